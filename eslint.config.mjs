@@ -1,0 +1,34 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+import { layers } from './scripts/lint-layers.mjs';
+
+export default defineConfig(
+  { ignores: ['dist/', '.vscode-test/', 'test-results/'] },
+  js.configs.recommended,
+  typescript.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: {
+      eqeqeq: 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+    },
+  },
+  {
+    files: ['extension/**/*.ts', 'webview/**/*.ts'],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    plugins: { sandpiper: { rules: { layers } } },
+    rules: {
+      'sandpiper/layers': 'error',
+      // An async function without an await is how an interface's promise is kept when it throws.
+      '@typescript-eslint/require-await': 'off',
+    },
+  },
+  {
+    files: ['test/**'],
+    languageOptions: { globals: { ...globals.browser, ...globals.mocha } },
+    rules: { '@typescript-eslint/no-require-imports': 'off' },
+  },
+);
