@@ -1,0 +1,62 @@
+import { spawnSync } from 'node:child_process';
+
+/** Debian packages that building the guest image needs. */
+export const BUILD_PACKAGES = [
+  'bc',
+  'bison',
+  'cpio',
+  'flex',
+  'gcc',
+  'libc6-dev',
+  'libelf-dev',
+  'lz4',
+  'make',
+  'squashfs-tools',
+  'xz-utils',
+];
+
+/** Debian packages that the tests need. */
+export const TEST_PACKAGES = ['bubblewrap', 'busybox-static', 'chromium', 'fonts-dejavu-core'];
+
+/**
+ * Installs those of `packages` that are missing, after naming them. All output goes to stderr.
+ *
+ * @param {string[]} packages Debian package names.
+ * @param {string} purpose Completes "… are needed", for example "to run the tests".
+ * @throws If they cannot be installed, saying what to install by hand.
+ */
+export function installSystemPackages(packages, purpose) {
+  const missing = missingPackages(packages);
+  if (missing.length === 0) return;
+
+  console.error(`Installing system packages that are needed ${purpose}: ${missing.join(', ')}`);
+  // An update fails if any one source does, which need not be the source of these packages.
+  aptGet('update', '-qq');
+  if (!aptGet('install', '-y', '-qq', '--no-install-recommends', ...missing)) {
+    throw new Error(
+      `Could not install the system packages that are needed ${purpose}. ` +
+        `Install them with "sudo apt-get install ${missing.join(' ')}", then try again.`,
+    );
+  }
+}
+
+/** Whether this system's packages can be checked and installed here. */
+export function hasApt() {
+  return spawnSync('apt-get', ['--version']).status === 0;
+}
+
+function missingPackages(packages) {
+  const query = spawnSync('dpkg-query', ['-W', '-f', '${Package} ${db:Status-Status}\n', ...packages], {
+    encoding: 'utf8',
+  });
+  const states = new Set(query.stdout?.split('\n'));
+  return packages.filter((name) => !states.has(`${name} installed`));
+}
+
+function aptGet(...args) {
+  // Without a terminal, sudo must fail instead of waiting for a password.
+  const sudo = process.getuid?.() === 0 ? [] : ['sudo', ...(process.stdin.isTTY ? [] : ['-n'])];
+  const apt = ['apt-get', '-o', 'DPkg::Lock::Timeout=600', ...args];
+  const [command, ...rest] = [...sudo, 'env', 'DEBIAN_FRONTEND=noninteractive', ...apt];
+  return spawnSync(command, rest, { stdio: ['ignore', 2, 2] }).status === 0;
+}
