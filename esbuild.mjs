@@ -1,0 +1,63 @@
+// Builds the bundles into dist/. With names as arguments, builds only those.
+import { createHash } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { build } from 'esbuild';
+
+const root = import.meta.dirname;
+const dist = path.join(root, 'dist');
+const { version } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
+
+const forNode = {
+  platform: 'node',
+  target: 'node20',
+  // The last three are optional accelerators, which their users do without.
+  external: ['vscode', '@lydell/node-pty', 'bufferutil', 'utf-8-validate', 'msgpackr-extract'],
+  define: { 'import.meta.url': 'importMetaUrl' },
+  inject: [path.join(root, 'scripts/import-meta-url.mjs')],
+};
+const forBrowser = {
+  platform: 'browser',
+  target: 'es2022',
+  // v86 reaches for these only under Node.
+  external: ['fs', 'crypto', 'perf_hooks', 'node:*'],
+};
+
+const BUNDLES = {
+  'extension.js': { ...forNode, entryPoints: ['extension/editor/extension.ts'] },
+  'cli.js': { ...forNode, entryPoints: ['extension/cli/main.ts'], banner: { js: '#!/usr/bin/env node' } },
+  'service/main.js': { ...forNode, entryPoints: ['extension/service/main.ts'] },
+  'service/local-agent.js': { ...forNode, entryPoints: ['extension/providers/local/inner/main.ts'] },
+  'service/v86-worker.js': { ...forNode, entryPoints: ['extension/providers/v86/worker.ts'] },
+  'service/v86.wasm': { entryPoints: ['node_modules/v86/build/v86.wasm'], loader: { '.wasm': 'copy' } },
+  'service/webview/page.js': { ...forBrowser, entryPoints: ['webview/page.ts'] },
+  'service/webview/page.css': { entryPoints: ['webview/page.css'] },
+  'service/webview/worker.js': { ...forBrowser, entryPoints: ['webview/worker.ts'] },
+};
+
+const asked = process.argv.slice(2);
+const chosen = Object.keys(BUNDLES).filter(
+  (name) => !asked.length || asked.some((word) => name.includes(word)),
+);
+
+await Promise.all(
+  chosen.map((name) =>
+    build({
+      absWorkingDir: root,
+      bundle: true,
+      minifySyntax: true,
+      minifyWhitespace: true,
+      logLevel: 'warning',
+      outfile: path.join(dist, name),
+      ...BUNDLES[name],
+    }),
+  ),
+);
+
+// A client compares this with the running service's, to tell whether that is the same, older or newer.
+const hash = createHash('sha256');
+for (const name of chosen.filter((name) => name.startsWith('service/'))) {
+  hash.update(readFileSync(path.join(dist, name)));
+}
+const id = hash.digest('hex').slice(0, 16);
+writeFileSync(path.join(dist, 'build.json'), JSON.stringify({ version, id, builtAt: Date.now() }));

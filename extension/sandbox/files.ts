@@ -1,0 +1,120 @@
+import type { FileProblem } from './errors';
+
+/**
+ * The one port behind both ends of a sync and behind the mounted folder. Paths are workspace paths.
+ *
+ * No operation passes through a link: a path below one has the problem `not-folder`. Trouble with one
+ * path is part of the answer; a call throws only when the answer as a whole cannot be given.
+ */
+export interface Files {
+  /**
+   * Lists the direct children of each folder, and enters no other, so ignore rules live on the host alone.
+   * Every folder yields at least one part, and only an iteration that ends normally is complete.
+   */
+  scan(folders: readonly string[]): AsyncIterable<ScanPart>;
+  /** One answer per path, in order. */
+  stat(paths: readonly string[]): Promise<(Entry | Trouble)[]>;
+  /** One answer per path, in order. Whatever is unread of a file's content is dropped on moving on. */
+  read(paths: readonly string[]): AsyncIterable<OpenFile | Trouble>;
+  /** Applies changes in order, and gives one answer per change. One that fails does not stop the rest. */
+  apply(changes: Iterable<Change> | AsyncIterable<Change>): Promise<(Applied | Trouble)[]>;
+  /** Returns once everything applied so far would survive a power cut. */
+  flush(): Promise<void>;
+  watch?(listener: (event: WatchEvent) => void): Promise<Watch>;
+}
+
+export interface Trouble {
+  problem: FileProblem;
+}
+
+interface Stamped {
+  /** Opaque. Made of inode, size, mode, mtime and ctime, so it changes whenever the entry does. */
+  stamp: string;
+  /**
+   * The entry is so young, by its own side's clock, that another edit might leave the stamp as it is.
+   * Such a stamp must not be cached. A writer avoids this for its own files by setting their mtime just
+   * before the clock's present tick, which no later write can repeat.
+   */
+  racy: boolean;
+}
+
+export interface FileEntry extends Stamped {
+  kind: 'file';
+  size: number;
+  mtimeMs: number;
+  /** Undefined on a disk that has no such bit. */
+  executable: boolean | undefined;
+}
+
+export interface LinkEntry extends Stamped {
+  kind: 'link';
+  target: string;
+}
+
+export type Entry =
+  | FileEntry
+  | LinkEntry
+  | { kind: 'folder'; mtimeMs: number }
+  /** A socket, a device or a pipe. */
+  | { kind: 'special' }
+  /** The name is there, but nothing more can be learned, or it is not UTF-8. */
+  | { kind: 'unreadable' };
+
+export type NamedEntry = Entry & { name: string };
+
+export type ScanPart = { folder: string } & ({ entries: NamedEntry[] } | Trouble);
+
+export type Content = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+
+export interface OpenFile {
+  entry: FileEntry;
+  /** Exactly `entry.size` bytes, or it throws a `FileError`, with `changed` if the file did so meanwhile. */
+  content: Content;
+}
+
+/** What must be at a path, immediately before it is replaced or removed. Otherwise: `changed`. */
+export type Guard = 'absent' | 'anything' | { stamp: string };
+
+/** The parent folder must exist. `write` and `link` never replace a folder: that is `not-file`. */
+export type Change =
+  /**
+   * Written under a temporary name and renamed. Content that throws, or is not `size` bytes, fails this
+   * change alone. A replaced file keeps its permissions, and its executable bit if that is undefined.
+   */
+  | { op: 'write'; path: string; guard: Guard; size: number; executable?: boolean; content: Content }
+  | { op: 'link'; path: string; guard: Guard; target: string }
+  /** `exists` if anything is there, a folder too. */
+  | { op: 'mkdir'; path: string }
+  /** Removes anything but a folder. */
+  | { op: 'remove'; path: string; guard: Exclude<Guard, 'absent'> }
+  /** `not-empty` unless it is, or `recursive` is set. */
+  | { op: 'rmdir'; path: string; recursive?: boolean }
+  /** `exists` if `to` does, unless `overwrite` is set or it is the same entry in another case. */
+  | { op: 'move'; path: string; to: string; overwrite: boolean };
+
+export interface Applied {
+  /** After `write` and `link`: what was put there, and never a later edit's stamp with `racy` unset. */
+  entry?: FileEntry | LinkEntry;
+}
+
+/** Hints that narrow a scan. They are never the truth. */
+export type WatchEvent =
+  | { kind: 'changed'; paths: string[] }
+  /** Events were dropped, and the watch goes on. */
+  | { kind: 'overflow' }
+  /** The watch has ended. */
+  | { kind: 'lost' };
+
+export interface Watch {
+  /**
+   * Once this returns, changes to the direct children of these folders are reported, and maybe more.
+   * Absent folders are passed over. Adding a folder twice is harmless, and needed if it was replaced.
+   * Throws when the side can watch no more.
+   */
+  add(folders: readonly string[]): Promise<void>;
+  close(): void;
+}
+
+export function isTrouble(answer: object): answer is Trouble {
+  return 'problem' in answer;
+}

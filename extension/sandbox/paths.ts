@@ -1,0 +1,35 @@
+// A workspace path is relative to the workspace root and uses "/". The root itself is "".
+import { FileError } from './errors';
+
+/** Files that are still being written start with this. Whatever a kill leaves of them is swept by sync. */
+export const TEMPORARY_PREFIX = '.sandpiper-tmp-';
+
+export function isName(name: string): boolean {
+  return name !== '' && name !== '.' && name !== '..' && !name.includes('/') && !name.includes('\0');
+}
+
+export function isWorkspacePath(path: string): boolean {
+  return path === '' || path.split('/').every(isName);
+}
+
+export function checkedPath(path: string): string {
+  if (!isWorkspacePath(path)) throw new FileError('bad-name', path);
+  return path;
+}
+
+export function joinPath(folder: string, name: string): string {
+  return folder === '' ? name : `${folder}/${name}`;
+}
+
+export function parentOf(path: string): string {
+  return path.slice(0, Math.max(path.lastIndexOf('/'), 0));
+}
+
+export function nameOf(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/** Whether `path` is `folder` or lies below it. */
+export function isWithin(path: string, folder: string): boolean {
+  return folder === '' || path === folder || path.startsWith(`${folder}/`);
+}

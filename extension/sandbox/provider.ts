@@ -1,0 +1,130 @@
+import type { Capability } from './capabilities';
+import type { Files } from './files';
+import type { PageChannel, PageRequest } from './page';
+import type { SandboxProcess, SpawnRequest } from './process';
+
+/** Flat, so that settings (`sandpiper.PROVIDER.KEY`) and flags map onto them. Never a secret. */
+export type ProviderOptions = Readonly<Record<string, string | number | boolean>>;
+
+/** Paused keeps memory; stopped keeps files. */
+export type SandboxState = 'running' | 'paused' | 'stopped' | 'absent';
+
+/** Which sandbox a call is about. All of it is stored before `create` is called. */
+export interface SandboxRef {
+  /** Chosen by us and never reused. */
+  identity: string;
+  /** For people. Another sandbox may come to have it. */
+  name: string;
+  options: ProviderOptions;
+  /** A private folder for whatever the provider stores about it. It is removed after the sandbox is. */
+  folder: string;
+  /** The provider's own id for it. Missing until `create` has returned, so also after a crash. */
+  id?: string;
+}
+
+export interface Candidate {
+  id: string;
+  /** The identity that it carries. One that differs from ours, or is missing, is somebody else's. */
+  identity: string | undefined;
+  state: Exclude<SandboxState, 'absent'>;
+  /** When the provider will pause or end it by itself, in milliseconds since the epoch. */
+  expiresAt?: number;
+}
+
+/** One slow step, as the user sees it. */
+export interface Operation {
+  signal: AbortSignal;
+  /** A few words for the progress notification. */
+  progress: (message: string) => void;
+  /** A line for the sandbox's log. It may be called for as long as the sandbox runs. */
+  log: (line: string) => void;
+}
+
+export interface Traits {
+  isolated: boolean;
+  /** A few words on how it is isolated, or on why it is not. */
+  isolation: string;
+  capabilities: readonly Capability[];
+}
+
+/** A row of the boot picker. */
+export interface Variant {
+  label: string;
+  description: string;
+  options: ProviderOptions;
+}
+
+export interface Provider {
+  readonly id: string;
+  readonly variants: readonly Variant[];
+  /** The environment variable that holds its key, if it needs one. */
+  readonly keyVariable?: string;
+  /** Options that may differ from one start to the next. The others are fixed at boot. */
+  readonly startOptions?: readonly string[];
+  /** Fills in defaults. Throws `usage` for an unknown key or a bad value. */
+  resolveOptions(given: ProviderOptions): ProviderOptions;
+  traits(options: ProviderOptions): Promise<Traits>;
+
+  /** Returns its id once it runs. After a failure or a cancel, the caller finds and destroys what is left. */
+  create(ref: SandboxRef, operation: Operation): Promise<string>;
+  /** Everything that could be taken for this sandbox. Empty proves absence: it throws when it cannot tell. */
+  find(ref: SandboxRef): Promise<Candidate[]>;
+  /** Never wakes: it throws `unavailable` unless the sandbox runs. */
+  connect(ref: SandboxRef, operation: Operation): Promise<Sandbox>;
+  /** Makes a paused or stopped sandbox run. Does nothing to one that runs. */
+  start(ref: SandboxRef, operation: Operation): Promise<void>;
+  /** Deletes the candidate with `ref.id`. Succeeds if it is gone already. */
+  destroy(ref: SandboxRef): Promise<void>;
+
+  /** Called with the link closed. */
+  pause?(ref: SandboxRef, operation: Operation): Promise<void>;
+  /** Ends a sandbox that lives inside the service, keeping its files. One without this outlives the service. */
+  stop?(ref: SandboxRef): Promise<void>;
+  /** Frees what sandboxes share, such as images, and none of the remaining ones needs. */
+  release?(remaining: readonly SandboxRef[]): Promise<void>;
+  /** Pushes `expiresAt` back, never forward. Returns a warning when the plan's cap is near. */
+  renew?(ref: SandboxRef): Promise<{ expiresAt: number; warning?: string }>;
+  /** Every sandbox of the account. One is adopted by storing a ref with its id and identity. */
+  list?(options: ProviderOptions): Promise<(Candidate & { label: string })[]>;
+}
+
+/** A link to a running sandbox. */
+export interface Sandbox {
+  /** Where the workspace is, as the sandbox sees it. */
+  readonly root: string;
+  /** The argv of an interactive shell. */
+  readonly shell: readonly string[];
+  /** Whether `sh` and the usual tools are there. False only for a local shell on Windows. */
+  readonly posix: boolean;
+  /** Aborts when the link has closed, with a `SandpiperError` that says why. Later calls fail at once. */
+  readonly closed: AbortSignal;
+  readonly files?: Files;
+  spawn(request: SpawnRequest): Promise<SandboxProcess>;
+  /** Takes over a terminal's process from an earlier link. Throws `not-found` if it is gone. */
+  attach?(id: string): Promise<SandboxProcess>;
+  /** Ends the link and its commands. With `attach`, terminals live on. */
+  close(): Promise<void>;
+}
+
+/** What the service hands a provider. */
+export interface ProviderContext {
+  /** Holds the built bundles, for as long as the service runs. */
+  readonly bundles: string;
+  /** The `dist` folder of the newest client, with the guest image in `guest/`. An upgrade may delete it. */
+  readonly installation: () => string;
+  /** This provider's own folder, for what its sandboxes share. It may not exist yet. */
+  readonly folder: string;
+  /** The newest client's PATH, locale and the like, and the keys that clients have sent. */
+  readonly environment: () => Readonly<Record<string, string | undefined>>;
+  /** Undefined when nobody is there to answer, or they decline. */
+  readonly ask: (question: Question) => Promise<string | undefined>;
+  /** Shows a page in an editor window. Undefined when no window is connected. */
+  readonly openPage: (request: PageRequest) => Promise<PageChannel | undefined>;
+}
+
+export interface Question {
+  message: string;
+  /** Without choices, the answer is typed. */
+  choices?: string[];
+  secret?: boolean;
+}

@@ -1,0 +1,93 @@
+// What sync tells the user. These shapes are also the command line's JSON.
+
+export const SYNC_MODES = ['two-way', 'review', 'push'] as const;
+
+export type SyncMode = (typeof SYNC_MODES)[number];
+
+export type Side = 'local' | 'sandbox';
+
+export interface SyncLimits {
+  maxFileBytes: number;
+  maxFiles: number;
+  maxDepth: number;
+  maxTrashBytes: number;
+}
+
+export interface SyncOptions {
+  /** An absolute path on this computer. */
+  folder: string;
+  mode: SyncMode;
+  /** Without it, sync runs only when asked. */
+  watch: boolean;
+  /** Patterns, as in .gitignore, that travel although they are ignored or look like secrets. */
+  include?: string[];
+  limits?: Partial<SyncLimits>;
+}
+
+export interface SyncHalt {
+  reason: 'deletions' | 'missing-root';
+  message: string;
+  /** How many local files accepting would delete. */
+  deletions: number;
+}
+
+export interface SyncStatus {
+  /** `idle` means that both sides were compared and nothing is waiting to be copied. */
+  phase: 'idle' | 'syncing' | 'halted' | 'failed' | 'offline';
+  /** Files copied so far, during a long pass. */
+  progress?: { done: number; total: number };
+  halt?: SyncHalt;
+  error?: string;
+  conflicts: number;
+  held: number;
+  skipped: number;
+  /** Changes whenever the list of pending changes, or one of their versions, does. */
+  revision: number;
+}
+
+/** A conflict, or a change of the sandbox's that waits for the user's word. */
+export interface PendingChange {
+  path: string;
+  kind: 'held' | 'conflict';
+  /** What taking the sandbox's version would do to the local folder. */
+  effect: 'add' | 'modify' | 'delete';
+  reason: string;
+  /** Names the content of both sides. A decision that carries it is refused if either has changed since. */
+  version: string;
+}
+
+export interface Decision {
+  /** A folder stands for everything that is pending below it. */
+  path: string;
+  version?: string;
+}
+
+export interface SkippedPath {
+  path: string;
+  side: Side;
+  reason: string;
+}
+
+export interface SyncReport {
+  /** How many entries were written or removed on each side. */
+  toSandbox: number;
+  toLocal: number;
+  pending: PendingChange[];
+  skipped: SkippedPath[];
+  /** What should have travelled and could not, as on a full disk. A later pass tries again. */
+  failed: SkippedPath[];
+  halt?: SyncHalt;
+}
+
+/** How to end a halt. */
+export type HaltAnswer = 'accept-deletions' | 'restore';
+
+/** What exists only in the sandbox, as of the last pass. Folders stand for all that they hold. */
+export interface SandboxOnly {
+  /** Changes not brought back: held, conflicting, halted, failed, or made in `push` mode. */
+  unsynced: string[];
+  skipped: string[];
+  /** Each `.git` that was made in the sandbox. */
+  repositories: string[];
+  ignored: string[];
+}
