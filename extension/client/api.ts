@@ -145,6 +145,8 @@ export interface ServiceCalls {
   status(): ServiceStatus;
   /** Pauses or stops what lives inside the service, and exits. */
   stop(): void;
+  /** Exits to make way for a newer service, unless something runs. Returns whether it does. */
+  retire(): boolean;
   /** Adds keys, by their variable's name. They are kept in memory only. An empty one is forgotten. */
   setKeys(keys: Record<string, string>): void;
   providers(): ProviderInfo[];
