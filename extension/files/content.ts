@@ -1,0 +1,20 @@
+import { FileError } from '../sandbox/errors';
+import type { Change } from '../sandbox/files';
+
+export type Write = Extract<Change, { op: 'write' }>;
+
+/** Exactly `size` bytes, or a `FileError` whose problem cannot be mistaken for one of the target's. */
+export async function* exactContent({ content, size, path }: Write): AsyncGenerator<Uint8Array> {
+  let seen = 0;
+  try {
+    for await (const chunk of content) {
+      seen += chunk.length;
+      if (seen > size) break;
+      yield chunk;
+    }
+  } catch (cause) {
+    const changed = cause instanceof FileError && cause.problem === 'changed';
+    throw new FileError(changed ? 'changed' : 'failed', path, { cause });
+  }
+  if (seen !== size) throw new FileError('failed', path);
+}

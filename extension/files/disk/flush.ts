@@ -1,0 +1,82 @@
+import { execFile } from 'node:child_process';
+import { constants } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { promisify } from 'node:util';
+import pLimit from 'p-limit';
+import { FileError, hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
+import type { Change } from '../../sandbox/files';
+import { isWithin, parentOf } from '../../sandbox/paths';
+import { OPEN_PLAINLY } from './read';
+import { ON_WINDOWS, Walk } from './walk';
+
+/** From here on, flushing the whole file system once is cheaper than flushing each entry. */
+const MANY = 64;
+/** Leaves half of Node's thread pool to everything else. */
+const AT_ONCE = 2;
+/** The entry has gone or been replaced, or it is of a kind that this system cannot flush. */
+const NOTHING_TO_FLUSH = [
+  'ENOENT',
+  'ENOTDIR',
+  'ELOOP',
+  'ENXIO',
+  'EINVAL',
+  'ENOTSUP',
+  'EISDIR',
+  'EACCES',
+  'EPERM',
+];
+
+/** The files and folders that were changed since the last flush. */
+export class Unflushed {
+  private paths = new Set<string>();
+  private readonly inTurn = pLimit(1);
+
+  constructor(private readonly root: string) {}
+
+  note(change: Change): void {
+    this.paths.add(parentOf(change.path));
+    if (change.op === 'write') this.paths.add(change.path);
+    if (change.op !== 'move') return;
+    const moved = [...this.paths].filter((path) => isWithin(path, change.path));
+    for (const path of moved) this.paths.add(change.to + path.slice(change.path.length));
+    this.paths.add(parentOf(change.to));
+  }
+
+  flush(): Promise<void> {
+    return this.inTurn(async () => {
+      const paths = this.paths;
+      this.paths = new Set();
+      try {
+        if (paths.size >= MANY && (await this.flushFileSystem())) return;
+        const walk = new Walk(this.root);
+        await pLimit(AT_ONCE).map(paths, (path) => flushEntry(walk, path));
+      } catch (cause) {
+        for (const path of paths) this.paths.add(path);
+        throw new SandpiperError(
+          'failed',
+          `Changes in ${this.root} could not be written to the disk (${messageOf(cause)}). Check its free space and health.`,
+          { cause },
+        );
+      }
+    });
+  }
+
+  /** Node has no `syncfs`, and only Linux has a command for it. */
+  private async flushFileSystem(): Promise<boolean> {
+    if (process.platform !== 'linux') return false;
+    return promisify(execFile)('/bin/sync', ['-f', '--', this.root]).then(
+      () => true,
+      () => false,
+    );
+  }
+}
+
+async function flushEntry(walk: Walk, path: string): Promise<void> {
+  try {
+    const access = ON_WINDOWS ? constants.O_RDWR : constants.O_RDONLY;
+    const handle = await open(walk.locate(path), path === '' ? access : access | OPEN_PLAINLY);
+    await handle.sync().finally(() => handle.close());
+  } catch (error) {
+    if (!(error instanceof FileError) && !hasCode(error, ...NOTHING_TO_FLUSH)) throw error;
+  }
+}
