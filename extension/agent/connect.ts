@@ -1,0 +1,54 @@
+import { randomBytes } from 'node:crypto';
+import type { Duplex } from 'node:stream';
+import { SandpiperError } from '../sandbox/errors';
+import type { Sandbox } from '../sandbox/provider';
+import { i64, str, u32, u8 } from './fields';
+import { AgentFiles } from './files';
+import { Link } from './link';
+import { attachProcess, spawnProcess } from './process';
+import { FRAME, VERSION } from './protocol';
+
+export interface AgentSetup {
+  hostname: string;
+  /** The disk is blank, and is to be formatted. */
+  newDisk?: boolean;
+  diskBytes?: number;
+  /** Gives up waiting for the agent's first answer. It has no effect after that. */
+  signal?: AbortSignal;
+}
+
+export interface AgentSandbox extends Required<Sandbox> {
+  /** Ends every process, and then the link. Throws unless the agent confirmed that its disk is flushed. */
+  shutdown(): Promise<void>;
+}
+
+/**
+ * Greets the agent at the other end of a byte stream, and takes the stream over. It is destroyed when the link
+ * closes: without an error only if the agent was left at a frame boundary, ready for another greeting.
+ */
+export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<AgentSandbox> {
+  const { hostname, newDisk = false, diskBytes = 0, signal } = setup;
+  const hello = [u32(VERSION), i64(Date.now()), randomBytes(32), u8(newDisk), i64(diskBytes), str(hostname)];
+  const link = new Link(stream, hello);
+  const cancel = () => link.fail(new SandpiperError('cancelled', 'Connecting to the sandbox was cancelled.'));
+  if (signal?.aborted) cancel();
+  signal?.addEventListener('abort', cancel);
+  const greeting = await link.greeting.finally(() => signal?.removeEventListener('abort', cancel));
+  link.closed.throwIfAborted();
+
+  return {
+    ...greeting,
+    closed: link.closed,
+    files: new AgentFiles(link),
+    spawn: (request) => spawnProcess(link, request),
+    attach: (id) => attachProcess(link, id),
+    async close() {
+      await link.leave(FRAME.goodbye);
+    },
+    async shutdown() {
+      link.closed.throwIfAborted();
+      const failure = await link.leave(FRAME.shutdown);
+      if (failure) throw failure;
+    },
+  };
+}

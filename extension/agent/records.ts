@@ -1,0 +1,145 @@
+// Problems, entries and changes, to and from bytes. Each pair stands together, so that they stay alike.
+import { isUtf8 } from 'node:buffer';
+import type { FileProblem } from '../sandbox/errors';
+import type { Change, Content, Entry, Guard, NamedEntry } from '../sandbox/files';
+import { isName } from '../sandbox/paths';
+import { type Fields, i64, str, u8 } from './fields';
+import { violation } from './protocol';
+
+const PROBLEMS: readonly (FileProblem | undefined)[] = [
+  undefined,
+  'absent',
+  'exists',
+  'changed',
+  'not-folder',
+  'not-file',
+  'not-empty',
+  'denied',
+  'full',
+  'bad-name',
+  'failed',
+];
+const KINDS = [undefined, 'file', 'link', 'folder', 'special', 'unreadable'] as const;
+const OPERATIONS = [undefined, 'write', 'link', 'mkdir', 'remove', 'rmdir', 'move'] as const;
+const EXECUTABLE = [false, true, undefined];
+const GUARDS = ['absent', 'anything', 'stamp'] as const;
+
+export function encodeProblem(problem?: FileProblem): Buffer {
+  return u8(PROBLEMS.indexOf(problem));
+}
+
+export function parseProblem(fields: Fields): FileProblem | undefined {
+  return fields.oneOf(PROBLEMS);
+}
+
+export function encodeEntry(entry?: Entry): Buffer {
+  const kind = u8(KINDS.indexOf(entry?.kind));
+  switch (entry?.kind) {
+    case 'file': {
+      const executable = u8(EXECUTABLE.indexOf(entry.executable));
+      const { racy, size, mtimeMs, stamp } = entry;
+      return Buffer.concat([kind, u8(racy), executable, i64(size), i64(mtimeMs), str(stamp)]);
+    }
+    case 'link':
+      return Buffer.concat([kind, u8(entry.racy), str(entry.stamp), str(entry.target)]);
+    case 'folder':
+      return Buffer.concat([kind, i64(entry.mtimeMs)]);
+    default:
+      return kind;
+  }
+}
+
+export function parseEntry(fields: Fields): Entry | undefined {
+  const kind = fields.oneOf(KINDS);
+  switch (kind) {
+    case 'file':
+      return {
+        kind,
+        racy: fields.flag(),
+        executable: fields.oneOf(EXECUTABLE),
+        size: fields.size(),
+        mtimeMs: fields.i64(),
+        stamp: fields.str(),
+      };
+    case 'link': {
+      const link = { kind, racy: fields.flag(), stamp: fields.str() };
+      const target = fields.raw();
+      return isUtf8(target) ? { ...link, target: target.toString() } : { kind: 'unreadable' };
+    }
+    case 'folder':
+      return { kind, mtimeMs: fields.i64() };
+    default:
+      return kind && { kind };
+  }
+}
+
+/** Undefined at the end of a folder. */
+export function parseNamedEntry(fields: Fields): NamedEntry | undefined {
+  const entry = parseEntry(fields);
+  if (!entry) return undefined;
+  const bytes = fields.raw();
+  const name = bytes.toString();
+  if (!isName(name)) throw violation('a folder lists something that is not a name');
+  return isUtf8(bytes) ? { ...entry, name } : { kind: 'unreadable', name };
+}
+
+function encodeGuard(guard: Guard): Buffer[] {
+  return typeof guard === 'string'
+    ? [u8(GUARDS.indexOf(guard)), str('')]
+    : [u8(GUARDS.indexOf('stamp')), str(guard.stamp)];
+}
+
+function parseGuard(fields: Fields): Guard {
+  const kind = fields.oneOf(GUARDS);
+  const stamp = fields.str();
+  return kind === 'stamp' ? { stamp } : kind;
+}
+
+/** All of a change but a write's content, which follows it. */
+export function encodeChange(change: Change): Buffer {
+  return Buffer.concat([u8(OPERATIONS.indexOf(change.op)), str(change.path), ...detailsOf(change)]);
+}
+
+function detailsOf(change: Change): Buffer[] {
+  switch (change.op) {
+    case 'write':
+      return [...encodeGuard(change.guard), u8(EXECUTABLE.indexOf(change.executable)), i64(change.size)];
+    case 'link':
+      return [...encodeGuard(change.guard), str(change.target)];
+    case 'mkdir':
+      return [];
+    case 'remove':
+      return encodeGuard(change.guard);
+    case 'rmdir':
+      return [u8(change.recursive ?? false)];
+    case 'move':
+      return [u8(change.overwrite), str(change.to)];
+  }
+}
+
+export function parseChange(fields: Fields, contentOf: (path: string, size: number) => Content): Change {
+  const op = fields.oneOf(OPERATIONS);
+  const path = fields.str();
+  switch (op) {
+    case 'write': {
+      const write = { op, path, guard: parseGuard(fields), executable: fields.oneOf(EXECUTABLE) };
+      const size = fields.size();
+      return { ...write, size, content: contentOf(path, size) };
+    }
+    case 'link':
+      return { op, path, guard: parseGuard(fields), target: fields.str() };
+    case 'mkdir':
+      return { op, path };
+    case 'remove': {
+      const guard = parseGuard(fields);
+      if (guard === 'absent') throw violation('a removal expects nothing to be there');
+      return { op, path, guard };
+    }
+    case 'rmdir':
+      return { op, path, recursive: fields.flag() };
+    case 'move':
+      return { op, path, overwrite: fields.flag(), to: fields.str() };
+    case undefined:
+      throw violation('a change has no operation');
+  }
+}
