@@ -11,12 +11,13 @@ export const BUILD_PACKAGES = [
   'libelf-dev',
   'lz4',
   'make',
+  'python3.11',
   'squashfs-tools',
   'xz-utils',
 ];
 
 /** Debian packages that the tests need. */
-export const TEST_PACKAGES = ['bubblewrap', 'busybox-static', 'chromium', 'fonts-dejavu-core'];
+export const TEST_PACKAGES = ['bubblewrap', 'busybox-static', 'chromium', 'fonts-dejavu-core', 'python3'];
 
 /**
  * Installs those of `packages` that are missing, after naming them. All output goes to stderr.

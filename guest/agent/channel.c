@@ -1,0 +1,162 @@
+#include "channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support.h"
+
+#define MAX_DATA 32768
+#define INPUT_WINDOW 65536
+/* Returning credit in lumps spares a frame for each keystroke. */
+#define CREDIT_LUMP (INPUT_WINDOW / 4)
+/* More than a PTY can hold. It ends the output although a background job goes on writing. */
+#define MAX_BYTES_AFTER_EXIT (128 * 1024)
+
+Channel *channel_new(ChannelKind kind, const int fds[STREAM_COUNT]) {
+  Channel *channel = allocate(sizeof *channel);
+  channel->kind = kind;
+  channel->terminal_slave = -1;
+  for (int stream = 0; stream < STREAM_COUNT; stream++) {
+    channel->fds[stream] = fds[stream];
+    if (fds[stream] >= 0) fcntl(fds[stream], F_SETFL, O_NONBLOCK);
+  }
+  return channel;
+}
+
+void channel_open(Channel *channel, uint32_t number, uint32_t window) {
+  channel->number = number;
+  channel->exit_sent = false;
+  for (int stream = 0; stream < STREAM_COUNT; stream++) channel->credit[stream] = stream == INPUT ? 0 : window;
+}
+
+static void return_credit(Channel *channel, Link *link) {
+  Buffer *payload = link_begin(link, channel->number, FRAME_CREDIT);
+  put_u8(payload, INPUT);
+  put_u32(payload, channel->credit[INPUT]);
+  link_finish(link);
+  channel->credit[INPUT] = 0;
+}
+
+void channel_grant_room(Channel *channel, Link *link) {
+  channel->credit[INPUT] = INPUT_WINDOW - buffer_size(&channel->input);
+  if (channel->credit[INPUT] > 0) return_credit(channel, link);
+}
+
+void channel_free(Channel *channel) {
+  if (channel->job) job_cancel(channel->job);
+  for (int stream = 0; stream < STREAM_COUNT; stream++) close_once(&channel->fds[stream]);
+  close_once(&channel->terminal_slave);
+  buffer_free(&channel->input);
+  free(channel->terminal_id);
+  free(channel);
+}
+
+void channel_receive(Channel *channel, Frame *frame) {
+  uint8_t stream = take_u8(&frame->payload);
+  if (frame->type == FRAME_CREDIT) {
+    if (stream != INPUT && stream < STREAM_COUNT) channel->credit[stream] += take_u32(&frame->payload);
+  } else if (frame->type == FRAME_END) {
+    channel->input_ended = true;
+  } else {
+    put_bytes(&channel->input, buffer_front(&frame->payload.bytes), buffer_size(&frame->payload.bytes));
+  }
+}
+
+static bool may_send(const Channel *channel, int stream) {
+  return channel->number != LINK_CHANNEL && channel->fds[stream] >= 0 && channel->credit[stream] > 0;
+}
+
+/* A PTY does not signal its end, so what is left in it is read until there is no more. */
+static bool is_draining(const Channel *channel) {
+  return channel->kind == TERMINAL && channel->exited;
+}
+
+bool channel_prepare_poll(Channel *channel, struct pollfd polled[STREAM_COUNT]) {
+  channel->polled = polled;
+  for (int stream = 0; stream < STREAM_COUNT; stream++) {
+    bool wanted = stream == INPUT ? buffer_size(&channel->input) > 0 : may_send(channel, stream);
+    polled[stream] = (struct pollfd){
+        .fd = wanted ? channel->fds[stream] : -1,
+        .events = stream == INPUT ? POLLOUT : POLLIN,
+    };
+  }
+  return is_draining(channel) && may_send(channel, STDOUT_FILENO);
+}
+
+static void pump_input(Channel *channel) {
+  if (is_draining(channel)) close_once(&channel->fds[INPUT]);
+  ssize_t consumed = buffer_size(&channel->input);
+  if (consumed > 0 && channel->fds[INPUT] >= 0) {
+    ssize_t written = write(channel->fds[INPUT], buffer_front(&channel->input), consumed);
+    if (written < 0 && errno == EAGAIN) return;
+    if (written < 0) close_once(&channel->fds[INPUT]);
+    else consumed = written;
+  }
+  buffer_drop(&channel->input, consumed);
+  channel->credit[INPUT] += consumed;
+  if (channel->input_ended && buffer_size(&channel->input) == 0) close_once(&channel->fds[INPUT]);
+}
+
+static void pump_output(Channel *channel, int stream, Link *link) {
+  size_t room = MIN(channel->credit[stream], MAX_DATA);
+  Buffer *payload = link_begin(link, channel->number, FRAME_DATA);
+  put_u8(payload, stream);
+  ssize_t size = read(channel->fds[stream], buffer_reserve(payload, room), room);
+  bool ended;
+  if (size > 0) {
+    payload->end += size;
+    link_finish(link);
+    channel->credit[stream] -= size;
+    if (is_draining(channel)) channel->bytes_after_exit += size;
+    ended = channel->bytes_after_exit > MAX_BYTES_AFTER_EXIT;
+  } else {
+    link_abandon(link);
+    ended = size == 0 || errno != EAGAIN || is_draining(channel);
+  }
+  if (!ended) return;
+
+  close_once(&channel->fds[stream]);
+  /* A job's answers are whole only if its CLOSE says so. */
+  if (channel->kind == FILE_JOB) return;
+  put_u8(link_begin(link, channel->number, FRAME_END), stream);
+  link_finish(link);
+}
+
+static void send_exit(Channel *channel, Link *link) {
+  int status = channel->wait_status;
+  Buffer *payload = link_begin(link, channel->number, FRAME_EXIT);
+  put_u8(payload, WIFSIGNALED(status));
+  put_u32(payload, WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+  link_finish(link);
+  channel->exit_sent = true;
+}
+
+static bool is_finished(const Channel *channel) {
+  if (channel->fds[STDOUT_FILENO] >= 0 || channel->fds[STDERR_FILENO] >= 0) return false;
+  if (channel->kind == FILE_JOB) return true;
+  /* What is left of a command's process group can be signalled only while its channel is open. */
+  return channel->exited && (channel->kind == TERMINAL || kill(-channel->pid, 0) < 0);
+}
+
+bool channel_pump(Channel *channel, Link *link) {
+  const struct pollfd *polled = channel->polled;
+  bool input_blocked = polled && polled[INPUT].fd >= 0 && !polled[INPUT].revents;
+  if (!input_blocked || is_draining(channel)) pump_input(channel);
+  if (channel->number == LINK_CHANNEL) return false;
+
+  if (channel->credit[INPUT] >= CREDIT_LUMP && !channel->input_ended) return_credit(channel, link);
+  for (int stream = STDOUT_FILENO; stream < STREAM_COUNT; stream++) {
+    bool ready = (polled && polled[stream].revents) || is_draining(channel);
+    if (ready && may_send(channel, stream)) pump_output(channel, stream, link);
+  }
+  if (channel->exited && !channel->exit_sent) send_exit(channel, link);
+  if (!is_finished(channel)) return false;
+
+  const char *failure = channel->job ? job_failure(channel->job) : "";
+  link_send_close(link, channel->number, *failure ? STATUS_FAILED : STATUS_DONE, failure);
+  return true;
+}

@@ -1,0 +1,232 @@
+/* The agent: the guest's first process, and its end of the protocol in docs/agent-protocol.md. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "channel.h"
+#include "files.h"
+#include "machine.h"
+#include "process.h"
+#include "support.h"
+
+#define SEED_SIZE 32
+
+enum { POLL_PORT, POLL_CHILDREN, POLL_CHANNELS };
+
+typedef struct {
+  Link link;
+  int child_signals;
+  Channel *channels;
+  bool started;
+  /* A failed start is not tried again: half of the mounts may be in place. */
+  const char *start_failure;
+} Agent;
+
+static void add_channel(Agent *agent, Channel *channel) {
+  channel->next = agent->channels;
+  agent->channels = channel;
+}
+
+static void remove_channel(Agent *agent, Channel *channel) {
+  Channel **place = &agent->channels;
+  while (*place != channel) place = &(*place)->next;
+  *place = channel->next;
+  channel_free(channel);
+}
+
+static void leave_channels(Agent *agent) {
+  for (Channel *channel = agent->channels, *next; channel; channel = next) {
+    next = channel->next;
+    if (channel->kind == TERMINAL) {
+      channel->number = LINK_CHANNEL;
+    } else {
+      process_signal(channel, SIGKILL);
+      remove_channel(agent, channel);
+    }
+  }
+}
+
+static void greet(Agent *agent, Reader *hello) {
+  /* The last host may have gone without a goodbye. */
+  leave_channels(agent);
+  if (take_u32(hello) != PROTOCOL_VERSION) {
+    link_send_close(&agent->link, LINK_CHANNEL, STATUS_UNSUPPORTED,
+                    "This sandbox's image was made for another version of Sandpiper.");
+    return;
+  }
+  uint64_t time_ms = take_u64(hello);
+  const uint8_t *seed = take_bytes(hello, SEED_SIZE);
+  bool new_disk = take_u8(hello);
+  uint64_t disk_bytes = take_u64(hello);
+  char *hostname = take_string(hello);
+  if (hello->broken) die("the host's greeting is cut short");
+
+  machine_refresh(time_ms, seed, SEED_SIZE, hostname);
+  free(hostname);
+  if (!agent->started) agent->start_failure = machine_start(new_disk, disk_bytes);
+  agent->started = true;
+  if (agent->start_failure) {
+    link_send_close(&agent->link, LINK_CHANNEL, STATUS_DAMAGED, agent->start_failure);
+    return;
+  }
+
+  const char *const shell[] = {"/bin/bash", "-l"};
+  const bool posix = true;
+  Buffer *ready = link_begin(&agent->link, LINK_CHANNEL, FRAME_READY);
+  put_u32(ready, PROTOCOL_VERSION);
+  put_u8(ready, posix);
+  put_string(ready, WORKSPACE);
+  put_u32(ready, COUNT(shell));
+  for (size_t i = 0; i < COUNT(shell); i++) put_string(ready, shell[i]);
+  link_finish(&agent->link);
+}
+
+static _Noreturn void shut_down(Agent *agent) {
+  leave_channels(agent);
+  char failure[128] = "";
+  if (!machine_stop()) snprintf(failure, sizeof failure, "The sandbox's disk could not be written (%m).");
+  link_send_close(&agent->link, LINK_CHANNEL, *failure ? STATUS_FAILED : STATUS_DONE, failure);
+  link_flush(&agent->link);
+  for (;;) pause();
+}
+
+static void attach(Agent *agent, Frame *frame) {
+  uint32_t window = take_u32(&frame->payload);
+  char *id = take_string(&frame->payload);
+  Channel *channel = agent->channels;
+  while (channel && (channel->number != LINK_CHANNEL || strcmp(channel->terminal_id, id) != 0)) {
+    channel = channel->next;
+  }
+  free(id);
+  if (!channel) {
+    link_send_close(&agent->link, frame->channel, STATUS_NOT_FOUND, "That terminal no longer exists.");
+    return;
+  }
+  channel_open(channel, frame->channel, window);
+  process_send_started(channel, &agent->link);
+  channel_grant_room(channel, &agent->link);
+}
+
+static void start_job(Agent *agent, Frame *frame, void (*serve)(Job *)) {
+  int fds[STREAM_COUNT] = {-1, -1, -1};
+  Job *job = job_start(serve, &fds[INPUT], &fds[STDOUT_FILENO]);
+  if (!job) {
+    char message[128];
+    snprintf(message, sizeof message, "The sandbox cannot reach its files just now (%m).");
+    link_send_close(&agent->link, frame->channel, STATUS_FAILED, message);
+    return;
+  }
+  Channel *channel = channel_new(FILE_JOB, fds);
+  channel->job = job;
+  channel_open(channel, frame->channel, take_u32(&frame->payload));
+  add_channel(agent, channel);
+}
+
+static void open_channel(Agent *agent, Frame *frame) {
+  static void (*const jobs[])(Job *) = {
+      [FRAME_SCAN] = serve_scan,   [FRAME_STAT] = serve_stat,   [FRAME_READ] = serve_read,
+      [FRAME_APPLY] = serve_apply, [FRAME_FLUSH] = serve_flush, [FRAME_WATCH] = serve_watch,
+  };
+  if (frame->type == FRAME_SPAWN) {
+    Channel *channel = process_spawn(frame, &agent->link);
+    if (channel) add_channel(agent, channel);
+  } else if (frame->type == FRAME_ATTACH) {
+    attach(agent, frame);
+  } else if (frame->type < COUNT(jobs)) {
+    start_job(agent, frame, jobs[frame->type]);
+  } else {
+    link_send_close(&agent->link, frame->channel, STATUS_UNSUPPORTED,
+                    "This sandbox's image is too old for that. Boot a new sandbox.");
+  }
+}
+
+static void handle_link_frame(Agent *agent, Frame *frame) {
+  if (frame->type == FRAME_HELLO) {
+    greet(agent, &frame->payload);
+  } else if (frame->type == FRAME_GOODBYE) {
+    leave_channels(agent);
+    link_send_close(&agent->link, LINK_CHANNEL, STATUS_DONE, "");
+  } else if (frame->type == FRAME_SHUTDOWN) {
+    shut_down(agent);
+  }
+}
+
+static void handle_channel_frame(Agent *agent, Frame *frame) {
+  Channel *channel = agent->channels;
+  while (channel && channel->number != frame->channel) channel = channel->next;
+  if (!channel) return;
+
+  if (frame->type == FRAME_CANCEL) {
+    link_send_close(&agent->link, channel->number, STATUS_DONE, "");
+    remove_channel(agent, channel);
+  } else if (frame->type == FRAME_RESIZE) {
+    process_resize(channel, &frame->payload);
+  } else if (frame->type == FRAME_SIGNAL) {
+    process_signal(channel, take_u8(&frame->payload));
+  } else if (frame->type == FRAME_DATA || frame->type == FRAME_END || frame->type == FRAME_CREDIT) {
+    channel_receive(channel, frame);
+  }
+}
+
+static void handle_frames(Agent *agent) {
+  link_receive(&agent->link);
+  for (Frame frame; link_next_frame(&agent->link, &frame);) {
+    if (frame.channel == LINK_CHANNEL) handle_link_frame(agent, &frame);
+    else if (frame.type >= FIRST_OPENING_FRAME) open_channel(agent, &frame);
+    else handle_channel_frame(agent, &frame);
+  }
+}
+
+/* Orphans come to the first process, so this reaps children that no channel knows too. */
+static void reap_children(Agent *agent) {
+  struct signalfd_siginfo pending;
+  if (read(agent->child_signals, &pending, sizeof pending) < 0) return;
+  int status;
+  for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    for (Channel *channel = agent->channels; channel; channel = channel->next) {
+      if (channel->pid != pid || channel->exited) continue;
+      channel->exited = true;
+      channel->wait_status = status;
+    }
+  }
+}
+
+static void take_turn(Agent *agent) {
+  size_t count = POLL_CHANNELS;
+  for (Channel *channel = agent->channels; channel; channel = channel->next) count += STREAM_COUNT;
+  struct pollfd polled[count];
+  polled[POLL_PORT] = (struct pollfd){.fd = agent->link.port, .events = POLLIN};
+  polled[POLL_CHILDREN] = (struct pollfd){.fd = agent->child_signals, .events = POLLIN};
+  struct pollfd *streams = polled + POLL_CHANNELS;
+  bool busy = false;
+  for (Channel *channel = agent->channels; channel; channel = channel->next, streams += STREAM_COUNT) {
+    busy |= channel_prepare_poll(channel, streams);
+  }
+  if (poll(polled, count, busy ? 0 : -1) < 0 && errno != EINTR && errno != ENOMEM) die("cannot poll: %m");
+
+  if (polled[POLL_CHILDREN].revents) reap_children(agent);
+  if (polled[POLL_PORT].revents) handle_frames(agent);
+  for (Channel *channel = agent->channels, *next; channel; channel = next) {
+    next = channel->next;
+    if (channel_pump(channel, &agent->link)) remove_channel(agent, channel);
+  }
+  link_flush(&agent->link);
+}
+
+int main(void) {
+  Agent agent = {.link = {.port = machine_prepare()}};
+  signal(SIGPIPE, SIG_IGN);
+  sigset_t children;
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &children, NULL);
+  agent.child_signals = signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC);
+  if (agent.child_signals < 0) die("cannot wait for processes: %m");
+  machine_announce();
+  for (;;) take_turn(&agent);
+}

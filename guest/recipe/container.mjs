@@ -1,0 +1,43 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { BUILD_PACKAGES } from '../../scripts/system-packages.mjs';
+import { RELEASE } from './debian.mjs';
+import { guestPath } from './sources.mjs';
+
+/** The first of Podman and Docker whose engine answers. */
+export function findContainerEngine() {
+  return ['podman', 'docker'].find((engine) => spawnSync(engine, ['info'], { timeout: 30_000 }).status === 0);
+}
+
+/** Fills `folder` with an image, by running the recipe in a Debian container. */
+export async function assembleImageInContainer(engine, folder) {
+  console.error(`Building the guest image in a Debian container, with ${engine}…`);
+  const script = [
+    'apt-get update -qq',
+    `apt-get install -y -qq --no-install-recommends nodejs ${BUILD_PACKAGES.join(' ')}`,
+    'node /source/guest/build.mjs /tmp/image',
+    'cp /tmp/image/* /image',
+    // A rootful engine would otherwise leave files that their user cannot link to.
+    '{ chown --reference=/image /image/* || true; }',
+  ].join(' && ');
+  const volumes = [
+    `${guestPath('.')}:/source/guest:ro`,
+    `${guestPath('../scripts')}:/source/scripts:ro`,
+    `${folder}:/image`,
+    // The kernel's source has names that differ only in case, so it cannot be unpacked on every host's disk.
+    'sandpiper-cache:/cache',
+  ];
+  const child = spawn(
+    engine,
+    [
+      ...['run', '--rm', '--init', '--platform', 'linux/amd64', '--security-opt', 'label=disable'],
+      ...volumes.flatMap((volume) => ['--volume', volume]),
+      ...['--env', 'SANDPIPER_CACHE=/cache', '--env', 'DEBIAN_FRONTEND=noninteractive'],
+      ...[`debian:${RELEASE}`, 'sh', '-c', script],
+    ],
+    { stdio: ['ignore', 2, 2] },
+  );
+  const [code] = await once(child, 'close');
+  if (code !== 0)
+    throw new Error(`Building the guest image with ${engine} failed. Its output, above, says why.`);
+}

@@ -1,0 +1,50 @@
+import { copyFile, readFile, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { cached } from '../../scripts/cache.mjs';
+import { describePackage, openArchive, RELEASE } from './debian.mjs';
+import { withProgress } from './run.mjs';
+
+/** Raise this to take up Debian's newest fixes. */
+const REVISION = 1;
+
+/** What the guest has installed, besides what these depend on. */
+const USERLAND = [
+  // Any package may use these without saying so, so apt works only if all of them are there.
+  '?essential',
+  'apt',
+  'busybox',
+  'ca-certificates',
+  'curl',
+  'e2fsprogs',
+  'git',
+  'less',
+  'mawk',
+  'nano',
+  'netbase',
+  'procps',
+  'python3',
+  'usr-is-merged',
+];
+
+/** The BIOS, and what the agent is linked against. */
+const PARTS = ['libgcc-12-dev', 'gcc-12-base', 'linux-libc-dev', 'musl', 'musl-dev', 'seabios'];
+
+export const downloadUserland = () => download('userland', USERLAND, 'downloadWithDependencies');
+export const downloadParts = () => download('parts', PARTS, 'download');
+
+/** Returns what `describePackage` says of each package, with the path of its file as `deb`. */
+async function download(group, names, method) {
+  const entry = await cached(`guest-${group}`, { REVISION, RELEASE, names }, (folder, scratch) =>
+    withProgress(`Downloading Debian's packages for the guest (${group})`, async () => {
+      const archive = await openArchive(scratch);
+      const packages = [];
+      for (const deb of await archive[method](names)) {
+        await copyFile(deb, join(folder, basename(deb)));
+        packages.push({ ...(await describePackage(deb)), deb: basename(deb) });
+      }
+      await writeFile(join(folder, 'packages.json'), JSON.stringify(packages));
+    }),
+  );
+  const packages = JSON.parse(await readFile(join(entry, 'packages.json'), 'utf8'));
+  return packages.map((item) => ({ ...item, deb: join(entry, item.deb) }));
+}
