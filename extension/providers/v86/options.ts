@@ -1,0 +1,24 @@
+import path from 'node:path';
+import * as z from 'zod';
+import { parseOptions } from '../../sandbox/options';
+import type { ProviderOptions } from '../../sandbox/provider';
+import { DRIVE_BYTES } from './machine/protocol';
+
+const Options = z.strictObject({
+  host: z.enum(['background', 'webview']).default('background'),
+  memoryMB: z.int().min(128).max(2048).default(512),
+  diskGB: z
+    .int()
+    .min(1)
+    .max(DRIVE_BYTES / 2 ** 30)
+    .default(8),
+  /** Empty for the image that came with the installation. The service has no working folder to resolve against. */
+  image: z
+    .string()
+    .refine((folder) => folder === '' || path.isAbsolute(folder), 'must be an absolute path')
+    .default(''),
+});
+
+export function readOptions(given: ProviderOptions): z.infer<typeof Options> {
+  return parseOptions('v86', Options, given);
+}

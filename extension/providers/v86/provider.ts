@@ -1,0 +1,179 @@
+import { SandpiperError } from '../../sandbox/errors';
+import type { Operation, Provider, ProviderContext, SandboxRef, Traits } from '../../sandbox/provider';
+import { readImage } from './images';
+import { Launcher } from './launcher';
+import { MachineFolder } from './machine-folder';
+import { readOptions } from './options';
+import type { RunningMachine } from './running-machine';
+import { reasonOf } from './waiting';
+
+const TRAITS: Traits = {
+  isolated: true,
+  isolation: 'emulated machine with no network',
+  capabilities: [
+    'nativeSyncIn',
+    'nativeSyncOut',
+    'concurrentSync',
+    'watch',
+    'streamingOutput',
+    'duplexCommands',
+    'independentCommands',
+    'persistentTerminals',
+    'reconnect',
+    'pause',
+  ],
+};
+
+export function createV86Provider(context: ProviderContext): Provider {
+  return new V86Provider(context);
+}
+
+class V86Provider implements Provider {
+  readonly id = 'v86';
+  readonly startOptions = ['host'];
+  readonly variants = [
+    {
+      label: 'Linux VM',
+      description: 'In the background: it outlives this window',
+      options: { host: 'background' },
+    },
+    {
+      label: 'Linux VM in a tab',
+      description: "Inside the browser's own sandbox, for as long as its tab is open",
+      options: { host: 'webview' },
+    },
+  ];
+
+  readonly #launcher: Launcher;
+  /** These two are keyed by the sandbox's folder. */
+  readonly #running = new Map<string, RunningMachine>();
+  readonly #turns = new Map<string, Promise<unknown>>();
+  /** Kept with its snapshot even when no sandbox needs it, so that the next boot is fast. */
+  #latestImage: string | undefined;
+
+  constructor(context: ProviderContext) {
+    this.#launcher = new Launcher(context);
+  }
+
+  resolveOptions = readOptions;
+
+  async traits(): Promise<Traits> {
+    return TRAITS;
+  }
+
+  create(ref: SandboxRef, operation: Operation): Promise<string> {
+    return this.#inTurn(ref, async () => {
+      const { image, memoryMB, diskGB } = readOptions(ref.options);
+      const folder = new MachineFolder(ref.folder);
+      if ((await folder.read()) || (await folder.hasDisk())) {
+        throw new SandpiperError('refused', `${ref.folder} already holds a machine.`);
+      }
+      const { id: imageId } = await readImage(this.#launcher.imageSource(image));
+      this.#latestImage = imageId;
+      await folder.write({
+        identity: ref.identity,
+        imageId,
+        memoryMB,
+        diskBytes: diskGB * 2 ** 30,
+        formatted: false,
+      });
+      await this.#start(ref, operation);
+      return ref.identity;
+    });
+  }
+
+  async find(ref: SandboxRef): ReturnType<Provider['find']> {
+    const folder = new MachineFolder(ref.folder);
+    const record = await folder.read();
+    if (!record) {
+      if (!(await folder.hasDisk())) return [];
+      throw new SandpiperError(
+        'damaged',
+        `${ref.folder} holds a disk, but its machine.json is missing. Put that back, or move the disk away.`,
+      );
+    }
+    const state = this.#live(ref) ? 'running' : (await folder.hasMemory()) ? 'paused' : 'stopped';
+    return [{ id: record.identity, identity: record.identity, state }];
+  }
+
+  async connect(ref: SandboxRef, { signal }: Operation): ReturnType<Provider['connect']> {
+    return this.#mustRun(ref).connect(signal);
+  }
+
+  start(ref: SandboxRef, operation: Operation): Promise<void> {
+    return this.#inTurn(ref, () => this.#start(ref, operation));
+  }
+
+  pause(ref: SandboxRef, { signal, progress, log }: Operation): Promise<void> {
+    return this.#inTurn(ref, async () => {
+      const folder = new MachineFolder(ref.folder);
+      if (await folder.hasMemory()) return;
+      progress("Saving the machine's memory");
+      await this.#mustRun(ref).pause(folder.memory, signal);
+      log('Paused.');
+    });
+  }
+
+  stop(ref: SandboxRef): Promise<void> {
+    return this.#inTurn(ref, async () => {
+      await this.#live(ref)?.stop();
+      await this.#running.get(ref.folder)?.machine.gone;
+    });
+  }
+
+  destroy(ref: SandboxRef): Promise<void> {
+    return this.#inTurn(ref, async () => {
+      const folder = new MachineFolder(ref.folder);
+      if ((await folder.read())?.identity !== (ref.id ?? ref.identity)) return;
+      const reason = new SandpiperError('unavailable', 'The sandbox was destroyed.');
+      await this.#running.get(ref.folder)?.machine.end(reason);
+      await folder.remove();
+    });
+  }
+
+  release(remaining: readonly SandboxRef[]): Promise<void> {
+    return this.#launcher.images.prune(async () => {
+      const installed = await readImage(this.#launcher.imageSource('')).catch(() => undefined);
+      const folders = [
+        ...remaining.map(({ folder }) => folder),
+        ...this.#turns.keys(),
+        ...this.#running.keys(),
+      ];
+      const records = await Promise.all(folders.map((folder) => new MachineFolder(folder).read()));
+      return [installed?.id, this.#latestImage, ...records.map((record) => record?.imageId)];
+    });
+  }
+
+  async #start(ref: SandboxRef, operation: Operation): Promise<void> {
+    if (this.#live(ref)) return;
+    if (operation.signal.aborted) throw reasonOf(operation.signal);
+    await this.#running.get(ref.folder)?.machine.gone;
+    const record = await new MachineFolder(ref.folder).read();
+    if (record?.identity !== ref.identity) {
+      throw new SandpiperError('not-found', `The machine of ${ref.name} is no longer in ${ref.folder}.`);
+    }
+    const running = await this.#launcher.launch(ref, record, operation);
+    this.#running.set(ref.folder, running);
+    void running.machine.gone.finally(() => this.#running.delete(ref.folder));
+  }
+
+  #live(ref: SandboxRef): RunningMachine | undefined {
+    const running = this.#running.get(ref.folder);
+    return running?.machine.ended.aborted ? undefined : running;
+  }
+
+  #mustRun(ref: SandboxRef): RunningMachine {
+    const running = this.#live(ref);
+    if (!running) throw new SandpiperError('unavailable', `${ref.name} is not running. Start it first.`);
+    return running;
+  }
+
+  /** One change to a sandbox at a time, so that two starts give one machine. */
+  #inTurn<T>({ folder }: SandboxRef, change: () => Promise<T>): Promise<T> {
+    const result = (this.#turns.get(folder) ?? Promise.resolve()).then(change);
+    const over = () => this.#turns.get(folder) === turn && this.#turns.delete(folder);
+    const turn: Promise<unknown> = result.then(over, over);
+    this.#turns.set(folder, turn);
+    return result;
+  }
+}
