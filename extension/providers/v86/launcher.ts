@@ -6,7 +6,7 @@ import { createDisk, Disks } from './disk';
 import { storageError } from './file-io';
 import { openPage, startWorker, type Host } from './hosts';
 import { Images } from './images';
-import { MachineFolder, type MachineRecord } from './machine-folder';
+import { SandboxFolder, type MachineRecord } from './sandbox-folder';
 import { readOptions } from './options';
 import { RemoteMachine } from './remote-machine';
 import { RunningMachine } from './running-machine';
@@ -40,7 +40,7 @@ export class Launcher {
   /** After a failure or a cancel, no machine is left, and a paused sandbox is still paused if it never ran. */
   async launch(ref: SandboxRef, record: MachineRecord, operation: Operation): Promise<RunningMachine> {
     const { signal, progress } = operation;
-    const folder = new MachineFolder(ref.folder);
+    const folder = new SandboxFolder(ref.folder);
     const { memoryMB, diskBytes } = record;
 
     progress('Checking the Linux image');

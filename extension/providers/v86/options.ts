@@ -6,12 +6,12 @@ import { DRIVE_BYTES } from './machine/protocol';
 
 const Options = z.strictObject({
   host: z.enum(['background', 'webview']).default('background'),
-  memoryMB: z.int().min(128).max(2048).default(512),
+  memoryMB: z.int().min(128).max(2048).default(256),
   diskGB: z
     .int()
     .min(1)
     .max(DRIVE_BYTES / 2 ** 30)
-    .default(8),
+    .default(4),
   /** Empty for the image that came with the installation. The service has no working folder to resolve against. */
   image: z
     .string()

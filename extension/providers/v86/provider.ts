@@ -2,7 +2,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { Operation, Provider, ProviderContext, SandboxRef, Traits } from '../../sandbox/provider';
 import { readImage } from './images';
 import { Launcher } from './launcher';
-import { MachineFolder } from './machine-folder';
+import { SandboxFolder } from './sandbox-folder';
 import { readOptions } from './options';
 import type { RunningMachine } from './running-machine';
 import { reasonOf } from './waiting';
@@ -64,7 +64,7 @@ class V86Provider implements Provider {
   create(ref: SandboxRef, operation: Operation): Promise<string> {
     return this.#inTurn(ref, async () => {
       const { image, memoryMB, diskGB } = readOptions(ref.options);
-      const folder = new MachineFolder(ref.folder);
+      const folder = new SandboxFolder(ref.folder);
       if ((await folder.read()) || (await folder.hasDisk())) {
         throw new SandpiperError('refused', `${ref.folder} already holds a machine.`);
       }
@@ -83,7 +83,7 @@ class V86Provider implements Provider {
   }
 
   async find(ref: SandboxRef): ReturnType<Provider['find']> {
-    const folder = new MachineFolder(ref.folder);
+    const folder = new SandboxFolder(ref.folder);
     const record = await folder.read();
     if (!record) {
       if (!(await folder.hasDisk())) return [];
@@ -106,7 +106,7 @@ class V86Provider implements Provider {
 
   pause(ref: SandboxRef, { signal, progress, log }: Operation): Promise<void> {
     return this.#inTurn(ref, async () => {
-      const folder = new MachineFolder(ref.folder);
+      const folder = new SandboxFolder(ref.folder);
       if (await folder.hasMemory()) return;
       progress("Saving the machine's memory");
       await this.#mustRun(ref).pause(folder.memory, signal);
@@ -123,7 +123,7 @@ class V86Provider implements Provider {
 
   destroy(ref: SandboxRef): Promise<void> {
     return this.#inTurn(ref, async () => {
-      const folder = new MachineFolder(ref.folder);
+      const folder = new SandboxFolder(ref.folder);
       if ((await folder.read())?.identity !== (ref.id ?? ref.identity)) return;
       const reason = new SandpiperError('unavailable', 'The sandbox was destroyed.');
       await this.#running.get(ref.folder)?.machine.end(reason);
@@ -139,7 +139,7 @@ class V86Provider implements Provider {
         ...this.#turns.keys(),
         ...this.#running.keys(),
       ];
-      const records = await Promise.all(folders.map((folder) => new MachineFolder(folder).read()));
+      const records = await Promise.all(folders.map((folder) => new SandboxFolder(folder).read()));
       return [installed?.id, this.#latestImage, ...records.map((record) => record?.imageId)];
     });
   }
@@ -148,7 +148,7 @@ class V86Provider implements Provider {
     if (this.#live(ref)) return;
     if (operation.signal.aborted) throw reasonOf(operation.signal);
     await this.#running.get(ref.folder)?.machine.gone;
-    const record = await new MachineFolder(ref.folder).read();
+    const record = await new SandboxFolder(ref.folder).read();
     if (record?.identity !== ref.identity) {
       throw new SandpiperError('not-found', `The machine of ${ref.name} is no longer in ${ref.folder}.`);
     }

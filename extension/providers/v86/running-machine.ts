@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { connectAgent, type AgentSandbox } from '../../agent/connect';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Operation, Sandbox } from '../../sandbox/provider';
-import type { MachineRecord } from './machine-folder';
+import type { MachineRecord } from './sandbox-folder';
 import type { RemoteMachine } from './remote-machine';
 import { saveMemory } from './saved-memory';
 import { reasonOf, unlessAborted, within } from './waiting';

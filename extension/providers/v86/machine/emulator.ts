@@ -265,6 +265,11 @@ class DriveAdapter {
     done();
   }
 
+  /** With these two, v86 looks for a partition table, to guess a geometry that Linux does not use. */
+  get_and_cache(_offset: number, _length: number, done: () => void): void {
+    done();
+  }
+
   get_from_cache(): undefined {}
 
   get_state(): [] {

@@ -19,7 +19,7 @@ export type MachineRecord = z.infer<typeof MachineRecord>;
 const RECORD = { version: 1, schema: MachineRecord };
 
 /** What is stored about one sandbox. It exists for as long as its record does: that comes first and goes last. */
-export class MachineFolder {
+export class SandboxFolder {
   readonly disk: string;
   /** There only while the sandbox is paused. */
   readonly memory: string;
