@@ -1,0 +1,36 @@
+// Runs every stage, or the one that is named with the arguments that follow it.
+import { installCodeServer } from './code-server.mjs';
+import { main } from './programs.mjs';
+import { installDependencies, setUp } from './set-up.mjs';
+import { checks, mocha, runStages, vitest } from './stages.mjs';
+import { hasApt, installSystemPackages, TEST_PACKAGES } from './system-packages.mjs';
+
+const TSC = 'node_modules/typescript/bin/tsc';
+
+const STAGES = {
+  lint: checks(
+    ['node_modules/eslint/bin/eslint.js', '.'],
+    ['node_modules/prettier/bin/prettier.cjs', '--check', '.'],
+  ),
+  types: checks([TSC], [TSC, '-p', 'webview']),
+  vitest: vitest('vitest.config.mjs'),
+  suite: mocha('scripts/editor-suite.mjs'),
+  browser: vitest('vitest.browser.config.mjs'),
+};
+
+await main(async ([name, ...args]) => {
+  if (name && !Object.hasOwn(STAGES, name)) {
+    throw new Error(`There is no stage "${name}". Choose one of: ${Object.keys(STAGES).join(', ')}.`);
+  }
+  const stages = name ? { [name]: STAGES[name] } : STAGES;
+  await runStages(() => setUpFor(stages), stages, args);
+});
+
+async function setUpFor({ vitest, suite, browser }) {
+  if (!(vitest || suite || browser)) return installDependencies();
+  if (hasApt()) installSystemPackages(TEST_PACKAGES, 'to run the tests');
+  else console.error(`The tests need your system's equivalents of these: ${TEST_PACKAGES.join(', ')}`);
+  await setUp({ requireImage: true });
+  // Here, so that the download counts against no test's time limit.
+  if (browser) await installCodeServer();
+}

@@ -1,0 +1,87 @@
+import type { Page } from 'playwright-core';
+import { exactly, type Text } from './waiting';
+
+/** The palette, a quick pick or an input box. */
+export class QuickInput {
+  readonly widget;
+  readonly input;
+
+  constructor(private readonly page: Page) {
+    this.widget = page.locator('.quick-input-widget');
+    this.input = this.widget.locator('.quick-input-box input');
+  }
+
+  /** A string is the whole label, without its icon. */
+  row(label: Text) {
+    const has = this.page.locator('.label-name', { hasText: exactly(label) });
+    return this.widget.locator('.quick-input-list .monaco-list-row', { has }).first();
+  }
+
+  /** Each visible row's label, description and detail. */
+  rows() {
+    return this.widget.locator('.quick-input-list .monaco-list-row:visible').allInnerTexts();
+  }
+
+  pick(label: Text) {
+    return this.row(label).click();
+  }
+
+  /** Presses Enter once this row is offered, which takes the default. */
+  async acceptWhenOffered(label: Text) {
+    await this.row(label).waitFor();
+    await this.input.press('Enter');
+  }
+
+  /** Answers the input box that shows this prompt or title. */
+  async answer(prompt: Text, text: string) {
+    await this.widget.filter({ hasText: prompt }).waitFor();
+    await this.input.fill(text);
+    await this.input.press('Enter');
+  }
+
+  cancel() {
+    return this.input.press('Escape');
+  }
+}
+
+/** A modal dialog. */
+export class Dialog {
+  readonly box;
+
+  constructor(page: Page) {
+    this.box = page.locator('.monaco-dialog-box');
+  }
+
+  /** Waits for it. */
+  text() {
+    return this.box.innerText();
+  }
+
+  choose(button: Text) {
+    return this.box.locator('.monaco-button', { hasText: exactly(button) }).click();
+  }
+}
+
+export class Notifications {
+  constructor(private readonly page: Page) {}
+
+  item(text: Text) {
+    return this.page.locator('.notification-list-item', { hasText: text }).first();
+  }
+
+  /** Those on show now. */
+  messages() {
+    return this.page.locator('.notification-list-item-message').allInnerTexts();
+  }
+
+  /** Returns its whole message. */
+  waitFor(text: Text) {
+    return this.item(text).locator('.notification-list-item-message').innerText();
+  }
+
+  choose(text: Text, button: Text) {
+    return this.item(text)
+      .locator('.monaco-button', { hasText: exactly(button) })
+      .click();
+  }
+}

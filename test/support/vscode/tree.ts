@@ -1,0 +1,46 @@
+import type { Locator } from 'playwright-core';
+import { exactly, type Text } from './waiting';
+
+/** A tree in the side bar. Only the rows in view exist. */
+export class Tree {
+  constructor(private readonly view: Locator) {}
+
+  /** A string is the whole label, without the description beside it. */
+  item(label: Text) {
+    const has = this.view.page().locator('.label-name, .resource-group > .name', { hasText: exactly(label) });
+    return this.view.locator('[role=treeitem]', { has }).first();
+  }
+
+  /** Each row's label and description, now. */
+  async rows() {
+    const texts = await this.view.locator('[role=treeitem]').evaluateAll((rows) =>
+      rows.map((row) => {
+        const parts = row.querySelectorAll('.label-name, .label-description, .resource-group > .name');
+        return [...parts].map((part) => part.textContent).join(' ');
+      }),
+    );
+    return texts.map((text) => text.trim());
+  }
+
+  click(label: Text) {
+    return this.item(label).locator('.label-name, .name').first().click();
+  }
+
+  async expand(label: Text) {
+    const item = this.item(label);
+    if ((await item.getAttribute('aria-expanded')) !== 'true')
+      await item.locator('.monaco-tl-twistie').click();
+  }
+
+  /** Clicks an inline action, by the start of its title. */
+  async act(label: Text, action: string) {
+    const item = this.item(label);
+    await item.hover();
+    await item.locator(`.action-label[aria-label^="${action}"]`).click();
+  }
+
+  /** Follow it with the window's `chooseFromMenu`. */
+  openMenu(label: Text) {
+    return this.item(label).click({ button: 'right' });
+  }
+}

@@ -1,0 +1,139 @@
+import path from 'node:path';
+import type { Page } from 'playwright-core';
+import { root } from '../../../scripts/programs.mjs';
+import { Editor, linesOf } from './editor';
+import { Dialog, Notifications, QuickInput } from './prompts';
+import { Terminal } from './terminal';
+import { Tree } from './tree';
+import { ATTEMPT, exactly, retry, type Text, waitForText } from './waiting';
+
+export const THEMES = { light: 'Light Modern', dark: 'Dark Modern' };
+export type Theme = keyof typeof THEMES;
+
+export function resultPath(name: string) {
+  return path.join(root, 'test-results', name.replace(/[^\w.]+/g, '-').slice(0, 120));
+}
+
+/** One VS Code window, driven as a user would. `page` is there for whatever has no helper. */
+export class Window {
+  readonly quickInput;
+  readonly dialog;
+  readonly notifications;
+  readonly terminal;
+  readonly editor;
+  /** The extension's tree, once `showView` has revealed it. */
+  readonly tree;
+  readonly explorer;
+  readonly sourceControl;
+
+  constructor(readonly page: Page) {
+    this.quickInput = new QuickInput(page);
+    this.dialog = new Dialog(page);
+    this.notifications = new Notifications(page);
+    this.terminal = new Terminal(page);
+    this.editor = new Editor(page);
+    this.tree = new Tree(page.locator('.sidebar .customview-tree'));
+    this.explorer = new Tree(page.locator('.sidebar .explorer-folders-view'));
+    this.sourceControl = new Tree(page.locator('.sidebar .scm-view:not(.scm-history-view)'));
+    // The browser asks before leaving a page that has work under way.
+    page.on('dialog', (dialog) => dialog.accept());
+  }
+
+  async open(url: string) {
+    await this.page.goto(url);
+    await this.ready();
+  }
+
+  /** Runs a command by its full title in the palette, such as "Sandpiper: Boot Sandbox". */
+  async runCommand(title: string) {
+    const { input } = this.quickInput;
+    // The palette lists what is enabled when it opens, so a command that comes later needs it opened again.
+    await retry(async () => {
+      await this.page.bringToFront();
+      // A webview would keep the key to itself.
+      await this.page.evaluate(() => document.querySelector<HTMLElement>('iframe:focus')?.blur());
+      await this.page.keyboard.press('F1');
+      await this.page.waitForFunction(
+        () => document.querySelector<HTMLInputElement>('.quick-input-box input:focus')?.value === '>',
+        undefined,
+        ATTEMPT,
+      );
+      await input.fill(`>${title}`, ATTEMPT);
+      await this.quickInput.row(title).waitFor(ATTEMPT);
+    });
+    await this.quickInput.pick(title);
+  }
+
+  /** Shows a side bar by the start of its name in the activity bar: "Explorer", "Source Control", "Sandpiper". */
+  async showView(name: string) {
+    const tab = this.page.locator(`.activitybar [role=tab]:has([aria-label^="${name}"])`);
+    // A click on the open one would close it.
+    if ((await tab.getAttribute('aria-expanded')) !== 'true') await tab.click();
+  }
+
+  /** Opens a file through the Explorer, by the names that lead to it. */
+  async openFile(...names: string[]) {
+    await this.showView('Explorer');
+    for (const folder of names.slice(0, -1)) await this.explorer.expand(folder);
+    const file = names.at(-1)!;
+    await this.explorer.click(file);
+    await this.editor.activeTab(file).waitFor();
+  }
+
+  statusBarItem(text: Text) {
+    return this.page.locator('.statusbar-item', { hasText: text });
+  }
+
+  /** The content of the visible webview. */
+  webview() {
+    return this.page.frameLocator('iframe.webview:visible').frameLocator('#active-frame');
+  }
+
+  /** Chooses from the context menu that is open. */
+  async chooseFromMenu(label: Text) {
+    const item = this.page.locator('.monaco-menu .action-label', { hasText: exactly(label) });
+    // A menu ignores clicks in its first moments.
+    await item.hover();
+    await this.page.keyboard.press('Enter');
+  }
+
+  async setTheme(theme: Theme) {
+    await this.runCommand('Preferences: Color Theme');
+    await this.quickInput.pick(THEMES[theme]);
+    await this.page.locator(`.monaco-workbench.${theme === 'light' ? 'vs' : 'vs-dark'}`).waitFor();
+  }
+
+  /** Waits for text among the lines in view of the Output panel. */
+  waitForOutput(text: Text) {
+    return waitForText(() => linesOf(this.page.locator('.output-view')), text);
+  }
+
+  reload() {
+    return this.reloadedBy(() => this.runCommand('Developer: Reload Window'));
+  }
+
+  /** Does something that reloads the window, and waits until it is back. */
+  async reloadedBy(action: () => Promise<unknown>) {
+    await Promise.all([this.page.waitForEvent('load'), action()]);
+    await this.ready();
+  }
+
+  /** Saves test-results/NAME.png, and returns its path. */
+  async screenshot(name: string) {
+    const file = `${resultPath(name)}.png`;
+    await this.page.screenshot({ path: file });
+    return file;
+  }
+
+  close() {
+    return this.page.close();
+  }
+
+  private async ready() {
+    await this.page.waitForFunction(
+      (marks) => marks.every((mark) => performance.getEntriesByName(mark).length > 0),
+      ['code/didStartWorkbench', 'code/didLoadExtensions'],
+      { polling: 100 },
+    );
+  }
+}

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/editor/browser/**/*.test.ts'],
+    // Limits that only catch a hang.
+    testTimeout: 400_000,
+    hookTimeout: 400_000,
+    expect: { poll: { timeout: 120_000, interval: 100 } },
+    // A browser, an editor and an emulator already keep two cores busy.
+    maxWorkers: 1,
+  },
+});

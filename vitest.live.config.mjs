@@ -1,0 +1,6 @@
+import { defineConfig } from 'vitest/config';
+import base from './vitest.config.mjs';
+
+export default defineConfig({
+  test: { ...base.test, include: ['test/live/**/*.test.ts'], exclude: [], maxWorkers: 1 },
+});
