@@ -18,3 +18,9 @@ export async function* exactContent({ content, size, path }: Write): AsyncGenera
   }
   if (seen !== size) throw new FileError('failed', path);
 }
+
+/** Whoever may read a file that becomes executable may run it. */
+export function withBit(mode: number, executable: boolean | undefined): number {
+  if (executable === undefined || executable === ((mode & 0o100) !== 0)) return mode;
+  return executable ? mode | 0o100 | ((mode & 0o044) >> 2) : mode & ~0o111;
+}

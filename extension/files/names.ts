@@ -1,4 +1,5 @@
-import { isWorkspacePath } from '../sandbox/paths';
+import { randomUUID } from 'node:crypto';
+import { isWorkspacePath, TEMPORARY_PREFIX } from '../sandbox/paths';
 
 const LONE_SURROGATE = /\p{Cs}/u;
 // eslint-disable-next-line no-control-regex
@@ -9,4 +10,8 @@ const WINDOWS_DEVICE = /(^|\/)(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[1-9Â¹Â
 export function canHold(path: string, platform: 'windows' | 'posix'): boolean {
   if (!isWorkspacePath(path) || LONE_SURROGATE.test(path)) return false;
   return platform === 'posix' || !(FORBIDDEN_ON_WINDOWS.test(path) || WINDOWS_DEVICE.test(path));
+}
+
+export function temporaryName(): string {
+  return TEMPORARY_PREFIX + randomUUID();
 }

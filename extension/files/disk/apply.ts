@@ -1,12 +1,13 @@
-import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, sep } from 'node:path';
 import { FileError } from '../../sandbox/errors';
 import type { Applied, Change, Guard, Trouble } from '../../sandbox/files';
-import { nameOf, TEMPORARY_PREFIX } from '../../sandbox/paths';
-import { exactContent, type Write } from '../content';
-import { fileEntry, hasCoarseTimes, stampOf, TICK_MS } from './entries';
+import { nameOf } from '../../sandbox/paths';
+import { exactContent, withBit, type Write } from '../content';
+import { temporaryName } from '../names';
+import { hasCoarseTimes, TICK_MS } from '../stamps';
+import { fileEntry, stampOf } from './entries';
 import type { Unflushed } from './flush';
 import { troubleOf, type Walk } from './walk';
 
@@ -71,12 +72,7 @@ function guarded(location: string, { path, guard }: { path: string; guard: Guard
 }
 
 function temporaryBeside(location: string): string {
-  return dirname(location) + sep + TEMPORARY_PREFIX + randomUUID();
-}
-
-function withBit(mode: number, executable: boolean | undefined): number {
-  if (executable === undefined || executable === ((mode & 0o100) !== 0)) return mode;
-  return executable ? mode | 0o100 | ((mode & 0o044) >> 2) : mode & ~0o111;
+  return dirname(location) + sep + temporaryName();
 }
 
 /** Whether this is still the entry whose mtime we set, which no write can have set again. */
