@@ -20,9 +20,10 @@ export async function sendContent(outflow: Outflow, content: Content, size: numb
         await outflow.write(u32(chunk.length), chunk);
       }
     }
-    if (missing !== 0) problem = 'changed';
+    if (missing !== 0) problem = 'failed';
   } catch (error) {
-    problem = error instanceof FileError ? error.problem : 'failed';
+    // Any other problem of the source would be mistaken for one of the target's.
+    problem = error instanceof FileError && error.problem === 'changed' ? 'changed' : 'failed';
   }
   await outflow.write(u32(0), encodeProblem(problem));
 }

@@ -1,0 +1,99 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { Duplex, type Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type AgentSandbox, connectAgent } from '../../agent/connect';
+import { linuxProcess } from '../../host/process-table';
+import { messageOf, SandpiperError } from '../../sandbox/errors';
+import { printable } from '../../sandbox/text';
+import { INFO_DESCRIPTOR } from './bubblewrap';
+
+/** These only end the wait for an agent that hangs. */
+const GREETING_TIMEOUT_MS = 60_000;
+const EXIT_TIMEOUT_MS = 5000;
+/** The agent writes to stderr only as it fails. More than this is a sandbox trying to fill the log. */
+const MAX_COMPLAINT_LENGTH = 4000;
+
+export interface Launch {
+  program: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string>;
+  isolated: boolean;
+  hostname: string;
+}
+
+/** A running local sandbox. It ends when its stdin does, and so with the service, however that ends. */
+export class AgentProcess {
+  readonly isolated: boolean;
+  /** False from the moment that it is known to be ending. */
+  running = true;
+  /** Settles once the agent is gone, and with it every process of its namespace. */
+  readonly gone: Promise<void>;
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly hostname: string;
+  private complaint = '';
+  private stream: Duplex | undefined;
+  private sandbox: AgentSandbox | undefined;
+
+  constructor({ program, args, cwd, env, isolated, hostname }: Launch, log: (line: string) => void) {
+    this.isolated = isolated;
+    this.hostname = hostname;
+    const child = spawn(program, args, {
+      cwd,
+      env,
+      stdio: ['pipe', 'pipe', 'pipe', isolated ? 'pipe' : 'ignore'],
+      // Out of the service's group, so that it gets to clean up after whatever ends that.
+      detached: true,
+      windowsHide: true,
+    }) as ChildProcessWithoutNullStreams;
+    this.child = child;
+    const note = (more: string) => (this.complaint = (this.complaint + more).slice(0, MAX_COMPLAINT_LENGTH));
+    child.on('error', (error) => note(error.message));
+    child.stdin.on('error', () => undefined);
+    child.stderr.setEncoding('utf8').on('data', note);
+    child.stdout.on('data', (bytes: Buffer) => (this.stream ? this.stream.push(bytes) : void this.stop()));
+
+    const info = isolated ? text(child.stdio[INFO_DESCRIPTOR] as Readable).catch(() => '') : undefined;
+    this.gone = new Promise((resolve) => child.on('close', resolve)).then(async () => {
+      this.running = false;
+      for (const line of this.complaint.split('\n').filter(Boolean)) log(printable(line));
+      this.stream?.destroy(new SandpiperError('unavailable', 'The sandbox has stopped. Its files are kept.'));
+      // The kernel lets a namespace's first process end only after all the others.
+      const first = Number(/"child-pid": *(\d+)/.exec((await info) ?? '')?.[1]);
+      while (first && linuxProcess(first)) await sleep(5);
+    });
+  }
+
+  /** The agent serves one link at a time, so an earlier one is closed first. */
+  async connect(): Promise<AgentSandbox> {
+    await this.sandbox?.close();
+    if (!this.running) throw new SandpiperError('unavailable', 'The sandbox has stopped. Start it again.');
+    const { stdin } = this.child;
+    this.stream = new Duplex({
+      read: () => undefined,
+      write: (bytes: Buffer, _encoding, done) => (stdin.write(bytes) ? done() : void stdin.once('drain', done)),
+      destroy: (error, done) => {
+        this.stream = undefined;
+        // The bytes may have stopped within a frame, where no later link could pick up.
+        if (error) void this.stop();
+        done(error);
+      },
+    });
+    const signal = AbortSignal.timeout(GREETING_TIMEOUT_MS);
+    try {
+      return (this.sandbox = await connectAgent(this.stream, { hostname: this.hostname, signal }));
+    } catch (cause) {
+      await this.stop();
+      const reason = signal.aborted ? 'it does not answer' : printable(this.complaint.trim()) || messageOf(cause);
+      throw new SandpiperError('unavailable', `The local sandbox does not run: ${reason}`, { cause });
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.running = false;
+    this.child.stdin.destroy();
+    const timer = setTimeout(() => this.child.kill('SIGKILL'), EXIT_TIMEOUT_MS);
+    await this.gone.finally(() => clearTimeout(timer));
+  }
+}

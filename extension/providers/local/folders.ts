@@ -1,0 +1,51 @@
+import { chmod, lstat, readdir, rename, rmdir, unlink } from 'node:fs/promises';
+import path from 'node:path';
+import { hasCode } from '../../sandbox/errors';
+import type { SandboxRef } from '../../sandbox/provider';
+
+/** Half of the shortest limit on a path's length, which is macOS's. */
+const MAX_PATH_BYTES = 512;
+
+export interface Folders {
+  /** Holds the three below. The sandbox is not shown this folder itself. */
+  all: string;
+  workspace: string;
+  home: string;
+  settings: string;
+}
+
+export function foldersOf(ref: SandboxRef): Folders {
+  const all = path.join(ref.folder, 'local');
+  const within = (name: string) => path.join(all, name);
+  return { all, workspace: within('workspace'), home: within('home'), settings: within('etc') };
+}
+
+/**
+ * Removes whatever a sandbox may have left: read-only folders, names that are not UTF-8, and trees too deep for
+ * a path. It follows no link, provided that nothing writes the tree any more.
+ */
+export async function removeTree(root: string): Promise<void> {
+  const stats = await lstat(root).catch((error: unknown) => {
+    if (!hasCode(error, 'ENOENT')) throw error;
+  });
+  if (!stats) return;
+  if (!stats.isDirectory()) return unlink(root);
+
+  const top = Buffer.from(root);
+  async function remove(folder: Buffer): Promise<void> {
+    const entries = await readdir(folder, { withFileTypes: true, encoding: 'buffer' });
+    const locate = ({ name }: { name: Buffer }) => Buffer.concat([folder, Buffer.from(path.sep), name]);
+    await Promise.all(entries.filter((entry) => !entry.isDirectory()).map((entry) => unlink(locate(entry))));
+    for (let child of entries.filter((entry) => entry.isDirectory()).map(locate)) {
+      await chmod(child, 0o700);
+      if (child.length > top.length + MAX_PATH_BYTES) {
+        const nearer = Buffer.from(path.join(root, crypto.randomUUID()));
+        await rename(child, nearer);
+        child = nearer;
+      }
+      await remove(child);
+    }
+    await rmdir(folder);
+  }
+  await remove(top);
+}

@@ -1,0 +1,84 @@
+// What an isolated sandbox sees of this computer, as bubblewrap's arguments. It starts from an empty root.
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
+import path from 'node:path';
+import { findToolchains, isInside } from './toolchains';
+
+export const WORKSPACE = '/workspace';
+export const HOME = '/home/sandpiper';
+
+const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/nix/store', '/gnu/store', '/snap'];
+
+/** /etc also holds keys, password hashes and registry tokens, so it is let in by name. */
+const SETTINGS =
+  /^(alternatives|bash\.bashrc|bashrc|bash_completion(\.d)?|debian_version|fonts|inputrc|java(-.*)?|ld\.so\..*|ld-musl-.*|locale\.alias|localtime|magic|manpath\.config|mime\.types|nanorc|os-release|perl|protocols|python3.*|services|shells|terminfo|timezone|vim|vimrc)$/;
+const CERTIFICATES = [
+  '/etc/ssl/certs',
+  '/etc/ssl/cert.pem',
+  '/etc/ssl/openssl.cnf',
+  '/etc/ca-certificates',
+  '/etc/crypto-policies',
+  '/etc/pki/ca-trust',
+  '/etc/pki/tls/openssl.cnf',
+];
+
+/** Where an installation that is shown whole may keep a registry's token. */
+const CREDENTIALS = ['etc/npmrc', 'etc/gemrc', 'etc/gitconfig', 'etc/pip.conf', 'pip.conf', '.condarc'];
+
+/** `toolchains` are the user's own paths that are to be shown. */
+export function hostMounts(toolchains: readonly string[], home: string): string[] {
+  const system = SYSTEM.filter((folder) => existsSync(folder));
+  const settings = readdirSync('/etc').filter((name) => SETTINGS.test(name));
+  const shown = outermost([...toolchains, ...runtimePaths(home)]).filter(
+    // A mount point inside a folder that the sandbox can write could be swapped for a link.
+    (location) => ![...system, WORKSPACE, HOME].some((folder) => isInside(location, folder)),
+  );
+  const homeIsInSystem = existsSync(home) && system.some((folder) => home !== folder && isInside(home, folder));
+  return [
+    ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp', '--tmpfs', '/run', '--tmpfs', '/var/tmp'],
+    ...system.flatMap((folder) =>
+      lstatSync(folder).isSymbolicLink() ? ['--symlink', readlinkSync(folder), folder] : readOnly(folder),
+    ),
+    ...[...settings.map((name) => `/etc/${name}`), ...CERTIFICATES, ...shown].flatMap((location) => readOnly(location)),
+    ...(homeIsInSystem ? ['--tmpfs', home] : []),
+    ...credentialFiles(shown).flatMap((file) => ['--dev-bind', '/dev/null', file]),
+  ];
+}
+
+export function readOnly(location: string, seenAs = location): string[] {
+  return ['--ro-bind-try', location, seenAs];
+}
+
+/** What the agent itself runs on. Electron needs the files beside it. */
+function runtimePaths(home: string): string[] {
+  const folder = path.dirname(process.execPath);
+  return [process.versions.electron ? folder : process.execPath, ...findToolchains(folder, home).paths];
+}
+
+function outermost(locations: string[]): string[] {
+  const unique = [...new Set(locations)];
+  return unique.filter((location) => !unique.some((other) => other !== location && isInside(location, other)));
+}
+
+/** Looks in the system's prefixes, and in each version that a version manager holds. */
+function credentialFiles(shown: string[]): string[] {
+  const stores = shown.filter((folder) => ['versions', 'installs'].includes(path.basename(folder)));
+  const versions = stores.flatMap(subfolders);
+  const prefixes = ['/usr', '/usr/local', ...versions, ...versions.flatMap(subfolders)];
+  const files = prefixes.flatMap((prefix) => CREDENTIALS.map((name) => path.join(prefix, name)));
+  // One that is reached through a link is covered where it really is, or is not shown at all.
+  return files.filter((file) => existsSync(file) && !isThroughLink(file, stores));
+}
+
+function isThroughLink(file: string, stores: string[]): boolean {
+  const mount = stores.find((store) => isInside(file, store)) ?? '/usr';
+  return realpathSync(file) !== path.join(realpathSync(mount), path.relative(mount, file));
+}
+
+function subfolders(folder: string): string[] {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true });
+    return entries.filter((entry) => entry.isDirectory()).map(({ name }) => path.join(folder, name));
+  } catch {
+    return []; // What cannot be listed here cannot be listed inside.
+  }
+}
