@@ -12,7 +12,10 @@ import { groupSignaller, type HostProcess, type HostRequest } from './process';
 const WINDOWS = process.platform === 'win32';
 
 /** `terminals` holds the descriptors of open PTYs, which the command must not inherit. */
-export async function startCommand(request: HostRequest, terminals: ReadonlySet<number>): Promise<HostProcess> {
+export async function startCommand(
+  request: HostRequest,
+  terminals: ReadonlySet<number>,
+): Promise<HostProcess> {
   const pipes = process.platform === 'linux' ? await openPipes() : undefined;
   const attempt = async (request: HostRequest) => {
     const child = launch(request, pipes?.childEnds ?? ['pipe', 'pipe', 'pipe'], terminals);
@@ -66,7 +69,10 @@ function launch(
   }
 }
 
-function describe(child: ChildProcess, streams: Pick<ChildProcess, 'stdin' | 'stdout' | 'stderr'>): HostProcess {
+function describe(
+  child: ChildProcess,
+  streams: Pick<ChildProcess, 'stdin' | 'stdout' | 'stderr'>,
+): HostProcess {
   const { pid } = child;
   const { stdin, stdout, stderr } = streams;
   if (!pid || !stdin || !stdout || !stderr) throw new Error('A process started without its streams.');
@@ -74,7 +80,9 @@ function describe(child: ChildProcess, streams: Pick<ChildProcess, 'stdin' | 'st
   const ended = new Promise<ProcessEnd>((resolve) => (end = resolve));
   const exited = new Promise<ProcessEnd>((resolve) =>
     child.once('exit', (code, signal) =>
-      resolve(signal ? { kind: 'signal', number: constants.signals[signal] } : { kind: 'exit', code: code ?? 0 }),
+      resolve(
+        signal ? { kind: 'signal', number: constants.signals[signal] } : { kind: 'exit', code: code ?? 0 },
+      ),
     ),
   );
   void exited.then(end);

@@ -68,7 +68,19 @@ export class UnixTerminal implements HostProcess {
       this.readTheRest();
       this.close(signal ? { kind: 'signal', number: signal } : { kind: 'exit', code });
     };
-    const child = this.native.fork(shell, [...args, ...argv], variables, cwd, columns, rows, -1, -1, true, helper, onExit);
+    const child = this.native.fork(
+      shell,
+      [...args, ...argv],
+      variables,
+      cwd,
+      columns,
+      rows,
+      -1,
+      -1,
+      true,
+      helper,
+      onExit,
+    );
     this.pid = child.pid;
     this.signal = groupSignaller(this);
     this.master = child.fd;
@@ -97,7 +109,7 @@ export class UnixTerminal implements HostProcess {
 
   private async write(bytes: Buffer): Promise<void> {
     let retryMs = 1;
-    for (let offset = 0; offset < bytes.length && !this.reader.destroyed; ) {
+    for (let offset = 0; offset < bytes.length && !this.reader.destroyed;) {
       try {
         offset += writeSync(this.master, bytes, offset);
         retryMs = 1;
@@ -110,7 +122,7 @@ export class UnixTerminal implements HostProcess {
   }
 
   private readTheRest(): void {
-    for (let total = 0; total < MAX_FINAL_BYTES && !this.reader.destroyed; ) {
+    for (let total = 0; total < MAX_FINAL_BYTES && !this.reader.destroyed;) {
       const buffer = Buffer.allocUnsafe(READ_BYTES);
       try {
         const length = readSync(this.master, buffer);

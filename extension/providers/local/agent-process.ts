@@ -72,7 +72,8 @@ export class AgentProcess {
     const { stdin } = this.child;
     this.stream = new Duplex({
       read: () => undefined,
-      write: (bytes: Buffer, _encoding, done) => (stdin.write(bytes) ? done() : void stdin.once('drain', done)),
+      write: (bytes: Buffer, _encoding, done) =>
+        stdin.write(bytes) ? done() : void stdin.once('drain', done),
       destroy: (error, done) => {
         this.stream = undefined;
         // The bytes may have stopped within a frame, where no later link could pick up.
@@ -85,7 +86,9 @@ export class AgentProcess {
       return (this.sandbox = await connectAgent(this.stream, { hostname: this.hostname, signal }));
     } catch (cause) {
       await this.stop();
-      const reason = signal.aborted ? 'it does not answer' : printable(this.complaint.trim()) || messageOf(cause);
+      const reason = signal.aborted
+        ? 'it does not answer'
+        : printable(this.complaint.trim()) || messageOf(cause);
       throw new SandpiperError('unavailable', `The local sandbox does not run: ${reason}`, { cause });
     }
   }

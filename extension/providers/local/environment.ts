@@ -6,19 +6,33 @@ export const USER = 'sandpiper';
 
 const PATH_AND_LOCALE = /^(PATH|LANG|LANGUAGE|LC_[A-Z]+)$/;
 /** Without these, Windows cannot start most programs. */
-const WINDOWS_BASICS = ['SystemRoot', 'SystemDrive', 'windir', 'ComSpec', 'PATHEXT', 'ProgramFiles', 'ProgramData', 'TEMP', 'TMP'];
+const WINDOWS_BASICS = [
+  'SystemRoot',
+  'SystemDrive',
+  'windir',
+  'ComSpec',
+  'PATHEXT',
+  'ProgramFiles',
+  'ProgramData',
+  'TEMP',
+  'TMP',
+];
 
 /** The whole environment of a sandbox's agent, which passes it on. `home` is as the sandbox sees it. */
 export function sandboxEnvironment(host: Given, home: string): Record<string, string> {
   const posix = process.platform !== 'win32';
   const variables: Given = {
     ...(posix ? posixBasics() : windowsBasics(host, home)),
-    ...Object.fromEntries(Object.entries(host).filter(([name, value]) => value && PATH_AND_LOCALE.test(name))),
+    ...Object.fromEntries(
+      Object.entries(host).filter(([name, value]) => value && PATH_AND_LOCALE.test(name)),
+    ),
     HOME: home,
     // The agent takes this out again.
     ELECTRON_RUN_AS_NODE: '1',
   };
-  return Object.fromEntries(Object.entries(variables).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+  return Object.fromEntries(
+    Object.entries(variables).flatMap(([name, value]) => (value ? [[name, value]] : [])),
+  );
 }
 
 function posixBasics(): Given {

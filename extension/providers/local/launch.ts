@@ -24,7 +24,8 @@ export async function prepareLaunch(
     throw new SandpiperError('damaged', `${agent} is missing. Install or build Sandpiper again.`);
   }
   const folders = foldersOf(ref);
-  for (const folder of [folders.workspace, folders.home]) await mkdir(folder, { recursive: true, mode: 0o700 });
+  for (const folder of [folders.workspace, folders.home])
+    await mkdir(folder, { recursive: true, mode: 0o700 });
 
   const isolated = 'program' in isolation;
   const basics = sandboxEnvironment(context.environment(), isolated ? HOME : folders.home);

@@ -6,7 +6,18 @@ import { findToolchains, isInside } from './toolchains';
 export const WORKSPACE = '/workspace';
 export const HOME = '/home/sandpiper';
 
-const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/nix/store', '/gnu/store', '/snap'];
+const SYSTEM = [
+  '/usr',
+  '/bin',
+  '/sbin',
+  '/lib',
+  '/lib32',
+  '/lib64',
+  '/libx32',
+  '/nix/store',
+  '/gnu/store',
+  '/snap',
+];
 
 /** /etc also holds keys, password hashes and registry tokens, so it is let in by name. */
 const SETTINGS =
@@ -32,13 +43,16 @@ export function hostMounts(toolchains: readonly string[], home: string): string[
     // A mount point inside a folder that the sandbox can write could be swapped for a link.
     (location) => ![...system, WORKSPACE, HOME].some((folder) => isInside(location, folder)),
   );
-  const homeIsInSystem = existsSync(home) && system.some((folder) => home !== folder && isInside(home, folder));
+  const homeIsInSystem =
+    existsSync(home) && system.some((folder) => home !== folder && isInside(home, folder));
   return [
     ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp', '--tmpfs', '/run', '--tmpfs', '/var/tmp'],
     ...system.flatMap((folder) =>
       lstatSync(folder).isSymbolicLink() ? ['--symlink', readlinkSync(folder), folder] : readOnly(folder),
     ),
-    ...[...settings.map((name) => `/etc/${name}`), ...CERTIFICATES, ...shown].flatMap((location) => readOnly(location)),
+    ...[...settings.map((name) => `/etc/${name}`), ...CERTIFICATES, ...shown].flatMap((location) =>
+      readOnly(location),
+    ),
     ...(homeIsInSystem ? ['--tmpfs', home] : []),
     ...credentialFiles(shown).flatMap((file) => ['--dev-bind', '/dev/null', file]),
   ];
@@ -56,7 +70,9 @@ function runtimePaths(home: string): string[] {
 
 function outermost(locations: string[]): string[] {
   const unique = [...new Set(locations)];
-  return unique.filter((location) => !unique.some((other) => other !== location && isInside(location, other)));
+  return unique.filter(
+    (location) => !unique.some((other) => other !== location && isInside(location, other)),
+  );
 }
 
 /** Looks in the system's prefixes, and in each version that a version manager holds. */

@@ -51,7 +51,11 @@ interface Slot {
 class LocalProvider implements Provider {
   readonly id = 'local';
   readonly variants: readonly Variant[] = [
-    { label: 'Local shell', description: "This computer's tools, in a private copy of the folder", options: {} },
+    {
+      label: 'Local shell',
+      description: "This computer's tools, in a private copy of the folder",
+      options: {},
+    },
   ];
   private readonly slots = new Map<string, Slot>();
   private probe: Promise<Isolation> | undefined;
@@ -125,7 +129,10 @@ class LocalProvider implements Provider {
       try {
         return await task(slot);
       } finally {
-        if (slot.inTurn.pendingCount === 0 && !slot.agent?.running) this.slots.delete(ref.folder);
+        if (!slot.agent?.running) {
+          await slot.agent?.gone;
+          if (slot.inTurn.pendingCount === 0) this.slots.delete(ref.folder);
+        }
       }
     });
   }

@@ -27,7 +27,11 @@ const MANAGERS: Manager[] = [
   { name: '.nodenv', parts: [...SHIMMED, 'nodenv.d'], variables: { NODENV_ROOT: '.' } },
   { name: '.asdf', parts: ['bin', 'lib', 'shims', 'plugins', 'installs'], variables: { ASDF_DATA_DIR: '.' } },
   { name: '.volta', parts: ['bin', 'tools', 'layout.v3', 'layout.v4'], variables: { VOLTA_HOME: '.' } },
-  { name: '.cargo', parts: ['../.rustup/toolchains', '../.rustup/settings.toml'], variables: { RUSTUP_HOME: '../.rustup' } },
+  {
+    name: '.cargo',
+    parts: ['../.rustup/toolchains', '../.rustup/settings.toml'],
+    variables: { RUSTUP_HOME: '../.rustup' },
+  },
   { name: '.local', parts: ['share/uv/python', 'share/uv/tools', 'share/pipx/venvs', 'pipx/venvs'] },
   { name: '.linuxbrew', parts: ['Cellar', 'opt', 'share'] },
 ];
@@ -48,7 +52,8 @@ export function findToolchains(searchPath: string | undefined, home: string): To
   for (const folder of searchFolders(searchPath)) {
     const prefix = path.resolve(folder, '..');
     // ~/bin holds personal scripts, and what lies beside it is no toolchain.
-    if (!['bin', 'shims'].includes(path.basename(folder)) || isInside(home, prefix) || !existsSync(folder)) continue;
+    if (!['bin', 'shims'].includes(path.basename(folder)) || isInside(home, prefix) || !existsSync(folder))
+      continue;
 
     const manager = MANAGERS.find(({ name }) => name === path.basename(prefix));
     const installed = INSTALLATIONS.filter(([marker = '']) => existsSync(path.join(prefix, marker)));

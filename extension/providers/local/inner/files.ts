@@ -37,7 +37,10 @@ export async function serveScan(channel: ServedChannel, files: Files): Promise<v
       for await (const part of files.scan([folder])) {
         if (channel.output.stopped) return;
         if (isTrouble(part)) trouble = part;
-        else await channel.output.write(Buffer.concat(part.entries.flatMap((entry) => [encodeEntry(entry), str(entry.name)])));
+        else
+          await channel.output.write(
+            Buffer.concat(part.entries.flatMap((entry) => [encodeEntry(entry), str(entry.name)])),
+          );
       }
       await channel.output.write(encodeEntry(), encodeProblem(trouble?.problem));
     }
@@ -47,7 +50,9 @@ export async function serveScan(channel: ServedChannel, files: Files): Promise<v
 export async function serveStat(channel: ServedChannel, files: Files): Promise<void> {
   for await (const paths of pathBatches(channel)) {
     const answers = await files.stat(paths);
-    await channel.output.write(...answers.flatMap((entry) => encodeAnswer(isTrouble(entry) ? entry : { entry })));
+    await channel.output.write(
+      ...answers.flatMap((entry) => encodeAnswer(isTrouble(entry) ? entry : { entry })),
+    );
   }
 }
 
@@ -78,7 +83,8 @@ export async function serveApply(channel: ServedChannel, files: Files): Promise<
 
 export async function serveWatch(channel: ServedChannel, files: Required<Files>): Promise<void> {
   let writing = Promise.resolve();
-  const write = (records: () => Buffer[]) => (writing = writing.then(() => channel.output.write(Buffer.concat(records()))));
+  const write = (records: () => Buffer[]) =>
+    (writing = writing.then(() => channel.output.write(Buffer.concat(records()))));
 
   const unsent = new Set<string>();
   let overflowed = false;

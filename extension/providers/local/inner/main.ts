@@ -11,7 +11,10 @@ const root = process.cwd();
 const posix = process.platform !== 'win32';
 const { ELECTRON_RUN_AS_NODE: _ours, ...inherited } = process.env;
 const shell = posix ? (findProgram('bash', inherited.PATH) ?? '/bin/sh') : 'powershell.exe';
-const processes = new Processes(root, { ...(inherited as Record<string, string>), ...(posix && { SHELL: shell }) });
+const processes = new Processes(root, {
+  ...(inherited as Record<string, string>),
+  ...(posix && { SHELL: shell }),
+});
 
 // `killall node` in a terminal must not end the sandbox, and SIGUSR1 must not open Node's debugger.
 process.title = 'sandpiper-agent';

@@ -24,7 +24,11 @@ export class Processes {
     const id = fields.str();
     const cwd = this.locate(fields.str());
     const argv = fields.list();
-    const env: Record<string, string> = { ...this.environment, PWD: cwd, ...(terminal && { TERM: 'xterm-256color' }) };
+    const env: Record<string, string> = {
+      ...this.environment,
+      PWD: cwd,
+      ...(terminal && { TERM: 'xterm-256color' }),
+    };
     for (const variable of fields.list()) {
       const split = variable.indexOf('=');
       env[variable.slice(0, split)] = variable.slice(split + 1);

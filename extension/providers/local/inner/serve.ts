@@ -74,11 +74,18 @@ export function serve(stream: Duplex, services: Services): Promise<void> {
     receive,
     fail: (error) => stream.destroy(error as Error),
   });
-  return new Promise((resolve, reject) => stream.on('end', resolve).on('finish', resolve).on('error', reject));
+  return new Promise((resolve, reject) =>
+    stream.on('end', resolve).on('finish', resolve).on('error', reject),
+  );
 }
 
 /** Returns when the channel is to be closed. It reads `fields` before its first wait. */
-async function answer(type: number, fields: Fields, channel: ServedChannel, services: Services): Promise<void> {
+async function answer(
+  type: number,
+  fields: Fields,
+  channel: ServedChannel,
+  services: Services,
+): Promise<void> {
   const { files, processes } = services;
   switch (type) {
     case FRAME.spawn:

@@ -50,7 +50,8 @@ export class ServedProcess {
 
   private async feed(input: Inflow): Promise<void> {
     const { stdin } = this.process;
-    for (let bytes; (bytes = await input.read()); ) await new Promise((resolve) => stdin.write(bytes, resolve));
+    for (let bytes; (bytes = await input.read());)
+      await new Promise((resolve) => stdin.write(bytes, resolve));
     if (!this.isTerminal) stdin.end();
   }
 
@@ -59,7 +60,11 @@ export class ServedProcess {
       if (end.kind === 'exit') channel.send(FRAME.exit, u8(false), u32(end.code));
       if (end.kind === 'signal') channel.send(FRAME.exit, u8(true), u32(end.number ?? 0));
     });
-    await Promise.all([exit, this.stdout.pump(channel.output), this.isTerminal || this.stderr.pump(channel.errors)]);
+    await Promise.all([
+      exit,
+      this.stdout.pump(channel.output),
+      this.isTerminal || this.stderr.pump(channel.errors),
+    ]);
     if (this.isTerminal || !signalGroup(this.process.pid, 0)) channel.close();
   }
 }

@@ -1,0 +1,26 @@
+import { createLocalProvider } from '../../extension/providers/local/provider';
+import { describeConformance } from './suite';
+
+const capabilities = [
+  'nativeSyncIn',
+  'nativeSyncOut',
+  'concurrentSync',
+  'watch',
+  'streamingOutput',
+  'duplexCommands',
+  'independentCommands',
+  'persistentTerminals',
+  'reconnect',
+] as const;
+
+describeConformance('local, isolated', {
+  capabilities,
+  isolated: true,
+  setup: (context) => ({ provider: createLocalProvider(context) }),
+});
+
+describeConformance('local, not isolated', {
+  capabilities,
+  isolated: false,
+  setup: (context) => ({ provider: createLocalProvider(context), options: { isolate: false } }),
+});
