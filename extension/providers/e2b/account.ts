@@ -1,0 +1,188 @@
+// E2B's control plane. It uses the SDK's typed client, because `Sandbox.connect` wakes a paused sandbox and
+// `Sandbox.getInfo` leaves out the token with which to reach one without that.
+import { createHash } from 'node:crypto';
+import type * as Sdk from 'e2b';
+import { SandpiperError } from '../../sandbox/errors';
+import type { ProviderContext } from '../../sandbox/provider';
+import { detailOf, expired, KEY_VARIABLE, missingKey, outOfReach, refusal, wrongKey } from './failures';
+import { DEFAULT_DOMAIN, type E2bOptions } from './options';
+
+export const IDENTITY_FIELD = 'sandpiperIdentity';
+export const NAME_FIELD = 'sandpiperName';
+
+export type Details = Sdk.components['schemas']['SandboxDetail'] & {
+  /** By E2B's clock, which ours may differ from. */
+  remainingMs: number;
+};
+
+interface Answer<T> {
+  data?: T;
+  error?: { code?: number; message?: string };
+  response: Response;
+}
+
+/** Made for one operation, so that it uses the key and the addresses of that moment. */
+export class Account {
+  private readonly api: Sdk.ApiClient['api'];
+
+  private constructor(
+    private readonly sdk: typeof Sdk,
+    private readonly connection: Sdk.ConnectionOpts,
+    private readonly options: E2bOptions,
+  ) {
+    this.api = new sdk.ApiClient(new sdk.ConnectionConfig(connection)).api;
+  }
+
+  static async open(context: ProviderContext, options: E2bOptions, signal?: AbortSignal): Promise<Account> {
+    const environment = context.environment();
+    const apiKey = environment[KEY_VARIABLE]?.trim();
+    if (!apiKey) throw missingKey();
+    if (!/^[!-~]+$/.test(apiKey)) throw wrongKey();
+    const domain = options.domain || DEFAULT_DOMAIN;
+    // Whatever is left out here, the SDK takes from the environment that the service was started with.
+    const connection: Sdk.ConnectionOpts = {
+      apiKey,
+      domain,
+      apiUrl: environment.E2B_API_URL || `https://api.${domain}`,
+      sandboxUrl: environment.E2B_SANDBOX_URL,
+      debug: false,
+      // A connection for each stream, so that one that is not read holds up no other.
+      httpVersion: '1.1',
+      signal,
+    };
+    return new Account(await import('e2b'), connection, options);
+  }
+
+  async create(identity: string, name: string): Promise<string> {
+    const { template, internet } = this.options;
+    const body = {
+      templateID: template,
+      timeout: this.lifetimeSeconds,
+      metadata: { [IDENTITY_FIELD]: identity, [NAME_FIELD]: name },
+      autoPause: true,
+      autoResume: { enabled: false },
+      allow_internet_access: internet,
+      network: { allowPublicTraffic: false },
+    };
+    const header = { 'Idempotency-Key': createHash('sha256').update(identity).digest('hex') };
+    const answer = await this.ask((signal) =>
+      this.api.POST('/v2/sandboxes', { body, params: { header }, signal }),
+    );
+    return this.content(answer).sandboxID;
+  }
+
+  /** Undefined only if E2B itself says that there is no such sandbox. */
+  async details(sandboxID: string): Promise<Details | undefined> {
+    const params = { path: { sandboxID } };
+    const answer = await this.ask(
+      (signal) => this.api.GET('/sandboxes/{sandboxID}', { params, signal }),
+      404,
+    );
+    if (answer.error) return undefined;
+    const details = this.content(answer);
+    const now = Date.parse(answer.response.headers.get('date') ?? '') || Date.now();
+    return { ...details, remainingMs: Date.parse(details.endAt) - now };
+  }
+
+  /** Every page, or an error. */
+  async list(metadata?: Record<string, string>): Promise<Sdk.SandboxInfo[]> {
+    const pages = this.sdk.Sandbox.list({
+      ...this.connection,
+      query: { metadata, state: ['running', 'paused'] },
+    });
+    const found = new Map<string, Sdk.SandboxInfo>();
+    try {
+      while (pages.hasNext) for (const info of await pages.nextItems()) found.set(info.sandboxId, info);
+    } catch (error) {
+      throw this.explain(error);
+    }
+    return [...found.values()];
+  }
+
+  /** Also makes a running sandbox last at least that long. */
+  async resume(
+    sandboxID: string,
+    timeout = this.lifetimeSeconds,
+  ): Promise<Sdk.components['schemas']['Sandbox']> {
+    const request = { params: { path: { sandboxID } }, body: { timeout } };
+    const answer = await this.ask(
+      (signal) => this.api.POST('/v2/sandboxes/{sandboxID}/connect', { ...request, signal }),
+      404,
+    );
+    if (answer.error) throw expired('not-found');
+    return this.content(answer);
+  }
+
+  async pause(sandboxID: string): Promise<void> {
+    await this.sdk.Sandbox.pause(sandboxID, this.connection).catch((error) => {
+      throw this.explain(error);
+    });
+  }
+
+  async delete(sandboxID: string): Promise<void> {
+    await this.sdk.Sandbox.kill(sandboxID, this.connection).catch((error) => {
+      throw this.explain(error);
+    });
+  }
+
+  /** Gives it a whole lifetime from now, even if that is less than it had. Does nothing unless it runs. */
+  async resetLifetime(sandboxID: string): Promise<void> {
+    const request = { params: { path: { sandboxID } }, body: { timeout: this.lifetimeSeconds } };
+    await this.ask((signal) => this.api.POST('/sandboxes/{sandboxID}/timeout', { ...request, signal }), 404);
+  }
+
+  /** The SDK's client for the envd of a running sandbox. */
+  async envd(details: Details): Promise<Sdk.Sandbox> {
+    const access = details.envdAccessToken ? details : await this.resume(details.sandboxID, 1);
+    const { domain = DEFAULT_DOMAIN, sandboxUrl, httpVersion } = this.connection;
+    const sandboxDomain = access.domain || domain;
+    const addresses = Object.assign(new this.sdk.ConnectionConfig(this.connection), { sandboxUrl });
+    const { envdPort } = this.sdk.ConnectionConfig;
+    return new this.sdk.Sandbox({
+      sandboxId: access.sandboxID,
+      sandboxUrl: addresses.getSandboxUrl(access.sandboxID, { sandboxDomain, envdPort }),
+      envdVersion: access.envdVersion,
+      envdAccessToken: access.envdAccessToken,
+      debug: false,
+      httpVersion,
+    });
+  }
+
+  private get lifetimeSeconds(): number {
+    return this.options.lifetimeMinutes * 60;
+  }
+
+  /** A refusal is `allowed` by the code in its body, which a stray web server's 404 does not have. */
+  private async ask<T>(
+    send: (signal?: AbortSignal) => Promise<Answer<T>>,
+    allowed?: number,
+  ): Promise<Answer<T>> {
+    const signal = new this.sdk.ConnectionConfig(this.connection).getSignal(
+      undefined,
+      this.connection.signal,
+    );
+    const answer = await send(signal).catch((error) => {
+      throw this.explain(error);
+    });
+    const { response, error } = answer;
+    if (response.ok || (allowed && error?.code === allowed)) return answer;
+    throw refusal(
+      response.status,
+      detailOf(error?.message ?? `HTTP ${response.status}`, this.connection.apiKey),
+    );
+  }
+
+  private content<T>({ data }: Answer<T>): T {
+    if (data) return data;
+    throw outOfReach('an empty answer');
+  }
+
+  private explain(error: unknown): SandpiperError {
+    if (this.connection.signal?.aborted) return new SandpiperError('cancelled', 'Cancelled.');
+    if (error instanceof this.sdk.AuthenticationError) return wrongKey();
+    if (error instanceof this.sdk.SandboxNotFoundError) return expired('not-found');
+    const detail = detailOf(error, this.connection.apiKey);
+    const status = error instanceof this.sdk.SandboxError && error.statusCode;
+    return status ? refusal(status, detail) : outOfReach(detail);
+  }
+}

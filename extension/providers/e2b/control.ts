@@ -1,0 +1,57 @@
+// Our own short scripts. They skip the login profile and the launcher, which the user's programs get.
+import { SandpiperError } from '../../sandbox/errors';
+import type { SignalName } from '../../sandbox/process';
+import { printable } from '../../sandbox/text';
+import type { Link, ProcessStream } from './link';
+
+const MAX_OUTPUT = 4096;
+
+interface ScriptOptions {
+  args?: string[];
+  tag?: string;
+  asRoot?: boolean;
+  repeatable?: boolean;
+}
+
+export function startScript(link: Link, script: string, options: ScriptOptions): Promise<ProcessStream> {
+  const process = { cmd: '/bin/sh', args: ['-c', script, 'sh', ...(options.args ?? [])], cwd: '/' };
+  return link.follow((call) => link.rpc.start({ process, tag: options.tag, stdin: false }, call), options);
+}
+
+/** Returns what it printed, and throws unless it succeeds. */
+export async function runScript(link: Link, script: string, options: ScriptOptions): Promise<string> {
+  const printed = { stdout: '', stderr: '', pty: '' };
+  for await (const event of (await startScript(link, script, options)).events) {
+    if (event.case === 'data' && event.value.output.case) {
+      const { case: stream, value } = event.value.output;
+      printed[stream] = (printed[stream] + Buffer.from(value).toString()).slice(0, MAX_OUTPUT);
+    } else if (event.case === 'end' && event.value.exitCode !== 0) {
+      const said = printable(printed.stderr.trim() || event.value.status);
+      throw new SandpiperError('failed', `A command of Sandpiper's failed in the sandbox (${said}).`);
+    }
+  }
+  link.closed.throwIfAborted();
+  return printed.stdout;
+}
+
+/** envd's own signals are only two, reach one pid, and throw away unread output. Negative targets are groups. */
+export async function sendSignal(link: Link, name: SignalName, targets: number[]): Promise<void> {
+  const args = [name.slice('SIG'.length), ...targets.filter((target) => Math.abs(target) > 1).map(String)];
+  const script = 'name=$1; shift; for target; do kill "-$name" "$target"; done; true';
+  await runScript(link, script, { args, asRoot: true, repeatable: name !== 'SIGINT' });
+}
+
+export async function listProcesses(link: Link): Promise<{ pid: number; tag?: string }[]> {
+  return (await link.call((signal) => link.rpc.list({}, { signal }), { repeatable: true })).processes;
+}
+
+/** Kills the groups of those that still run. Unlike its pid, a process's tag is never given to another. */
+export async function killTagged(link: Link, tags: readonly string[]): Promise<void> {
+  const doomed = (await listProcesses(link)).filter(({ tag }) => tag && tags.includes(tag));
+  if (doomed.length === 0) return;
+  await sendSignal(
+    link,
+    'SIGKILL',
+    doomed.flatMap(({ pid }) => [pid, -pid]),
+  );
+}

@@ -1,0 +1,159 @@
+import { SandpiperError } from '../../sandbox/errors';
+import type { Candidate, Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
+import { printable } from '../../sandbox/text';
+import { Account, IDENTITY_FIELD, NAME_FIELD } from './account';
+import { expired, KEY_VARIABLE } from './failures';
+import { renew, runningDetails } from './lifetime';
+import { Link } from './link';
+import { DEFAULT_DOMAIN, e2bOptions } from './options';
+import { E2bSandbox } from './sandbox';
+import { workspaceRoot } from './workspace';
+
+interface Description {
+  metadata?: Record<string, string>;
+  state: Candidate['state'];
+  endAt: Date | string;
+}
+
+function candidate(id: string, { metadata, state, endAt }: Description): Candidate {
+  const expiry = state === 'running' && { expiresAt: new Date(endAt).getTime() };
+  return { id, identity: metadata?.[IDENTITY_FIELD], state, ...expiry };
+}
+
+export function createE2bProvider(context: ProviderContext): Provider {
+  const straysById = new Map<string, Set<string>>();
+
+  function accountOf({ options }: Pick<SandboxRef, 'options'>, signal?: AbortSignal): Promise<Account> {
+    return Account.open(context, e2bOptions(options), signal);
+  }
+
+  function idOf({ id }: SandboxRef): string {
+    if (id) return id;
+    throw expired('not-found');
+  }
+
+  return {
+    id: 'e2b',
+    keyVariable: KEY_VARIABLE,
+    startOptions: ['lifetimeMinutes'],
+    variants: [
+      {
+        label: 'E2B',
+        description: "A microVM in E2B's cloud, without internet",
+        options: { internet: false },
+      },
+      {
+        label: 'E2B with internet',
+        description: 'The same, able to reach any site',
+        options: { internet: true },
+      },
+    ],
+
+    resolveOptions(given) {
+      const options = e2bOptions(given);
+      return e2bOptions({
+        ...options,
+        domain: options.domain || context.environment().E2B_DOMAIN || DEFAULT_DOMAIN,
+      });
+    },
+
+    traits: async () => ({
+      isolated: true,
+      isolation: "a microVM in E2B's cloud",
+      capabilities: [
+        'nativeSyncIn',
+        'nativeSyncOut',
+        'concurrentSync',
+        'watch',
+        'streamingOutput',
+        'duplexCommands',
+        'independentCommands',
+        'persistentTerminals',
+        'reconnect',
+        'pause',
+      ],
+    }),
+
+    async create(ref, { signal, progress, log }) {
+      // Cancelled halfway, it might come into being after the caller has looked for what is left.
+      const account = await accountOf(ref);
+      const checkWanted = () => {
+        if (signal.aborted) throw new SandpiperError('cancelled', 'The boot was cancelled.');
+      };
+      checkWanted();
+      progress('Creating the sandbox at E2B');
+      const id = await account.create(ref.identity, ref.name);
+      log(`Created the E2B sandbox ${printable(id)}.`);
+      checkWanted();
+      return id;
+    },
+
+    async find(ref) {
+      const account = await accountOf(ref);
+      // A list may lag, and an adopted sandbox does not carry our identity, so the id is asked for as well.
+      const [listed, details] = await Promise.all([
+        account.list({ [IDENTITY_FIELD]: ref.identity }),
+        ref.id ? account.details(ref.id) : undefined,
+      ]);
+      const others = listed.filter(({ sandboxId }) => sandboxId !== ref.id);
+      return [
+        ...(details ? [candidate(details.sandboxID, details)] : []),
+        ...others.map((info) => candidate(info.sandboxId, info)),
+      ];
+    },
+
+    async connect(ref, { signal }) {
+      const id = idOf(ref);
+      const account = await accountOf(ref, signal);
+      const envd = await account.envd(await runningDetails(account, id));
+      if (!envd.commands.supportsStdinClose) {
+        throw new SandpiperError(
+          'unsupported',
+          'This E2B template is too old. Rebuild it, then boot a new sandbox.',
+        );
+      }
+      const link = new Link(envd);
+      const cancel = () => link.close(new SandpiperError('cancelled', 'Connecting was cancelled.'));
+      if (signal.aborted) cancel();
+      signal.addEventListener('abort', cancel);
+      try {
+        const strays = straysById.get(id) ?? new Set();
+        straysById.set(id, strays);
+        const sandbox = new E2bSandbox(link, await workspaceRoot(link, ref.folder), strays);
+        await sandbox.open();
+        return sandbox;
+      } catch (error) {
+        throw link.lose(error);
+      } finally {
+        signal.removeEventListener('abort', cancel);
+      }
+    },
+
+    async start(ref, { signal, progress }) {
+      progress('Resuming the sandbox at E2B');
+      await (await accountOf(ref, signal)).resume(idOf(ref));
+    },
+
+    async pause(ref, { signal, progress }) {
+      progress('Pausing the sandbox at E2B');
+      await (await accountOf(ref, signal)).pause(idOf(ref));
+    },
+
+    async destroy(ref) {
+      if (!ref.id) return;
+      await (await accountOf(ref)).delete(ref.id);
+      straysById.delete(ref.id);
+    },
+
+    async renew(ref) {
+      return renew(await accountOf(ref), idOf(ref), e2bOptions(ref.options).lifetimeMinutes);
+    },
+
+    async list(options) {
+      return (await (await accountOf({ options })).list()).map((info) => ({
+        ...candidate(info.sandboxId, info),
+        label: printable(`${info.metadata[NAME_FIELD] ?? info.name ?? info.templateId} (${info.sandboxId})`),
+      }));
+    },
+  };
+}

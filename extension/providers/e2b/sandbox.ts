@@ -1,0 +1,153 @@
+import { randomUUID } from 'node:crypto';
+import { PassThrough, type Duplex } from 'node:stream';
+import { SandpiperError } from '../../sandbox/errors';
+import { planLaunch } from '../../sandbox/launch';
+import { LaunchOutput } from '../../sandbox/launch-output';
+import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
+import type { Sandbox } from '../../sandbox/provider';
+import { killTagged, listProcesses } from './control';
+import type { Link, ProcessStream } from './link';
+import { startLookout } from './lookout';
+import { E2bProcess } from './process';
+
+const BASH = '/bin/bash';
+const PROFILE_SECONDS = 60;
+const CLOSE_MS = 5000;
+
+const newTag = () => `sandpiper-${randomUUID()}`;
+
+export class E2bSandbox implements Sandbox {
+  /** The launcher has read the login profile already. */
+  readonly shell = [BASH];
+  readonly posix = true;
+  readonly closed: AbortSignal;
+  private readonly processes = new Map<number, E2bProcess>();
+  /** The tags of what must not outlive this link: commands, starts under way, and the lookout. */
+  private readonly transient = new Set<string>();
+  private readonly starts = new Set<Promise<unknown>>();
+  private readonly ending = new AbortController();
+
+  /** `strays` is shared by a sandbox's links. What one of them could not end, the next does. */
+  constructor(
+    private readonly link: Link,
+    readonly root: string,
+    private readonly strays: Set<string>,
+  ) {
+    this.closed = AbortSignal.any([link.closed, this.ending.signal]);
+    link.closed.addEventListener('abort', () => this.transient.forEach((tag) => strays.add(tag)));
+  }
+
+  async open(): Promise<void> {
+    await this.endAll(this.strays);
+    const tag = newTag();
+    this.transient.add(tag);
+    await startLookout(this.link, tag, (pid, end) => this.processes.get(pid)?.onExit(end));
+  }
+
+  async spawn(request: SpawnRequest): Promise<SandboxProcess> {
+    const start = this.start(request);
+    this.starts.add(start);
+    return start.finally(() => this.starts.delete(start));
+  }
+
+  async attach(tag: string): Promise<SandboxProcess> {
+    const { link } = this;
+    this.closed.throwIfAborted();
+    if (!(await listProcesses(link)).some((process) => process.tag === tag)) {
+      throw new SandpiperError('not-found', "The terminal's program has ended.");
+    }
+    const process = { selector: { case: 'tag', value: tag } } as const;
+    const stream = await link.follow((call) => link.rpc.connect({ process }, call), { repeatable: true });
+    return this.track(tag, stream, { stdout: new PassThrough(), stderr: new PassThrough() }, true);
+  }
+
+  async close(): Promise<void> {
+    const reason = new SandpiperError('unavailable', 'The link to the sandbox was closed.');
+    // First, so that whoever hears of the closing and disposes of a terminal does not hang it up.
+    for (const process of this.processes.values()) process.detach();
+    this.ending.abort(reason);
+    const giveUp = setTimeout(() => this.link.close(reason), CLOSE_MS);
+    await Promise.allSettled(this.starts);
+    await this.endAll(this.transient).catch(() => {});
+    clearTimeout(giveUp);
+    this.link.close(reason);
+  }
+
+  private async start(request: SpawnRequest): Promise<SandboxProcess> {
+    const { link } = this;
+    const { terminal, signal } = request;
+    const checkWanted = () => {
+      this.closed.throwIfAborted();
+      if (signal?.aborted) throw new SandpiperError('cancelled', 'The start was cancelled.');
+    };
+    checkWanted();
+    const launch = planLaunch(request, { root: this.root, loginShell: BASH });
+    const [cmd, ...args] = launch.argv;
+    const tag = newTag();
+    const message = {
+      process: { cmd, args, cwd: '/', envs: { LANG: 'C.UTF-8', ...launch.env } },
+      pty: terminal && { size: { cols: terminal.columns, rows: terminal.rows } },
+      stdin: !terminal,
+      tag,
+    };
+    this.transient.add(tag);
+    let process: E2bProcess | undefined;
+    try {
+      // Not cancelled halfway, since the process might then start after the clean-up had looked for it.
+      const stream = await link.follow((call) => link.rpc.start(message, call));
+      const output = new LaunchOutput(launch);
+      process = this.track(tag, stream, output, terminal !== undefined);
+      checkWanted();
+      await this.awaitStart(output, signal).finally(checkWanted);
+    } catch (error) {
+      process?.detach();
+      await killTagged(link, [tag]).then(
+        () => this.transient.delete(tag),
+        () => {},
+      );
+      throw error;
+    }
+    if (terminal) this.transient.delete(tag);
+    else void process.ended.then(({ kind }) => kind !== 'lost' && this.transient.delete(tag));
+    return process;
+  }
+
+  /** Also returns when the start is no longer wanted. */
+  private async awaitStart(output: LaunchOutput, signal: AbortSignal | undefined): Promise<void> {
+    const signals = [this.closed, signal];
+    let stop!: () => void;
+    let timer: NodeJS.Timeout | undefined;
+    const interrupted = new Promise<void>((resolve, reject) => {
+      const message = `The sandbox's login profile did not finish in ${PROFILE_SECONDS} seconds. Check it.`;
+      timer = setTimeout(() => reject(new SandpiperError('failed', message)), PROFILE_SECONDS * 1000);
+      stop = resolve;
+    });
+    for (const each of signals) each?.addEventListener('abort', stop);
+    try {
+      await Promise.race([output.started(), interrupted]);
+    } finally {
+      clearTimeout(timer);
+      for (const each of signals) each?.removeEventListener('abort', stop);
+    }
+  }
+
+  private track(
+    tag: string,
+    stream: ProcessStream,
+    output: Record<'stdout' | 'stderr', Duplex>,
+    terminal: boolean,
+  ) {
+    const process = new E2bProcess(this.link, tag, stream, output, terminal);
+    this.processes.set(process.pid, process);
+    void process.finished.then(
+      () => this.processes.get(process.pid) === process && this.processes.delete(process.pid),
+    );
+    return process;
+  }
+
+  private async endAll(tags: Set<string>): Promise<void> {
+    const doomed = [...tags];
+    if (doomed.length > 0) await killTagged(this.link, doomed);
+    for (const tag of doomed) tags.delete(tag);
+  }
+}

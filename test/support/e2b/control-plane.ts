@@ -1,0 +1,138 @@
+// The account's side of E2B: creating, listing, pausing and deleting sandboxes.
+import type { ServerResponse } from 'node:http';
+import { Namespace } from '../namespace/namespace';
+import { Machine } from './machine';
+import type { Conditions } from './server';
+import { readJson, Refusal, sendJson } from './wire';
+
+const DEFAULT_LIFETIME_MS = 300_000;
+
+export class ControlPlane {
+  private readonly creations = new Map<unknown, Promise<Machine>>();
+  private readonly created: Machine[] = [];
+
+  constructor(private readonly conditions: Conditions) {}
+
+  get machines() {
+    return this.created.filter((machine) => machine.state !== 'gone');
+  }
+
+  async serve(url: URL, response: ServerResponse) {
+    const { req: request } = response;
+    const body = await readJson(request);
+    const id = /\/sandboxes\/([^/]+)/.exec(url.pathname)?.[1];
+    const route = `${request.method} ${id ? url.pathname.replace(id, 'ID') : url.pathname}`;
+    if (route === 'GET /v2/sandboxes') return this.list(url.searchParams, response);
+    if (route === 'POST /v2/sandboxes') {
+      return sendJson(
+        response,
+        201,
+        this.access(await this.create(body, request.headers['idempotency-key'])),
+      );
+    }
+    const machine = this.machines.find((machine) => machine.id === id);
+    const notFound = new Refusal(404, `Sandbox "${id}" doesn't exist or you don't have access to it`);
+    if (!machine) throw notFound;
+    switch (route) {
+      case 'GET /sandboxes/ID': {
+        const onTimeout = machine.creation.autoPause ? 'pause' : 'kill';
+        const lifecycle = { onTimeout, autoResume: Boolean(machine.creation.autoResume?.enabled) };
+        const access = this.conditions.tokenInDetails && this.access(machine);
+        return sendJson(response, 200, { ...this.summary(machine), ...access, lifecycle });
+      }
+      case 'POST /v2/sandboxes/ID/connect': {
+        const lifetime = this.lifetime(body);
+        if (machine.state === 'paused') await machine.resume(lifetime);
+        else if (Date.now() + lifetime > machine.endAt) machine.endIn(lifetime);
+        return sendJson(response, 200, this.access(machine));
+      }
+      case 'POST /sandboxes/ID/timeout':
+        if (machine.state === 'paused') throw notFound;
+        machine.endIn(body.timeout * 1000);
+        break;
+      case 'POST /sandboxes/ID/pause':
+        if (machine.state === 'paused') throw new Refusal(409, 'The sandbox is already paused');
+        await machine.pause();
+        break;
+      case 'DELETE /sandboxes/ID':
+        await machine.destroy();
+        break;
+      default:
+        throw new Refusal(501, `The stand-in has no ${route}`);
+    }
+    sendJson(response, 204);
+  }
+
+  create(body, idempotencyKey?: unknown) {
+    const earlier = idempotencyKey && this.creations.get(idempotencyKey);
+    if (earlier) return earlier;
+    const { templates, maxRunning, diskBytes } = this.conditions;
+    const lifetime = this.lifetime(body);
+    if (!templates.includes(body.templateID))
+      throw new Refusal(404, `template '${body.templateID}' not found`);
+    if (this.machines.filter((machine) => machine.state === 'running').length >= maxRunning) {
+      throw new Refusal(
+        429,
+        `you have reached the maximum number of concurrent E2B sandboxes (${maxRunning})`,
+      );
+    }
+    const creation = Namespace.start({ diskBytes }).then((namespace) => {
+      const machine = new Machine(namespace, body, this.conditions);
+      machine.endIn(lifetime);
+      this.created.push(machine);
+      return machine;
+    });
+    this.creations.set(idempotencyKey ?? creation, creation);
+    return creation;
+  }
+
+  async close() {
+    await Promise.allSettled(this.creations.values());
+    await Promise.all(this.machines.map((machine) => machine.destroy()));
+  }
+
+  private lifetime({ timeout }: { timeout?: number }) {
+    const { capHours, timeScale } = this.conditions;
+    if (timeout === undefined) return DEFAULT_LIFETIME_MS * timeScale;
+    if (timeout > capHours * 3600) throw new Refusal(400, `Timeout cannot be greater than ${capHours} hours`);
+    return timeout * 1000;
+  }
+
+  private list(query: URLSearchParams, response: ServerResponse) {
+    const states = query.get('state')?.split(',') ?? ['running', 'paused'];
+    const wanted = [...new URLSearchParams(query.get('metadata') ?? '')].map((pair) =>
+      pair.map(decodeURIComponent),
+    );
+    const matches = this.machines.filter(
+      ({ state, creation }) =>
+        states.includes(state) && wanted.every(([key, value]) => creation.metadata?.[key] === value),
+    );
+    const first = Number(query.get('nextToken'));
+    const end = first + Math.min(Number(query.get('limit') ?? Infinity), this.conditions.pageSize);
+    if (end < matches.length) response.setHeader('x-next-token', end);
+    const page = matches.reverse().slice(first, end);
+    sendJson(
+      response,
+      200,
+      page.map((machine) => this.summary(machine)),
+    );
+  }
+
+  private summary({ id, creation, state, startedAt, endAt }: Machine) {
+    return {
+      sandboxID: id,
+      templateID: `id-of-${creation.templateID}`,
+      alias: creation.templateID,
+      metadata: creation.metadata,
+      envdVersion: this.conditions.envdVersion,
+      state,
+      startedAt: new Date(startedAt),
+      endAt: new Date(endAt),
+    };
+  }
+
+  private access({ id, accessToken }: Machine) {
+    const { envdVersion } = this.conditions;
+    return { sandboxID: id, envdVersion, envdAccessToken: accessToken, domain: 'e2b.invalid' };
+  }
+}

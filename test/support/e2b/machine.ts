@@ -1,0 +1,129 @@
+// One sandbox of the stand-in: its lifetime, and the routes of the envd inside it.
+import { randomBytes } from 'node:crypto';
+import type { ServerResponse } from 'node:http';
+import type { Namespace } from '../namespace/namespace';
+import { download, upload, watchDir } from './envd-files';
+import { EnvdProcesses } from './envd-processes';
+import type { Conditions } from './server';
+import { readFrames, readJson, readOnlyFrame, Refusal, sendJson, Stream } from './wire';
+
+export class Machine {
+  readonly id = `i${randomBytes(10).toString('hex')}`;
+  readonly accessToken = randomBytes(32).toString('hex');
+  state: 'running' | 'paused' | 'gone' = 'running';
+  /** When the present run began. The plan's cap counts from here. */
+  startedAt = Date.now();
+  endAt = 0;
+  private deadline?: NodeJS.Timeout;
+  private readonly streams = new Set<Stream>();
+  private readonly processes: EnvdProcesses;
+
+  constructor(
+    readonly namespace: Namespace,
+    /** The body of the request that created it. */
+    readonly creation,
+    private readonly conditions: Conditions,
+  ) {
+    const environment = { E2B_SANDBOX: 'true', E2B_SANDBOX_ID: this.id, ...conditions.templateEnvironment };
+    this.processes = new EnvdProcesses(
+      namespace,
+      { ...environment, ...creation.envVars },
+      conditions.timeScale,
+    );
+  }
+
+  /** Clamps silently to the plan's cap. */
+  endIn(milliseconds: number) {
+    this.endAt = Math.min(Date.now() + milliseconds, this.startedAt + this.conditions.capHours * 3_600_000);
+    clearTimeout(this.deadline);
+    this.deadline = setTimeout(() => void this.expire(), this.endAt - Date.now());
+  }
+
+  expire() {
+    return this.creation.autoPause ? this.pause() : this.destroy();
+  }
+
+  async pause() {
+    this.leave('paused');
+    await this.namespace.tell({ op: 'freeze' });
+  }
+
+  async resume(milliseconds: number) {
+    await this.namespace.tell({ op: 'thaw' });
+    this.state = 'running';
+    this.startedAt = Date.now();
+    this.endIn(milliseconds);
+  }
+
+  async destroy() {
+    this.leave('gone');
+    await this.namespace.destroy();
+  }
+
+  dropStreams({ silently = false } = {}) {
+    for (const stream of this.streams) stream.drop(silently);
+  }
+
+  async serve(url: URL, response: ServerResponse) {
+    const { req: request } = response;
+    const { processes, namespace, conditions } = this;
+    if (url.pathname === '/health') return sendJson(response, 204);
+    if (request.headers['x-access-token'] !== this.accessToken) throw new Refusal(401, 'unauthorized access');
+    if (conditions.missing.includes(url.pathname)) throw new Refusal(404, '404 page not found');
+    const unary = async (handle) => sendJson(response, 200, (await handle(await readJson(request))) ?? {});
+    const streaming = async (handle) => {
+      const message = await readOnlyFrame(request);
+      await this.stream(response, (stream) => handle(message, stream));
+    };
+    switch (`${request.method} ${url.pathname}`) {
+      case 'GET /files':
+        return download(namespace, response, url.searchParams.get('path') ?? '');
+      case 'POST /files':
+        return upload(namespace, response, url.searchParams.get('path'));
+      case 'POST /filesystem.Filesystem/WatchDir':
+        return streaming((message, stream) => watchDir(namespace, message, stream));
+      case 'POST /process.Process/Start':
+        return streaming((message, stream) => processes.start(message, stream));
+      case 'POST /process.Process/Connect':
+        return streaming((message, stream) => processes.connect(message, stream));
+      case 'POST /process.Process/List':
+        return unary(() => processes.list());
+      case 'POST /process.Process/Update':
+        return unary((message) => processes.update(message));
+      case 'POST /process.Process/SendInput':
+        return unary((message) => processes.sendInput(message));
+      case 'POST /process.Process/CloseStdin':
+        return unary((message) => processes.closeStdin(message));
+      case 'POST /process.Process/SendSignal':
+        return unary((message) => processes.sendSignal(message));
+      case 'POST /process.Process/StreamInput':
+        return this.stream(response, async (stream) => {
+          let selector;
+          for await (const { start, data } of readFrames(request)) {
+            selector ??= start.process;
+            if (data) await processes.sendInput({ process: selector, input: data.input });
+          }
+          await stream.send({});
+          stream.end();
+        });
+      default:
+        throw new Refusal('unimplemented', `The stand-in has no ${url.pathname}`);
+    }
+  }
+
+  private async stream(response: ServerResponse, handle: (stream: Stream) => Promise<void>) {
+    const stream = new Stream(response, this.conditions.timeScale);
+    this.streams.add(stream);
+    stream.closed.addEventListener('abort', () => this.streams.delete(stream));
+    await handle(stream).catch((error) =>
+      error instanceof Refusal ? stream.end(error) : stream.drop(false),
+    );
+  }
+
+  private leave(state: 'paused' | 'gone') {
+    clearTimeout(this.deadline);
+    this.state = state;
+    this.endAt = Date.now();
+    this.dropStreams();
+  }
+}

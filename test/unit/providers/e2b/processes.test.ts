@@ -1,0 +1,204 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { buffer, text } from 'node:stream/consumers';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { operation, runScript, sandboxForTest, screenOf } from '../../../support/e2b/fixture';
+
+const terminal = { columns: 80, rows: 24 };
+const countOf = (name: string) =>
+  `cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' '\\n' | grep -cx ${name} || true`;
+
+async function openShell(sandbox) {
+  const shell = await sandbox.spawn({ argv: sandbox.shell, terminal });
+  const screen = screenOf(shell);
+  shell.stdin.write('kept=$((6*7)); echo "set $kept"\n');
+  await expect.poll(screen).toContain('set 42');
+  return { shell, screen };
+}
+
+async function expectSameShell(shell, screen = screenOf(shell)) {
+  shell.stdin.write('echo "still $kept"\n');
+  await expect.poll(screen).toContain('still 42');
+}
+
+describe('commands', () => {
+  test('pass bytes that are not text, a leading BOM too, and show nothing of the login profile', async () => {
+    const { sandbox } = await sandboxForTest();
+    const bytes = Buffer.concat([Buffer.from('\ufeff'), randomBytes(3_000_000)]);
+    const process = await sandbox.spawn({ argv: ['tee', '/dev/stderr'] });
+    process.stdin.end(bytes);
+    const outputs = await Promise.all([buffer(process.stdout), buffer(process.stderr)]);
+    expect(outputs.map((output) => output.equals(bytes))).toEqual([true, true]);
+  });
+
+  test("find what the login profile puts on PATH, and lose the template's credentials", async () => {
+    const { sandbox, machine } = await sandboxForTest({
+      templateEnvironment: { NPM_TOKEN: 'x', PLAIN: 'y' },
+    });
+    await machine.namespace.shell(
+      `mkdir bin; ln -s /bin/echo bin/tool; echo 'PATH=$HOME/bin:$PATH' >.profile`,
+    );
+    expect((await runScript(sandbox, 'tool "[$NPM_TOKEN][$PLAIN]"')).stdout).toBe('[][y]\n');
+  });
+
+  test.each([
+    ['exit 3', { kind: 'exit', code: 3 }],
+    ['exit 143', { kind: 'exit', code: 143 }],
+    ['kill $$', { kind: 'signal', number: 15 }],
+  ])('report "%s" exactly, also while a descendant holds the pipes', async (script, end) => {
+    const { sandbox, machine } = await sandboxForTest();
+    expect((await runScript(sandbox, script)).end).toEqual(end);
+    const holder = '(until [ -e /tmp/go ]; do sleep 0.1; done; echo late) &';
+    const process = await sandbox.spawn({ argv: ['sh', '-c', `${holder} ${script}`] });
+    expect(await process.ended).toEqual(end);
+    await machine.namespace.shell('touch /tmp/go');
+    expect(await text(process.stdout)).toBe('late\n');
+  });
+
+  test('that a lost link left behind are ended by the next link', async () => {
+    const { sandbox, machine, connect, ref } = await sandboxForTest();
+    const process = await sandbox.spawn({ argv: ['sh', '-c', 'sleep 7001 & sleep 7001'] });
+    await expect.poll(() => machine.namespace.shell(countOf('7001'))).toBe('2\n');
+    machine.dropStreams();
+    expect(await process.ended).toEqual({ kind: 'lost' });
+    await connect(ref);
+    await expect.poll(() => machine.namespace.shell(countOf('7001'))).toBe('0\n');
+  });
+
+  test('that are cancelled inside the login profile leave nothing running', async () => {
+    const { sandbox, machine } = await sandboxForTest();
+    await machine.namespace.shell('echo "sleep 7002" >.profile');
+    const cancel = new AbortController();
+    const start = sandbox.spawn({ argv: ['true'], signal: cancel.signal });
+    await expect.poll(() => machine.namespace.shell(countOf('7002'))).toBe('1\n');
+    cancel.abort();
+    await expect(start).rejects.toMatchObject({ code: 'cancelled' });
+    await expect.poll(() => machine.namespace.shell(countOf('7002'))).toBe('0\n');
+  });
+
+  test('fail with its last words when the login profile exits', async () => {
+    const { sandbox, machine } = await sandboxForTest();
+    await machine.namespace.shell('echo "echo no licence >&2; exit 1" >.profile');
+    await expect(sandbox.spawn({ argv: ['true'] })).rejects.toThrow(/no licence.*login profile/);
+    await expect(sandbox.spawn({ argv: ['true'], terminal })).rejects.toThrow(/no licence.*login profile/);
+  });
+
+  test('ride out a rate limit', async () => {
+    const { sandbox, server } = await sandboxForTest();
+    for (const route of [/Start/, /SendInput/, /CloseStdin/]) server.fail({ route, status: 429, times: 2 });
+    const process = await sandbox.spawn({ argv: ['cat'] });
+    process.stdin.end('once');
+    expect(await text(process.stdout)).toBe('once');
+  });
+
+  test('are not started twice after a bad gateway, which leaves the link open', async () => {
+    const { sandbox, server } = await sandboxForTest();
+    server.fail({ route: /Start/, status: 502, times: 1 });
+    await expect(sandbox.spawn({ argv: ['true'] })).rejects.toThrow(/out of reach/);
+    expect((await runScript(sandbox, 'echo on')).stdout).toBe('on\n');
+  });
+
+  test('end as lost when input may have gone astray, instead of going on without it', async () => {
+    const { sandbox, server } = await sandboxForTest();
+    const process = await sandbox.spawn({ argv: ['cat'] });
+    server.fail({ route: /SendInput/, status: 502, times: 1 });
+    process.stdin.end('half');
+    expect(await process.ended).toEqual({ kind: 'lost' });
+    expect(sandbox.closed.reason.message).toMatch(/out of reach/);
+  });
+});
+
+describe('a terminal', () => {
+  test('takes a 1 MB paste in order with up to 200 ms of jitter', async () => {
+    const { sandbox, server } = await sandboxForTest();
+    const process = await sandbox.spawn({
+      argv: ['sh', '-c', 'stty -echo; echo ready; sha256sum'],
+      terminal,
+    });
+    const screen = screenOf(process);
+    await expect.poll(screen).toContain('ready');
+    server.conditions.jitterMs = 200;
+    const lines = Array.from({ length: 50_000 }, (_, index) => `${String(index).padStart(19, '-')}\n`);
+    for (const [index, line] of lines.entries()) {
+      process.stdin.write(line);
+      if (index % 500 === 0) await new Promise(setImmediate);
+    }
+    process.stdin.write('\x04');
+    await expect.poll(screen).toContain(createHash('sha256').update(lines.join('')).digest('hex'));
+  });
+
+  test('ends up at the last of many sizes, whatever the jitter', async () => {
+    const { sandbox, server } = await sandboxForTest();
+    const { shell, screen } = await openShell(sandbox);
+    server.conditions.jitterMs = 60;
+    await Promise.all(
+      Array.from({ length: 10 }, (_, step) => shell.resize({ columns: 100 + step, rows: 30 })),
+    );
+    shell.stdin.write('stty size\n');
+    await expect.poll(screen).toContain('30 109');
+  });
+
+  test("outlives the server's default time-outs", async () => {
+    const { sandbox, server } = await sandboxForTest({ timeScale: 0.005 });
+    const { shell, screen } = await openShell(sandbox);
+    // The longest of the defaults is the lifetime, and this younger sandbox has it.
+    const witness = await server.createForeign({ timeout: undefined });
+    await expect.poll(() => witness.state).toBe('gone');
+    await expectSameShell(shell, screen);
+  });
+
+  test('outlives a dropped stream', async () => {
+    const { sandbox, machine, connect, ref } = await sandboxForTest();
+    const { shell } = await openShell(sandbox);
+    machine.dropStreams();
+    expect(await shell.ended).toEqual({ kind: 'lost' });
+    expect(sandbox.closed.reason).toMatchObject({ code: 'unavailable' });
+    shell.dispose();
+    await expectSameShell(await (await connect(ref)).attach!(shell.id));
+  });
+
+  test.each(['asked for', 'at the end of the lifetime'])('outlives a pause %s', async (when) => {
+    const { sandbox, machine, provider, connect, ref } = await sandboxForTest();
+    const { shell } = await openShell(sandbox);
+    sandbox.closed.addEventListener('abort', () => shell.dispose());
+    if (when === 'asked for') await sandbox.close().then(() => provider.pause!(ref, operation()));
+    else await machine.expire();
+    expect(await shell.ended).toEqual({ kind: 'lost' });
+    expect(machine.state).toBe('paused');
+    await provider.start(ref, operation());
+    await expectSameShell(await (await connect(ref)).attach!(shell.id));
+  });
+
+  test('ends with its shell although a job still holds it', async () => {
+    const { sandbox } = await sandboxForTest();
+    const process = await sandbox.spawn({
+      argv: ['sh', '-c', 'trap "" HUP; sleep 999 & echo bye; exit 5'],
+      terminal,
+    });
+    expect(await text(process.stdout)).toBe('bye\r\n');
+    expect(await process.ended).toEqual({ kind: 'exit', code: 5 });
+  });
+});
+
+describe('an idle link', () => {
+  test('closes when the sandbox is deleted from outside', async () => {
+    const { sandbox, machine } = await sandboxForTest();
+    await machine.destroy();
+    await expect.poll(() => sandbox.closed.aborted).toBe(true);
+  });
+
+  test('closes when its streams fall silent', async () => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { sandbox, machine } = await sandboxForTest();
+    machine.dropStreams({ silently: true });
+    await vi.advanceTimersByTimeAsync(20_000);
+    expect(sandbox.closed.reason.message).toMatch(/stopped answering/);
+  });
+
+  test('leaves no process of its own behind when it is closed', async () => {
+    const { sandbox, machine } = await sandboxForTest();
+    expect(await machine.namespace.shell(countOf('rounds=600'))).not.toBe('0\n');
+    await sandbox.close();
+    await expect.poll(() => machine.namespace.shell(countOf('rounds=600'))).toBe('0\n');
+  });
+});
