@@ -89,6 +89,21 @@ function profileArguments(profile) {
   ].flat();
 }
 
+/** Gives a new profile its user settings. Chat is off, so that its agent does not start and call out. */
+function createSettings(profile, settings) {
+  const file = path.join(profile, 'User/settings.json');
+  if (existsSync(file)) return;
+  const quiet = {
+    'chat.disableAIFeatures': true,
+    'telemetry.telemetryLevel': 'off',
+    'workbench.enableExperiments': false,
+    'workbench.secondarySideBar.defaultVisibility': 'hidden',
+    'workbench.startupEditor': 'none',
+  };
+  mkdirSync(path.dirname(file), { recursive: true });
+  writeFileSync(file, JSON.stringify({ ...quiet, ...settings }, null, 2));
+}
+
 /** Makes the extension in `folder` an installed one, as "Install Extension from Location" does. */
 export function registerExtension(profile, folder) {
   const readJson = (file) => JSON.parse(readFileSync(file, 'utf8'));
@@ -118,9 +133,10 @@ function environment(additions) {
  * Starts it on a free loopback port, with its settings and extensions in the folder `profile`.
  * Without a password, any local user could run commands through it: that is for tests only.
  *
- * @param {{ profile: string, password?: string, args?: string[], env?: object }} options
+ * @param {{ profile: string, password?: string, settings?: object, args?: string[], env?: object }} options
  */
-export async function startCodeServer({ profile, password, args = [], env }) {
+export async function startCodeServer({ profile, password, settings, args = [], env }) {
+  createSettings(profile, settings);
   const command = [
     ...(await installCodeServer()),
     ...profileArguments(profile),

@@ -12,9 +12,20 @@ import { setUp } from './set-up.mjs';
 const folder = process.env.INIT_CWD ?? process.cwd();
 
 await main(async (args) => {
+  if (process.env.npm_lifecycle_event) endWithParent();
   await setUp();
   await (args.length > 0 ? runCommandLine() : openEditor());
 });
+
+/** npm passes a signal on to the shell between us, and some shells then die without passing it further. */
+function endWithParent() {
+  const parent = process.ppid;
+  const watch = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(watch);
+    process.kill(process.pid, 'SIGTERM');
+  }, 200).unref();
+}
 
 /** In this very process, so that streams, signals and the exit code need no forwarding. */
 async function runCommandLine() {

@@ -26,21 +26,16 @@ export interface VSCodeOptions {
 }
 
 const SETTINGS = {
-  'chat.disableAIFeatures': true,
   'editor.accessibilitySupport': 'off',
   'editor.cursorBlinking': 'solid',
   'extensions.ignoreRecommendations': true,
   'files.autoSave': 'off',
   'git.openRepositoryInParentFolders': 'never',
   'security.workspace.trust.startupPrompt': 'never',
-  'telemetry.telemetryLevel': 'off',
   'terminal.integrated.enableMultiLinePasteWarning': 'never',
   'terminal.integrated.gpuAcceleration': 'off',
   'terminal.integrated.localEchoEnabled': 'off',
-  'workbench.enableExperiments': false,
   'workbench.reduceMotion': 'on',
-  'workbench.secondarySideBar.defaultVisibility': 'hidden',
-  'workbench.startupEditor': 'none',
 };
 
 /** A code-server with a profile, a project folder and a Sandpiper home of its own, and its windows. */
@@ -70,12 +65,15 @@ export class VSCode {
     this.env = { SANDPIPER_HOME: this.home, ...(typeof env === 'function' ? env() : env) };
     mkdirSync(this.folder);
     writeFiles(this.folder, files);
-    this.configure({ ...SETTINGS, 'workbench.colorTheme': THEMES[theme], ...settings });
     if (extension.endsWith('.vsix')) await installVsix(this.profile, extension);
     else registerExtension(this.profile, extension);
 
-    const args = restricted ? [] : ['--disable-workspace-trust'];
-    this.server = await startCodeServer({ profile: this.profile, env: this.env, args });
+    this.server = await startCodeServer({
+      profile: this.profile,
+      env: this.env,
+      settings: { ...SETTINGS, 'workbench.colorTheme': THEMES[theme], ...settings },
+      args: restricted ? [] : ['--disable-workspace-trust'],
+    });
     this.browser = await launchChromium();
     this.context = await this.browser.newContext({
       viewport: { width: 1280, height: 800 },
@@ -94,8 +92,7 @@ export class VSCode {
 
   /** Adds user settings. A window reads them when it opens or reloads. */
   configure(settings: Record<string, unknown>) {
-    const file = path.join(this.profile, 'User/settings.json');
-    const earlier = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
+    const earlier = JSON.parse(readFileSync(path.join(this.profile, 'User/settings.json'), 'utf8'));
     writeFiles(this.profile, { 'User/settings.json': JSON.stringify({ ...earlier, ...settings }, null, 2) });
   }
 
