@@ -1,15 +1,27 @@
 // Real VS Code in Chromium, for the tests in test/editor/browser/.
-import { afterAll, beforeAll, beforeEach, onTestFinished, onTestFailed } from 'vitest';
+import path from 'node:path';
+import { afterAll, beforeAll, beforeEach, expect, onTestFailed, onTestFinished } from 'vitest';
 import { VSCode, type VSCodeOptions } from './vscode';
 
 export type { VSCode, VSCodeOptions };
 export type { Window } from './window';
 
-/** One editor for all the tests of this file or `describe`. A failing test leaves its evidence in test-results/. */
-export function useVSCode(options: VSCodeOptions = {}) {
+/**
+ * One editor for all the tests of this file or `describe`, which `prepare` makes ready for them.
+ * A failure leaves its evidence in test-results/.
+ */
+export function useVSCode(options: VSCodeOptions = {}, prepare?: (code: VSCode) => Promise<unknown>) {
   const code = new VSCode(options);
-  beforeAll(() => code.start());
-  beforeEach(() => onTestFailed(({ task }) => code.saveEvidence(task.name)));
+  beforeAll(async () => {
+    try {
+      await code.start();
+      await prepare?.(code);
+    } catch (error) {
+      await code.saveEvidence(`before ${path.basename(expect.getState().testPath ?? '')}`);
+      throw error;
+    }
+  });
+  beforeEach(() => onTestFailed(({ task }) => code.saveEvidence(task.fullTestName)));
   afterAll(() => code.stop());
   return code;
 }
@@ -18,7 +30,7 @@ export function useVSCode(options: VSCodeOptions = {}) {
 export async function openVSCode(options: VSCodeOptions = {}) {
   const code = new VSCode(options);
   onTestFinished(async ({ task }) => {
-    if (task.result?.state === 'fail') await code.saveEvidence(task.name);
+    if (task.result?.state === 'fail') await code.saveEvidence(task.fullTestName);
     await code.stop();
   });
   await code.start();
