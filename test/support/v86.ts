@@ -1,52 +1,66 @@
-import { randomUUID } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import path from 'node:path';
-import { text } from 'node:stream/consumers';
+import { once } from 'node:events';
+import { open } from 'node:fs/promises';
+import { expect, onTestFinished, vi } from 'vitest';
 import { createV86Provider } from '../../extension/providers/v86/provider';
 import type { ProviderContext, ProviderOptions, Sandbox, SandboxRef } from '../../extension/sandbox/provider';
+import { run } from './processes';
+import { operation, providerContext } from './provider-context';
 
-export const DIST = path.resolve(import.meta.dirname, '../../dist');
+export const V86_CAPABILITIES = [
+  'nativeSyncIn',
+  'nativeSyncOut',
+  'concurrentSync',
+  'watch',
+  'streamingOutput',
+  'duplexCommands',
+  'independentCommands',
+  'persistentTerminals',
+  'reconnect',
+  'pause',
+] as const;
 
-/** Runs a script to its end, and gives its output. It throws unless the script succeeds. */
+export const DISK_FULL = Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });
+
+/** Watches a method of every open file, until the test ends. */
+export async function spyOnFiles(method: 'write' | 'datasync') {
+  const file = await open(import.meta.filename);
+  await file.close();
+  const spy = vi.spyOn(Object.getPrototypeOf(file), method);
+  onTestFinished(() => spy.mockRestore());
+  return spy;
+}
+
+/** Runs a script with bash. Gives its output, and throws unless it succeeds. */
 export async function sh(sandbox: Sandbox, script: string) {
-  const process = await sandbox.spawn({ argv: ['bash', '-c', script] });
-  process.stdin.end();
-  const [out, errors, end] = await Promise.all([text(process.stdout), text(process.stderr), process.ended]);
-  process.dispose();
-  if (end.kind !== 'exit' || end.code !== 0) throw new Error(`${script}: ${JSON.stringify(end)} ${errors}`);
-  return out;
+  const { stdout, stderr, end } = await run(sandbox, ['bash', '-c', script]);
+  expect(end, `${script}\n${stderr}`).toEqual({ kind: 'exit', code: 0 });
+  return String(stdout);
+}
+
+/** Waits for the link to close, and gives the reason. */
+export async function closing(sandbox: Sandbox) {
+  if (!sandbox.closed.aborted) await once(sandbox.closed, 'abort');
+  return sandbox.closed.reason.message;
 }
 
 /** The real provider, with what `npm run build` made, and a data folder of its own. */
 export class V86Bench {
-  readonly home = mkdtempSync(path.join(tmpdir(), 'sandpiper-v86-'));
   readonly log: string[] = [];
-  readonly context: ProviderContext;
+  readonly context;
   provider;
   readonly #refs: SandboxRef[] = [];
 
   constructor(overrides: Partial<ProviderContext> = {}) {
-    this.context = {
-      bundles: path.join(DIST, 'service'),
-      installation: () => DIST,
-      folder: path.join(this.home, 'provider'),
-      environment: () => ({}),
-      ask: async () => undefined,
-      openPage: async () => undefined,
-      ...overrides,
-    };
+    this.context = providerContext(overrides);
     this.provider = createV86Provider(this.context);
   }
 
-  operation(signal = new AbortController().signal) {
-    return { signal, progress: (_message: string) => {}, log: (line: string) => void this.log.push(line) };
+  operation(signal?: AbortSignal) {
+    return { ...operation(signal), log: (line: string) => void this.log.push(line) };
   }
 
-  newRef(options: ProviderOptions = {}): SandboxRef {
-    const identity = randomUUID();
-    const folder = path.join(this.home, identity);
-    const ref = { identity, name: 'bench', folder, options: this.provider.resolveOptions(options) };
+  newRef(options: ProviderOptions = {}) {
+    const ref = this.context.newRef(this.provider, options);
     this.#refs.push(ref);
     return ref;
   }
@@ -77,6 +91,6 @@ export class V86Bench {
 
   async dispose() {
     await this.destroyAll();
-    rmSync(this.home, { recursive: true, force: true });
+    this.context.dispose();
   }
 }

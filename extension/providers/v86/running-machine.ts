@@ -4,7 +4,7 @@ import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Operation, Sandbox } from '../../sandbox/provider';
 import type { MachineRecord } from './sandbox-folder';
 import type { RemoteMachine } from './remote-machine';
-import { saveMemory } from './saved-memory';
+import { discardMemory, saveMemory } from './saved-memory';
 import { reasonOf, unlessAborted, within } from './waiting';
 
 /** How long a guest may take to put its files on the disk. It may be stuck, and is never trusted to answer. */
@@ -41,19 +41,10 @@ export class RunningMachine {
   async pause(file: string, signal: AbortSignal): Promise<void> {
     // With its files flushed, they are safe even if the saved memory turns out to be of no use.
     const flushed = this.#link(false).then(async (agent) => {
-      await agent.files?.flush().finally(() => agent.close());
+      await agent.files.flush().finally(() => agent.close());
     });
     await unlessAborted(within(FLUSH_SECONDS, flushed, 'The machine is too busy to be paused.'), signal);
-    try {
-      await saveMemory(file, this.record, async (append) => {
-        await this.machine.save(append);
-        if (signal.aborted) throw reasonOf(signal);
-      });
-    } catch (error) {
-      await this.machine.run();
-      throw error;
-    }
-    await this.machine.end(new SandpiperError('unavailable', 'The machine was paused.'));
+    await this.#oneAtATime(() => this.#saveAndEnd(file, signal));
   }
 
   async stop(): Promise<void> {
@@ -66,6 +57,25 @@ export class RunningMachine {
       this.log(`The machine was not shut down in order, so its last writes may be lost. ${messageOf(error)}`);
     });
     await this.machine.end(new SandpiperError('unavailable', 'The machine was stopped.'));
+  }
+
+  async #saveAndEnd(file: string, signal: AbortSignal): Promise<void> {
+    await this.#agent?.close();
+    const paused = new SandpiperError('unavailable', 'The machine was paused.');
+    try {
+      await saveMemory(file, this.record, async (append) => {
+        await this.machine.save(append);
+        if (signal.aborted) throw reasonOf(signal);
+      });
+    } catch (error) {
+      // It must not run on while saved memory may be there, to be restored later.
+      await discardMemory(file).then(
+        () => this.machine.run(),
+        () => this.machine.end(paused),
+      );
+      throw error;
+    }
+    await this.machine.end(paused);
   }
 
   #link(newDisk: boolean): Promise<AgentSandbox> {

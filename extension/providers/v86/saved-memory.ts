@@ -89,7 +89,7 @@ export async function saveMemory(
     await rename(partial, file);
     await syncFolder(path.dirname(file));
   } catch (error) {
-    await Promise.all([partial, file].map((name) => rm(name, { force: true })));
+    await rm(partial, { force: true });
     throw storageError(error, file);
   }
 }

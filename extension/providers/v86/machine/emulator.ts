@@ -211,7 +211,11 @@ export class Emulator {
     bus.register('serial0-output-byte', this.setup.onConsole);
     bus.register(`virtio-console${AGENT_PORT}-output-bytes`, this.setup.onOutput);
     bus.register('cpu-event-halt', () => this.setup.onEnd('halt'));
-    v86.cpu.reboot_internal = () => this.setup.onEnd('reboot');
+    v86.cpu.reboot_internal = () => {
+      this.setup.onEnd('reboot');
+      // Otherwise the guest would run on, and try harsher ways that v86 cannot emulate.
+      throw new Error('The guest rebooted.');
+    };
 
     // A port that is announced as a console becomes a tty, which is several times slower than a raw one.
     const ports = v86.cpu.devices.virtio_console;
