@@ -139,8 +139,9 @@ export class AgentFiles implements Files {
   }
 }
 
+/** Half of a surrogate pair would arrive as another character, and so name another file. */
 function fits(text: string): boolean {
-  return Buffer.byteLength(text) <= MAX_PATH && !text.includes('\0');
+  return Buffer.byteLength(text) <= MAX_PATH && !/[\0\p{Cs}]/u.test(text);
 }
 
 function isSendable(path: string): boolean {

@@ -34,13 +34,22 @@ export async function spawnProcess(link: Link, request: SpawnRequest): Promise<S
   if (fields.length + 4 > MAX_SPAWN_PAYLOAD) {
     throw new SandpiperError('usage', 'The command and its variables exceed 1 MiB. Pass the data on stdin.');
   }
-  const process = await openProcess(link, terminal ? TERMINAL : COMMAND, id, fields);
-  if (signal?.aborted) {
-    await process.signal('SIGKILL');
-    process.dispose();
-    signal.throwIfAborted();
-  }
-  return process;
+  const starting = openProcess(link, terminal ? TERMINAL : COMMAND, id, fields);
+  return signal ? unlessCancelled(starting, signal) : starting;
+}
+
+/** Gives up at once, even on an agent that hangs, and kills the process as soon as there is one. */
+function unlessCancelled(starting: Promise<SandboxProcess>, signal: AbortSignal): Promise<SandboxProcess> {
+  return new Promise((resolve, reject) => {
+    const cancel = () => reject(signal.reason as Error);
+    signal.addEventListener('abort', cancel);
+    const take = async (process: SandboxProcess) => {
+      if (!signal.aborted) return resolve(process);
+      await process.signal('SIGKILL');
+      process.dispose();
+    };
+    void starting.then(take, reject).finally(() => signal.removeEventListener('abort', cancel));
+  });
 }
 
 export function attachProcess(link: Link, id: string): Promise<SandboxProcess> {

@@ -1,6 +1,6 @@
 // Which of the user's own folders a sandbox needs to run what is on their PATH. Everything here is a list of
 // what to let in, so a credential file beside a toolchain stays out without anyone having to know its name.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { searchFolders } from '../../host/programs';
 
@@ -18,6 +18,8 @@ interface Manager {
   parts: string[];
   variables?: Record<string, string>;
 }
+
+const SYSTEM_PROGRAMS = /^(\/usr)?\/s?bin$/;
 
 const SHIMMED = ['bin', 'shims', 'libexec', 'plugins', 'versions', 'version'];
 
@@ -49,7 +51,8 @@ const INSTALLATIONS = [
 export function findToolchains(searchPath: string | undefined, home: string): Toolchains {
   const paths = new Set<string>();
   const variables: Record<string, string> = {};
-  for (const folder of searchFolders(searchPath)) {
+  const onPath = searchFolders(searchPath).filter((folder) => !SYSTEM_PROGRAMS.test(folder));
+  for (const folder of new Set([...onPath, ...onPath.flatMap(linkedFolders)])) {
     const prefix = path.resolve(folder, '..');
     // ~/bin holds personal scripts, and what lies beside it is no toolchain.
     if (!['bin', 'shims'].includes(path.basename(folder)) || isInside(home, prefix) || !existsSync(folder))
@@ -65,6 +68,16 @@ export function findToolchains(searchPath: string | undefined, home: string): To
     }
   }
   return { paths: [...paths].filter((found) => existsSync(found)), variables };
+}
+
+/** Where a folder's links lead, as /usr/local/bin/node does to /opt/node/bin. */
+function linkedFolders(folder: string): string[] {
+  try {
+    const links = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
+    return links.map(({ name }) => path.resolve(folder, readlinkSync(path.join(folder, name)), '..'));
+  } catch {
+    return []; // A PATH often names folders that are not there.
+  }
 }
 
 export function isInside(location: string, folder: string): boolean {

@@ -1,5 +1,6 @@
 // The one suite that every provider passes, through its real adapter. A sandbox needs no more than BusyBox.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { createShellFiles } from '../../../extension/files/shell/shell-files';
 import { describeFiles, filesBelow } from '../../support/files-suite';
 import { sh } from '../../support/processes';
 import { describeCommands } from './commands';
@@ -42,6 +43,7 @@ export function describeConformance(label: string, subject: Subject) {
         { watch: fixture.can('watch') },
       );
     }
+    describeFiles('base64', workspaceOver(createShellFiles), { watch: false });
 
     describeLifecycle(fixture);
     describeDestroying(fixture);

@@ -10,11 +10,18 @@ const MAX_ROUNDS = 20;
 /** Remembers the sessions that the agent has started, to end them where no namespace does. */
 export class Sessions {
   private readonly leaders = new Set<number>();
+  /** Those whose leader has ended. They can empty without the agent hearing of it. */
+  private readonly orphaned = new Set<number>();
   private pruning: NodeJS.Timeout | undefined;
 
   add({ pid, ended }: HostProcess): void {
     this.leaders.add(pid);
-    void ended.then(() => (process.platform === 'win32' ? this.leaders.delete(pid) : this.pruneLater()));
+    this.orphaned.delete(pid);
+    void ended.then(() => {
+      if (process.platform === 'win32') return void this.leaders.delete(pid);
+      this.orphaned.add(pid);
+      this.pruneLater();
+    });
   }
 
   killAll(): void {
@@ -46,12 +53,13 @@ export class Sessions {
   private pruneLater(): void {
     this.pruning ??= setTimeout(() => {
       this.pruning = undefined;
-      const table = listProcesses();
-      for (const leader of this.leaders) {
-        if (!table.some(({ session }) => session === leader)) this.leaders.delete(leader);
+      const inUse = new Set(listProcesses().map(({ session }) => session));
+      for (const session of this.orphaned) {
+        if (inUse.has(session)) continue;
+        this.orphaned.delete(session);
+        this.leaders.delete(session);
       }
-      // While any is left, it can empty without the agent hearing of it.
-      if (this.leaders.size > 0) this.pruneLater();
+      if (this.orphaned.size > 0) this.pruneLater();
     }, PRUNE_MS).unref();
   }
 }
