@@ -36,6 +36,9 @@ export interface BootRequest {
 
 export interface BootResult {
   name: string;
+  identity: string;
+  isolated: boolean;
+  isolation: string;
   outcome: 'created' | 'resumed' | 'running';
   sync?: SyncReport;
 }
@@ -103,6 +106,8 @@ export interface DestroyRequest {
   identity?: string;
   /** The losses that the user has seen and accepts. */
   accepted?: Loss[];
+  /** Running programs are no loss, whichever they are. */
+  endPrograms?: boolean;
   /** Discards whatever there is. With the provider out of reach, frees the name and leaves a tombstone. */
   force?: boolean;
   /** Deletes an adopted sandbox instead of detaching it. */
@@ -177,8 +182,8 @@ export interface ServiceCalls {
   signalTerminal(id: string, signal: SignalName): void;
 
   sync(name: string, answer?: HaltAnswer, task?: string): SyncReport;
-  /** As of the last pass. Never wakes. */
-  changes(name: string): { pending: PendingChange[]; skipped: SkippedPath[] };
+  /** As of the last pass, without waking. `fresh` wakes and looks first, unless it syncs only when asked. */
+  changes(name: string, fresh?: boolean): { pending: PendingChange[]; skipped: SkippedPath[] };
   /** Keeps one side's version of each: accept is `sandbox`, reject is `local`. Returns the settled paths. */
   decide(name: string, keep: Side, decisions: Decision[]): string[];
   /** Without paths, the last pass that overwrote or deleted anything. Returns the restored paths. */
@@ -212,6 +217,8 @@ export interface ClientCalls {
   logged(name: string, line: string): void;
   filesChanged(name: string, events: FileEvent[]): void;
   warn(message: string): void;
+  /** The service is exiting on purpose, and is not to be started again unasked. */
+  stopping(): void;
   ask(question: Question): string | undefined;
   /** The client shows the page, and relays it over a `page` stream with this ticket. */
   openPage(request: PageRequest, ticket: string): void;

@@ -15,6 +15,7 @@ export interface Hello {
   environment: Record<string, string>;
   hostsPages: boolean;
   answers: boolean;
+  followsState: boolean;
 }
 
 /** The first message of a stream's connection. */

@@ -8,6 +8,8 @@ import type { Duplex } from 'node:stream';
  * posts arrives whole on the channel, and the other way round.
  */
 export interface PageRequest {
+  /** Of the sandbox that lives in the page, which is paused before a reload that we cause. */
+  identity: string;
   title: string;
   script: string;
   style: string;

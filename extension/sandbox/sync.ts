@@ -1,4 +1,5 @@
 // What sync tells the user. These shapes are also the command line's JSON.
+import { count } from './text';
 
 export const SYNC_MODES = ['two-way', 'review', 'push'] as const;
 
@@ -90,4 +91,13 @@ export interface SandboxOnly {
   /** Each `.git` that was made in the sandbox. */
   repositories: string[];
   ignored: string[];
+}
+
+/** One sentence on what waits for the user, if anything does. */
+export function describeDecisions({ halt, pending }: SyncReport): string | undefined {
+  if (halt) return `Sync has halted. ${halt.message}`;
+  const conflicts = pending.filter(({ kind }) => kind === 'conflict').length;
+  const held = pending.length - conflicts;
+  const parts = [conflicts && count(conflicts, 'conflict'), held && count(held, 'held change')].filter(Boolean);
+  return parts.length ? `Sync needs a decision on ${parts.join(' and ')}.` : undefined;
 }

@@ -1,0 +1,58 @@
+import path from 'node:path';
+import type { BootRequest, BootResult } from '../client/api';
+import type { ProviderOptions } from '../sandbox/provider';
+import type { SyncMode } from '../sandbox/sync';
+import { SandpiperError } from '../sandbox/errors';
+import { EXIT } from './exit-codes';
+import type { Invocation } from './invocation';
+import { reportSync } from './sync';
+
+export interface BootFlags {
+  provider?: string;
+  name?: string;
+  sync?: string;
+  syncMode?: SyncMode;
+  watch: boolean;
+  include?: string[];
+  maxFiles?: number;
+  maxFileMb?: number;
+  maxDepth?: number;
+  transport?: 'auto' | 'base64';
+  idleMinutes?: number;
+  adopt?: string;
+  option?: ProviderOptions;
+}
+
+export function bootRequest(flags: BootFlags): BootRequest {
+  const { name, provider, transport, idleMinutes, adopt, include, maxFiles, maxDepth } = flags;
+  if (flags.sync === undefined && (flags.syncMode ?? include)) {
+    throw new SandpiperError('usage', '--sync-mode and --include need --sync DIR.');
+  }
+  const sync =
+    flags.sync === undefined
+      ? undefined
+      : {
+          folder: path.resolve(flags.sync),
+          mode: flags.syncMode,
+          watch: flags.watch ? undefined : false,
+          include,
+          limits: defined({ maxFiles, maxDepth, maxFileBytes: flags.maxFileMb && flags.maxFileMb * 2 ** 20 }),
+        };
+  return { name, provider, transport, idleMinutes, adopt, sync, options: flags.option };
+}
+
+function defined<T extends object>(values: T): Partial<T> {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
+}
+
+export async function bootSandbox(invocation: Invocation, request: BootRequest): Promise<BootResult> {
+  const result = await invocation.task((call, task) => call.boot(request, task));
+  if (!result.isolated) invocation.console.warn(`${result.name} is not isolated: ${result.isolation}`);
+  return result;
+}
+
+export async function boot(invocation: Invocation, flags: BootFlags): Promise<number> {
+  const { name, outcome, sync } = await bootSandbox(invocation, bootRequest(flags));
+  invocation.console.print({ created: `Created ${name}`, resumed: `Resumed ${name}`, running: `Reused ${name}, which is already running` }[outcome]);
+  return sync ? reportSync(invocation.console, name, sync) : EXIT.done;
+}

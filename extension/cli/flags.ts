@@ -1,0 +1,61 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { ProviderOptions } from '../sandbox/provider';
+import { SYNC_MODES } from '../sandbox/sync';
+
+export function withBootFlags(command: Command): Command {
+  return command
+    .option('--provider <id>', 'where the code runs (default: v86)')
+    .option('--name <name>', 'reuses the sandbox of this name, if there is one')
+    .option('--sync <dir>', 'the folder to keep in sync')
+    .addOption(new Option('--sync-mode <mode>', "what becomes of the sandbox's changes").choices(SYNC_MODES))
+    .option('--no-watch', 'sync only when asked')
+    .option('--include <glob>', 'sync this although it is ignored or looks like a secret', repeated)
+    .option('--max-files <n>', "raise or lower sync's limit on files", positive)
+    .option('--max-file-mb <n>', "the same for a file's size", positive)
+    .option('--max-depth <n>', 'the same for the depth of folders', positive)
+    .addOption(new Option('--transport <transport>', 'how files travel').choices(['auto', 'base64']))
+    .option('--idle-minutes <n>', 'pause after this long unused; 0 never does (default: 15)', zeroOrMore)
+    .option('--adopt <id>', "take on one of the account's sandboxes instead of creating one")
+    .addOption(providerOption());
+}
+
+export function providerOption(): Option {
+  return new Option('-o, --option <key=value>', "one of the provider's options").argParser(
+    (text: string, options?: ProviderOptions) => {
+      const [key, value] = pair(text);
+      // Typed as they would be in a settings file.
+      const isLiteral = /^(true|false|(0|[1-9]\d*)(\.\d+)?)$/.test(value);
+      return { ...options, [key]: isLiteral ? (JSON.parse(value) as number | boolean) : value };
+    },
+  );
+}
+
+export function withCommandFlags(command: Command): Command {
+  return command
+    .option('--timeout <seconds>', 'end the command after this long, and exit 124', positive)
+    .option('--cwd <path>', 'a folder in the workspace to run in')
+    .option('--env <name=value>', 'a variable for the command', (text, env?: Record<string, string>) => ({
+      ...env,
+      ...Object.fromEntries([pair(text)]),
+    }));
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function pair(text: string): [string, string] {
+  const at = text.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('It must be a name, "=" and a value.');
+  return [text.slice(0, at), text.slice(at + 1)];
+}
+
+function zeroOrMore(text: string): number {
+  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError('It must be a number.');
+  return Number(text);
+}
+
+function positive(text: string): number {
+  if (zeroOrMore(text) === 0) throw new InvalidArgumentError('It must be more than 0.');
+  return Number(text);
+}

@@ -1,0 +1,52 @@
+import { connectToService, findService, type ConnectOptions } from '../client/connect';
+import type { ServiceClient } from '../client/service-client';
+import { Console } from './console';
+import { EXIT } from './exit-codes';
+
+/** One run of the command line: its console, its connection, and its Ctrl-C. */
+export class Invocation {
+  readonly console = new Console();
+  private readonly interruption = new AbortController();
+  private connecting?: Promise<ServiceClient>;
+
+  readonly interrupted = this.interruption.signal;
+
+  constructor(private readonly installation: string) {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => this.interrupt());
+  }
+
+  /** The first asks the service to stop in good order. The second does not wait for that. */
+  interrupt(): void {
+    if (this.interrupted.aborted) process.exit(EXIT.interrupted);
+    this.interruption.abort();
+  }
+
+  service(): Promise<ServiceClient> {
+    return (this.connecting ??= connectToService(this.options));
+  }
+
+  runningService(): Promise<ServiceClient | undefined> {
+    return findService(this.options);
+  }
+
+  /** A slow call, with progress. Ctrl-C cancels it, unless it is the clean-up after one. */
+  async task<T>(run: (call: ServiceClient['call'], task: string) => Promise<T>, { cancellable = true } = {}): Promise<T> {
+    const client = await this.service();
+    const options = { signal: cancellable ? this.interrupted : undefined, onProgress: this.console.progress };
+    return client.task(options, (task) => run(client.call, task)).finally(() => this.console.clearProgress());
+  }
+
+  private get options(): ConnectOptions {
+    const { console, installation } = this;
+    return {
+      installation,
+      handlers: { warn: console.warn, ask: console.canAsk ? (question) => console.ask(question) : undefined },
+      async confirmUpgrade({ version, running }) {
+        const news = `An older Sandpiper service (${version}) is running ${running.join(', ')}.`;
+        if (console.canAsk) return console.confirm(`${news} Replace it? Programs in them may end.`);
+        console.warn(`${news} It is used until you run "sandpiper service stop".`);
+        return false;
+      },
+    };
+  }
+}

@@ -1,0 +1,91 @@
+import { Command, Option } from 'commander';
+import type { ProviderOptions } from '../sandbox/provider';
+import type { Side } from '../sandbox/sync';
+import { boot, type BootFlags } from './boot';
+import { destroy, type DestroyFlags } from './destroy';
+import { exec, type ExecFlags } from './exec';
+import { providerOption, repeated, withBootFlags, withCommandFlags } from './flags';
+import type { Invocation } from './invocation';
+import { dismiss, list } from './list';
+import { run, type RunFlags } from './run';
+import { serviceStatus, stopService } from './service';
+import { shell } from './shell';
+import { changes, decide, exportFiles, sync, undo, type SyncFlags } from './sync';
+
+type JsonFlag = { json?: boolean };
+
+/** Every command and its spelling. An action gives its exit code to `finish`. */
+export function createProgram(invocation: Invocation, version: string, finish: (code: number) => void): Command {
+  const program = new Command('sandpiper')
+    .description('Run code in a sandbox, with your folder synced both ways.')
+    .version(version)
+    .showHelpAfterError('Add --help to see how it is used.')
+    .exitOverride();
+  const command = (usage: string, summary: string, parent = program) => parent.command(usage).description(summary);
+  const does =
+    <Args extends unknown[]>(action: (invocation: Invocation, ...args: Args) => Promise<number>) =>
+    async (...args: Args) =>
+      finish(await action(invocation, ...args));
+  const json = () => new Option('--json', 'print JSON');
+
+  withBootFlags(command('boot', 'start a sandbox, and wait for its first sync')).action(does<[BootFlags]>(boot));
+  withCommandFlags(withBootFlags(command('run <argv...>', 'run one command on this folder in a new sandbox')))
+    .usage('[options] -- <argv...>')
+    .option('--keep <glob>', 'bring back this ignored output too', repeated)
+    .action(does<[string[], RunFlags]>(run));
+  command('ls', 'list the sandboxes').addOption(json()).action(does<[JsonFlag]>(list));
+  withCommandFlags(command('exec <name> <argv...>', 'run a command in a sandbox'))
+    .usage('<name> [options] -- <argv...>')
+    .action(does<[string, string[], ExecFlags]>(exec));
+  command('shell <name>', 'open a terminal in a sandbox').action(does<[string]>(shell));
+
+  command('sync <name>', 'run one full pass, and wait for it')
+    .addOption(json())
+    .addOption(new Option('--accept-deletions', 'end a halt by deleting the local files too').conflicts('restore'))
+    .option('--restore', 'end a halt by copying the files to the sandbox again')
+    .action(does<[string, SyncFlags]>(sync));
+  command('changes <name>', 'list held changes and conflicts').addOption(json()).action(does<[string, JsonFlag]>(changes));
+  command('accept <name> [paths...]', 'take held changes').action(
+    does((it, name: string, paths: string[]) => decide(it, name, 'sandbox', paths)),
+  );
+  command('reject <name> [paths...]', 'discard held changes').action(
+    does((it, name: string, paths: string[]) => decide(it, name, 'local', paths)),
+  );
+  command('resolve <name> <path>', 'settle a conflict')
+    .addOption(new Option('--keep <side>', 'whose version stays').choices(['local', 'sandbox']).makeOptionMandatory())
+    .action(does((it, name: string, path: string, flags: { keep: Side }) => decide(it, name, flags.keep, [path])));
+  command('undo <name> [paths...]', 'bring back local files that sync last overwrote or deleted').action(does<[string, string[]]>(undo));
+  command('export <name> <dir> [paths...]', 'copy files out into a new folder, ignored ones too').action(
+    does<[string, string, string[]]>(exportFiles),
+  );
+
+  command('pause <name>', "free a sandbox's CPU and memory").action(async (name: string) => {
+    await invocation.task((call, task) => call.pause(name, task));
+    invocation.console.print(`Paused ${name}`);
+  });
+  command('resume <name>', 'bring a paused or stopped sandbox back')
+    .addOption(providerOption())
+    .action(async (name: string, flags: { option?: ProviderOptions }) => {
+      await invocation.task((call, task) => call.resume(name, flags.option, task));
+      invocation.console.print(`Resumed ${name}`);
+    });
+  command('destroy <name>', 'delete a sandbox')
+    .option('-y, --yes', 'do not ask, but still refuse to lose work')
+    .option('--force', 'discard whatever would be lost')
+    .option('--delete-adopted', 'delete an adopted sandbox instead of detaching from it')
+    .action(does<[string, DestroyFlags]>(destroy));
+  command('dismiss <name>', 'stop trying to delete a sandbox that is out of reach').action(does<[string]>(dismiss));
+
+  command('log [name]', "print a sandbox's log, or the service's").action(async (name?: string) => {
+    const log = await (await invocation.service()).call.log(name);
+    for (const line of log.split('\n')) invocation.console.print(line);
+  });
+  command('diagnostics', 'print versions, capabilities and recent logs, without secrets').action(async () => {
+    const text = await (await invocation.service()).call.diagnostics();
+    for (const line of text.split('\n')) invocation.console.print(line);
+  });
+  const service = command('service', 'look at the background service, or stop it');
+  command('status', 'say whether it runs', service).addOption(json()).action(does<[JsonFlag]>(serviceStatus));
+  command('stop', 'put the sandboxes away, and exit', service).action(does(stopService));
+  return program;
+}

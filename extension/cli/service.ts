@@ -1,0 +1,25 @@
+import { EXIT } from './exit-codes';
+import type { Invocation } from './invocation';
+
+export async function serviceStatus(invocation: Invocation, flags: { json?: boolean }): Promise<number> {
+  const { console } = invocation;
+  const status = await (await invocation.runningService())?.call.status();
+  if (flags.json) {
+    const { running: sandboxes = [], ...rest } = status ?? { pid: null };
+    console.json({ running: status !== undefined, ...rest, sandboxes });
+  } else if (status) {
+    console.print(`Sandpiper ${status.version} is running as process ${status.pid}, with its state in ${status.home}`);
+    console.print(`Running sandboxes: ${status.running.join(', ') || 'none'}`);
+  } else {
+    console.print('The service is not running');
+  }
+  return EXIT.done;
+}
+
+export async function stopService(invocation: Invocation): Promise<number> {
+  const client = await invocation.runningService();
+  await client?.call.stop();
+  await client?.closed;
+  invocation.console.print(client ? 'Stopped the service' : 'The service is not running');
+  return EXIT.done;
+}

@@ -1,0 +1,35 @@
+import type { TerminalLink } from '../client/service-client';
+import { SandpiperError } from '../sandbox/errors';
+import { EXIT } from './exit-codes';
+import type { Invocation } from './invocation';
+
+export async function shell(invocation: Invocation, name: string): Promise<number> {
+  const { stdin, stdout } = process;
+  const client = await invocation.service();
+  const { id } = await client.call.createTerminal(name);
+  const size = () => ({ columns: stdout.columns || 80, rows: stdout.rows || 24 });
+  const terminal = await client.attachTerminal(id, size());
+
+  invocation.interrupted.addEventListener('abort', () => terminal.detach());
+  stdout.on('resize', () => void terminal.resize(size()));
+  if (stdin.isTTY) stdin.setRawMode(true);
+  void type(terminal).catch(() => undefined);
+  try {
+    for await (const event of terminal.events) {
+      if (event.kind === 'exit') return event.code;
+      if (event.kind === 'interrupted') throw new SandpiperError('unavailable', event.reason);
+      const data = event.kind === 'notice' ? `\r\n${event.text}\r\n` : event.data;
+      await new Promise((resolve) => stdout.write(data, resolve));
+    }
+    return EXIT.interrupted;
+  } finally {
+    if (stdin.isTTY) stdin.setRawMode(false);
+    await client.call.closeTerminal(id);
+  }
+}
+
+async function type(terminal: TerminalLink): Promise<void> {
+  for await (const data of process.stdin) await terminal.write(data as Buffer);
+  // Piped input has ended. A terminal has no end of input, and Ctrl-D may arrive while a program ignores it.
+  await terminal.write(Buffer.from('\nexit\n'));
+}

@@ -1,0 +1,105 @@
+import path from 'node:path';
+import { SandpiperError } from '../sandbox/errors';
+import { isWithin, isWorkspacePath } from '../sandbox/paths';
+import { describeDecisions, type PendingChange, type Side, type SkippedPath, type SyncReport } from '../sandbox/sync';
+import { count } from '../sandbox/text';
+import type { Console } from './console';
+import { EXIT } from './exit-codes';
+import type { Invocation } from './invocation';
+
+export interface SyncFlags {
+  json?: boolean;
+  acceptDeletions?: boolean;
+  restore?: boolean;
+}
+
+export async function sync(invocation: Invocation, name: string, flags: SyncFlags): Promise<number> {
+  const { console } = invocation;
+  const answer = flags.acceptDeletions ? 'accept-deletions' : flags.restore ? 'restore' : undefined;
+  const report = await invocation.task((call, task) => call.sync(name, answer, task));
+  if (flags.json) {
+    console.json(report);
+    return exitCodeOf(report);
+  }
+  console.print(`${count(report.toSandbox, 'change')} went to the sandbox, and ${report.toLocal} came back`);
+  return reportSync(console, name, report);
+}
+
+/** Says what did not travel, and returns the exit code for it. */
+export function reportSync(console: Console, name: string, report: SyncReport): number {
+  console.list('Skipped:', report.skipped.map(describeSkipped));
+  console.list('Not synced:', report.failed.map(describeSkipped));
+  console.list('Waiting for you:', report.pending.map((change) => describePending(change).join(': ')));
+  const decisions = describeDecisions(report);
+  const remedy = report.halt
+    ? `Run "sandpiper sync ${name}" with --restore or --accept-deletions.`
+    : `Use "sandpiper accept", "reject" or "resolve".`;
+  if (decisions) console.warn(`${decisions} ${remedy}`);
+  return exitCodeOf(report);
+}
+
+function exitCodeOf(report: SyncReport): number {
+  if (describeDecisions(report)) return EXIT.decision;
+  return report.failed.length > 0 ? EXIT.failed : EXIT.done;
+}
+
+function describeSkipped({ path, side, reason }: SkippedPath): string {
+  return `${path} (${side}): ${reason}`;
+}
+
+function describePending({ kind, effect, path, reason }: PendingChange): string[] {
+  return [`${kind} ${effect}`, path, reason];
+}
+
+export async function changes(invocation: Invocation, name: string, flags: { json?: boolean }): Promise<number> {
+  const { console } = invocation;
+  const { pending } = await (await invocation.service()).call.changes(name, true);
+  if (flags.json) console.json(pending);
+  else if (pending.length === 0) console.print('No changes are waiting');
+  else console.table(pending.map(describePending));
+  return EXIT.done;
+}
+
+/** Without paths, every held change. A conflict is settled only by naming it. */
+export async function decide(invocation: Invocation, name: string, keep: Side, given: string[]): Promise<number> {
+  const { call } = await invocation.service();
+  const paths = given.map(workspacePath);
+  let { pending } = await call.changes(name);
+  // What was last listed is what is decided. Only if that has nothing to offer is the sandbox looked at again.
+  const isListed = (one: string) => pending.some((change) => isWithin(change.path, one));
+  if (pending.length === 0 || !paths.every(isListed)) ({ pending } = await call.changes(name, true));
+
+  const missing = paths.find((one) => !isListed(one));
+  if (missing !== undefined) throw new SandpiperError('not-found', `Nothing is waiting at ${missing || '.'} in ${name}.`);
+  const chosen = pending.filter((change) => (paths.length ? paths.some((one) => isWithin(change.path, one)) : change.kind === 'held'));
+  const settled = await call.decide(name, keep, chosen.map(({ path, version }) => ({ path, version })));
+  for (const path of settled) invocation.console.print(`Kept the ${keep} version of ${path}`);
+  if (chosen.length === 0) invocation.console.print('No changes are held');
+  if (paths.length > 0 || chosen.length === pending.length) return EXIT.done;
+  invocation.console.warn(`${count(pending.length - chosen.length, 'conflict')} left. Use "sandpiper resolve".`);
+  return EXIT.decision;
+}
+
+export async function undo(invocation: Invocation, name: string, given: string[]): Promise<number> {
+  const { call } = await invocation.service();
+  const restored = await call.undo(name, given.length ? given.map(workspacePath) : undefined);
+  for (const path of restored) invocation.console.print(`Restored ${path}`);
+  if (restored.length === 0) invocation.console.print('There is nothing to undo');
+  return EXIT.done;
+}
+
+export async function exportFiles(invocation: Invocation, name: string, folder: string, given: string[]) {
+  const paths = given.length ? given.map(workspacePath) : undefined;
+  const { files, skipped } = await invocation.task((call, task) => call.exportFiles(name, path.resolve(folder), paths, task));
+  invocation.console.print(`Copied ${count(files, 'file')} to ${folder}`);
+  invocation.console.list('Skipped:', skipped.map(describeSkipped));
+  return EXIT.done;
+}
+
+/** A path as people type it, with "./" or a slash at its end, relative to the workspace. */
+function workspacePath(given: string): string {
+  const normal = path.posix.normalize(given.replaceAll(path.sep, '/')).replace(/(?<=.)\/$/, '');
+  if (normal === '.') return '';
+  if (isWorkspacePath(normal)) return normal;
+  throw new SandpiperError('usage', `${given} is not in the workspace. Give a path relative to the synced folder.`);
+}

@@ -1,0 +1,24 @@
+import { SandpiperError } from '../../sandbox/errors';
+import type { Candidate } from '../../sandbox/provider';
+import { printable } from '../../sandbox/text';
+import type { ManagedSandbox } from '../managed-sandbox';
+
+export function isOurs({ record }: ManagedSandbox, candidate: Candidate): boolean {
+  const identity = record.adopted ? record.adopted.identity : record.identity;
+  return candidate.identity === identity && (record.id === undefined || candidate.id === record.id);
+}
+
+/** Our sandbox, or undefined when it is proved absent. Throws `refused` if anything else could be taken for it. */
+export async function verifyIdentity(sandbox: ManagedSandbox): Promise<Candidate | undefined> {
+  const candidates = await sandbox.provider.find(sandbox.ref);
+  const [first] = candidates;
+  if (!first || (candidates.length === 1 && isOurs(sandbox, first))) return first;
+
+  const found = candidates.map(({ id, identity }) => printable(`${id} (identity ${identity ?? 'unknown'})`));
+  const what = candidates.length > 1 ? `${candidates.length} sandboxes answer` : 'Another sandbox answers';
+  throw new SandpiperError(
+    'refused',
+    `${what} to ${sandbox.name} (identity ${sandbox.record.identity}): ${found.join(', ')}. ` +
+      'Nothing was touched. Rename or remove what does not belong, and try again.',
+  );
+}

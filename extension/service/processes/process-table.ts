@@ -1,0 +1,116 @@
+// Finding and signalling processes with the sandbox's own shell, so that no provider has to.
+import { SandpiperError } from '../../sandbox/errors';
+import type { SandboxProcess, SignalName } from '../../sandbox/process';
+import type { Link } from '../lifecycle/link';
+import type { ManagedSandbox } from '../managed-sandbox';
+
+/** Inherited by all that we start, so that a process which leaves its session can still be told from others. */
+export const TREE_VARIABLE = 'PROCESS_TREE_ID';
+
+/** A terminal's shell or a command. It leads a session. */
+export interface Job {
+  pid: number;
+  /** With this, descendants that left the session belong to it too. */
+  tree?: string;
+  /** Missing for one that was started over an earlier link. */
+  process?: SandboxProcess;
+}
+
+export interface ProcessInfo {
+  pid: number;
+  name: string;
+  parent: number;
+  group: number;
+  /** Only /proc tells it. */
+  session?: number;
+  foregroundGroup: number;
+  stopped: boolean;
+  /** Its tree's id starts with what was asked for. */
+  inTree: boolean;
+}
+
+const LIST = `
+if [ -r /proc/self/stat ]; then
+  cat /proc/[0-9]*/stat 2>/dev/null
+  [ -z "$1" ] || grep -lF -e "$1" /proc/[0-9]*/environ 2>/dev/null
+  echo end
+else
+  ps -A -o pid= -o ppid= -o pgid= -o tpgid= -o stat= -o comm= && echo end
+fi`;
+
+/** Zombies are left out. Empty where there is no shell to ask. */
+export async function listProcesses(link: Link, tree?: string): Promise<ProcessInfo[]> {
+  if (!link.sandbox.posix) return [];
+  const { stdout, stderr } = await link.control(['sh', '-c', LIST, 'sh', tree ? `${TREE_VARIABLE}=${tree}` : '']);
+  const text = stdout.toString();
+  if (text.endsWith('end\n')) return parseProcesses(text);
+  throw new SandpiperError('failed', `The sandbox's processes could not be listed. ${stderr}`.trim());
+}
+
+export function parseProcesses(text: string): ProcessInfo[] {
+  // A name is whatever a program calls itself: up to 15 bytes of anything, line breaks and brackets too.
+  const stat =
+    /^(?<pid>\d+) \((?<name>[^]{0,64}?)\) (?<state>[A-Za-z]) (?<parent>\d+) (?<group>\d+) (?<session>\d+) -?\d+ (?<foreground>-?\d+) /gm;
+  const ps = /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<foreground>-?\d+) +(?<state>[A-Z])\S* +(?<name>.*)$/gm;
+  const inTree = new Set([...text.matchAll(/^\/proc\/(\d+)\/environ$/gm)].map(([, pid]) => pid));
+  return [...text.matchAll(/^\d+ \(/.test(text) ? stat : ps)]
+    .map(({ groups = {} }) => groups)
+    .filter(({ state }) => state !== 'Z' && state !== 'X')
+    .map(({ pid, name = '', state, parent, group, session, foreground }) => ({
+      pid: Number(pid),
+      name,
+      parent: Number(parent),
+      group: Number(group),
+      session: session === undefined ? undefined : Number(session),
+      foregroundGroup: Number(foreground),
+      stopped: state === 'T',
+      inTree: inTree.has(pid),
+    }));
+}
+
+export function membersOf(table: ProcessInfo[], job: Job): ProcessInfo[] {
+  const whole = job.tree !== undefined;
+  const members = new Set(
+    table.filter(({ session, group, inTree }) => (session ?? group) === job.pid || (whole && inTree)),
+  );
+  // A set visits what is added to it meanwhile. A terminal's children that left it on purpose are let be.
+  for (const { pid } of members) {
+    for (const child of table) if (child.parent === pid && (whole || child.session === undefined)) members.add(child);
+  }
+  return [...members];
+}
+
+export function hasForegroundJob(table: ProcessInfo[], job: Job): boolean {
+  const leader = table.find(({ pid }) => pid === job.pid);
+  return leader !== undefined && (!isShell(leader) || (leader.foregroundGroup > 0 && leader.foregroundGroup !== job.pid));
+}
+
+function isShell({ name }: ProcessInfo): boolean {
+  return /(^|\/)-?((ba|da|a|z|k|mk|t?c|fi)?sh|busybox|nu|pwsh)$/.test(name);
+}
+
+/** What runs because of us, but for the terminals' own shells. */
+export async function listPrograms(sandbox: ManagedSandbox, link: Link): Promise<string[]> {
+  if (!link.sandbox.posix) return [...sandbox.commands].map(({ pid }) => `a command (${pid})`);
+  const table = await listProcesses(link, sandbox.record.identity);
+  const shells = new Set(sandbox.terminals.jobs.map(({ pid }) => pid));
+  const ours = new Set([...sandbox.jobs.flatMap((job) => membersOf(table, job)), ...table.filter((p) => p.inTree)]);
+  // One line per job: its short-lived children would otherwise be a new loss each time.
+  const programs = [...ours].filter((process) => !(shells.has(process.pid) && isShell(process)));
+  return programs
+    .filter((process) => !programs.some(({ pid }) => pid === process.parent))
+    .map(({ name, pid }) => `${name} (${pid})`);
+}
+
+export function groupsOf(processes: ProcessInfo[]): number[] {
+  return [...new Set(processes.map(({ group }) => group))];
+}
+
+/** In order. Groups that are gone are passed over. */
+export async function signalGroups(link: Link, names: SignalName | SignalName[], groups: number[]): Promise<void> {
+  // To kill, 0 means our own group and 1 means everybody.
+  const targets = groups.filter((group) => Number.isInteger(group) && group > 1).map(String);
+  if (targets.length === 0) return;
+  const kills = [names].flat().map((name) => `kill -${name.slice('SIG'.length)} "-$group";`);
+  await link.control(['sh', '-c', `for group do ${kills.join(' ')} done 2>/dev/null`, 'sh', ...targets]);
+}

@@ -1,0 +1,9 @@
+import { createLocalProvider } from '../providers/local/provider';
+import { createV86Provider } from '../providers/v86/provider';
+import type { ProviderFactories } from './service';
+
+/** The one list of providers. The first is the default. */
+export const PROVIDERS: ProviderFactories = {
+  v86: createV86Provider,
+  local: createLocalProvider,
+};

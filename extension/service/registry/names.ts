@@ -1,0 +1,28 @@
+import path from 'node:path';
+import { SandpiperError } from '../../sandbox/errors';
+
+const LONGEST = 48;
+const NAME = new RegExp(`^[a-z0-9][a-z0-9._-]{0,${LONGEST - 1}}$`, 'i');
+
+export function checkName(name: string): void {
+  if (NAME.test(name)) return;
+  throw new SandpiperError(
+    'usage',
+    `${JSON.stringify(name.slice(0, 2 * LONGEST))} cannot be a sandbox's name. Use up to ${LONGEST} letters, ` +
+      'digits, dots, dashes and underscores, starting with a letter or a digit.',
+  );
+}
+
+/** A name is the authority of a sandpiper:// URI, which has no letter case. */
+export function isSameName(one: string, other: string): boolean {
+  return one.toLowerCase() === other.toLowerCase();
+}
+
+export function freeName(folder: string | undefined, isTaken: (name: string) => boolean): string {
+  const words = path.basename(folder ?? '').toLowerCase().match(/[a-z0-9]+/g);
+  const base = words?.join('-').slice(0, LONGEST - 8) ?? 'sandbox';
+  for (let number = 1; ; number++) {
+    const name = number === 1 ? base : `${base}-${number}`;
+    if (!isTaken(name)) return name;
+  }
+}

@@ -1,0 +1,138 @@
+import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
+import path from 'node:path';
+import { messageOf, SandpiperError } from '../../sandbox/errors';
+import type { Provider } from '../../sandbox/provider';
+import { readStored } from '../../sandbox/stored';
+import { ManagedSandbox, type Surroundings } from '../managed-sandbox';
+import { DestroyedNames } from './destroyed-names';
+import { isSameName } from './names';
+import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from './record';
+
+/** A record that this version cannot use. It keeps its name, and is never touched. */
+export interface UnusableRecord {
+  name: string;
+  identity: string;
+  provider: string;
+  reason: string;
+}
+
+/** The name is in the folder's too, so that a record that cannot be read still has one. */
+const FOLDER_NAME = /^(.+)@([0-9a-f-]{36})$/;
+
+/** Every sandbox that may exist. Each has a folder that holds its record, its log and its sync state. */
+export class Registry {
+  readonly unusable: UnusableRecord[] = [];
+  readonly destroyedNames: DestroyedNames;
+  private readonly entries = new Set<ManagedSandbox>();
+  private readonly folder: string;
+
+  constructor(
+    home: string,
+    readonly providers: readonly Provider[],
+    readonly surroundings: Surroundings,
+  ) {
+    this.folder = path.join(home, 'sandboxes');
+    this.destroyedNames = new DestroyedNames(home);
+  }
+
+  get sandboxes(): ManagedSandbox[] {
+    return [...this.entries].filter((entry) => entry.tombstone === undefined);
+  }
+
+  get tombstones(): ManagedSandbox[] {
+    return [...this.entries].filter((entry) => entry.tombstone !== undefined);
+  }
+
+  async load(): Promise<void> {
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    const loaded = await Promise.all((await readdir(this.folder)).map((name) => this.loadOne(name)));
+    const sandboxes = loaded.filter((sandbox) => sandbox !== undefined);
+    for (const sandbox of sandboxes.sort((a, b) => a.record.createdAt - b.record.createdAt)) {
+      if (sandbox.record.phase !== 'ready') sandbox.tombstone = 'The service ended before it had finished.';
+      this.entries.add(sandbox);
+    }
+  }
+
+  provider(id: string): Provider {
+    const provider = this.providers.find((candidate) => candidate.id === id);
+    if (provider) return provider;
+    const known = this.providers.map((candidate) => candidate.id).join(', ');
+    throw new SandpiperError('usage', `There is no provider ${JSON.stringify(id)}. Choose one of: ${known}.`);
+  }
+
+  isTaken(name: string): boolean {
+    return [...this.sandboxes, ...this.unusable].some((entry) => isSameName(entry.name, name));
+  }
+
+  find(name: string): ManagedSandbox | undefined {
+    const unusable = this.unusable.find((entry) => isSameName(entry.name, name));
+    if (unusable) throw new SandpiperError('damaged', unusable.reason);
+    return this.sandboxes.find((sandbox) => isSameName(sandbox.name, name));
+  }
+
+  get(name: string): ManagedSandbox {
+    const sandbox = this.find(name);
+    if (!sandbox) throw this.unknownName(name);
+    return sandbox;
+  }
+
+  unknownName(name: string): SandpiperError {
+    const names = this.sandboxes.map((sandbox) => sandbox.name);
+    const hint = names.length ? `There is: ${names.join(', ')}.` : 'Boot one first.';
+    return new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}. ${hint}`);
+  }
+
+  /** Takes the name at once. The caller stores the record. */
+  add(record: SandboxRecord): ManagedSandbox {
+    const folder = path.join(this.folder, `${record.name}@${record.identity}`);
+    const sandbox = new ManagedSandbox(record, folder, this.provider(record.provider), this.surroundings);
+    this.entries.add(sandbox);
+    return sandbox;
+  }
+
+  /** The record goes last, so that a failure leaves something to try again. */
+  async remove(sandbox: ManagedSandbox): Promise<void> {
+    await sandbox.retire();
+    const removal = { recursive: true, force: true, maxRetries: 3 };
+    for (const name of await readdir(sandbox.folder).catch(() => [])) {
+      if (name !== RECORD_FILE) await rm(path.join(sandbox.folder, name), removal);
+    }
+    await rm(sandbox.folder, removal);
+    this.entries.delete(sandbox);
+    this.surroundings.onDidChange();
+  }
+
+  /** Lets a provider free what none of its sandboxes needs. Tombstones still count as needing it. */
+  async release(provider: Provider): Promise<void> {
+    if (this.unusable.length > 0) return;
+    const remaining = [...this.entries].filter((entry) => entry.provider === provider);
+    await provider.release?.(remaining.map((entry) => entry.ref));
+  }
+
+  private async loadOne(folderName: string): Promise<ManagedSandbox | undefined> {
+    const [, name, identity] = FOLDER_NAME.exec(folderName) ?? [];
+    if (!name || !identity) return undefined;
+    const folder = path.join(this.folder, folderName);
+    let record: SandboxRecord | undefined;
+    try {
+      record = await readStored(path.join(folder, RECORD_FILE), RECORD_FORMAT);
+      if (!record) return await this.removeIfBare(folder);
+      const provider = this.providers.find((candidate) => candidate.id === record?.provider);
+      if (provider) return new ManagedSandbox(record, folder, provider, this.surroundings);
+      throw new Error(`${name} needs the provider "${record.provider}", which this version lacks. Upgrade.`);
+    } catch (error) {
+      this.unusable.push({ name, identity, provider: record?.provider ?? 'unknown', reason: messageOf(error) });
+      return undefined;
+    }
+  }
+
+  /** A crash can leave a folder that never got its record. One with anything else in it may hold work. */
+  private async removeIfBare(folder: string): Promise<undefined> {
+    const names = await readdir(folder);
+    if (names.some((name) => !name.startsWith(RECORD_FILE))) {
+      throw new Error(`${folder} has no ${RECORD_FILE}. Put that back, or move the whole folder away.`);
+    }
+    for (const name of names) await rm(path.join(folder, name));
+    await rmdir(folder);
+  }
+}

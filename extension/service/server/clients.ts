@@ -1,0 +1,129 @@
+import { randomUUID } from 'node:crypto';
+import type { BirpcReturn } from 'birpc';
+import type { ClientCalls } from '../../client/api';
+import type { Hello } from '../../client/wire';
+import { SandpiperError } from '../../sandbox/errors';
+import type { PageChannel, PageRequest } from '../../sandbox/page';
+import type { Question } from '../../sandbox/provider';
+import type { ManagedSandbox } from '../managed-sandbox';
+import { cancelled, untilAborted, type Task } from '../task';
+
+export const CLIENT_EVENTS = ['stateChanged', 'progress', 'logged', 'filesChanged', 'warn', 'stopping'] as const;
+
+type ClientEvent = (typeof CLIENT_EVENTS)[number];
+
+/** A window has this long to show a page. It may be busy reloading. */
+const PAGE_MS = 60_000;
+
+/** One window, or one run of the command line. */
+export class Client {
+  hello?: Hello;
+  /** It is about to reload, so it is asked nothing more. */
+  leaving = false;
+  /** Sandboxes whose file events it hears, by name in lower case. */
+  readonly watched = new Set<string>();
+  /** Identities of the sandboxes that run in its pages. */
+  readonly hosted = new Set<string>();
+  private readonly ending = new AbortController();
+  private readonly tasks = new Map<string, AbortController>();
+
+  readonly closed = this.ending.signal;
+
+  constructor(readonly remote: () => BirpcReturn<ClientCalls, object>) {}
+
+  tell<Name extends ClientEvent>(name: Name, ...args: Parameters<ClientCalls[Name]>): void {
+    // A client that has just gone needs no news.
+    this.remote()
+      .$callEvent(name, ...(args as never))
+      .catch(() => undefined);
+  }
+
+  /** Cancelled by the client's word, which may come first, or by its going. */
+  async runTask<T>(id: string = randomUUID(), work: (task: Task) => Promise<T>): Promise<T> {
+    const { signal } = this.controller(id);
+    try {
+      return await work({ signal, progress: (message) => this.tell('progress', id, message) });
+    } catch (error) {
+      throw error instanceof Error && error.name === 'AbortError' ? cancelled() : error;
+    } finally {
+      this.tasks.delete(id);
+    }
+  }
+
+  cancel(id: string): void {
+    this.controller(id).abort(cancelled());
+  }
+
+  close(): void {
+    this.ending.abort(cancelled());
+    for (const id of this.tasks.keys()) this.cancel(id);
+  }
+
+  private controller(id: string): AbortController {
+    const controller = this.tasks.get(id) ?? new AbortController();
+    this.tasks.set(id, controller);
+    return controller;
+  }
+}
+
+export class Clients {
+  /** The one that was active last comes last. It is the likeliest to have the user's eye. */
+  private readonly clients = new Set<Client>();
+  private readonly tickets = new Map<string, (page: PageChannel) => void>();
+
+  get all(): Client[] {
+    return [...this.clients];
+  }
+
+  noteActive(client: Client): void {
+    this.clients.delete(client);
+    if (!client.closed.aborted) this.clients.add(client);
+  }
+
+  remove(client: Client): void {
+    this.clients.delete(client);
+    client.close();
+  }
+
+  tell<Name extends ClientEvent>(name: Name, ...args: Parameters<ClientCalls[Name]>): void {
+    for (const client of this.clients) if (client.hello) client.tell(name, ...args);
+  }
+
+  watching(sandbox: ManagedSandbox): Client[] {
+    return this.all.filter(({ watched }) => watched.has(sandbox.name.toLowerCase()));
+  }
+
+  async ask(question: Question): Promise<string | undefined> {
+    const client = this.all.findLast(({ hello, leaving }) => hello?.answers && !leaving);
+    const answer: unknown = await client
+      ?.remote()
+      .ask(question)
+      .catch(() => undefined);
+    return typeof answer === 'string' ? answer : undefined;
+  }
+
+  async openPage(request: PageRequest): Promise<PageChannel | undefined> {
+    const client = this.all.findLast(({ hello, leaving }) => hello?.hostsPages && !leaving);
+    if (!client) return undefined;
+    const ticket = randomUUID();
+    const relayed = new Promise<PageChannel>((resolve, reject) => {
+      this.tickets.set(ticket, resolve);
+      client.remote().openPage(request, ticket).catch(reject);
+    });
+    try {
+      const page = await untilAborted(relayed, AbortSignal.any([client.closed, AbortSignal.timeout(PAGE_MS)]));
+      client.hosted.add(request.identity);
+      return page.once('close', () => client.hosted.delete(request.identity));
+    } catch (cause) {
+      throw new SandpiperError('unavailable', 'The window did not show the page. Try again.', { cause });
+    } finally {
+      this.tickets.delete(ticket);
+    }
+  }
+
+  redeem(ticket: string, page: PageChannel): void {
+    const waiting = this.tickets.get(ticket);
+    if (waiting) waiting(page);
+    else page.destroy();
+  }
+}

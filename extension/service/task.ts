@@ -1,0 +1,28 @@
+import { SandpiperError } from '../sandbox/errors';
+import type { Operation } from '../sandbox/provider';
+
+/** A slow call as its client sees it. */
+export type Task = Pick<Operation, 'signal' | 'progress'>;
+
+export function unattended(signal = new AbortController().signal): Task {
+  return { signal, progress: () => undefined };
+}
+
+export function cancelled(): SandpiperError {
+  return new SandpiperError('cancelled', 'Cancelled.');
+}
+
+/** Stops waiting when the signal aborts. The work itself goes on, and its outcome is dropped. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
+/** Waits for the work to settle, either way, but no longer than this. */
+export async function atMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
+  await untilAborted(work, AbortSignal.timeout(milliseconds)).catch(() => undefined);
+}

@@ -1,0 +1,293 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { TerminalInfo } from '../../client/api';
+import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
+import type { SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
+import { printable } from '../../sandbox/text';
+import type { Link } from '../lifecycle/link';
+import type { ManagedSandbox } from '../managed-sandbox';
+import { exitCodeOf } from '../processes/command';
+import { endJobs } from '../processes/end-jobs';
+import { listProcesses, signalGroups, TREE_VARIABLE, type Job } from '../processes/process-table';
+import type { StoredTerminal } from '../registry/record';
+import { atMost, cancelled, unattended, untilAborted } from '../task';
+import { Screen } from './screen';
+import { PROMPT_COMMAND } from './shell-integration';
+import { Viewers, type Viewer } from './viewers';
+
+/** A shell waits this long for the first sync, so that what was typed ahead finds a small folder complete. */
+const FIRST_SYNC_MS = 2000;
+/** Input that nothing has read yet. Beyond this, the client is held back. */
+const UNREAD_INPUT_BYTES = 16 * 1024 * 1024;
+/** Undoes what a program that is gone had switched on: mouse and focus reports, a hidden cursor, colours. */
+const RESET_MODES = '\x1b[?1000l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?25h\x1b[?1l\x1b[0m';
+
+/** One terminal, which outlives its viewers and its links. */
+export class Terminal {
+  /** Whether any input has reached a shell. */
+  wasUsed = false;
+
+  private readonly screen: Screen;
+  private readonly viewers: Viewers;
+  private attached?: { process: SandboxProcess; link: Link; drained: Promise<void> };
+  private starting?: Promise<void>;
+  private typed: Uint8Array[] = [];
+  private typedBytes = 0;
+  private interruption?: string;
+  private hadShell: boolean;
+  private readonly closing = new AbortController();
+  private over = false;
+  private lostOutput = false;
+  /** The sandbox has run without a break since the shell's link was lost, so its pid is still the shell's. */
+  private unbroken = false;
+
+  constructor(
+    private readonly sandbox: ManagedSandbox,
+    private state: StoredTerminal,
+    private readonly owner: { onDidChange: () => void; onDidEnd: () => void },
+  ) {
+    this.hadShell = state.shell !== undefined || state.screen !== undefined;
+    this.screen = new Screen(state.size, {
+      // With nobody watching, a program that asks the terminal something would wait for ever.
+      onAnswer: (data) => void (this.viewers.size === 0 && this.live?.stdin.write(data)),
+      onPrompt: () => sandbox.sync?.poke(),
+    });
+    this.viewers = new Viewers(this.screen);
+    void this.screen.write(Buffer.from(state.screen ?? ''));
+    this.state = { ...state, screen: undefined };
+  }
+
+  get info(): TerminalInfo {
+    const { id, number, owner } = this.state;
+    return { id, number, owner, viewers: this.viewers.size };
+  }
+
+  get job(): Job | undefined {
+    return this.state.shell && { pid: this.state.shell.pid, process: this.attached?.process };
+  }
+
+  get stored(): StoredTerminal {
+    return this.state;
+  }
+
+  /** For when the link has closed. */
+  async storedWithScreen(): Promise<StoredTerminal> {
+    await atMost(1000, this.attached?.drained ?? Promise.resolve());
+    return { ...this.state, screen: (await this.screen.replay()).toString() };
+  }
+
+  private get live(): SandboxProcess | undefined {
+    const { attached } = this;
+    return attached && attached.link === this.sandbox.connection.ready ? attached.process : undefined;
+  }
+
+  attach(viewer: Viewer, size?: TerminalSize): void {
+    this.viewers.add(viewer);
+    if (size) this.resize(size);
+    this.sandbox.surroundings.onDidChange();
+    if (this.interruption !== undefined && !this.sandbox.connection.link) {
+      this.viewers.tell({ kind: 'interrupted', reason: this.interruption }, viewer);
+    } else if (!this.state.shell || this.sandbox.connection.link) {
+      this.restart();
+    }
+  }
+
+  detach(viewer: Viewer): void {
+    this.viewers.remove(viewer);
+    this.sandbox.surroundings.onDidChange();
+  }
+
+  /** Kept, in order, until a shell can take it. Typing wakes a paused sandbox. */
+  async write(data: Uint8Array): Promise<void> {
+    if (this.interruption !== undefined) return;
+    this.sandbox.touch();
+    this.typed.push(data);
+    this.typedBytes += data.length;
+    if (!this.deliver()) this.start();
+    const unread = () => this.typedBytes + (this.attached?.process.stdin.writableLength ?? 0);
+    while (unread() > UNREAD_INPUT_BYTES && !this.over) await delay(50);
+  }
+
+  resize(size: TerminalSize): void {
+    this.state = { ...this.state, size };
+    this.screen.resize(size);
+    // One that is lost with its link is made up for on attaching again.
+    this.attached?.process.resize(size).catch(() => undefined);
+  }
+
+  restart(): void {
+    this.interruption = undefined;
+    this.start();
+  }
+
+  linked(unbroken: boolean): void {
+    this.unbroken = unbroken;
+    if (this.state.shell || this.viewers.size > 0) this.restart();
+  }
+
+  /** The sandbox is not running, and the shell went with it. */
+  interrupt(reason: string): void {
+    if (!this.hadShell || this.interruption !== undefined) return;
+    this.state = { ...this.state, shell: undefined };
+    // A start that is under way is what will bring the sandbox back.
+    if (!this.starting) this.waitForRestart(reason);
+  }
+
+  /** A line of ours. It would garble a full-screen program, so it is left out there unless it must be seen. */
+  notice(text: string, { always = false } = {}): void {
+    if (this.screen.isFullScreen && !always) return;
+    const line = printable(this.sandbox.surroundings.redact(text));
+    void this.screen.write(Buffer.from(`\r\n\x1b[2m${line}\x1b[22m\r\n`));
+    this.viewers.tell({ kind: 'notice', text: line });
+  }
+
+  async signal(name: SignalName): Promise<void> {
+    const link = await this.sandbox.connection.use();
+    const { job } = this;
+    if (!job) throw new SandpiperError('not-found', 'This terminal has no shell.');
+    const shell = (await listProcesses(link)).find(({ pid }) => pid === job.pid);
+    const group = shell && shell.foregroundGroup > 0 ? shell.foregroundGroup : job.pid;
+    if (group === job.pid && name === 'SIGKILL') {
+      throw new SandpiperError('refused', 'Only the shell is in the foreground. Close the terminal to end it.');
+    }
+    await (link.sandbox.posix ? signalGroups(link, name, [group]) : job.process?.signal(name));
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort(cancelled());
+    await this.starting;
+    try {
+      const link = this.job && (await this.sandbox.connection.use());
+      // Waking may have found that the shell is gone already.
+      if (link && this.job) await endJobs(link, [this.job]);
+    } catch (error) {
+      if (!hasCode(error, 'not-found')) throw error;
+    }
+    this.end(0);
+  }
+
+  end(code: number): void {
+    if (this.over) return;
+    this.over = true;
+    this.closing.abort(cancelled());
+    this.attached?.process.dispose();
+    this.viewers.tell({ kind: 'exit', code });
+    this.screen.dispose();
+    this.owner.onDidEnd();
+  }
+
+  private deliver(): boolean {
+    const { live } = this;
+    if (!live) return false;
+    for (const data of this.typed.splice(0)) {
+      this.wasUsed = true;
+      live.stdin.write(data);
+    }
+    this.typedBytes = 0;
+    return true;
+  }
+
+  private start(): void {
+    if (this.starting || this.closing.signal.aborted) return;
+    this.starting = this.bringUp()
+      .catch((error: unknown) => {
+        if (this.closing.signal.aborted) return;
+        if (this.state.shell) this.notice(`${messageOf(error)} What you type is kept.`);
+        else this.waitForRestart(messageOf(error));
+      })
+      .finally(() => (this.starting = undefined));
+  }
+
+  private async bringUp(): Promise<void> {
+    const { sandbox } = this;
+    const { signal } = this.closing;
+    // The link may close again, or a destroy may begin, while the shell starts.
+    while (!this.deliver()) {
+      const link = await sandbox.connection.use(unattended(signal));
+      if (this.attached?.link === link) continue;
+      await untilAborted(this.attached?.drained ?? Promise.resolve(), signal);
+      if (sandbox.firstBoot) await untilAborted(atMost(FIRST_SYNC_MS, sandbox.firstBoot.done), signal);
+      signal.throwIfAborted();
+      this.follow(link, (await this.reattach(link)) ?? (await this.spawn(link)));
+    }
+  }
+
+  private async reattach(link: Link): Promise<SandboxProcess | undefined> {
+    const { shell } = this.state;
+    if (!shell) return undefined;
+    if (link.capabilities.persistentTerminals.available && link.sandbox.attach) {
+      try {
+        const process = await link.sandbox.attach(shell.id);
+        if (this.lostOutput) this.notice('Reconnected. Output from while the link was down may be missing.');
+        return process;
+      } catch (error) {
+        if (!hasCode(error, 'not-found')) throw error;
+      }
+    }
+    if (this.unbroken) await this.sandbox.attempt('end an old shell', () => endJobs(link, [{ pid: shell.pid }]));
+    this.state = { ...this.state, shell: undefined };
+    // It was meant for a program that is gone, and a new shell would run it as commands.
+    this.dropTyped();
+    return undefined;
+  }
+
+  private async spawn(link: Link): Promise<SandboxProcess> {
+    const { record, firstBoot } = this.sandbox;
+    const process = await link.spawn({
+      argv: link.sandbox.shell,
+      env: { PROMPT_COMMAND, [TREE_VARIABLE]: `${record.identity}/${this.state.id}` },
+      terminal: this.state.size,
+      signal: this.closing.signal,
+    });
+    if (this.hadShell) {
+      const reset = Buffer.from((this.screen.isFullScreen ? '\x1b[?1049l' : '') + RESET_MODES);
+      void this.screen.write(reset);
+      void this.viewers.show(reset);
+      this.notice('The earlier shell has ended. This is a new one.', { always: true });
+    }
+    if (!record.isolated) this.notice(`This sandbox is not isolated: ${record.isolation}`);
+    if (firstBoot && record.sync) this.notice('Your folder is still being copied in.');
+    this.hadShell = true;
+    this.state = { ...this.state, shell: { id: process.id, pid: process.pid } };
+    return process;
+  }
+
+  private follow(link: Link, process: SandboxProcess): void {
+    if (this.over) return process.dispose();
+    this.attached = { process, link, drained: this.pump(process, link) };
+    this.resize(this.state.size);
+    this.owner.onDidChange();
+  }
+
+  private async pump(process: SandboxProcess, link: Link): Promise<void> {
+    await this.sandbox.attempt("read a terminal's output", async () => {
+      for await (const data of process.stdout as AsyncIterable<Buffer>) {
+        if (this.over) continue;
+        this.sandbox.touch();
+        await Promise.all([this.screen.write(data), this.viewers.show(data)]);
+      }
+    });
+    const end = await process.ended;
+    if (end.kind !== 'lost') {
+      // A close reports survivors first, and ends the terminal itself.
+      if (!this.closing.signal.aborted) this.end(exitCodeOf(end));
+      return;
+    }
+    this.attached = undefined;
+    this.lostOutput = this.sandbox.state !== 'pausing' && this.sandbox.state !== 'paused';
+    // Only this terminal's stream broke, so no new link will come to start it again.
+    if (this.sandbox.connection.link === link && !link.sandbox.closed.aborted) {
+      setTimeout(() => this.sandbox.connection.link && this.linked(true), 250);
+    }
+  }
+
+  private waitForRestart(reason: string): void {
+    this.interruption = printable(this.sandbox.surroundings.redact(reason));
+    this.dropTyped();
+    this.viewers.tell({ kind: 'interrupted', reason: this.interruption });
+  }
+
+  private dropTyped(): void {
+    this.typed = [];
+    this.typedBytes = 0;
+  }
+}
