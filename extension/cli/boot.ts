@@ -53,6 +53,12 @@ export async function bootSandbox(invocation: Invocation, request: BootRequest):
 
 export async function boot(invocation: Invocation, flags: BootFlags): Promise<number> {
   const { name, outcome, sync } = await bootSandbox(invocation, bootRequest(flags));
-  invocation.console.print({ created: `Created ${name}`, resumed: `Resumed ${name}`, running: `Reused ${name}, which is already running` }[outcome]);
+  invocation.console.print(
+    {
+      created: `Created ${name}`,
+      resumed: `Resumed ${name}`,
+      running: `Reused ${name}, which is already running`,
+    }[outcome],
+  );
   return sync ? reportSync(invocation.console, name, sync) : EXIT.done;
 }

@@ -25,9 +25,16 @@ export class Console {
 
   table(rows: string[][]): void {
     const cells = rows.map((row) => row.map(printable));
-    const width = (column: number) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
+    const width = (column: number) =>
+      cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
     const widths = cells[0]?.map((_, column) => width(column)) ?? [];
-    for (const row of cells) this.print(row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ').trimEnd());
+    for (const row of cells)
+      this.print(
+        row
+          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+          .join('  ')
+          .trimEnd(),
+      );
   }
 
   readonly note = (line: string): void => {

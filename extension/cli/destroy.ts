@@ -16,7 +16,10 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
   const request: DestroyRequest = { force: flags.force, deleteAdopted: flags.deleteAdopted };
   const confirm = async (losses: Loss[]) => {
     if (!console.canAsk) {
-      throw new SandpiperError('usage', `There is no terminal to ask on. Pass --yes to destroy ${name} unasked.`);
+      throw new SandpiperError(
+        'usage',
+        `There is no terminal to ask on. Pass --yes to destroy ${name} unasked.`,
+      );
     }
     reportLosses(console, losses);
     const discarding = losses.some(({ blocking }) => blocking) ? ', and discard all that' : '';
@@ -41,7 +44,13 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
     if (result.outcome !== 'would-lose') {
       if (!asks) reportLosses(console, result.losses);
       if (result.warning) console.warn(result.warning);
-      console.print({ destroyed: `Destroyed ${name}`, detached: `Detached from ${name}, which goes on running`, absent: `${name} is gone already` }[result.outcome]);
+      console.print(
+        {
+          destroyed: `Destroyed ${name}`,
+          detached: `Detached from ${name}, which goes on running`,
+          absent: `${name} is gone already`,
+        }[result.outcome],
+      );
       return EXIT.done;
     }
     if (!asks) {
@@ -58,6 +67,10 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
 export function reportLosses(console: Console, losses: Loss[]): void {
   for (const { kind, summary, items } of losses) {
     if (kind === 'unknown') console.note(summary);
-    else console.list(`${summary}:`, items.map((item) => item || '.'));
+    else
+      console.list(
+        `${summary}:`,
+        items.map((item) => item || '.'),
+      );
   }
 }

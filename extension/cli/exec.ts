@@ -11,7 +11,12 @@ export interface ExecFlags {
 /** What a shell reports for a program that wrote to a closed pipe. */
 const BROKEN_PIPE_CODE = 141;
 
-export async function exec(invocation: Invocation, name: string, argv: string[], flags: ExecFlags): Promise<number> {
+export async function exec(
+  invocation: Invocation,
+  name: string,
+  argv: string[],
+  flags: ExecFlags,
+): Promise<number> {
   return (await runCommand(invocation, { name, argv, ...commandOptions(flags) })).code;
 }
 
@@ -45,5 +50,7 @@ export async function runCommand(invocation: Invocation, request: ExecRequest): 
 
   const result = await command.result.finally(() => console.clearProgress());
   for (const warning of result.warnings) console.warn(warning);
-  return unread.signal.aborted && result.stopped === 'cancelled' ? { ...result, code: BROKEN_PIPE_CODE } : result;
+  return unread.signal.aborted && result.stopped === 'cancelled'
+    ? { ...result, code: BROKEN_PIPE_CODE }
+    : result;
 }

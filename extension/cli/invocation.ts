@@ -3,10 +3,14 @@ import type { ServiceClient } from '../client/service-client';
 import { Console } from './console';
 import { EXIT } from './exit-codes';
 
+/** Under npm, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
+const ECHO_MS = 1000;
+
 /** One run of the command line: its console, its connection, and its Ctrl-C. */
 export class Invocation {
   readonly console = new Console();
   private readonly interruption = new AbortController();
+  private interruptedAt?: number;
   private connecting?: Promise<ServiceClient>;
 
   readonly interrupted = this.interruption.signal;
@@ -17,7 +21,8 @@ export class Invocation {
 
   /** The first asks the service to stop in good order. The second does not wait for that. */
   interrupt(): void {
-    if (this.interrupted.aborted) process.exit(EXIT.interrupted);
+    this.interruptedAt ??= Date.now();
+    if (Date.now() - this.interruptedAt > ECHO_MS) process.exit(EXIT.interrupted);
     this.interruption.abort();
   }
 
@@ -30,7 +35,10 @@ export class Invocation {
   }
 
   /** A slow call, with progress. Ctrl-C cancels it, unless it is the clean-up after one. */
-  async task<T>(run: (call: ServiceClient['call'], task: string) => Promise<T>, { cancellable = true } = {}): Promise<T> {
+  async task<T>(
+    run: (call: ServiceClient['call'], task: string) => Promise<T>,
+    { cancellable = true } = {},
+  ): Promise<T> {
     const client = await this.service();
     const options = { signal: cancellable ? this.interrupted : undefined, onProgress: this.console.progress };
     return client.task(options, (task) => run(client.call, task)).finally(() => this.console.clearProgress());

@@ -11,11 +11,14 @@ export async function list(invocation: Invocation, flags: { json?: boolean }): P
   else console.table([['NAME', 'PROVIDER', 'STATE', 'TRANSPORT', 'SYNC', 'FOLDER'], ...sandboxes.map(row)]);
 
   for (const { name, state, detail, sync } of sandboxes) {
-    if (state === 'damaged' || state === 'unreachable' || state === 'needs-key') console.warn(`${name}: ${detail}`);
+    if (state === 'damaged' || state === 'unreachable' || state === 'needs-key')
+      console.warn(`${name}: ${detail}`);
     if (sync?.status.error) console.warn(`${name}: ${sync.status.error}`);
   }
   for (const { name, provider, id, reason } of tombstones) {
-    console.warn(`${name} (${[provider, id].join(' ').trim()}) may still exist: ${reason} Destroy it again, or dismiss it.`);
+    console.warn(
+      `${name} (${[provider, id].join(' ').trim()}) may still exist: ${reason} Destroy it again, or dismiss it.`,
+    );
   }
   return EXIT.done;
 }
@@ -24,13 +27,17 @@ function row({ name, provider, state, isolated, transport, sync }: SandboxInfo):
   const where = isolated || state === 'damaged' ? provider : `${provider} (not isolated)`;
   if (!sync) return [name, where, state, transport, '-', '-'];
   const { phase, conflicts, held } = sync.status;
-  const waiting = [conflicts && count(conflicts, 'conflict'), held && `${held} held`].filter(Boolean).join(', ');
+  const waiting = [conflicts && count(conflicts, 'conflict'), held && `${held} held`]
+    .filter(Boolean)
+    .join(', ');
   return [name, where, state, transport, waiting || (phase === 'idle' ? 'in sync' : phase), sync.folder];
 }
 
 export async function dismiss(invocation: Invocation, name: string): Promise<number> {
   const { call } = await invocation.service();
-  const tombstones = (await call.state()).tombstones.filter((one) => one.name.toLowerCase() === name.toLowerCase());
+  const tombstones = (await call.state()).tombstones.filter(
+    (one) => one.name.toLowerCase() === name.toLowerCase(),
+  );
   for (const { identity } of tombstones) await call.dismissTombstone(identity);
   if (tombstones.length === 0) invocation.console.warn(`Nothing is owed for ${name}.`);
   else invocation.console.print(`Dismissed ${name}`);

@@ -23,4 +23,6 @@ async function main(): Promise<number> {
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
 // The connection and stdin would keep the process alive. Pipes are emptied first.
-void main().then((code) => process.stdout.write('', () => process.stderr.write('', () => process.exit(code))));
+void main().then((code) =>
+  process.stdout.write('', () => process.stderr.write('', () => process.exit(code))),
+);

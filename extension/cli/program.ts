@@ -15,20 +15,27 @@ import { changes, decide, exportFiles, sync, undo, type SyncFlags } from './sync
 type JsonFlag = { json?: boolean };
 
 /** Every command and its spelling. An action gives its exit code to `finish`. */
-export function createProgram(invocation: Invocation, version: string, finish: (code: number) => void): Command {
+export function createProgram(
+  invocation: Invocation,
+  version: string,
+  finish: (code: number) => void,
+): Command {
   const program = new Command('sandpiper')
     .description('Run code in a sandbox, with your folder synced both ways.')
     .version(version)
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
-  const command = (usage: string, summary: string, parent = program) => parent.command(usage).description(summary);
+  const command = (usage: string, summary: string, parent = program) =>
+    parent.command(usage).description(summary);
   const does =
     <Args extends unknown[]>(action: (invocation: Invocation, ...args: Args) => Promise<number>) =>
     async (...args: Args) =>
       finish(await action(invocation, ...args));
   const json = () => new Option('--json', 'print JSON');
 
-  withBootFlags(command('boot', 'start a sandbox, and wait for its first sync')).action(does<[BootFlags]>(boot));
+  withBootFlags(command('boot', 'start a sandbox, and wait for its first sync')).action(
+    does<[BootFlags]>(boot),
+  );
   withCommandFlags(withBootFlags(command('run <argv...>', 'run one command on this folder in a new sandbox')))
     .usage('[options] -- <argv...>')
     .option('--keep <glob>', 'bring back this ignored output too', repeated)
@@ -41,10 +48,14 @@ export function createProgram(invocation: Invocation, version: string, finish: (
 
   command('sync <name>', 'run one full pass, and wait for it')
     .addOption(json())
-    .addOption(new Option('--accept-deletions', 'end a halt by deleting the local files too').conflicts('restore'))
+    .addOption(
+      new Option('--accept-deletions', 'end a halt by deleting the local files too').conflicts('restore'),
+    )
     .option('--restore', 'end a halt by copying the files to the sandbox again')
     .action(does<[string, SyncFlags]>(sync));
-  command('changes <name>', 'list held changes and conflicts').addOption(json()).action(does<[string, JsonFlag]>(changes));
+  command('changes <name>', 'list held changes and conflicts')
+    .addOption(json())
+    .action(does<[string, JsonFlag]>(changes));
   command('accept <name> [paths...]', 'take held changes').action(
     does((it, name: string, paths: string[]) => decide(it, name, 'sandbox', paths)),
   );
@@ -52,9 +63,15 @@ export function createProgram(invocation: Invocation, version: string, finish: (
     does((it, name: string, paths: string[]) => decide(it, name, 'local', paths)),
   );
   command('resolve <name> <path>', 'settle a conflict')
-    .addOption(new Option('--keep <side>', 'whose version stays').choices(['local', 'sandbox']).makeOptionMandatory())
-    .action(does((it, name: string, path: string, flags: { keep: Side }) => decide(it, name, flags.keep, [path])));
-  command('undo <name> [paths...]', 'bring back local files that sync last overwrote or deleted').action(does<[string, string[]]>(undo));
+    .addOption(
+      new Option('--keep <side>', 'whose version stays').choices(['local', 'sandbox']).makeOptionMandatory(),
+    )
+    .action(
+      does((it, name: string, path: string, flags: { keep: Side }) => decide(it, name, flags.keep, [path])),
+    );
+  command('undo <name> [paths...]', 'bring back local files that sync last overwrote or deleted').action(
+    does<[string, string[]]>(undo),
+  );
   command('export <name> <dir> [paths...]', 'copy files out into a new folder, ignored ones too').action(
     does<[string, string, string[]]>(exportFiles),
   );
@@ -74,7 +91,9 @@ export function createProgram(invocation: Invocation, version: string, finish: (
     .option('--force', 'discard whatever would be lost')
     .option('--delete-adopted', 'delete an adopted sandbox instead of detaching from it')
     .action(does<[string, DestroyFlags]>(destroy));
-  command('dismiss <name>', 'stop trying to delete a sandbox that is out of reach').action(does<[string]>(dismiss));
+  command('dismiss <name>', 'stop trying to delete a sandbox that is out of reach').action(
+    does<[string]>(dismiss),
+  );
 
   command('log [name]', "print a sandbox's log, or the service's").action(async (name?: string) => {
     const log = await (await invocation.service()).call.log(name);

@@ -13,7 +13,10 @@ export interface RunFlags extends BootFlags, ExecFlags {
 
 export async function run(invocation: Invocation, argv: string[], flags: RunFlags): Promise<number> {
   const { console } = invocation;
-  const { name, identity, outcome, sync } = await bootSandbox(invocation, bootRequest({ ...flags, sync: flags.sync ?? '.' }));
+  const { name, identity, outcome, sync } = await bootSandbox(
+    invocation,
+    bootRequest({ ...flags, sync: flags.sync ?? '.' }),
+  );
   if (sync) reportSync(console, name, sync);
 
   let code: number;
@@ -34,7 +37,9 @@ export async function run(invocation: Invocation, argv: string[], flags: RunFlag
       return code;
     }
     const request = { identity, endPrograms: true };
-    const result = await invocation.task((_, task) => call.destroy(name, request, task), { cancellable: false });
+    const result = await invocation.task((_, task) => call.destroy(name, request, task), {
+      cancellable: false,
+    });
     trouble = report(invocation, name, result, kept);
   } catch (error) {
     console.warn(`${name} is kept: ${messageOf(error)}`);
@@ -47,12 +52,17 @@ function report({ console }: Invocation, name: string, result: DestroyResult, ke
   if (result.outcome === 'would-lose') {
     console.warn(`${name} is kept, because not all of its work came back.`);
     reportLosses(console, result.losses);
-    console.note(`See "sandpiper changes ${name}" or "sandpiper export ${name} DIR", then "sandpiper destroy ${name}".`);
+    console.note(
+      `See "sandpiper changes ${name}" or "sandpiper export ${name} DIR", then "sandpiper destroy ${name}".`,
+    );
     return EXIT.decision;
   }
   const ignored = result.losses.find(({ kind }) => kind === 'ignored')?.items ?? [];
   const brought = new Set(kept);
   const partly = kept.length > 0 ? ', but for what was brought back' : '';
-  console.list(`Ignored output was dropped${partly} (--keep GLOB brings it back):`, ignored.filter((path) => !brought.has(path)));
+  console.list(
+    `Ignored output was dropped${partly} (--keep GLOB brings it back):`,
+    ignored.filter((path) => !brought.has(path)),
+  );
   return EXIT.done;
 }

@@ -8,7 +8,9 @@ export async function serviceStatus(invocation: Invocation, flags: { json?: bool
     const { running: sandboxes = [], ...rest } = status ?? { pid: null };
     console.json({ running: status !== undefined, ...rest, sandboxes });
   } else if (status) {
-    console.print(`Sandpiper ${status.version} is running as process ${status.pid}, with its state in ${status.home}`);
+    console.print(
+      `Sandpiper ${status.version} is running as process ${status.pid}, with its state in ${status.home}`,
+    );
     console.print(`Running sandboxes: ${status.running.join(', ') || 'none'}`);
   } else {
     console.print('The service is not running');

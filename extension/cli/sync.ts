@@ -1,7 +1,13 @@
 import path from 'node:path';
 import { SandpiperError } from '../sandbox/errors';
 import { isWithin, isWorkspacePath } from '../sandbox/paths';
-import { describeDecisions, type PendingChange, type Side, type SkippedPath, type SyncReport } from '../sandbox/sync';
+import {
+  describeDecisions,
+  type PendingChange,
+  type Side,
+  type SkippedPath,
+  type SyncReport,
+} from '../sandbox/sync';
 import { count } from '../sandbox/text';
 import type { Console } from './console';
 import { EXIT } from './exit-codes';
@@ -29,7 +35,10 @@ export async function sync(invocation: Invocation, name: string, flags: SyncFlag
 export function reportSync(console: Console, name: string, report: SyncReport): number {
   console.list('Skipped:', report.skipped.map(describeSkipped));
   console.list('Not synced:', report.failed.map(describeSkipped));
-  console.list('Waiting for you:', report.pending.map((change) => describePending(change).join(': ')));
+  console.list(
+    'Waiting for you:',
+    report.pending.map((change) => describePending(change).join(': ')),
+  );
   const decisions = describeDecisions(report);
   const remedy = report.halt
     ? `Run "sandpiper sync ${name}" with --restore or --accept-deletions.`
@@ -51,7 +60,11 @@ function describePending({ kind, effect, path, reason }: PendingChange): string[
   return [`${kind} ${effect}`, path, reason];
 }
 
-export async function changes(invocation: Invocation, name: string, flags: { json?: boolean }): Promise<number> {
+export async function changes(
+  invocation: Invocation,
+  name: string,
+  flags: { json?: boolean },
+): Promise<number> {
   const { console } = invocation;
   const { pending } = await (await invocation.service()).call.changes(name, true);
   if (flags.json) console.json(pending);
@@ -61,7 +74,12 @@ export async function changes(invocation: Invocation, name: string, flags: { jso
 }
 
 /** Without paths, every held change. A conflict is settled only by naming it. */
-export async function decide(invocation: Invocation, name: string, keep: Side, given: string[]): Promise<number> {
+export async function decide(
+  invocation: Invocation,
+  name: string,
+  keep: Side,
+  given: string[],
+): Promise<number> {
   const { call } = await invocation.service();
   const paths = given.map(workspacePath);
   let { pending } = await call.changes(name);
@@ -70,13 +88,22 @@ export async function decide(invocation: Invocation, name: string, keep: Side, g
   if (pending.length === 0 || !paths.every(isListed)) ({ pending } = await call.changes(name, true));
 
   const missing = paths.find((one) => !isListed(one));
-  if (missing !== undefined) throw new SandpiperError('not-found', `Nothing is waiting at ${missing || '.'} in ${name}.`);
-  const chosen = pending.filter((change) => (paths.length ? paths.some((one) => isWithin(change.path, one)) : change.kind === 'held'));
-  const settled = await call.decide(name, keep, chosen.map(({ path, version }) => ({ path, version })));
+  if (missing !== undefined)
+    throw new SandpiperError('not-found', `Nothing is waiting at ${missing || '.'} in ${name}.`);
+  const chosen = pending.filter((change) =>
+    paths.length ? paths.some((one) => isWithin(change.path, one)) : change.kind === 'held',
+  );
+  const settled = await call.decide(
+    name,
+    keep,
+    chosen.map(({ path, version }) => ({ path, version })),
+  );
   for (const path of settled) invocation.console.print(`Kept the ${keep} version of ${path}`);
   if (chosen.length === 0) invocation.console.print('No changes are held');
   if (paths.length > 0 || chosen.length === pending.length) return EXIT.done;
-  invocation.console.warn(`${count(pending.length - chosen.length, 'conflict')} left. Use "sandpiper resolve".`);
+  invocation.console.warn(
+    `${count(pending.length - chosen.length, 'conflict')} left. Use "sandpiper resolve".`,
+  );
   return EXIT.decision;
 }
 
@@ -90,7 +117,9 @@ export async function undo(invocation: Invocation, name: string, given: string[]
 
 export async function exportFiles(invocation: Invocation, name: string, folder: string, given: string[]) {
   const paths = given.length ? given.map(workspacePath) : undefined;
-  const { files, skipped } = await invocation.task((call, task) => call.exportFiles(name, path.resolve(folder), paths, task));
+  const { files, skipped } = await invocation.task((call, task) =>
+    call.exportFiles(name, path.resolve(folder), paths, task),
+  );
   invocation.console.print(`Copied ${count(files, 'file')} to ${folder}`);
   invocation.console.list('Skipped:', skipped.map(describeSkipped));
   return EXIT.done;
@@ -101,5 +130,8 @@ function workspacePath(given: string): string {
   const normal = path.posix.normalize(given.replaceAll(path.sep, '/')).replace(/(?<=.)\/$/, '');
   if (normal === '.') return '';
   if (isWorkspacePath(normal)) return normal;
-  throw new SandpiperError('usage', `${given} is not in the workspace. Give a path relative to the synced folder.`);
+  throw new SandpiperError(
+    'usage',
+    `${given} is not in the workspace. Give a path relative to the synced folder.`,
+  );
 }

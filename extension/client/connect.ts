@@ -43,7 +43,10 @@ export async function connectToService(options: ConnectOptions): Promise<Service
       return client;
     }
   }
-  throw new SandpiperError('failed', `The Sandpiper service does not stay up. See service-errors.txt in ${home}.`);
+  throw new SandpiperError(
+    'failed',
+    `The Sandpiper service does not stay up. See service-stderr.log in ${home}.`,
+  );
 }
 
 function isNewer(ours: Build, theirs: Build): boolean {

@@ -17,7 +17,7 @@ export function readBuild(installation: string): Build {
 /** Returns once a service listens: this one, or another that won the race. */
 export async function launchService(home: string, installation: string): Promise<void> {
   const bundles = await versionedCopy(home, installation);
-  const logFile = path.join(home, 'service-errors.txt');
+  const logFile = path.join(home, 'service-stderr.log');
   const log = openSync(logFile, 'a', 0o600);
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
   const child = spawn(process.execPath, [path.join(bundles, 'main.js'), home], {

@@ -98,6 +98,8 @@ export function describeDecisions({ halt, pending }: SyncReport): string | undef
   if (halt) return `Sync has halted. ${halt.message}`;
   const conflicts = pending.filter(({ kind }) => kind === 'conflict').length;
   const held = pending.length - conflicts;
-  const parts = [conflicts && count(conflicts, 'conflict'), held && count(held, 'held change')].filter(Boolean);
+  const parts = [conflicts && count(conflicts, 'conflict'), held && count(held, 'held change')].filter(
+    Boolean,
+  );
   return parts.length ? `Sync needs a decision on ${parts.join(' and ')}.` : undefined;
 }

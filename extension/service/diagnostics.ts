@@ -23,11 +23,14 @@ export async function describeDiagnostics(service: Service): Promise<string> {
       `Isolation: ${info.isolation}`,
       `Transport: ${info.transport}. ${info.transportReason}`,
       `Sync: ${info.sync ? JSON.stringify(info.sync) : 'no folder'}`,
-      ...Object.entries(info.capabilities).map(([name, it]) => `  ${name}: ${it.available ? 'yes' : `no. ${it.reason}`}`),
+      ...Object.entries(info.capabilities).map(
+        ([name, it]) => `  ${name}: ${it.available ? 'yes' : `no. ${it.reason}`}`,
+      ),
       managed?.log.text(RECENT_LINES) ?? '',
     );
   }
-  for (const { name, provider, id, reason } of tombstones) lines.push('', `== ${name} (${provider} ${id}) may live on: ${reason}`);
+  for (const { name, provider, id, reason } of tombstones)
+    lines.push('', `== ${name} (${provider} ${id}) may live on: ${reason}`);
   lines.push('', '== Service log', service.log.text(RECENT_LINES));
   return service.environment.redact(lines.join('\n'));
 }

@@ -55,7 +55,7 @@ export class ManagedSandbox {
     readonly provider: Provider,
     readonly surroundings: Surroundings,
   ) {
-    this.log = new Log(path.join(folder, 'log.txt'), surroundings.redact, (line) =>
+    this.log = new Log(path.join(folder, 'sandbox.log'), surroundings.redact, (line) =>
       surroundings.onDidLog(this.name, line),
     );
     this.connection = new Connection(this);

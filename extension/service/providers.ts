@@ -1,3 +1,4 @@
+import { createE2bProvider } from '../providers/e2b/provider';
 import { createLocalProvider } from '../providers/local/provider';
 import { createV86Provider } from '../providers/v86/provider';
 import type { ProviderFactories } from './service';
@@ -6,4 +7,5 @@ import type { ProviderFactories } from './service';
 export const PROVIDERS: ProviderFactories = {
   v86: createV86Provider,
   local: createLocalProvider,
+  e2b: createE2bProvider,
 };

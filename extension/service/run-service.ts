@@ -37,7 +37,8 @@ export async function runService(home: string, bundles: string, providers: Provi
 
 /** Every terminal would go with the service, so a fault in one corner is logged, and not fatal. */
 function stayUp(service: Service): void {
-  const note = (error: unknown) => service.log.write(`Fault: ${error instanceof Error ? error.stack : String(error)}`);
+  const note = (error: unknown) =>
+    service.log.write(`Fault: ${error instanceof Error ? error.stack : String(error)}`);
   process.on('uncaughtException', note).on('unhandledRejection', note);
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => void service.stop());
 }

@@ -8,7 +8,11 @@ import type { Registry, UnusableRecord } from './registry/registry';
 
 const NOT_CONNECTED = 'It has not been connected to yet.';
 
-export async function capabilitiesOf({ connection, provider, record }: ManagedSandbox): Promise<Capabilities> {
+export async function capabilitiesOf({
+  connection,
+  provider,
+  record,
+}: ManagedSandbox): Promise<Capabilities> {
   if (connection.last) return connection.last.capabilities;
   const traits = await provider.traits(record.options).catch(() => undefined);
   return declaredCapabilities(traits?.capabilities ?? [], record.disabledCapabilities);

@@ -54,7 +54,7 @@ export class Service {
   constructor(private readonly setup: ServiceSetup) {
     const { home, bundles } = setup;
     const { clients, environment } = this;
-    this.log = new Log(path.join(home, 'log.txt'), environment.redact);
+    this.log = new Log(path.join(home, 'service.log'), environment.redact);
     const providers = Object.entries(setup.providers).map(([id, create]) =>
       create({
         bundles,
@@ -92,7 +92,9 @@ export class Service {
       version: this.setup.build.version,
       build: this.setup.build.id,
       home: this.setup.home,
-      running: sandboxes.filter(({ connection, firstBoot }) => connection.link ?? firstBoot).map(({ name }) => name),
+      running: sandboxes
+        .filter(({ connection, firstBoot }) => connection.link ?? firstBoot)
+        .map(({ name }) => name),
       terminals: sandboxes.reduce((sum, { terminals }) => sum + terminals.all.length, 0),
       clients: this.clients.all.length,
       memoryBytes: process.memoryUsage.rss(),
@@ -100,7 +102,12 @@ export class Service {
   }
 
   get hasWork(): boolean {
-    return this.status.running.length > 0 || this.registry.sandboxes.some(({ state }) => state === 'booting' || state === 'pausing' || state === 'destroying');
+    return (
+      this.status.running.length > 0 ||
+      this.registry.sandboxes.some(
+        ({ state }) => state === 'booting' || state === 'pausing' || state === 'destroying',
+      )
+    );
   }
 
   get isStopping(): boolean {
@@ -117,7 +124,8 @@ export class Service {
       void this.refresh();
     }
     for (const sandbox of hello.hostsPages ? this.registry.sandboxes : []) {
-      if (sandbox.awaitsWindow) void sandbox.attempt('continue after the reload', () => sandbox.connection.use());
+      if (sandbox.awaitsWindow)
+        void sandbox.attempt('continue after the reload', () => sandbox.connection.use());
       sandbox.awaitsWindow = false;
     }
     this.changed();
@@ -131,7 +139,9 @@ export class Service {
 
   /** Learns the true state of every sandbox that has no link. Wakes none. */
   async refresh(): Promise<void> {
-    const unknown = this.registry.sandboxes.filter(({ connection, busy, state }) => !connection.link && (!busy || state === 'unreachable'));
+    const unknown = this.registry.sandboxes.filter(
+      ({ connection, busy, state }) => !connection.link && (!busy || state === 'unreachable'),
+    );
     const refreshing = unknown.map(({ connection }) => connection.refresh());
     await atMost(REFRESH_MS, Promise.all([...refreshing, retryTombstones(this.registry)]));
   }
@@ -155,7 +165,9 @@ export class Service {
   }
 
   findTerminal(id: string): Terminal | undefined {
-    return this.registry.sandboxes.flatMap(({ terminals }) => terminals.all).find(({ info }) => info.id === id);
+    return this.registry.sandboxes
+      .flatMap(({ terminals }) => terminals.all)
+      .find(({ info }) => info.id === id);
   }
 
   terminal(id: string): Terminal {
@@ -176,7 +188,8 @@ export class Service {
 
   withoutSecrets(error: unknown): Error {
     if (error instanceof FileError) return error;
-    if (!(error instanceof SandpiperError)) this.log.write(`Unexpected: ${error instanceof Error ? error.stack : String(error)}`);
+    if (!(error instanceof SandpiperError))
+      this.log.write(`Unexpected: ${error instanceof Error ? error.stack : String(error)}`);
     const code = error instanceof SandpiperError ? error.code : 'failed';
     return new SandpiperError(code, this.environment.redact(messageOf(error)));
   }
@@ -206,7 +219,9 @@ export class Service {
       if (this.isStopping) return;
       const windows = this.clients.all.filter(({ hello }) => hello?.followsState);
       if (windows.length > 0) {
-        void describeState(this.registry).then((state) => windows.forEach((one) => one.tell('stateChanged', state)));
+        void describeState(this.registry).then((state) =>
+          windows.forEach((one) => one.tell('stateChanged', state)),
+        );
       }
       this.lingerOrStay();
     }, ANNOUNCE_MS);
@@ -214,7 +229,9 @@ export class Service {
 
   private lingerOrStay(): void {
     const isNeeded = () =>
-      this.clients.all.length > 0 || this.hasWork || this.registry.sandboxes.some(({ awaitsWindow, busy }) => awaitsWindow || busy);
+      this.clients.all.length > 0 ||
+      this.hasWork ||
+      this.registry.sandboxes.some(({ awaitsWindow, busy }) => awaitsWindow || busy);
     clearTimeout(this.lingering);
     this.lingering = setTimeout(() => (isNeeded() ? this.lingerOrStay() : void this.stop()), LINGER_MS);
   }

@@ -34,7 +34,8 @@ export class SharedFolders {
       new SandpiperError('refused', `${folder} cannot be synced, because ${why}. Choose a project's folder.`);
     const state = await realpath(this.home);
     if (folder === path.parse(folder).root) throw refuse('it is the root of a disk');
-    if (holds(folder, await realpath(homedir()).catch(homedir))) throw refuse('it is, or holds, your home folder');
+    if (holds(folder, await realpath(homedir()).catch(homedir)))
+      throw refuse('it is, or holds, your home folder');
     if (holds(folder, state) || holds(state, folder)) throw refuse("Sandpiper's own state is there");
     return folder;
   }
@@ -58,7 +59,9 @@ export class SyncedFolder {
 
   get status(): SyncStatus {
     const phase = this.failure ? 'failed' : 'offline';
-    return this.opened?.status ?? { phase, error: this.failure, conflicts: 0, held: 0, skipped: 0, revision: 0 };
+    return (
+      this.opened?.status ?? { phase, error: this.failure, conflicts: 0, held: 0, skipped: 0, revision: 0 }
+    );
   }
 
   engine(): Promise<FolderSync> {

@@ -26,7 +26,7 @@ export async function boot(registry: Registry, given: BootRequest, task: Task): 
   const request = { ...given, sync };
 
   // Each wait may end with the name taken or freed, so it is looked up again.
-  for (let intent: Intent | undefined; ; ) {
+  for (let intent: Intent | undefined; ;) {
     task.signal.throwIfAborted();
     const existing = name === undefined ? undefined : registry.find(name);
     if (existing?.firstBoot) {
@@ -66,8 +66,11 @@ async function plan(registry: Registry, request: BootRequest): Promise<Intent> {
   if (request.adopt === undefined) return intent;
 
   const found = (await provider.list?.(options))?.find(({ id }) => id === request.adopt);
-  if (!found) throw new SandpiperError('not-found', `${provider.id} has no sandbox ${request.adopt} to adopt.`);
-  const twin = registry.sandboxes.find((other) => other.provider === provider && other.record.id === found.id);
+  if (!found)
+    throw new SandpiperError('not-found', `${provider.id} has no sandbox ${request.adopt} to adopt.`);
+  const twin = registry.sandboxes.find(
+    (other) => other.provider === provider && other.record.id === found.id,
+  );
   if (twin) throw new SandpiperError('refused', `${found.id} is here already, as ${twin.name}.`);
   return { ...intent, id: found.id, adopted: { identity: found.identity } };
 }

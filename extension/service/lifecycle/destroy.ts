@@ -39,7 +39,9 @@ export async function destroy(
   const isMeant = ({ record }: ManagedSandbox) => (request.identity ?? record.identity) === record.identity;
   const sandbox = registry.find(name);
   if (sandbox && isMeant(sandbox)) {
-    sandbox.firstBoot?.controller.abort(new SandpiperError('cancelled', `${name} was destroyed while booting.`));
+    sandbox.firstBoot?.controller.abort(
+      new SandpiperError('cancelled', `${name} was destroyed while booting.`),
+    );
     await sandbox.firstBoot?.done;
     const result = await sandbox.exclusively(async () =>
       sandbox.gone ? undefined : new Destruction(registry, sandbox, request, task).run(),
@@ -47,10 +49,13 @@ export async function destroy(
     if (result) return result;
   }
 
-  const owed = registry.tombstones.filter((tombstone) => isSameName(tombstone.name, name) && isMeant(tombstone));
+  const owed = registry.tombstones.filter(
+    (tombstone) => isSameName(tombstone.name, name) && isMeant(tombstone),
+  );
   for (const tombstone of owed) await settleTombstone(registry, tombstone);
   if (sandbox ? isMeant(sandbox) : owed.length > 0) return { outcome: 'destroyed', losses: [] };
-  if (request.identity === undefined && !(await registry.destroyedNames.has(name))) throw registry.unknownName(name);
+  if (request.identity === undefined && !(await registry.destroyedNames.has(name)))
+    throw registry.unknownName(name);
   for (const provider of registry.providers) await registry.release(provider);
   return { outcome: 'absent', losses: [] };
 }

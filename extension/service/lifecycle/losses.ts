@@ -44,7 +44,9 @@ export async function findLosses(
     add('repositories', only.repositories, 'git folder', 'made in the sandbox, with any commits');
     add('ignored', only.ignored, 'ignored path', 'that sync does not bring back');
   });
-  await check('programs', async () => add('programs', await listPrograms(sandbox, link), 'program', 'running'));
+  await check('programs', async () =>
+    add('programs', await listPrograms(sandbox, link), 'program', 'running'),
+  );
   return losses;
 }
 
@@ -63,12 +65,14 @@ export function exceeds(losses: Loss[], accepted: Loss[]): boolean {
 async function listWorkspace(files: Files): Promise<string[]> {
   const found: string[] = [];
   let folders = [''];
-  for (let visited = 0; folders.length > 0 && found.length + visited < LISTED_FILES; ) {
+  for (let visited = 0; folders.length > 0 && found.length + visited < LISTED_FILES;) {
     const next: string[] = [];
     visited += folders.length;
     for await (const part of files.scan(folders)) {
       if (isTrouble(part)) found.push(part.folder);
-      else for (const { name, kind } of part.entries) (kind === 'folder' ? next : found).push(joinPath(part.folder, name));
+      else
+        for (const { name, kind } of part.entries)
+          (kind === 'folder' ? next : found).push(joinPath(part.folder, name));
       if (found.length + next.length > LISTED_FILES) return [...new Set([...found, ...folders])].sort();
     }
     folders = next;

@@ -19,7 +19,9 @@ export async function forget(registry: Registry, sandbox: ManagedSandbox): Promi
   await bury(sandbox, sandbox.tombstone ?? LAST_STEPS);
   try {
     await sandbox.store({ phase: 'deleted' }).catch(() => undefined); // A full disk is helped by going on.
-    await registry.destroyedNames.add(sandbox.name).catch((error) => registry.surroundings.log(messageOf(error)));
+    await registry.destroyedNames
+      .add(sandbox.name)
+      .catch((error) => registry.surroundings.log(messageOf(error)));
     await registry.remove(sandbox);
     await registry.release(sandbox.provider);
   } catch (cause) {

@@ -71,7 +71,8 @@ export class Upkeep {
     if (!renewal) return;
     sandbox.expiresAt = renewal.expiresAt;
     sandbox.surroundings.onDidChange();
-    if (renewal.warning && !this.lastWarning) sandbox.surroundings.warn(`${sandbox.name}: ${renewal.warning}`);
+    if (renewal.warning && !this.lastWarning)
+      sandbox.surroundings.warn(`${sandbox.name}: ${renewal.warning}`);
     this.lastWarning = renewal.warning;
   }
 }

@@ -106,7 +106,9 @@ export class MountWatcher {
 
 /** A racy stamp may hide a later edit, so it never compares equal to the settled one. */
 function fingerprints(entries: NamedEntry[]): Fingerprints {
-  return new Map(entries.map((entry) => [entry.name, 'stamp' in entry ? `${entry.stamp} ${entry.racy}` : entry.kind]));
+  return new Map(
+    entries.map((entry) => [entry.name, 'stamp' in entry ? `${entry.stamp} ${entry.racy}` : entry.kind]),
+  );
 }
 
 function* differences(before: Fingerprints, now: Fingerprints): Iterable<[string, FileEvent['change']]> {

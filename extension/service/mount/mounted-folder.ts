@@ -1,5 +1,12 @@
 import { FileError, SandpiperError } from '../../sandbox/errors';
-import { isTrouble, type Change, type Content, type Entry, type Files, type NamedEntry } from '../../sandbox/files';
+import {
+  isTrouble,
+  type Change,
+  type Content,
+  type Entry,
+  type Files,
+  type NamedEntry,
+} from '../../sandbox/files';
 import { checkedPath, isWithin, parentOf } from '../../sandbox/paths';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { listFolders } from './list-folders';
@@ -37,7 +44,11 @@ export class MountedFolder {
     throw new FileError('failed', path);
   }
 
-  async write(path: string, content: Content, options: { size: number; create: boolean; overwrite: boolean }) {
+  async write(
+    path: string,
+    content: Content,
+    options: { size: number; create: boolean; overwrite: boolean },
+  ) {
     const { size, create, overwrite } = options;
     const [existing] = await (await this.files()).stat([checkedPath(path)]);
     if (!existing || isTrouble(existing)) {
@@ -48,7 +59,13 @@ export class MountedFolder {
     } else if (create && !overwrite) {
       throw new FileError('exists', path);
     }
-    await this.apply({ op: 'write', path, guard: create && !overwrite ? 'absent' : 'anything', size, content });
+    await this.apply({
+      op: 'write',
+      path,
+      guard: create && !overwrite ? 'absent' : 'anything',
+      size,
+      content,
+    });
   }
 
   async makeFolder(path: string): Promise<void> {
@@ -58,7 +75,9 @@ export class MountedFolder {
 
   async remove(path: string, recursive: boolean): Promise<void> {
     const { kind } = await this.stat(path);
-    await this.apply(kind === 'folder' ? { op: 'rmdir', path, recursive } : { op: 'remove', path, guard: 'anything' });
+    await this.apply(
+      kind === 'folder' ? { op: 'rmdir', path, recursive } : { op: 'remove', path, guard: 'anything' },
+    );
   }
 
   async move(path: string, to: string, overwrite: boolean): Promise<void> {
@@ -77,7 +96,8 @@ export class MountedFolder {
 
   private async files(lookingInto?: string): Promise<Files> {
     const { sandbox } = this;
-    if (sandbox.awaitsWindow) throw new SandpiperError('unavailable', `${sandbox.name} is saved for a reload.`);
+    if (sandbox.awaitsWindow)
+      throw new SandpiperError('unavailable', `${sandbox.name} is saved for a reload.`);
     const { files } = await sandbox.connection.use();
     if (this.watched && lookingInto !== undefined) await sandbox.mount.look(lookingInto);
     return files;

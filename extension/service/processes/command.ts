@@ -89,21 +89,31 @@ async function execute(
   const forward = async (from: Readable, to: 'data' | 'stderr') => {
     for await (const data of from) await io.output(to, data as Buffer);
   };
-  const finished = Promise.all([process.ended, forward(process.stdout, 'data'), forward(process.stderr, 'stderr')]);
+  const finished = Promise.all([
+    process.ended,
+    forward(process.stdout, 'data'),
+    forward(process.stderr, 'stderr'),
+  ]);
   const done = new AbortController();
   feed(process, io.input, done.signal).catch(() => undefined); // A command need not read its input.
   try {
     const [end] = await untilAborted(finished, stop.signal);
     if (end.kind !== 'lost') return { code: exitCodeOf(end) };
     const reason = sandbox.gone ? 'It was destroyed.' : messageOf(link.sandbox.closed.reason ?? '');
-    throw new SandpiperError('unavailable', `The link to ${sandbox.name} closed under the command. ${reason}`);
+    throw new SandpiperError(
+      'unavailable',
+      `The link to ${sandbox.name} closed under the command. ${reason}`,
+    );
   } catch (error) {
     if (!stop.signal.aborted) throw error;
     const stopped = stop.signal.reason as keyof typeof STOPPED_CODES;
     await endJobs(link, [job]).catch((failure) => warnings.add(messageOf(failure)));
     await atMost(LAST_OUTPUT_MS, finished);
     if (stopped === 'timeout') {
-      void io.output('stderr', Buffer.from(`sandpiper: timed out after ${timeoutSeconds} s${terminal ? '\r' : ''}\n`));
+      void io.output(
+        'stderr',
+        Buffer.from(`sandpiper: timed out after ${timeoutSeconds} s${terminal ? '\r' : ''}\n`),
+      );
     }
     return { code: STOPPED_CODES[stopped], stopped };
   } finally {
@@ -121,7 +131,8 @@ async function feed(process: SandboxProcess, input: AsyncIterable<StreamInput>, 
     if (signal.aborted) return;
     if (message.kind === 'resize') await process.resize(message.size);
     if (message.kind === 'end') process.stdin.end();
-    if (message.kind === 'data' && !process.stdin.write(message.data)) await once(process.stdin, 'drain', { signal });
+    if (message.kind === 'data' && !process.stdin.write(message.data))
+      await once(process.stdin, 'drain', { signal });
   }
 }
 
@@ -144,7 +155,8 @@ async function workingFolder(link: Link, given = ''): Promise<string> {
   const { root } = link.sandbox;
   const cwd = path.posix.relative(path.posix.resolve('/', root), path.posix.resolve('/', root, given));
   if (cwd === '') return cwd;
-  if (!isWorkspacePath(cwd)) throw new SandpiperError('usage', `The working folder ${given} is outside the workspace.`);
+  if (!isWorkspacePath(cwd))
+    throw new SandpiperError('usage', `The working folder ${given} is outside the workspace.`);
   const [entry] = await link.files.stat([cwd]);
   if (entry && !isTrouble(entry) && entry.kind === 'folder') return cwd;
   throw new SandpiperError('not-found', `The working folder ${given} is not a folder in the workspace.`);

@@ -3,7 +3,14 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { SignalName } from '../../sandbox/process';
 import { printable } from '../../sandbox/text';
 import type { Link } from '../lifecycle/link';
-import { groupsOf, listProcesses, membersOf, signalGroups, type Job, type ProcessInfo } from './process-table';
+import {
+  groupsOf,
+  listProcesses,
+  membersOf,
+  signalGroups,
+  type Job,
+  type ProcessInfo,
+} from './process-table';
 
 const GRACE_MS = 2000;
 /** A program that forks as fast as it can needs a few rounds. */
@@ -43,5 +50,8 @@ async function endJob(link: Link, job: Job): Promise<void> {
   }
   if (left.length === 0) return;
   const names = left.map(({ pid, name }) => `${pid} (${printable(name)})`).join(', ');
-  throw new SandpiperError('failed', `These processes would not end: ${names}. Try again, or destroy the sandbox.`);
+  throw new SandpiperError(
+    'failed',
+    `These processes would not end: ${names}. Try again, or destroy the sandbox.`,
+  );
 }

@@ -41,7 +41,13 @@ fi`;
 /** Zombies are left out. Empty where there is no shell to ask. */
 export async function listProcesses(link: Link, tree?: string): Promise<ProcessInfo[]> {
   if (!link.sandbox.posix) return [];
-  const { stdout, stderr } = await link.control(['sh', '-c', LIST, 'sh', tree ? `${TREE_VARIABLE}=${tree}` : '']);
+  const { stdout, stderr } = await link.control([
+    'sh',
+    '-c',
+    LIST,
+    'sh',
+    tree ? `${TREE_VARIABLE}=${tree}` : '',
+  ]);
   const text = stdout.toString();
   if (text.endsWith('end\n')) return parseProcesses(text);
   throw new SandpiperError('failed', `The sandbox's processes could not be listed. ${stderr}`.trim());
@@ -51,7 +57,8 @@ export function parseProcesses(text: string): ProcessInfo[] {
   // A name is whatever a program calls itself: up to 15 bytes of anything, line breaks and brackets too.
   const stat =
     /^(?<pid>\d+) \((?<name>[^]{0,64}?)\) (?<state>[A-Za-z]) (?<parent>\d+) (?<group>\d+) (?<session>\d+) -?\d+ (?<foreground>-?\d+) /gm;
-  const ps = /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<foreground>-?\d+) +(?<state>[A-Z])\S* +(?<name>.*)$/gm;
+  const ps =
+    /^ *(?<pid>\d+) +(?<parent>\d+) +(?<group>\d+) +(?<foreground>-?\d+) +(?<state>[A-Z])\S* +(?<name>.*)$/gm;
   const inTree = new Set([...text.matchAll(/^\/proc\/(\d+)\/environ$/gm)].map(([, pid]) => pid));
   return [...text.matchAll(/^\d+ \(/.test(text) ? stat : ps)]
     .map(({ groups = {} }) => groups)
@@ -75,14 +82,18 @@ export function membersOf(table: ProcessInfo[], job: Job): ProcessInfo[] {
   );
   // A set visits what is added to it meanwhile. A terminal's children that left it on purpose are let be.
   for (const { pid } of members) {
-    for (const child of table) if (child.parent === pid && (whole || child.session === undefined)) members.add(child);
+    for (const child of table)
+      if (child.parent === pid && (whole || child.session === undefined)) members.add(child);
   }
   return [...members];
 }
 
 export function hasForegroundJob(table: ProcessInfo[], job: Job): boolean {
   const leader = table.find(({ pid }) => pid === job.pid);
-  return leader !== undefined && (!isShell(leader) || (leader.foregroundGroup > 0 && leader.foregroundGroup !== job.pid));
+  return (
+    leader !== undefined &&
+    (!isShell(leader) || (leader.foregroundGroup > 0 && leader.foregroundGroup !== job.pid))
+  );
 }
 
 function isShell({ name }: ProcessInfo): boolean {
@@ -94,7 +105,10 @@ export async function listPrograms(sandbox: ManagedSandbox, link: Link): Promise
   if (!link.sandbox.posix) return [...sandbox.commands].map(({ pid }) => `a command (${pid})`);
   const table = await listProcesses(link, sandbox.record.identity);
   const shells = new Set(sandbox.terminals.jobs.map(({ pid }) => pid));
-  const ours = new Set([...sandbox.jobs.flatMap((job) => membersOf(table, job)), ...table.filter((p) => p.inTree)]);
+  const ours = new Set([
+    ...sandbox.jobs.flatMap((job) => membersOf(table, job)),
+    ...table.filter((p) => p.inTree),
+  ]);
   // One line per job: its short-lived children would otherwise be a new loss each time.
   const programs = [...ours].filter((process) => !(shells.has(process.pid) && isShell(process)));
   return programs
@@ -107,7 +121,11 @@ export function groupsOf(processes: ProcessInfo[]): number[] {
 }
 
 /** In order. Groups that are gone are passed over. */
-export async function signalGroups(link: Link, names: SignalName | SignalName[], groups: number[]): Promise<void> {
+export async function signalGroups(
+  link: Link,
+  names: SignalName | SignalName[],
+  groups: number[],
+): Promise<void> {
   // To kill, 0 means our own group and 1 means everybody.
   const targets = groups.filter((group) => Number.isInteger(group) && group > 1).map(String);
   if (targets.length === 0) return;

@@ -19,7 +19,10 @@ export function isSameName(one: string, other: string): boolean {
 }
 
 export function freeName(folder: string | undefined, isTaken: (name: string) => boolean): string {
-  const words = path.basename(folder ?? '').toLowerCase().match(/[a-z0-9]+/g);
+  const words = path
+    .basename(folder ?? '')
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
   const base = words?.join('-').slice(0, LONGEST - 8) ?? 'sandbox';
   for (let number = 1; ; number++) {
     const name = number === 1 ? base : `${base}-${number}`;

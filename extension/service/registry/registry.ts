@@ -121,7 +121,12 @@ export class Registry {
       if (provider) return new ManagedSandbox(record, folder, provider, this.surroundings);
       throw new Error(`${name} needs the provider "${record.provider}", which this version lacks. Upgrade.`);
     } catch (error) {
-      this.unusable.push({ name, identity, provider: record?.provider ?? 'unknown', reason: messageOf(error) });
+      this.unusable.push({
+        name,
+        identity,
+        provider: record?.provider ?? 'unknown',
+        reason: messageOf(error),
+      });
       return undefined;
     }
   }

@@ -51,12 +51,15 @@ export function handlersFor(service: Service, client: Client): CallHandlers {
       if (!provider.list) throw new SandpiperError('unsupported', `${id} has no sandboxes to adopt.`);
       const listed = await provider.list(provider.resolveOptions(options));
       const known = new Set(registry.sandboxes.map(({ record }) => record.id));
-      return listed.filter((found) => !known.has(found.id)).map(({ id, label, state }) => ({ id, label, state }));
+      return listed
+        .filter((found) => !known.has(found.id))
+        .map(({ id, label, state }) => ({ id, label, state }));
     },
 
     boot: (request, id) => client.runTask(id, (task) => boot(registry, request, task)),
     pause: (name, id) => client.runTask(id, (task) => pause(registry.get(name), task)),
-    resume: (name, options, id) => client.runTask(id, (task) => resume(registry.get(name), options ?? {}, task)),
+    resume: (name, options, id) =>
+      client.runTask(id, (task) => resume(registry.get(name), options ?? {}, task)),
     losses: (name, id) =>
       client.runTask(id, async (task) => {
         const sandbox = registry.get(name);

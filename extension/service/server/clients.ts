@@ -8,7 +8,14 @@ import type { Question } from '../../sandbox/provider';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { cancelled, untilAborted, type Task } from '../task';
 
-export const CLIENT_EVENTS = ['stateChanged', 'progress', 'logged', 'filesChanged', 'warn', 'stopping'] as const;
+export const CLIENT_EVENTS = [
+  'stateChanged',
+  'progress',
+  'logged',
+  'filesChanged',
+  'warn',
+  'stopping',
+] as const;
 
 type ClientEvent = (typeof CLIENT_EVENTS)[number];
 
@@ -111,7 +118,10 @@ export class Clients {
       client.remote().openPage(request, ticket).catch(reject);
     });
     try {
-      const page = await untilAborted(relayed, AbortSignal.any([client.closed, AbortSignal.timeout(PAGE_MS)]));
+      const page = await untilAborted(
+        relayed,
+        AbortSignal.any([client.closed, AbortSignal.timeout(PAGE_MS)]),
+      );
       client.hosted.add(request.identity);
       return page.once('close', () => client.hosted.delete(request.identity));
     } catch (cause) {

@@ -39,7 +39,9 @@ const Loss = z.object({
   blocking: flag,
 });
 
-const DestroyRequest = z.object({ identity: text, accepted: z.array(Loss), endPrograms: flag, force: flag, deleteAdopted: flag }).partial();
+const DestroyRequest = z
+  .object({ identity: text, accepted: z.array(Loss), endPrograms: flag, force: flag, deleteAdopted: flag })
+  .partial();
 
 export const HelloSchema: z.ZodType<Hello> = z.object({
   id: text,
@@ -101,7 +103,14 @@ export const StreamRequestSchema: z.ZodType<StreamRequest> = z.discriminatedUnio
   z.object({ kind: z.literal('terminal'), id: text, size: TerminalSizeSchema.optional().catch(undefined) }),
   z.object({ kind: z.literal('read'), name: text, path: text }),
   z.object({ kind: z.literal('version'), name: text, path: text, side, version: text }),
-  z.object({ kind: z.literal('write'), name: text, path: text, size: z.int(), create: flag, overwrite: flag }),
+  z.object({
+    kind: z.literal('write'),
+    name: text,
+    path: text,
+    size: z.int(),
+    create: flag,
+    overwrite: flag,
+  }),
   z.object({ kind: z.literal('page'), ticket: text }),
 ]);
 
@@ -115,5 +124,8 @@ export const StreamInputSchema: z.ZodType<StreamInput> = z.discriminatedUnion('k
 export function parseRequest<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  throw new SandpiperError('usage', `Wrong value for ${what}: ${firstIssue(result.error).replace(/^\d+[.:] ?/, '')}.`);
+  throw new SandpiperError(
+    'usage',
+    `Wrong value for ${what}: ${firstIssue(result.error).replace(/^\d+[.:] ?/, '')}.`,
+  );
 }

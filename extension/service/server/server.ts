@@ -43,7 +43,9 @@ export class Server {
         const schema = CALL_ARGUMENTS[name as keyof ServiceCalls];
         if (!BACKGROUND_CALLS.has(name)) service.clients.noteActive(client);
         try {
-          return await (handler as (...args: unknown[]) => unknown)(...parseRequest<unknown[]>(name, schema, given));
+          return await (handler as (...args: unknown[]) => unknown)(
+            ...parseRequest<unknown[]>(name, schema, given),
+          );
         } catch (error) {
           throw service.withoutSecrets(error);
         }
@@ -51,7 +53,9 @@ export class Server {
       return [name, call] as const;
     });
     const hello = (given: unknown) => service.welcome(client, parseRequest('hello', HelloSchema, given));
-    const remote = openCalls<ClientCalls>(socket, { ...Object.fromEntries(checked), hello }, [...CLIENT_EVENTS]);
+    const remote = openCalls<ClientCalls>(socket, { ...Object.fromEntries(checked), hello }, [
+      ...CLIENT_EVENTS,
+    ]);
     service.clients.noteActive(client);
     socket.once('close', () => service.dismiss(client));
   }

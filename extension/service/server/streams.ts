@@ -15,7 +15,12 @@ export async function serveStream(service: Service, client: Client, channel: Str
   // A connection that is not being read does not notice its other end go.
   client.closed.addEventListener('abort', () => channel.close(), { signal: channel.closed });
   try {
-    await serve(service, client, channel, parseRequest('a stream', StreamRequestSchema, await channel.next()));
+    await serve(
+      service,
+      client,
+      channel,
+      parseRequest('a stream', StreamRequestSchema, await channel.next()),
+    );
   } catch (error) {
     await channel.send({ kind: 'error', error: errorToWire(service.withoutSecrets(error)) });
     await drain(channel);
@@ -58,7 +63,11 @@ async function serve(service: Service, client: Client, channel: StreamChannel, r
   await drain(channel);
 }
 
-async function serveTerminal(service: Service, channel: StreamChannel, request: StreamRequest & { kind: 'terminal' }) {
+async function serveTerminal(
+  service: Service,
+  channel: StreamChannel,
+  request: StreamRequest & { kind: 'terminal' },
+) {
   const terminal = service.terminal(request.id);
   const viewer = (event: TerminalEvent) => channel.send(event);
   terminal.attach(viewer, request.size);

@@ -17,7 +17,8 @@ const EXTRA_MODES = new Map([
 ]);
 
 // eslint-disable-next-line no-control-regex -- escape sequences are what it looks for
-const UNFINISHED = /(?:\x1b[ -/]*|\x1b\[[ -?]*|\x1b[\]P^_X][^\x07\x1b]*\x1b?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/;
+const UNFINISHED =
+  /(?:\x1b[ -/]*|\x1b\[[ -?]*|\x1b[\]P^_X][^\x07\x1b]*\x1b?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/;
 
 export interface ScreenListeners {
   /** The program asked the terminal something, and this is the answer. */

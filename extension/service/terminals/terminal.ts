@@ -147,7 +147,10 @@ export class Terminal {
     const shell = (await listProcesses(link)).find(({ pid }) => pid === job.pid);
     const group = shell && shell.foregroundGroup > 0 ? shell.foregroundGroup : job.pid;
     if (group === job.pid && name === 'SIGKILL') {
-      throw new SandpiperError('refused', 'Only the shell is in the foreground. Close the terminal to end it.');
+      throw new SandpiperError(
+        'refused',
+        'Only the shell is in the foreground. Close the terminal to end it.',
+      );
     }
     await (link.sandbox.posix ? signalGroups(link, name, [group]) : job.process?.signal(name));
   }
@@ -223,7 +226,8 @@ export class Terminal {
         if (!hasCode(error, 'not-found')) throw error;
       }
     }
-    if (this.unbroken) await this.sandbox.attempt('end an old shell', () => endJobs(link, [{ pid: shell.pid }]));
+    if (this.unbroken)
+      await this.sandbox.attempt('end an old shell', () => endJobs(link, [{ pid: shell.pid }]));
     this.state = { ...this.state, shell: undefined };
     // It was meant for a program that is gone, and a new shell would run it as commands.
     this.dropTyped();
