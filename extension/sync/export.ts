@@ -1,0 +1,118 @@
+// Copies files out of a sandbox, ignored ones too, into a folder that the caller has made.
+import { explainProblem, SandpiperError } from '../sandbox/errors';
+import { isTrouble, type Change, type Entry, type Files } from '../sandbox/files';
+import { checkedPath, joinPath, nameOf } from '../sandbox/paths';
+import type { SkippedPath } from '../sandbox/sync';
+import { printable } from '../sandbox/text';
+import type { Seen } from './entries';
+import { DEFAULT_LIMITS, tooManyFiles } from './limits';
+import { isGitName } from './names';
+import { ancestorsOf, depthOf, PathTable } from './path-table';
+import { Protection } from './protection';
+import { listFolders } from './scan';
+import { untrustedFiles } from './untrusted-files';
+
+const GIT_STAYS =
+  'is a git repository, whose hooks and configuration could run here: export a `git bundle` of it';
+
+export async function exportFiles(
+  sandbox: Files,
+  to: Files,
+  paths: string[] | undefined,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<{ files: number; skipped: SkippedPath[] }> {
+  const from = untrustedFiles(sandbox, signal);
+  const { maxFiles, maxDepth } = DEFAULT_LIMITS;
+  const skipped: SkippedPath[] = [];
+  const skip = (path: string, reason: string) => void skipped.push({ path, side: 'sandbox', reason });
+  const found = new PathTable<Seen>();
+
+  /** Returns the changes that were made. */
+  async function apply(changes: Iterable<Change> | AsyncIterable<Change>): Promise<string[]> {
+    const sent: string[] = [];
+    async function* noted() {
+      for await (const change of changes) {
+        sent.push(change.path);
+        yield change;
+      }
+    }
+    const answers = await to.apply(noted());
+    return sent.filter((path, index) => {
+      const answer = answers[index] ?? { problem: 'failed' };
+      if (isTrouble(answer)) skip(path, explainProblem(answer.problem));
+      return !isTrouble(answer);
+    });
+  }
+
+  async function* writes(files: string[]): AsyncIterable<Change> {
+    let index = 0;
+    for await (const file of from.read(files)) {
+      const path = files[index++] ?? '';
+      if (isTrouble(file)) skip(path, explainProblem(file.problem));
+      else
+        yield {
+          op: 'write',
+          path,
+          guard: 'absent',
+          size: file.entry.size,
+          executable: file.entry.executable,
+          content: file.content,
+        };
+    }
+  }
+
+  const asked = new Set(paths?.map(checkedPath));
+  const tops = asked.has('')
+    ? []
+    : [...asked].filter((path) => !ancestorsOf(path).some((folder) => asked.has(folder)));
+  let level = (tops.length > 0 ? await from.stat(tops) : []).map((entry, index): [string, Entry] => {
+    const path = tops[index] ?? '';
+    if (!isTrouble(entry)) return [path, entry];
+    throw new SandpiperError(
+      'not-found',
+      `"${printable(path)}" ${explainProblem(entry.problem)} in the sandbox.`,
+    );
+  });
+  level = level.filter(([path]) => !path.split('/').some(isGitName) || skip(path, GIT_STAYS));
+  const above = new Set(level.flatMap(([path]) => ancestorsOf(path).reverse()));
+  await apply([...above].map((path) => ({ op: 'mkdir', path })));
+
+  let files = 0;
+  for (let folders = tops.length > 0 ? [] : ['']; level.length > 0 || folders.length > 0;) {
+    for (const [folder, entries] of await listFolders(from, 'sandbox', folders, maxFiles, signal)) {
+      if (isTrouble(entries) && folder === '') {
+        throw new SandpiperError('failed', `The sandbox's workspace ${explainProblem(entries.problem)}.`);
+      }
+      if (isTrouble(entries)) skip(folder, explainProblem(entries.problem));
+      else for (const entry of entries) level.push([joinPath(folder, entry.name), entry]);
+    }
+    const wanted = { file: [] as string[], folder: [] as string[] };
+    for (const [path, entry] of level) {
+      if (isGitName(nameOf(path))) skip(path, GIT_STAYS);
+      else if (entry.kind === 'special' || entry.kind === 'unreadable')
+        skip(path, 'is not a file that can be read');
+      else if (depthOf(path) > maxDepth) skip(path, 'lies too deep');
+      else {
+        found.set(path, entry);
+        if (entry.kind !== 'link') wanted[entry.kind].push(path);
+      }
+    }
+    if (found.size + skipped.length > maxFiles) throw tooManyFiles('sandbox', maxFiles);
+    if (wanted.file.length > 0) files += (await apply(writes(wanted.file))).length;
+    folders = await apply(wanted.folder.map((path) => ({ op: 'mkdir', path })));
+    level = [];
+  }
+
+  const protection = new Protection({ local: new PathTable(), sandbox: found });
+  const links: Change[] = [];
+  for (const [path, entry] of found.below()) {
+    if (entry.kind !== 'link') continue;
+    const refusal = protection.linkRefusal(path, entry.target, 'sandbox');
+    if (refusal) skip(path, refusal);
+    else links.push({ op: 'link', path, guard: 'absent', target: entry.target });
+  }
+  files += (await apply(links)).length;
+  await to.flush();
+  signal.throwIfAborted();
+  return { files, skipped };
+}

@@ -1,0 +1,137 @@
+// A FolderSync between a temporary folder and any sandbox's Files.
+import { execFile } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { onTestFinished } from 'vitest';
+import { createDiskFiles } from '../../../extension/files/disk-files';
+import { trackedFiles } from '../../../extension/host/git';
+import type { Files } from '../../../extension/sandbox/files';
+import type { SyncOptions } from '../../../extension/sandbox/sync';
+import { FolderSync } from '../../../extension/sync/folder-sync';
+import type { SyncTiming } from '../../../extension/sync/limits';
+import { SharedFolder } from '../../../extension/sync/shared-folder';
+import { readFiles, temporaryFolder, writeFiles } from '../folders';
+
+export interface Workspace {
+  files: Files;
+  /** Runs a shell script in the workspace, and returns what it printed. */
+  run(script: string): Promise<string>;
+}
+
+export interface RigOptions extends Partial<SyncOptions> {
+  timing?: Partial<SyncTiming>;
+  concurrent?: boolean;
+  wrapLocal?: (files: Files) => Files;
+  wrapSandbox?: (files: Files) => Files;
+  /** The rig of another sandbox, whose local folder this one shares. */
+  beside?: { folder: string; trashRoot: string; shared: SharedFolder };
+}
+
+export async function shellIn(cwd: string, script: string) {
+  return (await promisify(execFile)('sh', ['-ec', script], { cwd })).stdout;
+}
+
+export function diskWorkspace() {
+  const root = temporaryFolder();
+  return { root, files: createDiskFiles(root), run: (script: string) => shellIn(root, script) };
+}
+
+export function numbered(amount: number, name = (index: number) => `f${index}`) {
+  return Object.fromEntries(Array.from({ length: amount }, (_, index) => [name(index), `text ${index}`]));
+}
+
+/** The text of every file in a trash. */
+export function trashed(trashRoot: string) {
+  return readdirSync(trashRoot, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && entry.name !== 'record.json')
+    .map((entry) => readFileSync(path.join(entry.parentPath, entry.name), 'utf8'))
+    .sort();
+}
+
+/** Connected, and not yet synced. It syncs only when asked, unless `watch` is set. */
+export async function createRig(
+  workspace: Workspace,
+  files: Record<string, string | Uint8Array> = {},
+  settings: RigOptions = {},
+) {
+  const { timing, concurrent = false, wrapLocal, wrapSandbox, beside, ...options } = settings;
+  const folder = beside?.folder ?? temporaryFolder();
+  writeFiles(folder, files);
+  const stateFolder = temporaryFolder();
+  const trashRoot = beside?.trashRoot ?? temporaryFolder();
+  const local = wrapLocal?.(createDiskFiles(folder)) ?? createDiskFiles(folder);
+  const sandbox = wrapSandbox?.(workspace.files) ?? workspace.files;
+  const log: string[] = [];
+  const phases: string[] = [];
+  const opened: FolderSync[] = [];
+
+  async function open(shared: SharedFolder, state: string, identity: string) {
+    const sync: FolderSync = await FolderSync.open({
+      options: { folder, mode: 'two-way', watch: false, ...options },
+      identity,
+      stateFolder: state,
+      local,
+      shared,
+      trackedFiles: () => trackedFiles(folder),
+      onDidChange: () => phases.push(sync.status.phase),
+      onActivity: () => {},
+      log: (line) => log.push(line),
+      timing: { settleMs: 0, quietMs: 0, ...timing },
+    });
+    opened.push(sync);
+    return sync;
+  }
+  onTestFinished(async () => {
+    for (const sync of opened) await sync.disconnect();
+  });
+
+  const shared = beside?.shared ?? new SharedFolder(folder, trashRoot);
+  const rig = {
+    folder,
+    stateFolder,
+    trashRoot,
+    shared,
+    log,
+    phases,
+    sync: await open(shared, stateFolder, 'first'),
+    inSandbox: (script: string) => workspace.run(script),
+    atHome: (script: string) => shellIn(folder, script),
+    localFiles: () => readFiles(folder),
+    trashed: () => trashed(trashRoot),
+    pending: () => rig.sync.pending().map(({ kind, effect, path }) => `${kind} ${effect} ${path}`),
+    skipped: () => rig.sync.skipped().map(({ side, path }) => `${side} ${path}`),
+
+    /** Every regular file in the sandbox, for names and contents of one line. */
+    async sandboxFiles() {
+      const script = `find . -type f | while IFS= read -r f; do printf '%s\\t%s\\n' "\${f#./}" "$(cat "$f")"; done`;
+      const lines = (await workspace.run(script)).split('\n').filter(Boolean);
+      return Object.fromEntries(lines.map((line) => line.split('\t')));
+    },
+
+    async reconnect({ rewound = false } = {}) {
+      await rig.sync.disconnect();
+      rig.sync.connect(sandbox, { rewound, concurrent });
+    },
+
+    /** Starts anew from what is stored. After a kill, nothing more was stored on the way out. */
+    async restart({ rewound = false, killed = false, connect = true, identity = 'first' } = {}) {
+      const copy = killed ? temporaryFolder(readFiles(rig.stateFolder)) : rig.stateFolder;
+      await rig.sync.disconnect();
+      rig.stateFolder = copy;
+      rig.shared = new SharedFolder(folder, trashRoot);
+      rig.sync = await open(rig.shared, copy, identity);
+      if (connect) rig.sync.connect(sandbox, { rewound, concurrent });
+    },
+  };
+  rig.sync.connect(sandbox, { rewound: false, concurrent });
+  return rig;
+}
+
+export async function syncedRig(...args: Parameters<typeof createRig>) {
+  const rig = await createRig(...args);
+  await rig.sync.sync();
+  return rig;
+}
+
+export type Setup = () => Workspace | Promise<Workspace>;
