@@ -70,3 +70,16 @@ export function spelledOut(identifier: string): string {
   const words = identifier.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
+
+/** Whether it runs, or would on being used. */
+export function isUsable({ state }: SandboxInfo): boolean {
+  return !['absent', 'damaged', 'destroying'].includes(state);
+}
+
+export function canPause({ state, capabilities }: SandboxInfo): boolean {
+  return state === 'running' && capabilities.pause.available;
+}
+
+export function canResume({ state }: SandboxInfo): boolean {
+  return state === 'paused' || state === 'stopped' || state === 'unreachable';
+}

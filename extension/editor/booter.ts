@@ -1,0 +1,60 @@
+import type * as vscode from 'vscode';
+import type { BootRequest } from '../client/api';
+import { SandpiperError } from '../sandbox/errors';
+import type { SyncMode } from '../sandbox/sync';
+import { isUsable } from './describe';
+import type { ServiceLink } from './service-link';
+import { bootSettings, defaultProvider, defaultSyncMode, isDisabled } from './settings';
+import { warnOfFailures } from './sync-alerts';
+import { belongsToWindow, syncsFolder } from './workspace';
+
+export interface BootChoice extends Pick<BootRequest, 'name' | 'provider' | 'options' | 'adopt'> {
+  folder: vscode.WorkspaceFolder | undefined;
+  mode?: SyncMode;
+}
+
+/** Boots sandboxes as the settings describe them. */
+export class Booter {
+  /** By folder, so that a terminal or a task that starts during a boot waits for that sandbox. */
+  private readonly booting = new Map<string | undefined, Promise<string>>();
+
+  constructor(private readonly link: ServiceLink) {}
+
+  /** Returns the sandbox's name. */
+  boot(choice: BootChoice): Promise<string> {
+    const key = choice.folder?.uri.fsPath;
+    const boot = this.request(choice).finally(() => {
+      if (this.booting.get(key) === boot) this.booting.delete(key);
+    });
+    this.booting.set(key, boot);
+    return boot;
+  }
+
+  /** The name of this folder's sandbox, which is booted if there is none. */
+  async sandboxFor(folder: vscode.WorkspaceFolder | undefined, onBoot: () => void): Promise<string> {
+    await this.link.client();
+    const underWay = this.booting.get(folder?.uri.fsPath);
+    const candidates = this.link.sandboxes
+      .filter((sandbox) => (folder ? syncsFolder(sandbox, folder) : belongsToWindow(sandbox)))
+      .filter(isUsable);
+    const existing = candidates.findLast(({ state }) => state === 'running') ?? candidates.at(-1);
+    if (existing && !underWay) return existing.name;
+    onBoot();
+    return underWay ?? this.boot({ folder });
+  }
+
+  private async request({ folder, mode = defaultSyncMode(), ...choice }: BootChoice): Promise<string> {
+    const provider = choice.provider ?? defaultProvider() ?? '';
+    if (isDisabled(provider)) {
+      throw new SandpiperError(
+        'usage',
+        `The ${provider} provider is turned off by the setting sandpiper.disabledProviders. Choose another, or turn it on.`,
+      );
+    }
+    const request = { ...bootSettings(provider, folder?.uri.fsPath, mode), ...choice, provider };
+    const title = choice.adopt ? 'Adopting the sandbox' : `Booting ${choice.name ?? 'a sandbox'}`;
+    const { name, sync } = await this.link.run(title, (service, task) => service.boot(request, task));
+    if (sync) warnOfFailures(name, sync);
+    return name;
+  }
+}

@@ -1,0 +1,129 @@
+import * as vscode from 'vscode';
+import type { SandboxInfo } from '../../client/api';
+import type { PendingChange } from '../../sandbox/sync';
+import { inBackground } from '../messages';
+import { Owner } from '../owner';
+import { plain } from '../plain-text';
+import type { ServiceLink } from '../service-link';
+import { belongsToWindow } from '../workspace';
+import { CHANGE_SCHEME, rowUri, type Change } from './change';
+
+export interface ChangeRow extends vscode.SourceControlResourceState {
+  change: Change;
+}
+
+interface Section {
+  control: vscode.SourceControl;
+  groups: Record<Change['kind'], vscode.SourceControlResourceGroup>;
+  changes: Map<string, Change>;
+}
+
+const BADGES = {
+  add: ['A', 'gitDecoration.addedResourceForeground'],
+  modify: ['M', 'gitDecoration.modifiedResourceForeground'],
+  delete: ['D', 'gitDecoration.deletedResourceForeground'],
+  conflict: ['!', 'gitDecoration.conflictingResourceForeground'],
+} as const;
+
+/** Sandbox Changes in the Source Control view: a section for each sandbox, while it has any. */
+export class ChangeList extends Owner implements vscode.FileDecorationProvider {
+  private readonly changed = this.own(new vscode.EventEmitter<undefined>());
+  readonly onDidChangeFileDecorations = this.changed.event;
+  readonly onDidChange = this.changed.event;
+
+  private readonly sections = new Map<string, Section>();
+  /** What was last fetched for each sandbox. */
+  private readonly revisions = new Map<string, string>();
+  /** Sandboxes of other windows that the user has asked to see here. */
+  private readonly guests = new Set<string>();
+
+  constructor(private readonly link: ServiceLink) {
+    super();
+    this.own(vscode.window.registerFileDecorationProvider(this));
+    this.own(link.onDidChangeState(() => this.stateChanged()));
+    this.own({ dispose: () => this.sections.forEach(({ control }) => control.dispose()) });
+  }
+
+  get all(): Change[] {
+    return [...this.sections.values()].flatMap(({ changes }) => [...changes.values()]);
+  }
+
+  at({ scheme, authority, path }: vscode.Uri): Change | undefined {
+    const section = this.sections.get(this.link.sandbox(authority)?.name ?? '');
+    return scheme === CHANGE_SCHEME ? section?.changes.get(path.slice(1)) : undefined;
+  }
+
+  async reveal(name: string | undefined): Promise<void> {
+    if (name !== undefined) {
+      this.guests.add(name);
+      await this.reload(name);
+    }
+    await vscode.commands.executeCommand('workbench.view.scm');
+  }
+
+  async reload(name: string): Promise<void> {
+    this.show(name, (await (await this.link.client()).call.changes(name)).pending);
+  }
+
+  provideFileDecoration(uri: vscode.Uri): vscode.FileDecoration | undefined {
+    const change = uri.query ? undefined : this.at(uri);
+    if (!change) return undefined;
+    const [badge, color] = BADGES[change.kind === 'conflict' ? 'conflict' : change.effect];
+    return { badge, color: new vscode.ThemeColor(color), tooltip: plain(change.reason) };
+  }
+
+  private stateChanged(): void {
+    const shown = this.link.sandboxes.filter(
+      (sandbox) => pendingCount(sandbox) > 0 && (this.guests.has(sandbox.name) || belongsToWindow(sandbox)),
+    );
+    for (const name of new Set([...this.revisions.keys(), ...this.sections.keys()])) {
+      if (shown.some((sandbox) => sandbox.name === name)) continue;
+      this.revisions.delete(name);
+      this.show(name, []);
+    }
+    for (const { name, identity, sync } of shown) {
+      const revision = `${identity}/${sync?.status.revision}`;
+      if (this.revisions.get(name) === revision) continue;
+      this.revisions.set(name, revision);
+      inBackground(() => this.reload(name));
+    }
+  }
+
+  private show(sandbox: string, pending: PendingChange[]): void {
+    if (pending.length === 0) {
+      this.sections.get(sandbox)?.control.dispose();
+      this.sections.delete(sandbox);
+    } else {
+      const section = this.sections.get(sandbox) ?? createSection(sandbox);
+      this.sections.set(sandbox, section);
+      const changes = pending.map((change) => ({ ...change, sandbox }));
+      section.changes = new Map(changes.map((change) => [change.path, change]));
+      for (const [kind, group] of Object.entries(section.groups)) {
+        group.resourceStates = changes.filter((change) => change.kind === kind).map(rowOf);
+      }
+    }
+    this.changed.fire(undefined);
+  }
+}
+
+function pendingCount({ sync }: SandboxInfo): number {
+  return sync ? sync.status.held + sync.status.conflicts : 0;
+}
+
+function createSection(sandbox: string): Section {
+  const control = vscode.scm.createSourceControl('sandpiper', `Sandbox Changes: ${sandbox}`);
+  control.inputBox.visible = false;
+  const group = (id: Change['kind'], label: string) =>
+    Object.assign(control.createResourceGroup(id, label), { hideWhenEmpty: true });
+  const groups = { conflict: group('conflict', 'Conflicts'), held: group('held', 'Held for Review') };
+  return { control, groups, changes: new Map() };
+}
+
+function rowOf(change: Change): ChangeRow {
+  return {
+    change,
+    resourceUri: rowUri(change),
+    decorations: { strikeThrough: change.effect === 'delete', tooltip: plain(change.reason) },
+    command: { title: 'Open Change', command: 'sandpiper.openChange', arguments: [{ change }] },
+  };
+}

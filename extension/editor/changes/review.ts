@@ -1,0 +1,179 @@
+import { createHash } from 'node:crypto';
+import * as vscode from 'vscode';
+import { SandpiperError } from '../../sandbox/errors';
+import { nameOf } from '../../sandbox/paths';
+import type { Side } from '../../sandbox/sync';
+import { count } from '../../sandbox/text';
+import { confirm, notify } from '../messages';
+import { Owner } from '../owner';
+import { excerpt, plain } from '../plain-text';
+import type { ServiceLink } from '../service-link';
+import { localUri } from '../workspace';
+import { allTabs, rowUri, sideOf, sidesIn, sideUri, type Change } from './change';
+import type { ChangeList } from './change-list';
+import type { Versions } from './versions';
+
+interface Seen {
+  version: string;
+  /** Unknown for a diff that was restored after a reload. */
+  sandboxHash?: string;
+}
+
+/** Shows changes and settles them. A decision is about what the user last saw, never about a later version. */
+export class Review extends Owner {
+  private readonly seen = new Map<string, Seen>();
+
+  constructor(
+    private readonly link: ServiceLink,
+    private readonly list: ChangeList,
+    private readonly versions: Versions,
+  ) {
+    super();
+    const { tabGroups } = vscode.window;
+    this.own(list.onDidChange(() => this.listChanged()));
+    this.own(tabGroups.onDidChangeTabs(() => this.updateMenus()));
+    this.own(tabGroups.onDidChangeTabGroups(() => this.updateMenus()));
+  }
+
+  /** The change in the active diff. */
+  get active(): Change | undefined {
+    const [uri] = sidesIn(vscode.window.tabGroups.activeTabGroup.activeTab);
+    return uri && this.list.at(uri);
+  }
+
+  async open(change: Change): Promise<void> {
+    const theirs = sideUri(change, 'sandbox');
+    const sandboxHash = hashOf(await this.versions.readFile(theirs));
+    const outdated = tabsOf(change).filter((tab) => versionIn(tab) !== change.version && !tab.isDirty);
+    await vscode.window.tabGroups.close(outdated, true);
+
+    // Only the right side of a diff can be edited, so a conflict has the local file there, to merge into.
+    const file = change.kind === 'conflict' ? await this.localFile(change) : undefined;
+    const [left, right, order] = file
+      ? [theirs, file, 'Sandbox ↔ Local']
+      : [sideUri(change, 'local'), theirs, 'Local ↔ Sandbox'];
+    await vscode.commands.executeCommand('vscode.diff', left, right, `${plain(nameOf(change.path))} (${order})`);
+    this.seen.set(keyOf(change), { version: change.version, sandboxHash });
+  }
+
+  async decide(keep: Side, changes: Change[]): Promise<void> {
+    if (changes.length === 0 || (keep === 'local' && !(await confirmDiscard(changes)))) return;
+    for (const name of new Set(changes.map(({ sandbox }) => sandbox))) {
+      await this.decideIn(name, keep, changes.filter(({ sandbox }) => sandbox === name));
+    }
+  }
+
+  private async decideIn(name: string, keep: Side, asked: Change[]): Promise<void> {
+    const { call } = await this.link.client();
+    const merged = keep === 'local' ? asked.filter((change) => change.kind === 'conflict' && this.lastSeen(change)) : [];
+    if (merged.length > 0) {
+      await Promise.all(merged.map((change) => this.saveLocalFile(change)));
+      await call.sync(name);
+      await this.list.reload(name);
+    }
+
+    const current: Change[] = [];
+    const outdated: Change[] = [];
+    for (const change of asked) {
+      const now = this.list.at(rowUri(change));
+      if (!now) continue;
+      const seen = this.lastSeen(change) ?? change;
+      const isCurrent = seen.version === now.version || (merged.includes(change) && (await this.onlyMerged(now)));
+      (isCurrent ? current : outdated).push(now);
+    }
+    try {
+      if (current.length > 0) await call.decide(name, keep, current.map(({ path, version }) => ({ path, version })));
+    } finally {
+      await this.list.reload(name);
+    }
+    await vscode.window.tabGroups.close(current.flatMap(tabsOf).filter((tab) => !tab.isDirty), true);
+    await this.showOutdated(outdated);
+  }
+
+  /** Whether the sandbox's side is still what was shown, so that only the user's own merge is new. */
+  private async onlyMerged(now: Change): Promise<boolean> {
+    const content = await (await this.link.client()).readVersion(now.sandbox, now.path, 'sandbox', now.version);
+    return hashOf(content) === this.lastSeen(now)?.sandboxHash;
+  }
+
+  private async showOutdated(changes: Change[]): Promise<void> {
+    const [first, ...others] = changes;
+    if (!first) return;
+    const rest = others.length > 0 ? ` and ${count(others.length, 'other file')}` : '';
+    notify('warning', `${first.path}${rest} changed after you looked, so nothing was decided there. Review the new version.`);
+    await this.open(first);
+  }
+
+  private lastSeen(change: Change): Seen | undefined {
+    const restored = versionIn(tabsOf(change)[0]);
+    return this.seen.get(keyOf(change)) ?? (restored === undefined ? undefined : { version: restored });
+  }
+
+  private localUriOf({ sandbox, path }: Change): vscode.Uri | undefined {
+    const sync = this.link.sandbox(sandbox)?.sync;
+    return sync && localUri(sync.folder, path);
+  }
+
+  private async localFile(change: Change): Promise<vscode.Uri | undefined> {
+    const uri = this.localUriOf(change);
+    const stat = uri && (await vscode.workspace.fs.stat(uri).then(undefined, () => undefined));
+    return stat?.type === vscode.FileType.File ? uri : undefined;
+  }
+
+  private async saveLocalFile(change: Change): Promise<void> {
+    const uri = this.localUriOf(change)?.toString();
+    const document = vscode.workspace.textDocuments.find((other) => other.uri.toString() === uri);
+    if (document?.isDirty && !(await document.save())) {
+      throw new SandpiperError('failed', `${change.path} could not be saved, so nothing was decided. Save it first.`);
+    }
+  }
+
+  private listChanged(): void {
+    // Without a service the list is empty, though nothing has been settled.
+    for (const key of this.link.state ? this.seen.keys() : []) {
+      if (!this.list.at(vscode.Uri.parse(key))) this.seen.delete(key);
+    }
+    const kinds = new Set(this.list.all.map(({ kind }) => kind));
+    setContext('hasHeld', kinds.has('held'));
+    setContext('hasConflicts', kinds.has('conflict'));
+    this.updateMenus();
+  }
+
+  private updateMenus(): void {
+    setContext('activeChange', this.active?.kind);
+  }
+}
+
+/** Sync's trash holds local files only, so the sandbox's version cannot be brought back. */
+async function confirmDiscard(changes: Change[]): Promise<boolean> {
+  const [first] = changes;
+  if (changes.length === 1 && first?.kind === 'conflict') return true;
+  const what = changes.length === 1 ? first?.path : count(changes.length, 'file');
+  const details = [
+    'The sandbox gets your local version back. This cannot be undone.',
+    ...(changes.length > 1 ? ['', ...excerpt(changes.map(({ path }) => path))] : []),
+  ];
+  return (await confirm(`Discard the sandbox's changes to ${what}?`, details, 'Discard')) !== undefined;
+}
+
+function keyOf(change: Change): string {
+  return rowUri(change).toString();
+}
+
+function tabsOf(change: Change): vscode.Tab[] {
+  const key = keyOf(change);
+  return allTabs().filter((tab) => sidesIn(tab).some((uri) => uri.with({ query: '' }).toString() === key));
+}
+
+function versionIn(tab: vscode.Tab | undefined): string | undefined {
+  const [uri] = sidesIn(tab);
+  return uri && sideOf(uri).version;
+}
+
+function hashOf(content: Uint8Array): string {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+function setContext(key: string, value: unknown): void {
+  void vscode.commands.executeCommand('setContext', `sandpiper.${key}`, value);
+}

@@ -1,0 +1,48 @@
+import * as vscode from 'vscode';
+import type { SandboxInfo } from '../../client/api';
+import { count } from '../../sandbox/text';
+import { isUsable } from '../describe';
+import { flash, notify } from '../messages';
+import { plain } from '../plain-text';
+import type { ServiceLink } from '../service-link';
+import { offerToEndHalt, warnOfFailures } from '../sync-alerts';
+import { localUri, sandboxUri } from '../workspace';
+import type { Commands } from './command';
+import { pick, pickSandbox } from './pick';
+
+export function syncCommands(link: ServiceLink): Commands {
+  const suits = (sandbox: SandboxInfo) => sandbox.sync !== undefined && isUsable(sandbox);
+
+  return {
+    async sync(argument) {
+      const { name } = await pickSandbox(link, argument, { purpose: 'sync', suits });
+      const report = await link.run(`Syncing ${name}`, (service, task) => service.sync(name, undefined, task));
+      if (report.halt) return offerToEndHalt(link, name, report.halt);
+      warnOfFailures(name, report);
+      flash(`Synced ${name}: ${report.toSandbox} sent, ${report.toLocal} received.`);
+    },
+
+    async undo(argument) {
+      const { name } = await pickSandbox(link, argument, { purpose: 'undo a sync of', suits });
+      const restored = await link.run(`Undoing the last sync of ${name}`, (service) => service.undo(name));
+      const [first] = restored;
+      if (first === undefined) return notify('info', `Sync with ${name} has overwritten or deleted no local file.`);
+      const others = restored.length > 1 ? ` and ${count(restored.length - 1, 'other file')}` : '';
+      notify('info', `Restored ${first}${others}.`);
+    },
+
+    async showSkipped(argument) {
+      const { name, sync } = await pickSandbox(link, argument, { purpose: 'list skipped files of', suits });
+      const { skipped } = await (await link.client()).call.changes(name);
+      if (!sync || skipped.length === 0) return notify('info', `Sync with ${name} has skipped nothing.`);
+      const items = skipped.map(({ path, side, reason }) => ({
+        label: plain(path),
+        description: side === 'local' ? 'on this computer' : 'in the sandbox',
+        detail: plain(reason),
+        uri: side === 'local' ? localUri(sync.folder, path) : sandboxUri(name, path),
+      }));
+      const { uri } = await pick(items, `${count(skipped.length, 'file')} that sync with ${name} has skipped`);
+      await vscode.commands.executeCommand('vscode.open', uri);
+    },
+  };
+}

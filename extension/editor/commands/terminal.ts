@@ -1,0 +1,57 @@
+import * as vscode from 'vscode';
+import type { TerminalInfo } from '../../client/api';
+import { SIGNAL_NAMES, type SignalName } from '../../sandbox/process';
+import { isUsable } from '../describe';
+import { notify } from '../messages';
+import type { ServiceLink } from '../service-link';
+import { terminalTitle } from '../terminal/shell-terminal';
+import { shellOf, type Terminals } from '../terminal/terminals';
+import { isNode } from '../tree/nodes';
+import type { Commands } from './command';
+import { cancelled, pick, pickSandbox } from './pick';
+
+const SIGNAL_TEXTS: Record<SignalName, string> = {
+  SIGINT: 'Interrupt, as Ctrl-C does',
+  SIGTERM: 'Ask it to end',
+  SIGKILL: 'End it at once',
+  SIGHUP: 'Hang up',
+  SIGQUIT: 'Quit, as Ctrl-\\ does',
+  SIGTSTP: 'Suspend, as Ctrl-Z does',
+  SIGSTOP: 'Suspend it at once',
+  SIGCONT: 'Continue',
+};
+
+export function terminalCommands(link: ServiceLink, terminals: Terminals): Commands {
+  async function pickTerminal(node: unknown): Promise<TerminalInfo> {
+    if (isNode(node) && node.kind === 'terminal') return node.terminal;
+    const active = shellOf(vscode.window.activeTerminal)?.info;
+    if (active) return active;
+    const items = link.sandboxes.flatMap(({ name, terminals }) =>
+      terminals.map((terminal) => ({ label: terminalTitle(name, terminal.number), terminal })),
+    );
+    if (items.length > 0) return (await pick(items, 'The terminal')).terminal;
+    notify('info', 'No sandbox has a terminal.');
+    throw cancelled();
+  }
+
+  return {
+    async openTerminal(argument) {
+      await link.client();
+      if (argument === undefined && link.sandboxes.length === 0) return vscode.commands.executeCommand('sandpiper.boot');
+      terminals.open((await pickSandbox(link, argument, { purpose: 'open a terminal in', suits: isUsable })).name);
+    },
+
+    showTerminal(node) {
+      if (isNode(node) && node.kind === 'terminal') terminals.show(node.sandbox.name, node.terminal);
+    },
+
+    closeTerminal: async (node) => terminals.end((await pickTerminal(node)).id),
+
+    async sendSignal(argument) {
+      const { id } = await pickTerminal(argument);
+      const items = SIGNAL_NAMES.map((label) => ({ label, description: SIGNAL_TEXTS[label] }));
+      const { label } = items.find((item) => item.label === argument) ?? (await pick(items, "The signal for the terminal's foreground program"));
+      await (await link.client()).call.signalTerminal(id, label);
+    },
+  };
+}

@@ -1,0 +1,65 @@
+// Wires the editor's parts together. Activating starts no service: it only joins one that runs.
+import * as vscode from 'vscode';
+import { Booter } from './booter';
+import { CHANGE_SCHEME } from './changes/change';
+import { ChangeList } from './changes/change-list';
+import { Review } from './changes/review';
+import { Versions } from './changes/versions';
+import { bootCommands } from './commands/boot';
+import { registerCommands } from './commands/command';
+import { lifecycleCommands } from './commands/lifecycle';
+import { reviewCommands } from './commands/review';
+import { syncCommands } from './commands/sync';
+import { terminalCommands } from './commands/terminal';
+import { SandboxFileSystem } from './files/file-system';
+import { Mounts } from './files/mounts';
+import { Keys } from './keys';
+import { Logs } from './logs';
+import { inBackground } from './messages';
+import { ServiceLink } from './service-link';
+import { showSyncStatus } from './status-bar';
+import { alertOnSyncTrouble } from './sync-alerts';
+import { SandboxTasks } from './tasks/task-provider';
+import { PathLinks } from './terminal/path-links';
+import { Terminals } from './terminal/terminals';
+import { SandboxTree } from './tree/sandbox-tree';
+import { MOUNT_SCHEME } from './workspace';
+
+export function activate(context: vscode.ExtensionContext): void {
+  const own = <T extends vscode.Disposable>(disposable: T): T => {
+    context.subscriptions.push(disposable);
+    return disposable;
+  };
+
+  const keys = new Keys(context.secrets, context.globalState);
+  const link = own(new ServiceLink(context.asAbsolutePath('dist'), keys));
+  const booter = new Booter(link);
+  const terminals = own(new Terminals(link, booter));
+  const files = own(new SandboxFileSystem(link));
+  const mounts = own(new Mounts(link, context.globalState));
+  const tree = own(new SandboxTree(link));
+  const logs = own(new Logs(link));
+  const versions = own(new Versions(link));
+  const changes = own(new ChangeList(link));
+  const review = own(new Review(link, changes, versions));
+
+  context.subscriptions.push(
+    vscode.workspace.registerFileSystemProvider(MOUNT_SCHEME, files, { isCaseSensitive: true }),
+    vscode.workspace.registerFileSystemProvider(CHANGE_SCHEME, versions, { isCaseSensitive: true, isReadonly: true }),
+    vscode.window.registerTerminalLinkProvider(new PathLinks(link)),
+    vscode.tasks.registerTaskProvider('sandpiper', new SandboxTasks(link, booter)),
+    showSyncStatus(link),
+    alertOnSyncTrouble(link),
+    registerCommands({
+      ...bootCommands(link, booter, terminals, keys),
+      ...lifecycleCommands(link, mounts, logs),
+      ...terminalCommands(link, terminals),
+      ...syncCommands(link),
+      ...reviewCommands(changes, review),
+      refresh: () => tree.refresh(),
+    }),
+  );
+
+  inBackground(() => link.joinWhenRunning());
+  inBackground(() => mounts.finishAfterReload());
+}

@@ -1,0 +1,92 @@
+import * as vscode from 'vscode';
+import { SandpiperError } from '../../sandbox/errors';
+import { inBackground } from '../messages';
+import { Owner } from '../owner';
+import type { ServiceLink } from '../service-link';
+import { mountedFolders, mountOf, sandboxUri, windowKey } from '../workspace';
+
+const INTENT = 'mountIntent';
+/** Longer than any reload. An older intent is from a window that was closed instead. */
+const INTENT_LIFETIME_MS = 120_000;
+
+interface Intent {
+  name: string;
+  window: string;
+  at: number;
+}
+
+/** Adds sandboxes to the workspace as folders, and removes them with their sandbox. */
+export class Mounts extends Owner {
+  private removing = false;
+
+  constructor(
+    private readonly link: ServiceLink,
+    private readonly memory: vscode.Memento,
+  ) {
+    super();
+    this.own(link.onDidChangeState(() => inBackground(() => this.removeOrphan())));
+    this.own(vscode.workspace.onDidChangeWorkspaceFolders(() => inBackground(() => this.removeOrphan())));
+  }
+
+  async mount(name: string): Promise<void> {
+    if (mountOf(name)) return reveal(name);
+    if (!vscode.workspace.workspaceFile || !vscode.workspace.workspaceFolders?.length) {
+      await this.memory.update(INTENT, { name, window: windowKey(), at: Date.now() } satisfies Intent);
+      await this.prepareForReload();
+      return append(name);
+    }
+    const added = nextFolderChange();
+    append(name);
+    await added;
+    await reveal(name);
+  }
+
+  /** Finishes a mount that reloaded the window. If the reload has lost it, it is tried once more. */
+  async finishAfterReload(): Promise<void> {
+    const intent = this.memory.get<Intent>(INTENT);
+    if (intent?.window !== windowKey()) return;
+    await this.memory.update(INTENT, undefined);
+    if (Date.now() - intent.at > INTENT_LIFETIME_MS) return;
+    if (mountOf(intent.name)) return reveal(intent.name);
+    await this.prepareForReload();
+    append(intent.name);
+  }
+
+  /** One at a time, since VS Code takes no change of folders before it has announced the last. */
+  private async removeOrphan(): Promise<void> {
+    const orphan = this.link.state && mountedFolders().find(({ uri }) => !this.link.sandbox(uri.authority));
+    if (!orphan || this.removing) return;
+    this.removing = true;
+    try {
+      if (orphan.index === 0) await this.prepareForReload();
+      vscode.workspace.updateWorkspaceFolders(orphan.index, 1);
+    } finally {
+      this.removing = false;
+    }
+  }
+
+  private async prepareForReload(): Promise<void> {
+    await (await this.link.client()).call.prepareForReload();
+  }
+}
+
+/** Always at the end: a change of the first folder reloads even a saved workspace. */
+function append(name: string): void {
+  const end = vscode.workspace.workspaceFolders?.length ?? 0;
+  if (!vscode.workspace.updateWorkspaceFolders(end, 0, { uri: sandboxUri(name), name: `${name} (sandbox)` })) {
+    throw new SandpiperError('failed', "VS Code is still changing this workspace's folders. Try again.");
+  }
+}
+
+function nextFolderChange(): Promise<void> {
+  return new Promise((resolve) => {
+    const listener = vscode.workspace.onDidChangeWorkspaceFolders(() => {
+      listener.dispose();
+      resolve();
+    });
+  });
+}
+
+async function reveal(name: string): Promise<void> {
+  await vscode.commands.executeCommand('revealInExplorer', sandboxUri(name));
+}

@@ -1,0 +1,66 @@
+// Every notification and dialog goes through here, so that a sandbox's text stays text.
+import * as vscode from 'vscode';
+import type { TaskOptions } from '../client/service-client';
+import { hasCode, messageOf } from '../sandbox/errors';
+import type { Question } from '../sandbox/provider';
+import { plain, plainLines } from './plain-text';
+
+/** Buttons by their titles. */
+export type Actions = Record<string, () => unknown>;
+
+const SHOW = {
+  info: vscode.window.showInformationMessage,
+  warning: vscode.window.showWarningMessage,
+  error: vscode.window.showErrorMessage,
+};
+
+/** Returns at once: a notification may stay unanswered for ever. */
+export function notify(severity: keyof typeof SHOW, message: string, actions: Actions = {}): void {
+  const text = plain(message.replace(/\s*\n\s*/g, ' '));
+  inBackground(async () => {
+    const choice = await SHOW[severity](text, ...Object.keys(actions));
+    if (choice) await actions[choice]?.();
+  });
+}
+
+export function flash(message: string): void {
+  vscode.window.setStatusBarMessage(plain(message), 5000);
+}
+
+export async function confirm<Choice extends string>(
+  question: string,
+  details: readonly string[],
+  ...choices: Choice[]
+): Promise<Choice | undefined> {
+  return SHOW.warning(plain(question), { modal: true, detail: plainLines(details) }, ...choices);
+}
+
+export function reportError(error: unknown, actions: Actions = {}): void {
+  if (hasCode(error, 'cancelled')) return;
+  const setKey = { 'Set API Key': () => vscode.commands.executeCommand('sandpiper.setKey') };
+  notify('error', messageOf(error), hasCode(error, 'needs-key') ? setKey : actions);
+}
+
+/** For work that nobody awaits. */
+export function inBackground(work: () => Promise<unknown>): void {
+  work().catch(reportError);
+}
+
+export async function withProgress<T>(title: string, work: (task: TaskOptions) => Promise<T>): Promise<T> {
+  const options = { title: plain(title), location: vscode.ProgressLocation.Notification, cancellable: true };
+  return vscode.window.withProgress(options, (progress, token) => {
+    const cancel = new AbortController();
+    token.onCancellationRequested(() => cancel.abort());
+    return work({ signal: cancel.signal, onProgress: (text) => progress.report({ message: plain(text) }) });
+  });
+}
+
+export async function answerQuestion({ message, choices, secret }: Question): Promise<string | undefined> {
+  if (!choices) {
+    const prompt = plain(message);
+    return vscode.window.showInputBox({ title: 'Sandpiper', prompt, password: secret, ignoreFocusOut: true });
+  }
+  const [question = '', ...details] = message.split('\n');
+  const chosen = await confirm(question, details, ...choices.map(plain));
+  return choices.find((choice) => plain(choice) === chosen);
+}

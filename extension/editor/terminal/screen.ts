@@ -1,0 +1,44 @@
+import * as vscode from 'vscode';
+import { printable } from '../../sandbox/text';
+import { Pacer } from './pacer';
+
+/** The output side of a Pseudoterminal. Writes keep their order, and settle when there is room for more. */
+export class Screen implements vscode.Disposable {
+  private readonly written = new vscode.EventEmitter<string>();
+  private readonly pacer = new Pacer((text) => this.written.fire(text));
+  private queue = Promise.resolve();
+  private atLineStart = true;
+  readonly onDidWrite = this.written.event;
+
+  write(data: Uint8Array): Promise<void> {
+    if (data.length > 0) this.atLineStart = data.at(-1) === 0x0a;
+    return (this.queue = this.queue.then(() => this.pacer.write(data)));
+  }
+
+  /** Our own words, on lines of their own and set off from the program's. */
+  notice(text: string): Promise<void> {
+    const lines = text.split('\n').map(printable).join('\r\n');
+    return this.write(Buffer.from(`${this.atLineStart ? '' : '\r\n'}\x1b[0;2m${lines}\x1b[0m\r\n`));
+  }
+
+  clear(): Promise<void> {
+    const cleared = this.write(Buffer.from('\x1bc'));
+    this.atLineStart = true;
+    return cleared;
+  }
+
+  /** Undoes what a program that was cut off has left on: the alternate screen, mouse reports, a hidden cursor. */
+  leaveModes(): Promise<void> {
+    return this.write(Buffer.from('\x1b[?1047;1000;1002;1003;1004;1006;2004l\x1b[!p'));
+  }
+
+  /** What the program should get of this input. */
+  programInput(input: string): Uint8Array | undefined {
+    return this.pacer.takesInput(input) ? undefined : Buffer.from(input);
+  }
+
+  dispose(): void {
+    this.pacer.dispose();
+    this.written.dispose();
+  }
+}

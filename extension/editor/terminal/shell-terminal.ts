@@ -1,0 +1,166 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import * as vscode from 'vscode';
+import type { TerminalEvent, TerminalInfo } from '../../client/api';
+import type { TerminalLink } from '../../client/service-client';
+import { messageOf } from '../../sandbox/errors';
+import type { TerminalSize } from '../../sandbox/process';
+import { Owner } from '../owner';
+import type { ServiceLink } from '../service-link';
+import { windowKey } from '../workspace';
+import { Screen } from './screen';
+
+/** How long a shell waits to learn its size from a terminal that is not laid out yet. */
+const SIZE_WAIT_MS = 1000;
+
+export interface TerminalSource {
+  /** Gives the sandbox's name, and may take as long as a boot. */
+  findSandbox: (notice: (text: string) => void) => Promise<string>;
+  /** Shows this terminal of the service's instead of a new one. */
+  existing?: TerminalInfo;
+}
+
+/** A view of one of the service's terminals. Closing the view leaves the shell running; `end` does not. */
+export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
+  sandbox: string | undefined;
+  info: TerminalInfo | undefined;
+
+  private readonly screen = this.own(new Screen());
+  private readonly closed = this.own(new vscode.EventEmitter<number | void>());
+  private readonly renamed = this.own(new vscode.EventEmitter<string>());
+  readonly onDidWrite = this.screen.onDidWrite;
+  readonly onDidClose = this.closed.event;
+  readonly onDidChangeName = this.renamed.event;
+
+  private size: TerminalSize | undefined;
+  private onSize: (() => void) | undefined;
+  private shell: TerminalLink | undefined;
+  private typedAhead: Uint8Array[] = [];
+  /** Set while the terminal offers to start again. */
+  private onEnter: (() => void) | undefined;
+  private creating: Promise<unknown> | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly link: ServiceLink,
+    private readonly source: TerminalSource,
+  ) {
+    super();
+    this.info = source.existing;
+  }
+
+  open(size: vscode.TerminalDimensions | undefined): void {
+    if (size) this.setDimensions(size);
+    void this.run();
+  }
+
+  setDimensions({ columns, rows }: vscode.TerminalDimensions): void {
+    if (columns < 1 || rows < 1) return;
+    this.size = { columns, rows };
+    this.onSize?.();
+    void this.shell?.resize(this.size);
+  }
+
+  handleInput(input: string): void {
+    const data = this.screen.programInput(input);
+    if (!data) return;
+    if (this.onEnter && input === '\r') this.onEnter();
+    else if (this.shell) void this.shell.write(data);
+    else this.typedAhead.push(data);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.shell?.detach();
+    this.onEnter?.();
+    this.dispose();
+  }
+
+  /** The id of the shell behind a closed view, once it is certain whether there is one. */
+  async finalId(): Promise<string | undefined> {
+    await Promise.allSettled([this.creating]);
+    return this.info?.id;
+  }
+
+  private async run(): Promise<void> {
+    for (let isFirst = true; !this.isClosed; isFirst = false) {
+      try {
+        return await this.show(isFirst);
+      } catch (error) {
+        this.shell = undefined;
+        await this.screen.leaveModes();
+        await this.screen.notice(`${messageOf(error)}\nPress Enter to try again.`);
+        if (!this.isClosed) await this.enterOrComeback();
+      }
+    }
+  }
+
+  private async show(isFirst: boolean): Promise<void> {
+    const sandbox = await this.source.findSandbox((text) => void this.screen.notice(text));
+    if (!this.size) {
+      await Promise.race([new Promise<void>((resolve) => (this.onSize = resolve)), delay(SIZE_WAIT_MS)]);
+    }
+    const client = await this.link.client();
+    if (this.isClosed) return;
+
+    this.sandbox = sandbox;
+    const survived = isFirst ? this.info : this.inService();
+    const creating = (async () => (this.info = survived ?? (await client.call.createTerminal(sandbox, windowKey()))))();
+    this.creating = creating;
+    const { id, number } = await creating;
+    if (this.isClosed) return;
+    this.renamed.fire(terminalTitle(sandbox, number));
+
+    const size = this.size;
+    const shell = await client.attachTerminal(id, size);
+    if (this.isClosed) return shell.detach();
+    this.shell = shell;
+    if (this.size && this.size !== size) void shell.resize(this.size);
+    for (const data of this.typedAhead.splice(0)) void shell.write(data);
+
+    // A replay is the whole screen. Only a new shell's goes below what a lost one has left.
+    if (isFirst || survived) await this.screen.clear();
+    for await (const event of shell.events) await this.handle(event, shell);
+  }
+
+  private async handle(event: TerminalEvent, shell: TerminalLink): Promise<void> {
+    switch (event.kind) {
+      case 'replay':
+      case 'output':
+        this.onEnter = undefined;
+        return this.screen.write(event.data);
+      case 'notice':
+        return this.screen.notice(event.text);
+      case 'interrupted':
+        this.onEnter = () => {
+          this.onEnter = undefined;
+          void shell.restart();
+        };
+        return this.screen.notice(`${event.reason}\nPress Enter to start it again.`);
+      case 'exit': {
+        this.info = undefined;
+        // VS Code reports a code as a failure, which the end of a whole sandbox is not.
+        const isRunning = this.link.sandbox(this.sandbox ?? '')?.state === 'running';
+        return this.closed.fire(isRunning ? event.code : undefined);
+      }
+    }
+  }
+
+  /** Waits for the user's word, unless a new service turns out to have this terminal still. */
+  private async enterOrComeback(): Promise<void> {
+    let comeback: vscode.Disposable | undefined;
+    await new Promise<void>((resolve) => {
+      this.onEnter = resolve;
+      comeback = this.link.onDidConnect(() => this.inService() && resolve());
+    });
+    this.onEnter = undefined;
+    comeback?.dispose();
+  }
+
+  private inService(): TerminalInfo | undefined {
+    return this.link.sandbox(this.sandbox ?? '')?.terminals.find(({ id }) => id === this.info?.id);
+  }
+}
+
+export function terminalTitle(sandbox: string, number: number): string {
+  return number === 1 ? sandbox : `${sandbox} #${number}`;
+}

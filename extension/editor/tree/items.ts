@@ -1,0 +1,154 @@
+// How each row of the Sandboxes tree looks. The words in a `contextValue` switch on menus in package.json.
+import * as vscode from 'vscode';
+import type { SandboxInfo, Tombstone } from '../../client/api';
+import { nameOf } from '../../sandbox/paths';
+import { count } from '../../sandbox/text';
+import { isUsable, canPause, canResume, MODE_TEXTS, spelledOut, STATE_LOOKS, summaryOf, syncLook, type Look } from '../describe';
+import { plain, plainLines } from '../plain-text';
+import { sandboxUri } from '../workspace';
+import type { Node } from './nodes';
+
+const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+
+interface Row extends Omit<vscode.TreeItem, 'label' | 'description' | 'tooltip'> {
+  label: string;
+  description?: string;
+  tooltip?: (string | undefined)[];
+  look?: Omit<Look, 'text'>;
+}
+
+export function treeItem(node: Node): vscode.TreeItem {
+  const { id, label, description, tooltip = [label, description], look, ...rest } = rowOf(node);
+  const color = look?.severity && new vscode.ThemeColor(`list.${look.severity}Foreground`);
+  return {
+    id: ['sandbox' in node ? `${node.sandbox.name}/${node.sandbox.identity}` : '', node.kind, id].join('/'),
+    label: plain(label),
+    description: description && plain(description),
+    tooltip: plainLines(tooltip),
+    iconPath: look && new vscode.ThemeIcon(look.icon, color),
+    ...rest,
+  };
+}
+
+function rowOf(node: Node): Row {
+  switch (node.kind) {
+    case 'sandbox':
+      return sandboxRow(node.sandbox);
+    case 'sync':
+      return syncRow(node.sandbox);
+    case 'tombstone':
+      return tombstoneRow(node.tombstone);
+    case 'terminal':
+      return {
+        id: node.terminal.id,
+        label: `Terminal ${node.terminal.number}`,
+        description: node.terminal.viewers === 0 ? 'in the background' : undefined,
+        look: { icon: 'terminal' },
+        contextValue: 'terminal',
+        command: { title: 'Show Terminal', command: 'sandpiper.showTerminal', arguments: [node] },
+      };
+    case 'folder':
+    case 'file':
+      return node.path === ''
+        ? { label: 'Files', look: { icon: 'files' }, collapsibleState: Collapsed, contextValue: 'files' }
+        : entryRow(node.sandbox.name, node.path, node.kind);
+    case 'details':
+      return { label: 'Details', look: { icon: 'info' }, collapsibleState: Collapsed };
+    case 'isolation':
+      return {
+        label: node.sandbox.isolated ? 'Isolated' : 'Not isolated',
+        description: node.sandbox.isolation,
+        look: node.sandbox.isolated ? { icon: 'shield' } : { icon: 'unlock', severity: 'warning' },
+      };
+    case 'transport':
+      return {
+        label: `Transport: ${node.sandbox.transport}`,
+        description: node.sandbox.transportReason,
+        look: { icon: 'arrow-swap' },
+      };
+    case 'capability': {
+      const availability = node.sandbox.capabilities[node.capability];
+      return {
+        id: node.capability,
+        label: spelledOut(node.capability),
+        description: availability.available ? undefined : `no: ${availability.reason}`,
+        look: { icon: availability.available ? 'check' : 'dash' },
+      };
+    }
+    case 'note':
+      return { id: node.id, label: '', description: node.text, tooltip: [node.text] };
+    case 'disconnected':
+      return {
+        label: 'Start the service',
+        description: node.text,
+        look: { icon: 'play' },
+        command: { title: 'Refresh', command: 'sandpiper.refresh' },
+      };
+  }
+}
+
+function sandboxRow(sandbox: SandboxInfo): Row {
+  const summary = summaryOf(sandbox, Date.now());
+  const flags = {
+    sandbox: true,
+    usable: isUsable(sandbox),
+    synced: sandbox.sync,
+    pausable: canPause(sandbox),
+    resumable: canResume(sandbox),
+    needsKey: sandbox.state === 'needs-key',
+  };
+  return {
+    label: sandbox.name,
+    description: summary,
+    tooltip: [
+      `${sandbox.name}: ${summary}`,
+      sandbox.detail,
+      sandbox.isolation || undefined,
+      sandbox.adopted ? 'Adopted: Sandpiper did not create it.' : undefined,
+    ],
+    look: STATE_LOOKS[sandbox.state],
+    collapsibleState: Expanded,
+    contextValue: Object.entries(flags)
+      .flatMap(([flag, isSet]) => (isSet ? [flag] : []))
+      .join(' '),
+  };
+}
+
+function syncRow({ name, sync }: SandboxInfo): Row {
+  if (!sync) return { label: 'No synced folder', look: { icon: 'sync-ignored' } };
+  const { halt, error, skipped, held, conflicts } = sync.status;
+  const look = syncLook(sync);
+  const problem = halt?.message ?? error;
+  const click = problem ? 'sync' : held + conflicts > 0 ? 'showChanges' : skipped > 0 && 'showSkipped';
+  return {
+    label: look.text,
+    description: problem ?? [sync.mode, ...(skipped ? [`${skipped} skipped`] : [])].join(' · '),
+    tooltip: [
+      `Syncs with ${sync.folder}: ${MODE_TEXTS[sync.mode]}.`,
+      problem,
+      skipped > 0 ? `${count(skipped, 'file')} skipped.` : undefined,
+    ],
+    look,
+    contextValue: 'syncStatus synced',
+    command: click ? { title: look.text, command: `sandpiper.${click}`, arguments: [name] } : undefined,
+  };
+}
+
+function entryRow(name: string, path: string, kind: 'folder' | 'file'): Row {
+  const resourceUri = sandboxUri(name, path);
+  const row = { id: path, label: nameOf(path), tooltip: [path], resourceUri };
+  return kind === 'folder'
+    ? { ...row, collapsibleState: Collapsed }
+    : { ...row, command: { title: 'Open', command: 'vscode.open', arguments: [resourceUri] } };
+}
+
+function tombstoneRow({ identity, name, provider, id, reason }: Tombstone): Row {
+  return {
+    id: identity,
+    label: name,
+    description: `may still exist · ${provider}`,
+    tooltip: [`Sandpiper goes on trying to remove ${id ?? name} from ${provider}.`, reason],
+    look: { icon: 'history', severity: 'warning' },
+    contextValue: 'tombstone',
+  };
+}

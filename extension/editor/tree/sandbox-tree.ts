@@ -1,0 +1,134 @@
+import * as vscode from 'vscode';
+import type { FileEvent, SandboxInfo } from '../../client/api';
+import { CAPABILITIES } from '../../sandbox/capabilities';
+import { messageOf } from '../../sandbox/errors';
+import { joinPath, parentOf } from '../../sandbox/paths';
+import { isUsable, STATE_LOOKS } from '../describe';
+import { Owner } from '../owner';
+import type { ServiceLink } from '../service-link';
+import { sandboxUri } from '../workspace';
+import { treeItem } from './items';
+import type { Node } from './nodes';
+
+/** A folder's first entries. Mounting shows them all. */
+const MAX_ENTRIES = 1000;
+const TIME_LEFT_REFRESH_MS = 30_000;
+
+type Listing = [name: string, type: vscode.FileType][];
+
+export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> {
+  private readonly changed = this.own(new vscode.EventEmitter<void>());
+  readonly onDidChangeTreeData = this.changed.event;
+
+  /** By sandbox and folder. Kept until a change is reported, so that redrawing asks a sandbox nothing. */
+  private readonly listings = new Map<string, Map<string, Thenable<Listing>>>();
+  /** Looking at the tree starts the service once. One that was stopped on purpose stays stopped. */
+  private firstLook: Promise<string> | undefined;
+
+  constructor(private readonly link: ServiceLink) {
+    super();
+    this.own(vscode.window.createTreeView('sandpiper.sandboxes', { treeDataProvider: this }));
+    this.own(link.onDidChangeState(() => this.stateChanged()));
+    this.own(link.onDidChangeFiles(({ name, events }) => this.filesChanged(name, events)));
+    const clock = setInterval(() => {
+      if (link.sandboxes.some(({ expiresAt }) => expiresAt !== undefined)) this.changed.fire();
+    }, TIME_LEFT_REFRESH_MS);
+    this.own({ dispose: () => clearInterval(clock) });
+  }
+
+  async refresh(): Promise<void> {
+    this.listings.clear();
+    await this.link.refresh();
+  }
+
+  getTreeItem(node: Node): vscode.TreeItem {
+    return treeItem(node);
+  }
+
+  async getChildren(node?: Node): Promise<Node[]> {
+    if (!node) return this.roots();
+    if (!('sandbox' in node)) return [];
+    const { sandbox } = node;
+    switch (node.kind) {
+      case 'sandbox':
+        return childrenOf(sandbox);
+      case 'details':
+        return [
+          { kind: 'isolation', sandbox },
+          { kind: 'transport', sandbox },
+          ...CAPABILITIES.map((capability): Node => ({ kind: 'capability', sandbox, capability })),
+        ];
+      case 'folder':
+        return this.entries(sandbox, node.path);
+      default:
+        return [];
+    }
+  }
+
+  private async roots(): Promise<Node[]> {
+    this.firstLook ??= this.link.client().then(() => 'It has stopped.', messageOf);
+    const text = await this.firstLook;
+    const { state } = this.link;
+    if (!state) return [{ kind: 'disconnected', text }];
+    return [
+      ...state.sandboxes.map((sandbox): Node => ({ kind: 'sandbox', sandbox })),
+      ...state.tombstones.map((tombstone): Node => ({ kind: 'tombstone', tombstone })),
+    ];
+  }
+
+  private async entries(sandbox: SandboxInfo, folder: string): Promise<Node[]> {
+    const note = (text: string): Node => ({ kind: 'note', sandbox, id: `/${folder}`, text });
+    const state = this.link.sandbox(sandbox.name)?.state ?? 'absent';
+    if (state !== 'running') return [note(`Not shown while it is ${STATE_LOOKS[state].text}`)];
+
+    const listings = this.listings.get(sandbox.name) ?? new Map<string, Thenable<Listing>>();
+    const listing = listings.get(folder) ?? vscode.workspace.fs.readDirectory(sandboxUri(sandbox.name, folder));
+    this.listings.set(sandbox.name, listings.set(folder, listing));
+    try {
+      const nodes = (await listing).toSorted(foldersFirst).map(
+        ([name, type]): Node => ({ kind: isFolder(type) ? 'folder' : 'file', sandbox, path: joinPath(folder, name) }),
+      );
+      if (nodes.length === 0) return [note('Empty')];
+      if (nodes.length <= MAX_ENTRIES) return nodes;
+      return [...nodes.slice(0, MAX_ENTRIES), note('Mount the workspace to see the rest')];
+    } catch (error) {
+      listings.delete(folder);
+      return [note(messageOf(error))];
+    }
+  }
+
+  private stateChanged(): void {
+    for (const name of this.listings.keys()) {
+      if (this.link.sandbox(name)?.state !== 'running') this.listings.delete(name);
+    }
+    this.changed.fire();
+  }
+
+  private filesChanged(name: string, events: FileEvent[]): void {
+    const listings = this.listings.get(this.link.sandbox(name)?.name ?? name);
+    const stale = events
+      .flatMap(({ path, change }) => (change === 'changed' ? [path] : [path, parentOf(path)]))
+      .filter((folder) => listings?.delete(folder));
+    if (stale.length > 0) this.changed.fire();
+  }
+}
+
+function childrenOf(sandbox: SandboxInfo): Node[] {
+  const detail: Node[] = sandbox.detail ? [{ kind: 'note', sandbox, id: 'detail', text: sandbox.detail }] : [];
+  if (!isUsable(sandbox)) return detail;
+  return [
+    ...detail,
+    { kind: 'sync', sandbox },
+    ...sandbox.terminals.map((terminal): Node => ({ kind: 'terminal', sandbox, terminal })),
+    { kind: 'folder', sandbox, path: '' },
+    { kind: 'details', sandbox },
+  ];
+}
+
+function isFolder(type: vscode.FileType): boolean {
+  return (type & vscode.FileType.Directory) !== 0;
+}
+
+function foldersFirst([a, typeA]: Listing[number], [b, typeB]: Listing[number]): number {
+  return Number(isFolder(typeB)) - Number(isFolder(typeA)) || a.localeCompare(b);
+}
