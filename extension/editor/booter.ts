@@ -4,7 +4,7 @@ import { SandpiperError } from '../sandbox/errors';
 import type { SyncMode } from '../sandbox/sync';
 import { isUsable } from './describe';
 import type { ServiceLink } from './service-link';
-import { bootSettings, defaultProvider, defaultSyncMode, isDisabled } from './settings';
+import type { Settings } from './settings';
 import { warnOfFailures } from './sync-alerts';
 import { belongsToWindow, syncsFolder } from './workspace';
 
@@ -18,7 +18,7 @@ export class Booter {
   /** By folder, so that a terminal or a task that starts during a boot waits for that sandbox. */
   private readonly booting = new Map<string | undefined, Promise<string>>();
 
-  constructor(private readonly link: ServiceLink) {}
+  constructor(private readonly link: ServiceLink, private readonly settings: Settings) {}
 
   /** Returns the sandbox's name. */
   boot(choice: BootChoice): Promise<string> {
@@ -43,15 +43,15 @@ export class Booter {
     return underWay ?? this.boot({ folder });
   }
 
-  private async request({ folder, mode = defaultSyncMode(), ...choice }: BootChoice): Promise<string> {
-    const provider = choice.provider ?? defaultProvider() ?? '';
-    if (isDisabled(provider)) {
+  private async request({ folder, mode, ...choice }: BootChoice): Promise<string> {
+    const provider = choice.provider ?? this.settings.defaultProvider;
+    if (this.settings.isDisabled(provider)) {
       throw new SandpiperError(
         'usage',
         `The ${provider} provider is turned off by the setting sandpiper.disabledProviders. Choose another, or turn it on.`,
       );
     }
-    const request = { ...bootSettings(provider, folder?.uri.fsPath, mode), ...choice, provider };
+    const request = { ...this.settings.bootRequest(provider, folder?.uri.fsPath, mode), ...choice, provider };
     const title = choice.adopt ? 'Adopting the sandbox' : `Booting ${choice.name ?? 'a sandbox'}`;
     const { name, sync } = await this.link.run(title, (service, task) => service.boot(request, task));
     if (sync) warnOfFailures(name, sync);

@@ -17,6 +17,7 @@ import { Keys } from './keys';
 import { Logs } from './logs';
 import { inBackground } from './messages';
 import { ServiceLink } from './service-link';
+import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
 import { alertOnSyncTrouble } from './sync-alerts';
 import { SandboxTasks } from './tasks/task-provider';
@@ -31,27 +32,32 @@ export function activate(context: vscode.ExtensionContext): void {
     return disposable;
   };
 
+  const manifest = context.extension.packageJSON as Manifest;
+  const settings = new Settings(manifest);
   const keys = new Keys(context.secrets, context.globalState);
   const link = own(new ServiceLink(context.asAbsolutePath('dist'), keys));
-  const booter = new Booter(link);
+  const booter = new Booter(link, settings);
   const terminals = own(new Terminals(link, booter));
   const files = own(new SandboxFileSystem(link));
   const mounts = own(new Mounts(link, context.globalState));
   const tree = own(new SandboxTree(link));
-  const logs = own(new Logs(link));
+  const logs = own(new Logs(link, manifest.version));
   const versions = own(new Versions(link));
   const changes = own(new ChangeList(link));
   const review = own(new Review(link, changes, versions));
 
   context.subscriptions.push(
     vscode.workspace.registerFileSystemProvider(MOUNT_SCHEME, files, { isCaseSensitive: true }),
-    vscode.workspace.registerFileSystemProvider(CHANGE_SCHEME, versions, { isCaseSensitive: true, isReadonly: true }),
+    vscode.workspace.registerFileSystemProvider(CHANGE_SCHEME, versions, {
+      isCaseSensitive: true,
+      isReadonly: true,
+    }),
     vscode.window.registerTerminalLinkProvider(new PathLinks(link)),
     vscode.tasks.registerTaskProvider('sandpiper', new SandboxTasks(link, booter)),
     showSyncStatus(link),
     alertOnSyncTrouble(link),
     registerCommands({
-      ...bootCommands(link, booter, terminals, keys),
+      ...bootCommands(link, settings, booter, terminals, keys),
       ...lifecycleCommands(link, mounts, logs),
       ...terminalCommands(link, terminals),
       ...syncCommands(link),

@@ -1,5 +1,4 @@
 import * as vscode from 'vscode';
-import { version } from '../../package.json';
 import { Owner } from './owner';
 import type { ServiceLink } from './service-link';
 
@@ -7,7 +6,7 @@ import type { ServiceLink } from './service-link';
 export class Logs extends Owner {
   private readonly channels = new Map<string, vscode.OutputChannel>();
 
-  constructor(private readonly link: ServiceLink) {
+  constructor(private readonly link: ServiceLink, private readonly version: string) {
     super();
     this.own(link.onDidLog(({ name, line }) => this.channels.get(titleOf(name))?.appendLine(line)));
   }
@@ -19,7 +18,7 @@ export class Logs extends Owner {
   async showDiagnostics(): Promise<void> {
     const place = vscode.env.remoteName ? ', remote' : '';
     const trust = vscode.workspace.isTrusted ? 'trusted workspace' : 'Restricted Mode';
-    const editor = `Extension ${version} in ${vscode.env.appName} ${vscode.version} (${trust}${place})`;
+    const editor = `Extension ${this.version} in ${vscode.env.appName} ${vscode.version} (${trust}${place})`;
     this.show('Sandpiper Diagnostics', `${editor}\n${await (await this.link.client()).call.diagnostics()}`);
   }
 

@@ -16,9 +16,13 @@ export function alertOnSyncTrouble(link: ServiceLink): vscode.Disposable {
       told.set(identity, { halted: halt !== undefined, conflicted: conflicts > 0 });
       if (halt && !before?.halted) offerToEndHalt(link, name, halt);
       if (conflicts > 0 && !before?.conflicted) {
-        notify('warning', `${count(conflicts, 'file')} changed both here and in ${name}. Both versions are kept.`, {
-          'Show Conflicts': () => vscode.commands.executeCommand('sandpiper.showChanges'),
-        });
+        notify(
+          'warning',
+          `${count(conflicts, 'file')} changed both here and in ${name}. Both versions are kept.`,
+          {
+            'Show Conflicts': () => vscode.commands.executeCommand('sandpiper.showChanges'),
+          },
+        );
       }
     }
   });
@@ -29,8 +33,12 @@ export function offerToEndHalt(link: ServiceLink, name: string, halt: SyncHalt):
     // The notification may be old, and a yes to 6 deletions is none to 600.
     const now = link.sandbox(name)?.sync?.status.halt;
     if (!now) return;
-    if (choice === 'accept-deletions' && now.deletions > halt.deletions) return offerToEndHalt(link, name, now);
-    warnOfFailures(name, await link.run(`Syncing ${name}`, (service, task) => service.sync(name, choice, task)));
+    if (choice === 'accept-deletions' && now.deletions > halt.deletions)
+      return offerToEndHalt(link, name, now);
+    warnOfFailures(
+      name,
+      await link.run(`Syncing ${name}`, (service, task) => service.sync(name, choice, task)),
+    );
   };
   const accept = { [`Accept ${count(halt.deletions, 'Deletion')}`]: () => answer('accept-deletions') };
   notify('warning', `Sync with ${name} has halted. ${halt.message}`, {

@@ -52,20 +52,30 @@ export class Review extends Owner {
     const [left, right, order] = file
       ? [theirs, file, 'Sandbox ↔ Local']
       : [sideUri(change, 'local'), theirs, 'Local ↔ Sandbox'];
-    await vscode.commands.executeCommand('vscode.diff', left, right, `${plain(nameOf(change.path))} (${order})`);
+    await vscode.commands.executeCommand(
+      'vscode.diff',
+      left,
+      right,
+      `${plain(nameOf(change.path))} (${order})`,
+    );
     this.seen.set(keyOf(change), { version: change.version, sandboxHash });
   }
 
   async decide(keep: Side, changes: Change[]): Promise<void> {
     if (changes.length === 0 || (keep === 'local' && !(await confirmDiscard(changes)))) return;
     for (const name of new Set(changes.map(({ sandbox }) => sandbox))) {
-      await this.decideIn(name, keep, changes.filter(({ sandbox }) => sandbox === name));
+      await this.decideIn(
+        name,
+        keep,
+        changes.filter(({ sandbox }) => sandbox === name),
+      );
     }
   }
 
   private async decideIn(name: string, keep: Side, asked: Change[]): Promise<void> {
     const { call } = await this.link.client();
-    const merged = keep === 'local' ? asked.filter((change) => change.kind === 'conflict' && this.lastSeen(change)) : [];
+    const merged =
+      keep === 'local' ? asked.filter((change) => change.kind === 'conflict' && this.lastSeen(change)) : [];
     if (merged.length > 0) {
       await Promise.all(merged.map((change) => this.saveLocalFile(change)));
       await call.sync(name);
@@ -78,21 +88,32 @@ export class Review extends Owner {
       const now = this.list.at(rowUri(change));
       if (!now) continue;
       const seen = this.lastSeen(change) ?? change;
-      const isCurrent = seen.version === now.version || (merged.includes(change) && (await this.onlyMerged(now)));
+      const isCurrent =
+        seen.version === now.version || (merged.includes(change) && (await this.onlyMerged(now)));
       (isCurrent ? current : outdated).push(now);
     }
     try {
-      if (current.length > 0) await call.decide(name, keep, current.map(({ path, version }) => ({ path, version })));
+      if (current.length > 0)
+        await call.decide(
+          name,
+          keep,
+          current.map(({ path, version }) => ({ path, version })),
+        );
     } finally {
       await this.list.reload(name);
     }
-    await vscode.window.tabGroups.close(current.flatMap(tabsOf).filter((tab) => !tab.isDirty), true);
+    await vscode.window.tabGroups.close(
+      current.flatMap(tabsOf).filter((tab) => !tab.isDirty),
+      true,
+    );
     await this.showOutdated(outdated);
   }
 
   /** Whether the sandbox's side is still what was shown, so that only the user's own merge is new. */
   private async onlyMerged(now: Change): Promise<boolean> {
-    const content = await (await this.link.client()).readVersion(now.sandbox, now.path, 'sandbox', now.version);
+    const content = await (
+      await this.link.client()
+    ).readVersion(now.sandbox, now.path, 'sandbox', now.version);
     return hashOf(content) === this.lastSeen(now)?.sandboxHash;
   }
 
@@ -100,7 +121,10 @@ export class Review extends Owner {
     const [first, ...others] = changes;
     if (!first) return;
     const rest = others.length > 0 ? ` and ${count(others.length, 'other file')}` : '';
-    notify('warning', `${first.path}${rest} changed after you looked, so nothing was decided there. Review the new version.`);
+    notify(
+      'warning',
+      `${first.path}${rest} changed after you looked, so nothing was decided there. Review the new version.`,
+    );
     await this.open(first);
   }
 
@@ -124,7 +148,10 @@ export class Review extends Owner {
     const uri = this.localUriOf(change)?.toString();
     const document = vscode.workspace.textDocuments.find((other) => other.uri.toString() === uri);
     if (document?.isDirty && !(await document.save())) {
-      throw new SandpiperError('failed', `${change.path} could not be saved, so nothing was decided. Save it first.`);
+      throw new SandpiperError(
+        'failed',
+        `${change.path} could not be saved, so nothing was decided. Save it first.`,
+      );
     }
   }
 

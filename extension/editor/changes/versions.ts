@@ -18,7 +18,8 @@ export class Versions extends Owner implements vscode.FileSystemProvider {
     const { sandbox, path, side, version } = sideOf(uri);
     try {
       const content =
-        this.contents.get(uri.toString()) ?? (await (await this.link.client()).readVersion(sandbox, path, side, version));
+        this.contents.get(uri.toString()) ??
+        (await (await this.link.client()).readVersion(sandbox, path, side, version));
       this.contents.set(uri.toString(), content);
       return content;
     } catch (error) {

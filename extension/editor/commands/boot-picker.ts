@@ -5,7 +5,7 @@ import type { BootChoice } from '../booter';
 import { MODE_TEXTS } from '../describe';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
-import { defaultProvider, defaultSyncMode, isDisabled, providerDefaults } from '../settings';
+import type { Settings } from '../settings';
 import { cancelled } from './pick';
 import { orderedOffers, type Offer } from './variants';
 
@@ -14,13 +14,18 @@ type Row = vscode.QuickPickItem & { offer: Offer };
 const MODE_ICONS: Record<SyncMode, string> = { 'two-way': 'sync', review: 'eye', push: 'arrow-right' };
 
 /** Opens at once, and an Enter that comes before the service has answered takes the first row. */
-export async function pickBoot(link: ServiceLink, folder: vscode.WorkspaceFolder | undefined): Promise<BootChoice> {
+export async function pickBoot(
+  link: ServiceLink, settings: Settings,
+  folder: vscode.WorkspaceFolder | undefined,
+): Promise<BootChoice> {
   const picker = vscode.window.createQuickPick<Row>();
-  let mode = defaultSyncMode();
+  let mode = settings.syncMode;
   const showMode = () => {
     const next = SYNC_MODES[(SYNC_MODES.indexOf(mode) + 1) % SYNC_MODES.length] ?? mode;
     picker.placeholder = `It gets a copy of ${plain(folder?.name ?? '')}, and ${MODE_TEXTS[mode]}`;
-    picker.buttons = [{ iconPath: new vscode.ThemeIcon(MODE_ICONS[mode]), tooltip: `Sync mode: ${mode}. Switch to ${next}` }];
+    picker.buttons = [
+      { iconPath: new vscode.ThemeIcon(MODE_ICONS[mode]), tooltip: `Sync mode: ${mode}. Switch to ${next}` },
+    ];
     return next;
   };
   picker.title = 'Boot Sandbox';
@@ -36,7 +41,7 @@ export async function pickBoot(link: ServiceLink, folder: vscode.WorkspaceFolder
 
   try {
     const { provider, options } = await new Promise<Offer>((resolve, reject) => {
-      const loading = rows(link).then((items) => {
+      const loading = rows(link, settings).then((items) => {
         picker.items = items;
         picker.busy = false;
         return items;
@@ -56,12 +61,15 @@ export async function pickBoot(link: ServiceLink, folder: vscode.WorkspaceFolder
   }
 }
 
-async function rows(link: ServiceLink): Promise<Row[]> {
-  const providers = (await (await link.client()).call.providers()).filter(({ id }) => !isDisabled(id));
+async function rows(link: ServiceLink, settings: Settings): Promise<Row[]> {
+  const providers = (await (await link.client()).call.providers()).filter(({ id }) => !settings.isDisabled(id));
   if (providers.length === 0) {
-    throw new SandpiperError('usage', 'Every provider is turned off. Remove one from the setting sandpiper.disabledProviders.');
+    throw new SandpiperError(
+      'usage',
+      'Every provider is turned off. Remove one from the setting sandpiper.disabledProviders.',
+    );
   }
-  return orderedOffers(providers, defaultProvider(), providerDefaults).map((offer) => ({
+  return orderedOffers(providers, settings.defaultProvider, (id) => settings.providerDefaults(id)).map((offer) => ({
     label: plain(offer.label),
     description: offer.isolated ? offer.provider : `${offer.provider} · not isolated`,
     detail: plain(offer.isolated ? offer.description : `${offer.description} (${offer.isolation})`),

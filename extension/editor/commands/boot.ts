@@ -2,14 +2,14 @@ import type * as vscode from 'vscode';
 import * as z from 'zod';
 import { hasCode, SandpiperError } from '../../sandbox/errors';
 import { firstIssue } from '../../sandbox/stored';
-import { SYNC_MODES } from '../../sandbox/sync';
+import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
 import type { BootChoice, Booter } from '../booter';
 import { MODE_TEXTS } from '../describe';
 import type { Keys } from '../keys';
 import { notify } from '../messages';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
-import { defaultSyncMode, providerDefaults } from '../settings';
+import type { Settings } from '../settings';
 import type { Terminals } from '../terminal/terminals';
 import { isNode } from '../tree/nodes';
 import { currentFolder } from '../workspace';
@@ -18,15 +18,15 @@ import type { Commands } from './command';
 import { cancelled, pick, pickFolder, pickProvider } from './pick';
 import { askForKey } from './set-key';
 
-export function bootCommands(link: ServiceLink, booter: Booter, terminals: Terminals, keys: Keys): Commands {
+export function bootCommands(link: ServiceLink, settings: Settings, booter: Booter, terminals: Terminals, keys: Keys): Commands {
   const pickKeyed = (argument: unknown) =>
-    pickProvider(link, argument, 'set a key for', ({ keyVariable }) => keyVariable !== undefined);
+    pickProvider(link, settings, argument, 'set a key for', ({ keyVariable }) => keyVariable !== undefined);
 
   /** A first use of a cloud asks for its key, and goes on. */
   async function withKey<T>(provider: string | undefined, work: () => Promise<T>): Promise<T> {
     return work().catch(async (error: unknown) => {
       if (!hasCode(error, 'needs-key')) throw error;
-      if (!(await askForKey(link, keys, await pickKeyed(provider)))) throw cancelled();
+      if (!(await askForKey(link, settings, keys, await pickKeyed(provider)))) throw cancelled();
       return work();
     });
   }
@@ -40,30 +40,41 @@ export function bootCommands(link: ServiceLink, booter: Booter, terminals: Termi
   return {
     async boot(argument) {
       const isGiven = typeof argument === 'object' && argument !== null && !isNode(argument);
-      return boot(isGiven ? parseChoice(argument) : await pickBoot(link, await pickFolder()));
+      return boot(isGiven ? parseChoice(argument) : await pickBoot(link, settings, await pickFolder()));
     },
 
     async adopt(argument) {
-      const { id: provider } = await pickProvider(link, argument, 'adopt from', ({ canList }) => canList);
+      const { id: provider } = await pickProvider(link, settings, argument, 'adopt from', ({ canList }) => canList);
       const found = await withKey(provider, () =>
-        link.run(`Listing your ${provider} sandboxes`, (service) => service.adoptable(provider, providerDefaults(provider))),
+        link.run(`Listing your ${provider} sandboxes`, (service) =>
+          service.adoptable(provider, settings.providerDefaults(provider)),
+        ),
       );
-      if (found.length === 0) return notify('info', `Your ${provider} account has no other sandbox to adopt.`);
-      const items = found.map(({ id, label, state }) => ({ label: plain(label), description: plain(`${state} · ${id}`), id }));
+      if (found.length === 0)
+        return notify('info', `Your ${provider} account has no other sandbox to adopt.`);
+      const items = found.map(({ id, label, state }) => ({
+        label: plain(label),
+        description: plain(`${state} · ${id}`),
+        id,
+      }));
       const { id } = await pick(items, 'The sandbox to adopt');
-      return boot({ provider, adopt: id, folder: await folderForAdopted() });
+      return boot({ provider, adopt: id, folder: await folderForAdopted(settings.syncMode) });
     },
 
-    setKey: async (argument) => askForKey(link, keys, await pickKeyed(argument)),
+    setKey: async (argument) => askForKey(link, settings, keys, await pickKeyed(argument)),
   };
 }
 
 /** An adopted sandbox has files of its own, which would flow into the folder. */
-async function folderForAdopted(): Promise<vscode.WorkspaceFolder | undefined> {
+async function folderForAdopted(mode: SyncMode): Promise<vscode.WorkspaceFolder | undefined> {
   if (!currentFolder()) return undefined;
   const choices = [
     { label: 'Sync no folder', detail: 'Use its terminal, and mount its files.', syncs: false },
-    { label: 'Sync the open folder', detail: `It gets a copy, and ${MODE_TEXTS[defaultSyncMode()]}.`, syncs: true },
+    {
+      label: 'Sync the open folder',
+      detail: `It gets a copy, and ${MODE_TEXTS[mode]}.`,
+      syncs: true,
+    },
   ];
   return (await pick(choices, 'What to sync with the adopted sandbox')).syncs ? pickFolder() : undefined;
 }

@@ -26,15 +26,28 @@ export async function destroySandbox(link: ServiceLink, sandbox: SandboxInfo): P
     const detaches = adopted && !deleteAdopted;
     result = detaches
       ? await destroy({})
-      : { outcome: 'would-lose', ...(await link.run(`Checking ${name} for unsaved work`, (service, task) => service.losses(name, task))) };
+      : {
+          outcome: 'would-lose',
+          ...(await link.run(`Checking ${name} for unsaved work`, (service, task) =>
+            service.losses(name, task),
+          )),
+        };
     for (let again = false; result.outcome === 'would-lose'; again = true) {
       await confirmLosses(link, sandbox, result.losses, again);
       result = await destroy({ accepted: result.losses, deleteAdopted });
     }
   } catch (error) {
     if (!hasCode(error, 'unavailable', 'needs-key', 'damaged')) throw error;
-    const risk = 'Forcing it discards whatever is only there. If it cannot be deleted now, it may live on, and Sandpiper goes on trying.';
-    if (!(await confirm(`${name} cannot be checked for unsaved work.`, [messageOf(error), '', risk], 'Force Destroy'))) return;
+    const risk =
+      'Forcing it discards whatever is only there. If it cannot be deleted now, it may live on, and Sandpiper goes on trying.';
+    if (
+      !(await confirm(
+        `${name} cannot be checked for unsaved work.`,
+        [messageOf(error), '', risk],
+        'Force Destroy',
+      ))
+    )
+      return;
     result = await destroy({ force: true, deleteAdopted });
   }
 
@@ -43,16 +56,25 @@ export async function destroySandbox(link: ServiceLink, sandbox: SandboxInfo): P
 }
 
 async function wantsAdoptedDeleted({ name, provider }: SandboxInfo): Promise<boolean> {
-  const details = [`Sandpiper did not create it. Detaching forgets it here, and leaves it as it is in ${provider}.`];
+  const details = [
+    `Sandpiper did not create it. Detaching forgets it here, and leaves it as it is in ${provider}.`,
+  ];
   const choice = await confirm(`Detach ${name}, or destroy it?`, details, DETACH, 'Destroy…');
   if (!choice) throw cancelled();
   return choice !== DETACH;
 }
 
-async function confirmLosses(link: ServiceLink, sandbox: SandboxInfo, losses: Loss[], again: boolean): Promise<void> {
+async function confirmLosses(
+  link: ServiceLink,
+  sandbox: SandboxInfo,
+  losses: Loss[],
+  again: boolean,
+): Promise<void> {
   const { name, sync } = sandbox;
   const blocking = losses.filter((loss) => loss.blocking);
-  const files = blocking.flatMap(({ kind, items }) => (kind === 'programs' || kind === 'unknown' ? [] : items));
+  const files = blocking.flatMap(({ kind, items }) =>
+    kind === 'programs' || kind === 'unknown' ? [] : items,
+  );
   const question = again ? `There is now more to lose in ${name}. Destroy it?` : `Destroy ${name}?`;
   const details = [
     blocking.length > 0 ? 'This would be lost:' : 'No unsaved work would be lost.',
@@ -69,7 +91,9 @@ async function save(link: ServiceLink, { name, sync }: SandboxInfo, paths: strin
   const destination = await vscode.window.showSaveDialog({
     title: 'A new folder for the files',
     saveLabel: 'Save',
-    defaultUri: vscode.Uri.file(freePath(path.join(sync ? path.dirname(sync.folder) : homedir(), `${name}-saved`))),
+    defaultUri: vscode.Uri.file(
+      freePath(path.join(sync ? path.dirname(sync.folder) : homedir(), `${name}-saved`)),
+    ),
   });
   if (!destination) throw cancelled();
   const { files, skipped } = await link.run(`Saving files of ${name}`, (service, task) =>

@@ -20,7 +20,8 @@ export function lifecycleCommands(link: ServiceLink, mounts: Mounts, logs: Logs)
       await link.run(`Resuming ${name}`, (service, task) => service.resume(name, undefined, task));
     },
 
-    destroy: async (argument) => destroySandbox(link, await pickSandbox(link, argument, { purpose: 'destroy' })),
+    destroy: async (argument) =>
+      destroySandbox(link, await pickSandbox(link, argument, { purpose: 'destroy' })),
 
     async mount(argument) {
       await mounts.mount((await pickSandbox(link, argument, { purpose: 'mount', suits: isUsable })).name);

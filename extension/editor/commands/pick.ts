@@ -5,7 +5,7 @@ import { STATE_LOOKS, summaryOf } from '../describe';
 import { notify } from '../messages';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
-import { isDisabled } from '../settings';
+import type { Settings } from '../settings';
 import { isNode } from '../tree/nodes';
 import { belongsToWindow, currentFolder, localFolders } from '../workspace';
 
@@ -32,7 +32,10 @@ export async function pickSandbox(
   if (name !== undefined) {
     const named = link.sandbox(name);
     if (named) return named;
-    throw new SandpiperError('not-found', `There is no sandbox named ${name}. The Sandboxes view lists them all.`);
+    throw new SandpiperError(
+      'not-found',
+      `There is no sandbox named ${name}. The Sandboxes view lists them all.`,
+    );
   }
 
   const suitable = link.sandboxes.filter(suits);
@@ -53,19 +56,21 @@ export async function pickSandbox(
 }
 
 /** The provider that the argument names, or else the only one that suits, or else the user's choice. */
-export async function pickProvider(
-  link: ServiceLink,
+export async function pickProvider(link: ServiceLink, settings: Settings,
   argument: unknown,
   purpose: string,
   suits: (provider: ProviderInfo) => boolean,
 ): Promise<ProviderInfo> {
   const named = isNode(argument) && 'sandbox' in argument ? argument.sandbox.provider : argument;
   const suitable = (await (await link.client()).call.providers())
-    .filter((provider) => suits(provider) && !isDisabled(provider.id))
+    .filter((provider) => suits(provider) && !settings.isDisabled(provider.id))
     .filter(({ id }) => typeof named !== 'string' || id === named);
   const [only] = suitable;
   if (!only) {
-    throw new SandpiperError('usage', `There is no provider to ${purpose}. Check the setting sandpiper.disabledProviders.`);
+    throw new SandpiperError(
+      'usage',
+      `There is no provider to ${purpose}. Check the setting sandpiper.disabledProviders.`,
+    );
   }
   if (suitable.length === 1) return only;
   const items = suitable.map((provider) => ({ label: provider.id, provider }));
@@ -84,7 +89,10 @@ export async function pickFolder(): Promise<vscode.WorkspaceFolder | undefined> 
   return (await pick(items, 'The folder to sync')).folder;
 }
 
-export async function pick<Item extends vscode.QuickPickItem>(items: Item[], placeHolder: string): Promise<Item> {
+export async function pick<Item extends vscode.QuickPickItem>(
+  items: Item[],
+  placeHolder: string,
+): Promise<Item> {
   const chosen = await vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true });
   if (chosen) return chosen;
   throw cancelled();

@@ -8,10 +8,12 @@ import { namedSandbox } from './pick';
 
 export function reviewCommands(list: ChangeList, review: Review): Commands {
   /** The rows that are selected in the list, or else the change in the active diff. */
-  const forSome = (keep: Side) => (...args: unknown[]) => {
-    const selected = changesIn(args);
-    return review.decide(keep, selected.length > 0 ? selected : review.active ? [review.active] : []);
-  };
+  const forSome =
+    (keep: Side) =>
+    (...args: unknown[]) => {
+      const selected = changesIn(args);
+      return review.decide(keep, selected.length > 0 ? selected : review.active ? [review.active] : []);
+    };
   /** A group of the list, or else all of that kind in the sandbox that is named, or in the window. */
   const forAll = (keep: Side, kind: Change['kind']) => (argument: unknown) => {
     const name = namedSandbox(argument);

@@ -5,10 +5,10 @@ import type { Keys } from '../keys';
 import { confirm, notify } from '../messages';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
-import { providerDefaults } from '../settings';
+import type { Settings } from '../settings';
 
 /** Asks until the provider takes the key, or the user gives up. Returns whether a key was stored. */
-export async function askForKey(link: ServiceLink, keys: Keys, provider: ProviderInfo): Promise<boolean> {
+export async function askForKey(link: ServiceLink, settings: Settings, keys: Keys, provider: ProviderInfo): Promise<boolean> {
   const { id, keyVariable = '' } = provider;
   const { call } = await link.client();
   const before = (await keys.all())[keyVariable];
@@ -16,14 +16,22 @@ export async function askForKey(link: ServiceLink, keys: Keys, provider: Provide
   let prompt = `It is checked, and kept in VS Code's secret storage.${before ? ' An empty one removes the stored key.' : ''}`;
 
   for (;;) {
-    const typed = await vscode.window.showInputBox({ title: `API key for ${id}`, prompt, password: true, ignoreFocusOut: true });
+    const typed = await vscode.window.showInputBox({
+      title: `API key for ${id}`,
+      prompt,
+      password: true,
+      ignoreFocusOut: true,
+    });
     const key = typed?.trim();
     if (key === undefined || (key === '' && !before)) return false;
     await call.setKeys({ [keyVariable]: key || fallback });
 
-    const problem = key ? await check(link, provider) : undefined;
+    const problem = key ? await check(link, settings, provider) : undefined;
     const isWrong = hasCode(problem, 'needs-key');
-    if (!problem || (!isWrong && (await confirm('The key could not be checked.', [messageOf(problem)], 'Keep It Anyway')))) {
+    if (
+      !problem ||
+      (!isWrong && (await confirm('The key could not be checked.', [messageOf(problem)], 'Keep It Anyway')))
+    ) {
       await keys.set(keyVariable, key);
       notify('info', `The API key for ${id} was ${key ? 'stored' : 'removed'}.`);
       return key !== '';
@@ -35,10 +43,10 @@ export async function askForKey(link: ServiceLink, keys: Keys, provider: Provide
 }
 
 /** What is wrong with the key that the service now holds, if anything. */
-async function check(link: ServiceLink, { id, canList }: ProviderInfo): Promise<unknown> {
+async function check(link: ServiceLink, settings: Settings, { id, canList }: ProviderInfo): Promise<unknown> {
   if (!canList) return undefined;
   return link
-    .run('Checking the key', (service) => service.adoptable(id, providerDefaults(id)))
+    .run('Checking the key', (service) => service.adoptable(id, settings.providerDefaults(id)))
     .then(
       () => undefined,
       (error: unknown) => error,

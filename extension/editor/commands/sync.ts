@@ -16,7 +16,9 @@ export function syncCommands(link: ServiceLink): Commands {
   return {
     async sync(argument) {
       const { name } = await pickSandbox(link, argument, { purpose: 'sync', suits });
-      const report = await link.run(`Syncing ${name}`, (service, task) => service.sync(name, undefined, task));
+      const report = await link.run(`Syncing ${name}`, (service, task) =>
+        service.sync(name, undefined, task),
+      );
       if (report.halt) return offerToEndHalt(link, name, report.halt);
       warnOfFailures(name, report);
       flash(`Synced ${name}: ${report.toSandbox} sent, ${report.toLocal} received.`);
@@ -26,7 +28,8 @@ export function syncCommands(link: ServiceLink): Commands {
       const { name } = await pickSandbox(link, argument, { purpose: 'undo a sync of', suits });
       const restored = await link.run(`Undoing the last sync of ${name}`, (service) => service.undo(name));
       const [first] = restored;
-      if (first === undefined) return notify('info', `Sync with ${name} has overwritten or deleted no local file.`);
+      if (first === undefined)
+        return notify('info', `Sync with ${name} has overwritten or deleted no local file.`);
       const others = restored.length > 1 ? ` and ${count(restored.length - 1, 'other file')}` : '';
       notify('info', `Restored ${first}${others}.`);
     },
@@ -41,7 +44,10 @@ export function syncCommands(link: ServiceLink): Commands {
         detail: plain(reason),
         uri: side === 'local' ? localUri(sync.folder, path) : sandboxUri(name, path),
       }));
-      const { uri } = await pick(items, `${count(skipped.length, 'file')} that sync with ${name} has skipped`);
+      const { uri } = await pick(
+        items,
+        `${count(skipped.length, 'file')} that sync with ${name} has skipped`,
+      );
       await vscode.commands.executeCommand('vscode.open', uri);
     },
   };

@@ -37,8 +37,11 @@ export function terminalCommands(link: ServiceLink, terminals: Terminals): Comma
   return {
     async openTerminal(argument) {
       await link.client();
-      if (argument === undefined && link.sandboxes.length === 0) return vscode.commands.executeCommand('sandpiper.boot');
-      terminals.open((await pickSandbox(link, argument, { purpose: 'open a terminal in', suits: isUsable })).name);
+      if (argument === undefined && link.sandboxes.length === 0)
+        return vscode.commands.executeCommand('sandpiper.boot');
+      terminals.open(
+        (await pickSandbox(link, argument, { purpose: 'open a terminal in', suits: isUsable })).name,
+      );
     },
 
     showTerminal(node) {
@@ -50,7 +53,9 @@ export function terminalCommands(link: ServiceLink, terminals: Terminals): Comma
     async sendSignal(argument) {
       const { id } = await pickTerminal(argument);
       const items = SIGNAL_NAMES.map((label) => ({ label, description: SIGNAL_TEXTS[label] }));
-      const { label } = items.find((item) => item.label === argument) ?? (await pick(items, "The signal for the terminal's foreground program"));
+      const { label } =
+        items.find((item) => item.label === argument) ??
+        (await pick(items, "The signal for the terminal's foreground program"));
       await (await link.client()).call.signalTerminal(id, label);
     },
   };

@@ -22,5 +22,7 @@ export function fileSystemError(error: unknown): vscode.FileSystemError {
     const kind = KINDS[error.problem];
     return kind ? vscode.FileSystemError[kind](message) : new vscode.FileSystemError(message);
   }
-  return vscode.FileSystemError[hasCode(error, 'refused', 'usage') ? 'NoPermissions' : 'Unavailable'](message);
+  return vscode.FileSystemError[hasCode(error, 'refused', 'usage') ? 'NoPermissions' : 'Unavailable'](
+    message,
+  );
 }

@@ -115,7 +115,12 @@ export class SandboxFileSystem extends Owner implements vscode.FileSystemProvide
     }
     const destination = pathOf(to);
     return this.at(from, async ({ client, name, path, links }) => {
-      await client.call.move(name, await links.inRealFolder(path), await links.inRealFolder(destination), overwrite);
+      await client.call.move(
+        name,
+        await links.inRealFolder(path),
+        await links.inRealFolder(destination),
+        overwrite,
+      );
       this.fire(name, { path, change: 'deleted' }, { path: destination, change: 'created' });
     });
   }
@@ -145,7 +150,9 @@ export class SandboxFileSystem extends Owner implements vscode.FileSystemProvide
   }
 
   private fire(name: string, ...events: FileEvent[]): void {
-    this.changed.fire(events.map(({ path, change }) => ({ type: CHANGE_TYPES[change], uri: sandboxUri(name, path) })));
+    this.changed.fire(
+      events.map(({ path, change }) => ({ type: CHANGE_TYPES[change], uri: sandboxUri(name, path) })),
+    );
   }
 
   /** What VS Code asked for during an outage, it does not ask for again by itself. */

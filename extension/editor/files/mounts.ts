@@ -73,7 +73,9 @@ export class Mounts extends Owner {
 /** Always at the end: a change of the first folder reloads even a saved workspace. */
 function append(name: string): void {
   const end = vscode.workspace.workspaceFolders?.length ?? 0;
-  if (!vscode.workspace.updateWorkspaceFolders(end, 0, { uri: sandboxUri(name), name: `${name} (sandbox)` })) {
+  if (
+    !vscode.workspace.updateWorkspaceFolders(end, 0, { uri: sandboxUri(name), name: `${name} (sandbox)` })
+  ) {
     throw new SandpiperError('failed', "VS Code is still changing this workspace's folders. Try again.");
   }
 }

@@ -63,7 +63,8 @@ function parseDefinition(definition: vscode.TaskDefinition) {
 
 /** `${workspaceFolder}/src` is how a task usually spells it. */
 function workspaceFolderPath(cwd: string, folder: vscode.WorkspaceFolder | undefined): string {
-  const relative = folder && path.isAbsolute(cwd) ? path.relative(folder.uri.fsPath, cwd) : path.normalize(cwd);
+  const relative =
+    folder && path.isAbsolute(cwd) ? path.relative(folder.uri.fsPath, cwd) : path.normalize(cwd);
   return relative
     .split(path.sep)
     .filter((name) => name !== '' && name !== '.')

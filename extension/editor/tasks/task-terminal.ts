@@ -78,7 +78,8 @@ export class TaskTerminal extends Owner implements vscode.Pseudoterminal {
     const { code, warnings, needsDecision } = await this.command.result;
     if (output) await this.screen.write(output.flush());
     for (const warning of warnings) await this.screen.notice(warning);
-    if (needsDecision) await this.screen.notice('Some changes wait for you: see Sandbox Changes in Source Control.');
+    if (needsDecision)
+      await this.screen.notice('Some changes wait for you: see Sandbox Changes in Source Control.');
     return code;
   }
 

@@ -104,7 +104,8 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
 
     this.sandbox = sandbox;
     const survived = isFirst ? this.info : this.inService();
-    const creating = (async () => (this.info = survived ?? (await client.call.createTerminal(sandbox, windowKey()))))();
+    const creating = (async () =>
+      (this.info = survived ?? (await client.call.createTerminal(sandbox, windowKey()))))();
     this.creating = creating;
     const { id, number } = await creating;
     if (this.isClosed) return;

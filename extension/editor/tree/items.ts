@@ -3,7 +3,17 @@ import * as vscode from 'vscode';
 import type { SandboxInfo, Tombstone } from '../../client/api';
 import { nameOf } from '../../sandbox/paths';
 import { count } from '../../sandbox/text';
-import { isUsable, canPause, canResume, MODE_TEXTS, spelledOut, STATE_LOOKS, summaryOf, syncLook, type Look } from '../describe';
+import {
+  isUsable,
+  canPause,
+  canResume,
+  MODE_TEXTS,
+  spelledOut,
+  STATE_LOOKS,
+  summaryOf,
+  syncLook,
+  type Look,
+} from '../describe';
 import { plain, plainLines } from '../plain-text';
 import { sandboxUri } from '../workspace';
 import type { Node } from './nodes';

@@ -82,12 +82,17 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
     if (state !== 'running') return [note(`Not shown while it is ${STATE_LOOKS[state].text}`)];
 
     const listings = this.listings.get(sandbox.name) ?? new Map<string, Thenable<Listing>>();
-    const listing = listings.get(folder) ?? vscode.workspace.fs.readDirectory(sandboxUri(sandbox.name, folder));
+    const listing =
+      listings.get(folder) ?? vscode.workspace.fs.readDirectory(sandboxUri(sandbox.name, folder));
     this.listings.set(sandbox.name, listings.set(folder, listing));
     try {
-      const nodes = (await listing).toSorted(foldersFirst).map(
-        ([name, type]): Node => ({ kind: isFolder(type) ? 'folder' : 'file', sandbox, path: joinPath(folder, name) }),
-      );
+      const nodes = (await listing)
+        .toSorted(foldersFirst)
+        .map(([name, type]): Node => ({
+          kind: isFolder(type) ? 'folder' : 'file',
+          sandbox,
+          path: joinPath(folder, name),
+        }));
       if (nodes.length === 0) return [note('Empty')];
       if (nodes.length <= MAX_ENTRIES) return nodes;
       return [...nodes.slice(0, MAX_ENTRIES), note('Mount the workspace to see the rest')];
@@ -114,7 +119,9 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
 }
 
 function childrenOf(sandbox: SandboxInfo): Node[] {
-  const detail: Node[] = sandbox.detail ? [{ kind: 'note', sandbox, id: 'detail', text: sandbox.detail }] : [];
+  const detail: Node[] = sandbox.detail
+    ? [{ kind: 'note', sandbox, id: 'detail', text: sandbox.detail }]
+    : [];
   if (!isUsable(sandbox)) return detail;
   return [
     ...detail,
