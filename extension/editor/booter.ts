@@ -18,7 +18,10 @@ export class Booter {
   /** By folder, so that a terminal or a task that starts during a boot waits for that sandbox. */
   private readonly booting = new Map<string | undefined, Promise<string>>();
 
-  constructor(private readonly link: ServiceLink, private readonly settings: Settings) {}
+  constructor(
+    private readonly link: ServiceLink,
+    private readonly settings: Settings,
+  ) {}
 
   /** Returns the sandbox's name. */
   boot(choice: BootChoice): Promise<string> {

@@ -6,7 +6,10 @@ import type { ServiceLink } from './service-link';
 export class Logs extends Owner {
   private readonly channels = new Map<string, vscode.OutputChannel>();
 
-  constructor(private readonly link: ServiceLink, private readonly version: string) {
+  constructor(
+    private readonly link: ServiceLink,
+    private readonly version: string,
+  ) {
     super();
     this.own(link.onDidLog(({ name, line }) => this.channels.get(titleOf(name))?.appendLine(line)));
   }

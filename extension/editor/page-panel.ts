@@ -15,7 +15,9 @@ export function showPage(request: PageRequest, channel: PageChannel): void {
       enableScripts: true,
       enableForms: false,
       retainContextWhenHidden: true,
-      localResourceRoots: [...new Set(files.map((file) => path.dirname(file)))].map((folder) => vscode.Uri.file(folder)),
+      localResourceRoots: [...new Set(files.map((file) => path.dirname(file)))].map((folder) =>
+        vscode.Uri.file(folder),
+      ),
     },
   );
   const { webview } = panel;

@@ -15,7 +15,9 @@ export class Settings {
   private readonly declared: Map<string, { scope?: string }>;
 
   constructor({ contributes }: Manifest) {
-    this.declared = new Map(contributes.configuration.flatMap(({ properties }) => Object.entries(properties)));
+    this.declared = new Map(
+      contributes.configuration.flatMap(({ properties }) => Object.entries(properties)),
+    );
   }
 
   get defaultProvider(): string {
@@ -35,7 +37,9 @@ export class Settings {
   /** `sandpiper.PROVIDER.KEY`, for the keys that the manifest declares. An empty one is left to the provider. */
   providerDefaults(provider: string): ProviderOptions {
     const prefix = `sandpiper.${provider}.`;
-    const keys = [...this.declared.keys()].filter((id) => id.startsWith(prefix)).map((id) => id.slice(prefix.length));
+    const keys = [...this.declared.keys()]
+      .filter((id) => id.startsWith(prefix))
+      .map((id) => id.slice(prefix.length));
     return Object.fromEntries(
       keys.flatMap((key) => {
         const value = this.get<ProviderOptions[string]>(`${provider}.${key}`);

@@ -15,7 +15,8 @@ const MODE_ICONS: Record<SyncMode, string> = { 'two-way': 'sync', review: 'eye',
 
 /** Opens at once, and an Enter that comes before the service has answered takes the first row. */
 export async function pickBoot(
-  link: ServiceLink, settings: Settings,
+  link: ServiceLink,
+  settings: Settings,
   folder: vscode.WorkspaceFolder | undefined,
 ): Promise<BootChoice> {
   const picker = vscode.window.createQuickPick<Row>();
@@ -62,18 +63,22 @@ export async function pickBoot(
 }
 
 async function rows(link: ServiceLink, settings: Settings): Promise<Row[]> {
-  const providers = (await (await link.client()).call.providers()).filter(({ id }) => !settings.isDisabled(id));
+  const providers = (await (await link.client()).call.providers()).filter(
+    ({ id }) => !settings.isDisabled(id),
+  );
   if (providers.length === 0) {
     throw new SandpiperError(
       'usage',
       'Every provider is turned off. Remove one from the setting sandpiper.disabledProviders.',
     );
   }
-  return orderedOffers(providers, settings.defaultProvider, (id) => settings.providerDefaults(id)).map((offer) => ({
-    label: plain(offer.label),
-    description: offer.isolated ? offer.provider : `${offer.provider} · not isolated`,
-    detail: plain(offer.isolated ? offer.description : `${offer.description} (${offer.isolation})`),
-    iconPath: new vscode.ThemeIcon(offer.isolated ? 'shield' : 'warning'),
-    offer,
-  }));
+  return orderedOffers(providers, settings.defaultProvider, (id) => settings.providerDefaults(id)).map(
+    (offer) => ({
+      label: plain(offer.label),
+      description: offer.isolated ? offer.provider : `${offer.provider} · not isolated`,
+      detail: plain(offer.isolated ? offer.description : `${offer.description} (${offer.isolation})`),
+      iconPath: new vscode.ThemeIcon(offer.isolated ? 'shield' : 'warning'),
+      offer,
+    }),
+  );
 }

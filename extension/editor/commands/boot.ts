@@ -18,7 +18,13 @@ import type { Commands } from './command';
 import { cancelled, pick, pickFolder, pickProvider } from './pick';
 import { askForKey } from './set-key';
 
-export function bootCommands(link: ServiceLink, settings: Settings, booter: Booter, terminals: Terminals, keys: Keys): Commands {
+export function bootCommands(
+  link: ServiceLink,
+  settings: Settings,
+  booter: Booter,
+  terminals: Terminals,
+  keys: Keys,
+): Commands {
   const pickKeyed = (argument: unknown) =>
     pickProvider(link, settings, argument, 'set a key for', ({ keyVariable }) => keyVariable !== undefined);
 
@@ -44,7 +50,13 @@ export function bootCommands(link: ServiceLink, settings: Settings, booter: Boot
     },
 
     async adopt(argument) {
-      const { id: provider } = await pickProvider(link, settings, argument, 'adopt from', ({ canList }) => canList);
+      const { id: provider } = await pickProvider(
+        link,
+        settings,
+        argument,
+        'adopt from',
+        ({ canList }) => canList,
+      );
       const found = await withKey(provider, () =>
         link.run(`Listing your ${provider} sandboxes`, (service) =>
           service.adoptable(provider, settings.providerDefaults(provider)),

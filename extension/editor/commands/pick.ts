@@ -56,7 +56,9 @@ export async function pickSandbox(
 }
 
 /** The provider that the argument names, or else the only one that suits, or else the user's choice. */
-export async function pickProvider(link: ServiceLink, settings: Settings,
+export async function pickProvider(
+  link: ServiceLink,
+  settings: Settings,
   argument: unknown,
   purpose: string,
   suits: (provider: ProviderInfo) => boolean,

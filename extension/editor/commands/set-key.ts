@@ -8,7 +8,12 @@ import type { ServiceLink } from '../service-link';
 import type { Settings } from '../settings';
 
 /** Asks until the provider takes the key, or the user gives up. Returns whether a key was stored. */
-export async function askForKey(link: ServiceLink, settings: Settings, keys: Keys, provider: ProviderInfo): Promise<boolean> {
+export async function askForKey(
+  link: ServiceLink,
+  settings: Settings,
+  keys: Keys,
+  provider: ProviderInfo,
+): Promise<boolean> {
   const { id, keyVariable = '' } = provider;
   const { call } = await link.client();
   const before = (await keys.all())[keyVariable];

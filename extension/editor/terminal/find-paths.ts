@@ -13,7 +13,7 @@ const MAX_LINE = 2000;
 const MAX_MENTIONS = 20;
 
 const BARE = String.raw`(?<bare>[^\s"'\x60:,;()[\]{}<>|=]+)`;
-const QUOTED = String.raw`(?<quote>["'])(?<quoted>[^"':]+)\k<quote>`;
+const QUOTED = String.raw`(?<!\w)(?<quote>["'])(?<quoted>[^"':]+)\k<quote>`;
 /** `:3:7` from most tools, `(3,7)` from tsc, `, line 3` from Python and `: line 3` from bash. */
 const POSITION = String.raw`(?:(?::|\(|[,:] line )(?<line>\d+)(?:[:,](?<column>\d+))?(?<close>\))?)?`;
 const MENTION = new RegExp(`(?:${QUOTED}|${BARE})${POSITION}`, 'g');

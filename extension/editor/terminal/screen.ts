@@ -18,7 +18,7 @@ export class Screen implements vscode.Disposable {
   /** Our own words, on lines of their own and set off from the program's. */
   notice(text: string): Promise<void> {
     const lines = text.split('\n').map(printable).join('\r\n');
-    return this.write(Buffer.from(`${this.atLineStart ? '' : '\r\n'}\x1b[0;2m${lines}\x1b[0m\r\n`));
+    return this.write(Buffer.from(`${this.atLineStart ? '' : '\r\n'}\x1b[2m${lines}\x1b[22m\r\n`));
   }
 
   clear(): Promise<void> {

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { TerminalEvent, TerminalInfo } from '../../client/api';
-import type { TerminalLink } from '../../client/service-client';
+import type { ServiceClient, TerminalLink } from '../../client/service-client';
 import { messageOf } from '../../sandbox/errors';
 import type { TerminalSize } from '../../sandbox/process';
 import { Owner } from '../owner';
@@ -33,6 +33,7 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
 
   private size: TerminalSize | undefined;
   private onSize: (() => void) | undefined;
+  private client: ServiceClient | undefined;
   private shell: TerminalLink | undefined;
   private typedAhead: Uint8Array[] = [];
   /** Set while the terminal offers to start again. */
@@ -82,9 +83,9 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
   }
 
   private async run(): Promise<void> {
-    for (let isFirst = true; !this.isClosed; isFirst = false) {
+    while (!this.isClosed) {
       try {
-        return await this.show(isFirst);
+        return await this.show();
       } catch (error) {
         this.shell = undefined;
         await this.screen.leaveModes();
@@ -94,7 +95,7 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
     }
   }
 
-  private async show(isFirst: boolean): Promise<void> {
+  private async show(): Promise<void> {
     const sandbox = await this.source.findSandbox((text) => void this.screen.notice(text));
     if (!this.size) {
       await Promise.race([new Promise<void>((resolve) => (this.onSize = resolve)), delay(SIZE_WAIT_MS)]);
@@ -103,7 +104,10 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
     if (this.isClosed) return;
 
     this.sandbox = sandbox;
-    const survived = isFirst ? this.info : this.inService();
+    this.client = client;
+    const survived = this.inService();
+    // It was meant for a program that is gone, and a new shell would run it as commands.
+    if (this.info && !survived) this.typedAhead = [];
     const creating = (async () =>
       (this.info = survived ?? (await client.call.createTerminal(sandbox, windowKey()))))();
     this.creating = creating;
@@ -118,14 +122,15 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
     if (this.size && this.size !== size) void shell.resize(this.size);
     for (const data of this.typedAhead.splice(0)) void shell.write(data);
 
-    // A replay is the whole screen. Only a new shell's goes below what a lost one has left.
-    if (isFirst || survived) await this.screen.clear();
     for await (const event of shell.events) await this.handle(event, shell);
   }
 
   private async handle(event: TerminalEvent, shell: TerminalLink): Promise<void> {
     switch (event.kind) {
       case 'replay':
+        // It is the whole screen. A service that crashed has none, and then what is on show is worth keeping.
+        if (event.data.length > 0) await this.screen.clear();
+        return this.screen.write(event.data);
       case 'output':
         this.onEnter = undefined;
         return this.screen.write(event.data);
@@ -148,10 +153,12 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
 
   /** Waits for the user's word, unless a new service turns out to have this terminal still. */
   private async enterOrComeback(): Promise<void> {
+    const isBack = () => this.link.connected !== this.client && this.inService();
+    if (isBack()) return;
     let comeback: vscode.Disposable | undefined;
     await new Promise<void>((resolve) => {
       this.onEnter = resolve;
-      comeback = this.link.onDidConnect(() => this.inService() && resolve());
+      comeback = this.link.onDidConnect(() => isBack() && resolve());
     });
     this.onEnter = undefined;
     comeback?.dispose();

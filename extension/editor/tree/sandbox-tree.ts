@@ -86,13 +86,11 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
       listings.get(folder) ?? vscode.workspace.fs.readDirectory(sandboxUri(sandbox.name, folder));
     this.listings.set(sandbox.name, listings.set(folder, listing));
     try {
-      const nodes = (await listing)
-        .toSorted(foldersFirst)
-        .map(([name, type]): Node => ({
-          kind: isFolder(type) ? 'folder' : 'file',
-          sandbox,
-          path: joinPath(folder, name),
-        }));
+      const nodes = (await listing).toSorted(foldersFirst).map(([name, type]): Node => ({
+        kind: isFolder(type) ? 'folder' : 'file',
+        sandbox,
+        path: joinPath(folder, name),
+      }));
       if (nodes.length === 0) return [note('Empty')];
       if (nodes.length <= MAX_ENTRIES) return nodes;
       return [...nodes.slice(0, MAX_ENTRIES), note('Mount the workspace to see the rest')];
