@@ -1,0 +1,81 @@
+import { beforeAll, expect, it } from 'vitest';
+import { readFiles, writeFiles } from '../../support/folders';
+import { useVSCode } from '../../support/vscode';
+
+const code = useVSCode({
+  files: { 'a.txt': 'a\n', 'b.txt': 'b\n', 'both.txt': 'base\n', 'doomed.txt': 'precious\n' },
+  settings: { 'sandpiper.defaultProvider': 'local', 'sandpiper.sync.mode': 'review' },
+});
+const local = () => readFiles(code.folder);
+const sh = async (script) => (await code.cli('exec', 'project', '--', 'sh', '-c', script)).stdout;
+
+beforeAll(async () => {
+  await code.window.runCommand('Sandpiper: Boot Sandbox');
+  await code.window.quickInput.acceptWhenOffered('Local shell');
+  await code.window.terminal.waitForPrompt();
+});
+
+it('accepts only the version of a change that was shown', async () => {
+  const { window } = code;
+  const { sourceControl, editor } = window;
+  await sh('echo shown > a.txt');
+  await window.statusBarItem('1 change to review').click();
+  await sourceControl.click('a.txt');
+  await editor.waitFor('shown');
+
+  await sh('echo swapped in > a.txt');
+  await sourceControl.act('a.txt', 'Accept');
+  await window.notifications.waitFor('a.txt changed after you looked');
+  await editor.waitFor('swapped in');
+  expect(local()['a.txt']).toBe('a\n');
+
+  await window.page.locator('.editor-actions [aria-label^="Accept Change"]').click();
+  await expect.poll(() => local()['a.txt']).toBe('swapped in\n');
+  await editor.tab(/a\.txt/).waitFor({ state: 'detached' });
+});
+
+it('rejects one change and accepts the rest', async () => {
+  const { sourceControl, dialog } = code.window;
+  await sh('echo unwanted > b.txt; echo 1 > one.txt; echo 2 > two.txt');
+  await code.window.showView('Source Control');
+  await sourceControl.act('b.txt', 'Reject');
+  await dialog.choose('Discard');
+  await sourceControl.item('b.txt').waitFor({ state: 'detached' });
+  await sourceControl.act('Held for Review', 'Accept All');
+  await expect.poll(local).toMatchObject({ 'b.txt': 'b\n', 'one.txt': '1\n', 'two.txt': '2\n' });
+  expect(await sh('cat b.txt')).toBe('b\n');
+});
+
+it('merges a conflict in its diff', async () => {
+  const { window } = code;
+  await sh('echo theirs > both.txt');
+  writeFiles(code.folder, { 'both.txt': 'mine\n' });
+  await window.notifications.choose('changed both here and in project', 'Show Conflicts');
+  await window.sourceControl.item('Conflicts').waitFor();
+  await window.sourceControl.click('both.txt');
+  await window.editor.waitFor('mine');
+  await window.editor.replaceText('mine and theirs\n');
+  await window.sourceControl.act('both.txt', 'Keep Local');
+  await window.statusBarItem('project: in sync').waitFor();
+  expect([local()['both.txt'], await sh('cat both.txt')]).toEqual(['mine and theirs\n', 'mine and theirs\n']);
+});
+
+it("keeps the sandbox's side of a conflict", async () => {
+  await sh('echo theirs > b.txt');
+  writeFiles(code.folder, { 'b.txt': 'mine\n' });
+  await code.window.showView('Source Control');
+  await code.window.sourceControl.item('Conflicts').waitFor();
+  await code.window.sourceControl.act('b.txt', 'Keep Sandbox');
+  await expect.poll(() => local()['b.txt']).toBe('theirs\n');
+});
+
+it('undoes a delete', async () => {
+  const { window } = code;
+  await sh('rm doomed.txt');
+  await window.showView('Source Control');
+  await window.sourceControl.act('doomed.txt', 'Accept');
+  await expect.poll(local).not.toHaveProperty(['doomed.txt']);
+  await window.runCommand('Sandpiper: Undo Last Sync');
+  await window.notifications.waitFor('Restored doomed.txt');
+  expect(local()['doomed.txt']).toBe('precious\n');
+});
