@@ -1,22 +1,25 @@
 import type * as vscode from 'vscode';
 import * as z from 'zod';
+import type { SandboxInfo } from '../../client/api';
 import { hasCode, SandpiperError } from '../../sandbox/errors';
 import { firstIssue } from '../../sandbox/stored';
 import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
 import type { BootChoice, Booter } from '../booter';
 import { MODE_TEXTS } from '../describe';
 import type { Keys } from '../keys';
-import { notify } from '../messages';
+import { inBackground, notify } from '../messages';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
 import type { Settings } from '../settings';
 import type { Terminals } from '../terminal/terminals';
 import { isNode } from '../tree/nodes';
-import { currentFolder } from '../workspace';
+import { currentFolder, syncsFolder } from '../workspace';
 import { pickBoot } from './boot-picker';
 import type { Commands } from './command';
 import { cancelled, pick, pickFolder, pickProvider } from './pick';
 import { askForKey } from './set-key';
+
+const LARGE_FOLDER_FILES = 500;
 
 export function bootCommands(
   link: ServiceLink,
@@ -38,8 +41,23 @@ export function bootCommands(
   }
 
   async function boot(choice: BootChoice): Promise<string> {
-    const name = await withKey(choice.provider, () => booter.boot(choice));
-    terminals.open(name);
+    await link.client();
+    const earlier = new Set(link.sandboxes.map(({ identity }) => identity));
+    let opened: string | undefined;
+    // A large folder takes a while to copy in, and the terminal need not wait for that.
+    const listener = link.onDidChangeState(() => {
+      opened = link.sandboxes.find(
+        (sandbox) => !earlier.has(sandbox.identity) && isCopying(sandbox, choice),
+      )?.name;
+      const name = opened;
+      if (name === undefined) return;
+      listener.dispose();
+      inBackground(() => terminals.open(name));
+    });
+    const name = await withKey(choice.provider, () => booter.boot(choice)).finally(
+      () => void listener.dispose(),
+    );
+    if (name !== opened) await terminals.open(name);
     return name;
   }
 
@@ -75,6 +93,11 @@ export function bootCommands(
 
     setKey: async (argument) => askForKey(link, settings, keys, await pickKeyed(argument)),
   };
+}
+
+function isCopying(sandbox: SandboxInfo, { folder }: BootChoice): boolean {
+  const total = sandbox.sync?.status.progress?.total ?? 0;
+  return total >= LARGE_FOLDER_FILES && folder !== undefined && syncsFolder(sandbox, folder);
 }
 
 /** An adopted sandbox has files of its own, which would flow into the folder. */

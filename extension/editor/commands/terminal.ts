@@ -39,13 +39,13 @@ export function terminalCommands(link: ServiceLink, terminals: Terminals): Comma
       await link.client();
       if (argument === undefined && link.sandboxes.length === 0)
         return vscode.commands.executeCommand('sandpiper.boot');
-      terminals.open(
+      await terminals.open(
         (await pickSandbox(link, argument, { purpose: 'open a terminal in', suits: isUsable })).name,
       );
     },
 
-    showTerminal(node) {
-      if (isNode(node) && node.kind === 'terminal') terminals.show(node.sandbox.name, node.terminal);
+    async showTerminal(node) {
+      if (isNode(node) && node.kind === 'terminal') await terminals.show(node.sandbox.name, node.terminal);
     },
 
     closeTerminal: async (node) => terminals.end((await pickTerminal(node)).id),

@@ -6,6 +6,7 @@ import { inBackground, reportError } from '../messages';
 import { Owner } from '../owner';
 import type { ServiceLink } from '../service-link';
 import { currentFolder, localFolders, windowKey } from '../workspace';
+import { allowTerminals, wouldAskForTrust } from './restricted-mode';
 import { ShellTerminal, terminalTitle, type TerminalSource } from './shell-terminal';
 
 export function shellOf(terminal: vscode.Terminal | undefined): ShellTerminal | undefined {
@@ -35,17 +36,23 @@ export class Terminals extends Owner {
     );
   }
 
-  open(sandbox: string): void {
+  async open(sandbox: string): Promise<void> {
+    if (wouldAskForTrust() && !(await allowTerminals())) return;
     vscode.window.createTerminal(this.options(sandbox, { findSandbox: async () => sandbox })).show();
   }
 
   /** Reveals one of the service's terminals, whichever window or command line opened it. */
-  show(sandbox: string, info: TerminalInfo, preserveFocus = false): void {
+  async show(sandbox: string, info: TerminalInfo): Promise<void> {
+    if (wouldAskForTrust() && !(await allowTerminals())) return;
+    this.viewOf(sandbox, info).show();
+  }
+
+  private viewOf(sandbox: string, info: TerminalInfo): vscode.Terminal {
     const source = { findSandbox: async () => sandbox, existing: info };
-    const terminal =
+    return (
       vscode.window.terminals.find((other) => shellOf(other)?.info?.id === info.id) ??
-      vscode.window.createTerminal(this.options(terminalTitle(sandbox, info.number), source));
-    terminal.show(preserveFocus);
+      vscode.window.createTerminal(this.options(terminalTitle(sandbox, info.number), source))
+    );
   }
 
   async end(id: string): Promise<void> {
@@ -85,11 +92,12 @@ export class Terminals extends Owner {
   }
 
   private reattach(): void {
+    if (wouldAskForTrust()) return;
     // A folder is open in one window only, whose earlier self may linger. Empty windows all share one key.
     const isOurs = ({ owner, viewers }: TerminalInfo) =>
       owner === windowKey() && (viewers === 0 || localFolders().length > 0);
     for (const { name, terminals } of this.link.sandboxes) {
-      for (const info of terminals.filter(isOurs)) this.show(name, info, true);
+      for (const info of terminals.filter(isOurs)) this.viewOf(name, info).show(true);
     }
   }
 }

@@ -1,0 +1,71 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { startE2bServer } from '../../support/e2b/server';
+import { readFiles } from '../../support/folders';
+import { useVSCode } from '../../support/vscode';
+
+let server;
+beforeAll(async () => (server = await startE2bServer()));
+afterAll(() => server.close());
+
+const code = useVSCode({
+  files: { 'notes.txt': 'from home\n' },
+  settings: { 'sandpiper.defaultProvider': 'e2b' },
+  env: () => ({ ...server.environment, E2B_API_KEY: '' }),
+});
+
+it('checks a key when it is entered', async () => {
+  const { window } = code;
+  await window.runCommand('Sandpiper: Set E2B API Key');
+  await window.quickInput.answer('It is checked', 'e2b_0123456789abcdef');
+  await window.quickInput.answer(/E2B.*key/, ` ${server.key} `);
+  await window.notifications.waitFor('was stored');
+});
+
+it('adopts a sandbox, and detaches it without deleting it', async () => {
+  const { window } = code;
+  const foreign = await server.createForeign();
+  await window.runCommand('Sandpiper: Adopt Sandbox');
+  await window.quickInput.acceptWhenOffered(/base/);
+  await window.quickInput.pick('Sync no folder');
+  await window.terminal.waitForPrompt();
+
+  await window.showView('Sandpiper');
+  await window.tree.act('sandbox', 'Destroy');
+  await window.dialog.choose('Detach');
+  await window.tree.item('sandbox').waitFor({ state: 'detached' });
+  expect(server.machines().map(({ id, state }) => [id, state])).toEqual([[foreign.id, 'running']]);
+});
+
+it('boots, syncs, mounts and destroys with the stored key', async () => {
+  const { window } = code;
+  const { terminal, tree, editor } = window;
+  await code.cli('service', 'stop');
+  await window.runCommand('Sandpiper: Boot Sandbox');
+  await window.quickInput.acceptWhenOffered('E2B');
+  await terminal.waitForPrompt();
+  await terminal.run('tr a-z A-Z < notes.txt > loud.txt');
+  await expect.poll(() => readFiles(code.folder)['loud.txt']).toBe('FROM HOME\n');
+  await expect
+    .poll(() => tree.rows())
+    .toContainEqual(expect.stringMatching(/^project running · e2b · \d+ min left/));
+
+  await window.reloadedBy(() => window.runCommand('Sandpiper: Mount Workspace'));
+  await window.explorer.expand('project (sandbox)');
+  // The local folder has a file of this name too, above it.
+  await window.page.locator('.explorer-folders-view [role=treeitem]', { hasText: 'loud.txt' }).nth(1).click();
+  await editor.waitFor('FROM HOME');
+  expect(await editor.uri()).toBe('sandpiper://project/loud.txt');
+  await editor.replaceText('through the mount\n');
+  await editor.save();
+  await terminal.run('cat loud.txt');
+  await terminal.waitFor('through the mount');
+
+  await window.runCommand('Sandpiper: Destroy Sandbox');
+  await window.dialog.choose('Destroy');
+  await window.explorer.item('project (sandbox)').waitFor({ state: 'detached' });
+  expect(server.machines()).toHaveLength(1);
+  expect(readFiles(code.folder)['loud.txt']).toBe('through the mount\n');
+  expect(readFileSync(path.join(code.home, 'service.log'), 'utf8')).not.toContain(server.key);
+});
