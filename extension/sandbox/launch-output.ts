@@ -44,7 +44,10 @@ export class LaunchOutput {
   /** On a terminal, end it at once. */
   readonly stderr: AfterMarker;
 
-  constructor({ marker }: Launch) {
+  private readonly folder: string;
+
+  constructor({ marker, cwd }: Launch) {
+    this.folder = `The working folder ${JSON.stringify(cwd)}`;
     this.stdout = new AfterMarker(marker);
     this.stderr = new AfterMarker(`${marker}-stderr`);
   }
@@ -54,16 +57,10 @@ export class LaunchOutput {
     const report = await this.stdout.report;
     if (Number(report) > 1) return Number(report);
     if (report === 'absent') {
-      throw new SandpiperError(
-        'not-found',
-        'The working folder does not exist in the sandbox. Choose another.',
-      );
+      throw new SandpiperError('not-found', `${this.folder} does not exist in the sandbox. Choose another.`);
     }
     if (report === 'outside') {
-      throw new SandpiperError(
-        'usage',
-        'The working folder leads outside the workspace. Choose one inside it.',
-      );
+      throw new SandpiperError('usage', `${this.folder} leads outside the workspace. Choose one inside it.`);
     }
     await this.stderr.report;
     const words = Buffer.from(`${this.stdout.hidden} ${this.stderr.hidden}`, 'latin1').toString();

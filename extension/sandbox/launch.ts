@@ -11,6 +11,7 @@ export interface Launch {
   env: Record<string, string>;
   /** What `LaunchOutput` looks for. */
   marker: string;
+  cwd: string;
 }
 
 export interface LaunchSite {
@@ -60,6 +61,7 @@ exec env "$@"`;
 /** Throws `usage` for a request that cannot be passed on as it is. */
 export function planLaunch(request: SpawnRequest, { root, loginShell }: LaunchSite): Launch {
   checkRequest(request);
+  const { cwd = '' } = request;
   const marker = randomUUID();
   const variables = { ...(request.terminal && { TERM: 'xterm-256color' }), ...request.env };
   const env = Object.fromEntries(
@@ -71,12 +73,12 @@ export function planLaunch(request: SpawnRequest, { root, loginShell }: LaunchSi
   const argv = [
     ['/bin/sh', '-c', OWN_SESSION, 'sh'],
     loginShell ? [loginShell, '-l', ...passOn] : [],
-    ['/bin/sh', '-c', prelude, 'sh', marker, root, request.cwd ?? ''],
+    ['/bin/sh', '-c', prelude, 'sh', marker, root, cwd],
     // env would take such a program for an assignment or an option.
     /=|^-$/.test(request.argv[0] ?? '') ? ['/bin/sh', ...passOn] : [],
     request.argv,
   ].flat();
-  return { argv, env, marker };
+  return { argv, env, marker, cwd };
 }
 
 function checkRequest({ argv, cwd = '', env = {} }: SpawnRequest): void {

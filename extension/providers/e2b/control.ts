@@ -1,10 +1,7 @@
 // Our own short scripts. They skip the login profile and the launcher, which the user's programs get.
-import { SandpiperError } from '../../sandbox/errors';
+import { nonsense } from '../../files/shell/syntax';
 import type { SignalName } from '../../sandbox/process';
-import { printable } from '../../sandbox/text';
 import type { Link, ProcessStream } from './link';
-
-const MAX_OUTPUT = 4096;
 
 interface ScriptOptions {
   args?: string[];
@@ -18,26 +15,28 @@ export function startScript(link: Link, script: string, options: ScriptOptions):
   return link.follow((call) => link.rpc.start({ process, tag: options.tag, stdin: false }, call), options);
 }
 
-/** Returns what it printed, and throws unless it succeeds. */
-export async function runScript(link: Link, script: string, options: ScriptOptions): Promise<string> {
-  const printed = { stdout: '', stderr: '', pty: '' };
+/** Returns its stdout, whatever its exit code. */
+export async function runScript(
+  link: Link,
+  script: string,
+  { maxBytes = 4096, ...options }: ScriptOptions & { maxBytes?: number },
+): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
   for await (const event of (await startScript(link, script, options)).events) {
-    if (event.case === 'data' && event.value.output.case) {
-      const { case: stream, value } = event.value.output;
-      printed[stream] = (printed[stream] + Buffer.from(value).toString()).slice(0, MAX_OUTPUT);
-    } else if (event.case === 'end' && event.value.exitCode !== 0) {
-      const said = printable(printed.stderr.trim() || event.value.status);
-      throw new SandpiperError('failed', `A command of Sandpiper's failed in the sandbox (${said}).`);
-    }
+    if (event.case !== 'data' || event.value.output.case !== 'stdout') continue;
+    chunks.push(event.value.output.value);
+    size += event.value.output.value.length;
+    if (size > maxBytes) throw nonsense('an answer that is too long');
   }
   link.closed.throwIfAborted();
-  return printed.stdout;
+  return Buffer.concat(chunks);
 }
 
 /** envd's own signals are only two, reach one pid, and throw away unread output. Negative targets are groups. */
 export async function sendSignal(link: Link, name: SignalName, targets: number[]): Promise<void> {
   const args = [name.slice('SIG'.length), ...targets.filter((target) => Math.abs(target) > 1).map(String)];
-  const script = 'name=$1; shift; for target; do kill "-$name" "$target"; done; true';
+  const script = 'name=$1; shift; for target; do kill "-$name" "$target"; done';
   await runScript(link, script, { args, asRoot: true, repeatable: name !== 'SIGINT' });
 }
 

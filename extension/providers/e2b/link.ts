@@ -3,7 +3,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type * as Sdk from 'e2b';
-import { messageOf, SandpiperError } from '../../sandbox/errors';
+import { FileError, messageOf, SandpiperError } from '../../sandbox/errors';
 import { detailOf, notRunning, outOfReach, rateLimited } from './failures';
 
 type Rpc = Sdk.Commands['rpc'];
@@ -150,7 +150,8 @@ export class Link {
     }
   }
 
-  private explain(error: unknown): SandpiperError {
+  private explain(error: unknown): Error {
+    if (error instanceof FileError) return error;
     if (isRateLimit(error)) return rateLimited();
     if (isOutage(error)) return outOfReach(this.detail(error));
     const code = hasConnectCode(error, CODES.notFound) ? 'not-found' : 'failed';

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { PassThrough, type Duplex } from 'node:stream';
 import { SandpiperError } from '../../sandbox/errors';
+import type { Files } from '../../sandbox/files';
 import { planLaunch } from '../../sandbox/launch';
 import { LaunchOutput } from '../../sandbox/launch-output';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { killTagged, listProcesses } from './control';
+import { createE2bFiles } from './files';
 import type { Link, ProcessStream } from './link';
 import { startLookout } from './lookout';
 import { E2bProcess } from './process';
@@ -21,6 +23,7 @@ export class E2bSandbox implements Sandbox {
   readonly shell = [BASH];
   readonly posix = true;
   readonly closed: AbortSignal;
+  readonly files: Files;
   private readonly processes = new Map<number, E2bProcess>();
   /** The tags of what must not outlive this link: commands, starts under way, and the lookout. */
   private readonly transient = new Set<string>();
@@ -33,6 +36,7 @@ export class E2bSandbox implements Sandbox {
     readonly root: string,
     private readonly strays: Set<string>,
   ) {
+    this.files = createE2bFiles(link, root);
     this.closed = AbortSignal.any([link.closed, this.ending.signal]);
     link.closed.addEventListener('abort', () => this.transient.forEach((tag) => strays.add(tag)));
   }

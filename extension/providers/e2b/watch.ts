@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type * as Sdk from 'e2b';
 import type { Watch, WatchEvent } from '../../sandbox/files';
-import { isWithin, isWorkspacePath } from '../../sandbox/paths';
+import { isWorkspacePath } from '../../sandbox/paths';
 import type { Link } from './link';
 
 const RESTART_MS = 250;
@@ -13,7 +13,8 @@ const MAX_BATCH = 10_000;
  * before it was looked at, so it is started again and the gap is reported as an overflow.
  */
 export class TreeWatch implements Watch {
-  private readonly folders = new Set<string>();
+  /** "s", "sr" and "src" for a folder "src2". After one is renamed, envd reports "src2" under a wrong name. */
+  private readonly beginnings = new Set<string>();
   private readonly changed = new Set<string>();
   private handle?: Sdk.WatchHandle;
   private closed = false;
@@ -34,7 +35,10 @@ export class TreeWatch implements Watch {
 
   async add(folders: readonly string[]): Promise<void> {
     this.link.closed.throwIfAborted();
-    for (const folder of folders) this.folders.add(folder);
+    for (const folder of folders) {
+      for (let end = folder.lastIndexOf('/') + 2; end < folder.length; end++)
+        this.beginnings.add(folder.slice(0, end));
+    }
   }
 
   close(): void {
@@ -75,18 +79,11 @@ export class TreeWatch implements Watch {
   private note({ name, type }: Sdk.FilesystemEvent): void {
     const kind: string = type;
     if (name === '.' && (kind === 'remove' || kind === 'rename')) return this.lose();
-    if (kind === 'rename' && this.mislabelsOthers(name)) void this.handle?.stop();
+    if (kind === 'rename' && this.beginnings.has(name)) void this.handle?.stop();
     if (!isWorkspacePath(name)) return;
     if (this.changed.size === 0) setImmediate(() => this.report());
     this.changed.add(name);
     if (this.changed.size >= MAX_BATCH) this.report();
-  }
-
-  /** After "src" is renamed, envd reports what happens in "src2" under a wrong name. */
-  private mislabelsOthers(renamed: string): boolean {
-    for (const folder of this.folders)
-      if (folder.startsWith(renamed) && !isWithin(folder, renamed)) return true;
-    return false;
   }
 
   private report(): void {

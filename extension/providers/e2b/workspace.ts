@@ -1,5 +1,6 @@
 import path from 'node:path';
 import * as z from 'zod';
+import { SandpiperError } from '../../sandbox/errors';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { runScript } from './control';
 import type { Link } from './link';
@@ -12,7 +13,13 @@ export async function workspaceRoot(link: Link, folder: string): Promise<string>
   const file = path.join(folder, 'e2b.json');
   const stored = await readStored(file, FORMAT);
   if (stored) return stored.root;
-  const root = await runScript(link, MAKE_ROOT, { repeatable: true });
+  const root = String(await runScript(link, MAKE_ROOT, { repeatable: true }));
+  if (!root.startsWith('/')) {
+    throw new SandpiperError(
+      'failed',
+      'The folder ~/workspace cannot be made in the sandbox. Use a template whose user has a home folder.',
+    );
+  }
   await writeStored(file, FORMAT, { root });
   return root;
 }

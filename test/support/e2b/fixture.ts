@@ -1,18 +1,22 @@
 // The E2B provider, pointed at a stand-in of the test's own.
-import { randomUUID } from 'node:crypto';
-import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { createE2bProvider } from '../../../extension/providers/e2b/provider';
-import type { SandboxProcess, SpawnRequest } from '../../../extension/sandbox/process';
-import type { ProviderContext, Sandbox, SandboxRef } from '../../../extension/sandbox/provider';
-import { temporaryFolder } from '../folders';
+import type { SandboxRef } from '../../../extension/sandbox/provider';
+import { operation, providerContext } from '../provider-context';
 import { startE2bServer, type Conditions } from './server';
 
-export const operation = (signal = new AbortController().signal) => ({ signal, progress() {}, log() {} });
-
-export function providerWith(environment: Record<string, string | undefined>) {
-  return createE2bProvider({ environment: () => environment } as ProviderContext);
-}
+export const E2B_CAPABILITIES = [
+  'nativeSyncIn',
+  'nativeSyncOut',
+  'concurrentSync',
+  'watch',
+  'streamingOutput',
+  'duplexCommands',
+  'independentCommands',
+  'persistentTerminals',
+  'reconnect',
+  'pause',
+] as const;
 
 export async function serverForTest(conditions: Partial<Conditions> = {}) {
   const server = await startE2bServer(conditions);
@@ -23,13 +27,10 @@ export async function serverForTest(conditions: Partial<Conditions> = {}) {
 export async function accountForTest(conditions: Partial<Conditions> = {}) {
   const server = await serverForTest(conditions);
   const environment: Record<string, string | undefined> = { ...server.environment };
-  const provider = providerWith(environment);
-  const newRef = (options = {}): SandboxRef => ({
-    identity: randomUUID(),
-    name: 'box',
-    options: provider.resolveOptions(options),
-    folder: temporaryFolder(),
-  });
+  const context = providerContext({ environment: () => environment });
+  onTestFinished(() => context.dispose());
+  const provider = createE2bProvider(context);
+  const newRef = (options = {}) => context.newRef(provider, options);
   async function create(options = {}) {
     const ref = newRef(options);
     ref.id = await provider.create(ref, operation());
@@ -40,25 +41,11 @@ export async function accountForTest(conditions: Partial<Conditions> = {}) {
     onTestFinished(() => sandbox.close());
     return sandbox;
   }
-  return { server, environment, provider, newRef, create, connect };
+  return { server, environment, context, provider, newRef, create, connect };
 }
 
 export async function sandboxForTest(conditions: Partial<Conditions> = {}) {
   const account = await accountForTest(conditions);
   const { ref, machine } = await account.create();
   return { ...account, ref, machine, sandbox: await account.connect(ref) };
-}
-
-export async function runScript(sandbox: Sandbox, script: string, request: Partial<SpawnRequest> = {}) {
-  const process = await sandbox.spawn({ argv: ['sh', '-c', script], ...request });
-  process.stdin.end();
-  const [stdout, stderr] = await Promise.all([buffer(process.stdout), buffer(process.stderr)]);
-  return { stdout: stdout.toString(), stderr: stderr.toString(), end: await process.ended };
-}
-
-/** Returns a function that gives all that the process has printed so far. */
-export function screenOf(process: SandboxProcess) {
-  let screen = '';
-  process.stdout.setEncoding('utf8').on('data', (text) => (screen += text));
-  return () => screen;
 }

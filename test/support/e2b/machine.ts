@@ -64,6 +64,12 @@ export class Machine {
     for (const stream of this.streams) stream.drop(silently);
   }
 
+  /** As an overflow does, or a new folder that is gone before it is watched. */
+  failWatches() {
+    const watches = [...this.streams].filter(({ route }) => route.endsWith('/WatchDir'));
+    for (const watch of watches) watch.end({ code: 'internal', message: 'watcher error' });
+  }
+
   async serve(url: URL, response: ServerResponse) {
     const { req: request } = response;
     const { processes, namespace, conditions } = this;

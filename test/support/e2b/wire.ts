@@ -74,6 +74,10 @@ export class Stream {
     if (response.destroyed) this.closing.abort();
   }
 
+  get route() {
+    return this.response.req.url!;
+  }
+
   keepAliveWith(message: object) {
     const seconds = Number(this.response.req.headers['keepalive-ping-interval'] ?? 90);
     if (this.closed.aborted) return;

@@ -1,7 +1,9 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { buffer, text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { operation, runScript, sandboxForTest, screenOf } from '../../../support/e2b/fixture';
+import { sandboxForTest } from '../../../support/e2b/fixture';
+import { run, screenOf, sh } from '../../../support/processes';
+import { operation } from '../../../support/provider-context';
 
 const terminal = { columns: 80, rows: 24 };
 const countOf = (name: string) =>
@@ -11,13 +13,13 @@ async function openShell(sandbox) {
   const shell = await sandbox.spawn({ argv: sandbox.shell, terminal });
   const screen = screenOf(shell);
   shell.stdin.write('kept=$((6*7)); echo "set $kept"\n');
-  await expect.poll(screen).toContain('set 42');
+  await screen.shows('set 42');
   return { shell, screen };
 }
 
 async function expectSameShell(shell, screen = screenOf(shell)) {
   shell.stdin.write('echo "still $kept"\n');
-  await expect.poll(screen).toContain('still 42');
+  await screen.shows('still 42');
 }
 
 describe('commands', () => {
@@ -37,7 +39,7 @@ describe('commands', () => {
     await machine.namespace.shell(
       `mkdir bin; ln -s /bin/echo bin/tool; echo 'PATH=$HOME/bin:$PATH' >.profile`,
     );
-    expect((await runScript(sandbox, 'tool "[$NPM_TOKEN][$PLAIN]"')).stdout).toBe('[][y]\n');
+    expect(await sh(sandbox, 'tool "[$NPM_TOKEN][$PLAIN]"')).toBe('[][y]\n');
   });
 
   test.each([
@@ -46,7 +48,7 @@ describe('commands', () => {
     ['kill $$', { kind: 'signal', number: 15 }],
   ])('report "%s" exactly, also while a descendant holds the pipes', async (script, end) => {
     const { sandbox, machine } = await sandboxForTest();
-    expect((await runScript(sandbox, script)).end).toEqual(end);
+    expect((await run(sandbox, ['sh', '-c', script])).end).toEqual(end);
     const holder = '(until [ -e /tmp/go ]; do sleep 0.1; done; echo late) &';
     const process = await sandbox.spawn({ argv: ['sh', '-c', `${holder} ${script}`] });
     expect(await process.ended).toEqual(end);
@@ -94,7 +96,7 @@ describe('commands', () => {
     const { sandbox, server } = await sandboxForTest();
     server.fail({ route: /Start/, status: 502, times: 1 });
     await expect(sandbox.spawn({ argv: ['true'] })).rejects.toThrow(/out of reach/);
-    expect((await runScript(sandbox, 'echo on')).stdout).toBe('on\n');
+    expect(await sh(sandbox, 'echo on')).toBe('on\n');
   });
 
   test('end as lost when input may have gone astray, instead of going on without it', async () => {
@@ -115,7 +117,7 @@ describe('a terminal', () => {
       terminal,
     });
     const screen = screenOf(process);
-    await expect.poll(screen).toContain('ready');
+    await screen.shows('ready');
     server.conditions.jitterMs = 200;
     const lines = Array.from({ length: 50_000 }, (_, index) => `${String(index).padStart(19, '-')}\n`);
     for (const [index, line] of lines.entries()) {
@@ -123,7 +125,7 @@ describe('a terminal', () => {
       if (index % 500 === 0) await new Promise(setImmediate);
     }
     process.stdin.write('\x04');
-    await expect.poll(screen).toContain(createHash('sha256').update(lines.join('')).digest('hex'));
+    await screen.shows(createHash('sha256').update(lines.join('')).digest('hex'));
   });
 
   test('ends up at the last of many sizes, whatever the jitter', async () => {
@@ -134,7 +136,7 @@ describe('a terminal', () => {
       Array.from({ length: 10 }, (_, step) => shell.resize({ columns: 100 + step, rows: 30 })),
     );
     shell.stdin.write('stty size\n');
-    await expect.poll(screen).toContain('30 109');
+    await screen.shows('30 109');
   });
 
   test("outlives the server's default time-outs", async () => {

@@ -1,13 +1,9 @@
 import { inspect } from 'node:util';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Account } from '../../../../extension/providers/e2b/account';
-import {
-  accountForTest,
-  operation,
-  runScript,
-  sandboxForTest,
-  serverForTest,
-} from '../../../support/e2b/fixture';
+import { accountForTest, sandboxForTest, serverForTest } from '../../../support/e2b/fixture';
+import { sh } from '../../../support/processes';
+import { operation } from '../../../support/provider-context';
 
 const MINUTE = 60_000;
 
@@ -18,7 +14,7 @@ describe('creating', () => {
     expect(machine.creation).toEqual({
       templateID: 'base',
       timeout: 1800,
-      metadata: { sandpiperIdentity: ref.identity, sandpiperName: 'box' },
+      metadata: { sandpiperIdentity: ref.identity, sandpiperName: ref.name },
       autoPause: true,
       autoResume: { enabled: false },
       allow_internet_access: false,
@@ -90,8 +86,7 @@ describe('connecting', () => {
   test('does not make a missing workspace anew, and still runs commands, in no folder', async () => {
     const { sandbox, machine, connect, ref } = await sandboxForTest();
     await machine.namespace.shell('rmdir "$1"; touch precious', sandbox.root);
-    const { stdout } = await runScript(await connect(ref), 'ls -A; ls ~');
-    expect(stdout).toBe('precious\n');
+    expect(await sh(await connect(ref), 'ls -A; ls ~')).toBe('precious\n');
   });
 
   test('says so when the template is too old', async () => {
@@ -103,9 +98,9 @@ describe('connecting', () => {
     const variables = { ...stale.environment, E2B_DEBUG: 'true', E2B_HTTP_VERSION: 'none' };
     for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
     onTestFinished(() => void vi.unstubAllEnvs());
-    const { environment, ref, provider } = await sandboxForTest();
+    const { environment, context, ref, provider } = await sandboxForTest();
     delete environment.E2B_SANDBOX_URL;
-    const account = await Account.open({ environment: () => environment }, ref.options);
+    const account = await Account.open(context, ref.options);
     const envd = await account.envd(await account.details(ref.id));
     expect(envd['envdApiUrl']).toBe(`https://49983-${ref.id}.e2b.invalid`);
     delete environment.E2B_API_KEY;
@@ -156,7 +151,7 @@ describe("the account's sandboxes", () => {
     const machine = await server.createForeign();
     const ref = { ...newRef(), id: machine.id };
     expect(await provider.find(ref)).toMatchObject([{ id: machine.id, identity: undefined }]);
-    expect((await runScript(await connect(ref), 'pwd')).stdout).toBe('/home/user/workspace\n');
+    expect(await sh(await connect(ref), 'pwd')).toBe('/home/user/workspace\n');
     machine.startedAt -= 55 * MINUTE;
     expect((await provider.renew!(ref)).warning).toMatch(/deletes this sandbox/);
   });

@@ -1,0 +1,78 @@
+// envd's file API knows no ctime, modes or links, and writes in place. So it only carries tar archives, and the
+// scripts that the base64 transport uses do the looking and the guarded changes.
+import { posix } from 'node:path';
+import { temporaryName } from '../../files/names';
+import { type Carrier, MAX_ANSWER_BYTES } from '../../files/shell/carrier';
+import { createScriptFiles } from '../../files/shell/script-files';
+import { quote } from '../../files/shell/syntax';
+import { FileError } from '../../sandbox/errors';
+import type { Files } from '../../sandbox/files';
+import { runScript } from './control';
+import type { Link } from './link';
+import { TreeWatch } from './watch';
+
+/** Linux allows 128 KiB for one argument. */
+const MAX_INLINE_BYTES = 120_000;
+
+class FileApiCarrier implements Carrier {
+  readonly chunkBytes = 8 * 1024 * 1024;
+  /** An upload makes missing folders, and must not remake a missing root. So it lands beside the root. */
+  private readonly landing: string;
+  /** Uploads that the first script to name them will move into the root, which spares a round trip. */
+  private readonly landed = new Set<string>();
+  private swept = false;
+
+  constructor(
+    private readonly link: Link,
+    readonly root: string,
+  ) {
+    this.landing = posix.join(root, '../.sandpiper-uploads');
+  }
+
+  async upload(name: string, bytes: Buffer): Promise<void> {
+    await this.land(name, bytes);
+    this.landed.add(name);
+  }
+
+  async run(script: string): Promise<Buffer> {
+    const lines = this.swept ? [] : [`find ${quote(this.landing)} -type f -mmin +60 -exec rm -f {} +`];
+    this.swept = true;
+    for (const name of [...this.landed].filter((name) => script.includes(name))) {
+      this.landed.delete(name);
+      const upload = quote(`${this.landing}/${name}`);
+      lines.push(`mv -f ${upload} ${quote(`${this.root}/${name}`)} || rm -f ${upload}`);
+    }
+    const whole = ['exec 2>/dev/null', ...lines, script].join('\n');
+    const options = { maxBytes: MAX_ANSWER_BYTES };
+    if (Buffer.byteLength(whole) <= MAX_INLINE_BYTES) return runScript(this.link, whole, options);
+    const name = temporaryName();
+    await this.land(name, Buffer.from(`rm -f "$1"; shift\n${whole}`));
+    return runScript(this.link, '. "$1"', { ...options, args: [`${this.landing}/${name}`] });
+  }
+
+  private async land(name: string, bytes: Buffer): Promise<void> {
+    const path = `${this.landing}/${name}`;
+    const write = async (signal: AbortSignal) => {
+      try {
+        await this.link.files.write(path, new Blob([bytes]), { gzip: true, requestTimeoutMs: 0, signal });
+      } catch (error) {
+        throw error instanceof Error && error.name === 'NotEnoughSpaceError'
+          ? new FileError('full', name)
+          : error;
+      }
+    };
+    try {
+      await this.link.call(write, { repeatable: true });
+    } catch (error) {
+      await runScript(this.link, 'rm -f "$1"', { args: [path] }).catch(() => {});
+      throw error;
+    }
+  }
+}
+
+export function createE2bFiles(link: Link, root: string): Files {
+  return {
+    ...createScriptFiles(new FileApiCarrier(link, root)),
+    watch: (listener) => TreeWatch.open(link, root, listener),
+  };
+}

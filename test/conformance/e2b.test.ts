@@ -1,0 +1,15 @@
+import { createE2bProvider } from '../../extension/providers/e2b/provider';
+import { E2B_CAPABILITIES } from '../support/e2b/fixture';
+import { startE2bServer } from '../support/e2b/server';
+import { describeConformance } from './suite';
+
+describeConformance('e2b, against the stand-in', {
+  capabilities: E2B_CAPABILITIES,
+  isolated: true,
+  standIn: true,
+  async setup(context) {
+    const server = await startE2bServer({ jitterMs: 3 });
+    const provider = createE2bProvider({ ...context, environment: () => server.environment });
+    return { provider, dispose: () => server.close() };
+  },
+});
