@@ -1,12 +1,12 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { mkdir, readdir, rm } from 'node:fs/promises';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { cp, mkdir, readdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { cached } from '../scripts/cache.mjs';
 import { BUILD_PACKAGES, installSystemPackages } from '../scripts/system-packages.mjs';
 import { assembleImageInContainer, findContainerEngine } from './recipe/container.mjs';
 import { RELEASE } from './recipe/debian.mjs';
-import { assembleImage, linkOrCopy, MANIFEST } from './recipe/image.mjs';
+import { assembleImage, MANIFEST } from './recipe/image.mjs';
 import { guestPath, hashSources } from './recipe/sources.mjs';
 
 /**
@@ -39,19 +39,25 @@ function isBuildPlatform() {
   return lines.includes('ID=debian') && lines.includes(`VERSION_CODENAME=${RELEASE}`);
 }
 
-/** The manifest goes first and comes back last, so that half an image is never taken for a whole one. */
+/** Copies rather than links, so that damage to the output cannot reach the cache and a new build mends it. */
 async function publish(image, outFolder) {
   const names = [...(await readdir(image)).filter((name) => name !== MANIFEST), MANIFEST];
-  const manifestIn = (folder) => readFileSync(join(folder, MANIFEST), 'utf8');
-  if (names.every((name) => existsSync(join(outFolder, name))) && manifestIn(outFolder) === manifestIn(image))
-    return;
+  const outdated = names.filter((name) => !isCopy(join(image, name), join(outFolder, name)));
+  if (outdated.length === 0) return;
 
+  // The manifest goes first and comes back last, so that half an image is never taken for a whole one.
   await mkdir(outFolder, { recursive: true });
   await rm(join(outFolder, MANIFEST), { force: true });
-  for (const name of names) {
+  for (const name of new Set([...outdated, MANIFEST])) {
     await rm(join(outFolder, name), { force: true });
-    await linkOrCopy(join(image, name), join(outFolder, name));
+    await cp(join(image, name), join(outFolder, name), { preserveTimestamps: true });
   }
+}
+
+function isCopy(original, copy) {
+  const [a, b] = [statSync(original), statSync(copy, { throwIfNoEntry: false })];
+  // Copying rounds the time to a millisecond.
+  return a.size === b?.size && Math.abs(a.mtimeMs - b.mtimeMs) < 2;
 }
 
 if (

@@ -17,7 +17,16 @@ export const BUILD_PACKAGES = [
 ];
 
 /** Debian packages that the tests need. */
-export const TEST_PACKAGES = ['bubblewrap', 'busybox-static', 'chromium', 'fonts-dejavu-core', 'python3'];
+export const TEST_PACKAGES = [
+  'bubblewrap',
+  'busybox-static',
+  'chromium',
+  'fonts-dejavu-core',
+  'g++',
+  'make',
+  'nano',
+  'python3',
+];
 
 /**
  * Installs those of `packages` that are missing, after naming them. All output goes to stderr.

@@ -103,6 +103,9 @@ int machine_prepare(void) {
 
   /* The defaults follow the size of memory, and would be too few for a real project's folders. */
   set_kernel_option("/proc/sys/fs/inotify/max_user_watches", "200000");
+  /* A closed tab pulls the plug, so what programs write must reach the disk within seconds. */
+  set_kernel_option("/proc/sys/vm/dirty_expire_centisecs", "100");
+  set_kernel_option("/proc/sys/vm/dirty_writeback_centisecs", "100");
   raise_loopback();
   random_device = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
 
@@ -196,7 +199,7 @@ const char *machine_start(bool format, uint64_t disk_bytes) {
   if (!forget_cached_blocks()) return failure("The sandbox's disk cannot be opened");
   if (format && !format_disk(disk_bytes)) return "The sandbox's disk could not be formatted. The log says why.";
   mkdir(DISK, 0755);
-  if (mount(DISK_DEVICE, DISK, "ext4", MS_NOATIME, "errors=remount-ro,noinit_itable") < 0) {
+  if (mount(DISK_DEVICE, DISK, "ext4", MS_NOATIME, "commit=2,errors=remount-ro,noinit_itable") < 0) {
     return failure("The sandbox's disk is damaged, and has been left as it is");
   }
   if (!switch_root() || !workspace_open(WORKSPACE)) return failure("The system on the sandbox's disk cannot be put together");

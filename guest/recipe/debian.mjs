@@ -45,8 +45,6 @@ export async function openArchive(folder) {
 
   await aptGet('update', '--error-on=any');
   return {
-    /** Each is a mirror's address and a suite, as in a line of sources.list. */
-    sources,
     /** Downloads just these packages, and returns the paths of all that were downloaded. */
     download: (names) => aptGet('download', ...names).then(downloaded),
     /** The same, with everything that they depend on. */
@@ -67,17 +65,16 @@ export async function unpack(deb, folder) {
   await run(['dpkg-deb', '--extract', deb, folder]);
 }
 
+/** Each is a mirror's address and a suite, as in a line of sources.list. */
 async function debianSources() {
-  const targets = await run([
-    'apt-get',
-    'indextargets',
-    '--no-release-info',
-    '--format',
-    '$(REPO_URI) $(RELEASE) $(COMPONENT)',
-    'Identifier: Packages',
-  ]);
-  const wanted = new RegExp(`^\\S+debian\\S* ${RELEASE}(-updates|-security)?(?= main$)`, 'gm');
-  const sources = [...new Set(targets.match(wanted))];
+  const list = async (...filter) => {
+    const format = ['--format', '$(REPO_URI) $(RELEASE) $(COMPONENT)'];
+    const targets = await run(['apt-get', 'indextargets', ...format, ...filter]);
+    return [...new Set(targets.match(new RegExp(`^\\S+ ${RELEASE}(-updates|-security)?(?= main$)`, 'gm')))];
+  };
+  // Who publishes a source is known only once this system's apt has fetched its lists.
+  const known = await list('Origin: Debian');
+  const sources = known.length > 0 ? known : await list('--no-release-info');
   if (sources.length === 0) {
     throw new Error(
       `This system's apt sources name no Debian mirror for ${RELEASE}. Add one, then try again.`,

@@ -61,6 +61,6 @@ export async function assembleImage(folder) {
 }
 
 /** A link costs no space, but cannot cross disks. */
-export async function linkOrCopy(source, target) {
+async function linkOrCopy(source, target) {
   await link(source, target).catch(() => copyFile(source, target));
 }

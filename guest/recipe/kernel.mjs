@@ -14,7 +14,7 @@ export async function buildKernel() {
   const text = await readFile(new URL('../kernel.config', import.meta.url), 'utf8');
   const options = text.match(/^CONFIG_\S+/gm).sort();
   return cached('guest-kernel', { REVISION, RELEASE, SOURCE, options }, (folder, scratch) =>
-    withProgress('Building the Linux kernel (once; about ten minutes)', async () => {
+    withProgress('Building the Linux kernel (once; five to ten minutes)', async () => {
       const archive = await openArchive(join(scratch, 'apt'));
       const [deb] = await archive.download([SOURCE]);
       await unpack(deb, scratch);
