@@ -3,36 +3,22 @@ import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
+import { BROWSER_BUNDLE, NODE_BUNDLE } from './scripts/bundle-options.mjs';
 
 const root = import.meta.dirname;
 const dist = path.join(root, 'dist');
 const { version } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
 
-const forNode = {
-  platform: 'node',
-  target: 'node20',
-  // The last three are optional accelerators, which their users do without.
-  external: ['vscode', '@lydell/node-pty', 'bufferutil', 'utf-8-validate', 'msgpackr-extract'],
-  define: { 'import.meta.url': 'importMetaUrl' },
-  inject: [path.join(root, 'scripts/import-meta-url.mjs')],
-};
-const forBrowser = {
-  platform: 'browser',
-  target: 'es2022',
-  // v86 reaches for these only under Node.
-  external: ['fs', 'crypto', 'perf_hooks', 'node:*'],
-};
-
 const BUNDLES = {
-  'extension.js': { ...forNode, entryPoints: ['extension/editor/extension.ts'] },
-  'cli.js': { ...forNode, entryPoints: ['extension/cli/main.ts'], banner: { js: '#!/usr/bin/env node' } },
-  'service/main.js': { ...forNode, entryPoints: ['extension/service/main.ts'] },
-  'service/local-agent.js': { ...forNode, entryPoints: ['extension/providers/local/inner/main.ts'] },
-  'service/v86-worker.js': { ...forNode, entryPoints: ['extension/providers/v86/worker.ts'] },
+  'extension.js': { ...NODE_BUNDLE, entryPoints: ['extension/editor/extension.ts'] },
+  'cli.js': { ...NODE_BUNDLE, entryPoints: ['extension/cli/main.ts'], banner: { js: '#!/usr/bin/env node' } },
+  'service/main.js': { ...NODE_BUNDLE, entryPoints: ['extension/service/main.ts'] },
+  'service/local-agent.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/local/inner/main.ts'] },
+  'service/v86-worker.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/v86/worker.ts'] },
   'service/v86.wasm': { entryPoints: ['node_modules/v86/build/v86.wasm'], loader: { '.wasm': 'copy' } },
-  'service/webview/page.js': { ...forBrowser, entryPoints: ['webview/page.ts'] },
+  'service/webview/page.js': { ...BROWSER_BUNDLE, entryPoints: ['webview/page.ts'] },
   'service/webview/page.css': { entryPoints: ['webview/page.css'] },
-  'service/webview/worker.js': { ...forBrowser, entryPoints: ['webview/worker.ts'] },
+  'service/webview/worker.js': { ...BROWSER_BUNDLE, entryPoints: ['webview/worker.ts'] },
 };
 
 const asked = process.argv.slice(2);
