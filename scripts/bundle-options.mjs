@@ -15,4 +15,3 @@ export const BROWSER_BUNDLE = {
   // v86 reaches for these only under Node.
   external: ['fs', 'crypto', 'perf_hooks', 'node:*'],
 };
-

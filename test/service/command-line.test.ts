@@ -30,7 +30,9 @@ describe('run', () => {
   test('names the ignored output that it drops, and --keep brings some back', async () => {
     const cwd = temporaryFolder({ '.gitignore': 'build/\n*.log\n' });
     const script = 'mkdir build; echo 1 > build/app; echo 2 > run.log; sleep 600 >/dev/null 2>&1 & exit 5';
-    const result = await sandpiper.run(['run', ...LOCAL, '--keep', 'build/**', '--', 'sh', '-c', script], { cwd });
+    const result = await sandpiper.run(['run', ...LOCAL, '--keep', 'build/**', '--', 'sh', '-c', script], {
+      cwd,
+    });
     expect(result).toMatchObject({ code: 5, stderr: expect.stringMatching(/dropped[^]*run\.log/) });
     expect(Object.keys(readFiles(cwd)).sort()).toEqual(['.gitignore', 'build/app']);
     expect(await names()).toEqual([]);
@@ -42,7 +44,10 @@ describe('run', () => {
   ])('keeps a sandbox whose work is held, and turns exit %i into %i', async (own, code) => {
     const cwd = temporaryFolder();
     const args = ['run', ...LOCAL, '--name', 'kept', '--', 'sh', '-c', `echo x > .envrc; exit ${own}`];
-    expect(await sandpiper.run(args, { cwd })).toMatchObject({ code, stderr: expect.stringContaining('kept is kept') });
+    expect(await sandpiper.run(args, { cwd })).toMatchObject({
+      code,
+      stderr: expect.stringContaining('kept is kept'),
+    });
     expect(await sandpiper.sh('kept', 'cat .envrc')).toBe('x\n');
     expect(readFiles(cwd)).toEqual({});
     await sandpiper.ok(['destroy', 'kept', '--force']);
@@ -50,7 +55,10 @@ describe('run', () => {
 
   test('brings work back and cleans up after Ctrl-C', async () => {
     const cwd = temporaryFolder();
-    const running = sandpiper.start(['run', ...LOCAL, '--', 'sh', '-c', 'echo 1 > early; echo go; sleep 600'], { cwd });
+    const running = sandpiper.start(
+      ['run', ...LOCAL, '--', 'sh', '-c', 'echo 1 > early; echo go; sleep 600'],
+      { cwd },
+    );
     await expect.poll(running.stdout).toBe('go\n');
     running.child.kill('SIGINT');
     expect((await running.result).code).toBe(130);
@@ -64,7 +72,11 @@ describe('boot', () => {
     const args = ['boot', ...LOCAL, '--name', 'twin'];
     const said = await Promise.all([sandpiper.ok(args), sandpiper.ok(args)]);
     expect(said.map((line) => line.split(' ')[0]).sort()).toEqual(['Created', 'Reused']);
-    for (const other of [['--provider', 'v86'], ['--sync', temporaryFolder()], ['-o', 'isolate=false']]) {
+    for (const other of [
+      ['--provider', 'v86'],
+      ['--sync', temporaryFolder()],
+      ['-o', 'isolate=false'],
+    ]) {
       const result = await sandpiper.run(['boot', '--name', 'TWIN', ...other]);
       expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('other options') });
     }
@@ -72,17 +84,20 @@ describe('boot', () => {
     await sandpiper.ok(['destroy', 'twin', '--yes']);
   });
 
-  test.each(['auto', 'base64'])('ls --json tells the transport and why, with --transport %s', async (asked) => {
-    const folder = await bootOn('listed', { a: '1' }, '--transport', asked);
-    const [info] = await sandpiper.json(['ls']);
-    expect(info).toMatchObject({ name: 'listed', provider: 'local', state: 'running' });
-    expect(info.transport).toBe(asked === 'auto' ? 'native' : 'base64');
-    expect(info.transportReason).not.toBe('');
-    expect(Object.keys(info.capabilities).sort()).toEqual([...CAPABILITIES].sort());
-    await sandpiper.sh('listed', 'cat a > b');
-    expect(readFiles(folder)).toEqual({ a: '1', b: '1' });
-    await sandpiper.ok(['destroy', 'listed', '--yes']);
-  });
+  test.each(['auto', 'base64'])(
+    'ls --json tells the transport and why, with --transport %s',
+    async (asked) => {
+      const folder = await bootOn('listed', { a: '1' }, '--transport', asked);
+      const [info] = await sandpiper.json(['ls']);
+      expect(info).toMatchObject({ name: 'listed', provider: 'local', state: 'running' });
+      expect(info.transport).toBe(asked === 'auto' ? 'native' : 'base64');
+      expect(info.transportReason).not.toBe('');
+      expect(Object.keys(info.capabilities).sort()).toEqual([...CAPABILITIES].sort());
+      await sandpiper.sh('listed', 'cat a > b');
+      expect(readFiles(folder)).toEqual({ a: '1', b: '1' });
+      await sandpiper.ok(['destroy', 'listed', '--yes']);
+    },
+  );
 
   test('a sandbox that is not isolated says so', async () => {
     const { stderr } = await sandpiper.run(['boot', ...LOCAL, '--name', 'bare', '-o', 'isolate=false']);
@@ -109,40 +124,58 @@ describe('bad input', () => {
     [['exec', 'x', '--timeout', 'soon', '--', 'true'], 2, 'must be a number'],
     [['frobnicate'], 2, 'unknown command'],
   ])('%j exits %i and names the cause', async (args, code, cause) => {
-    expect(await sandpiper.run(args)).toMatchObject({ code, stdout: '', stderr: expect.stringContaining(cause) });
+    expect(await sandpiper.run(args)).toMatchObject({
+      code,
+      stdout: '',
+      stderr: expect.stringContaining(cause),
+    });
     expect(readdirSync(path.join(sandpiper.home, 'sandboxes'))).toEqual([]);
   });
 
   test.each([
     ['cut short', (text) => text.slice(0, 40), 'damaged'],
     ['from a newer version', (text) => text.replace('"format":1', '"format":99'), 'newer'],
-    ['from an unknown provider', (text) => text.replace('"provider":"local"', '"provider":"future"'), 'future'],
-  ])('a record that is %s is reported and left alone, and works again once mended', async (_, spoil, cause) => {
-    const own = Sandpiper.forTest();
-    await own.ok(['boot', ...LOCAL, '--name', 'hurt']);
-    await own.sh('hurt', 'echo precious > work');
-    await own.ok(['service', 'stop']);
-    const sandboxes = path.join(own.home, 'sandboxes');
-    const file = path.join(sandboxes, readdirSync(sandboxes)[0], 'record.json');
-    const good = readFileSync(file, 'utf8');
-    writeFileSync(file, spoil(good));
+    [
+      'from an unknown provider',
+      (text) => text.replace('"provider":"local"', '"provider":"future"'),
+      'future',
+    ],
+  ])(
+    'a record that is %s is reported and left alone, and works again once mended',
+    async (_, spoil, cause) => {
+      const own = Sandpiper.forTest();
+      await own.ok(['boot', ...LOCAL, '--name', 'hurt']);
+      await own.sh('hurt', 'echo precious > work');
+      await own.ok(['service', 'stop']);
+      const sandboxes = path.join(own.home, 'sandboxes');
+      const file = path.join(sandboxes, readdirSync(sandboxes)[0], 'record.json');
+      const good = readFileSync(file, 'utf8');
+      writeFileSync(file, spoil(good));
 
-    expect(await own.json(['ls'])).toMatchObject([{ name: 'hurt', state: 'damaged' }]);
-    for (const args of [['destroy', 'hurt', '--force'], ['boot', ...LOCAL, '--name', 'hurt']]) {
-      expect(await own.run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
-    }
-    await own.ok(['boot', ...LOCAL, '--name', 'other']);
-    await own.ok(['service', 'stop']);
-    expect(readFileSync(file, 'utf8')).toBe(spoil(good));
+      expect(await own.json(['ls'])).toMatchObject([{ name: 'hurt', state: 'damaged' }]);
+      for (const args of [
+        ['destroy', 'hurt', '--force'],
+        ['boot', ...LOCAL, '--name', 'hurt'],
+      ]) {
+        expect(await own.run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+      }
+      await own.ok(['boot', ...LOCAL, '--name', 'other']);
+      await own.ok(['service', 'stop']);
+      expect(readFileSync(file, 'utf8')).toBe(spoil(good));
 
-    writeFileSync(file, `\ufeff${JSON.stringify(JSON.parse(good), null, 2).replaceAll('\n', '\r\n')}\r\n`);
-    expect(await own.sh('hurt', 'cat work')).toBe('precious\n');
-  });
+      writeFileSync(file, `\ufeff${JSON.stringify(JSON.parse(good), null, 2).replaceAll('\n', '\r\n')}\r\n`);
+      expect(await own.sh('hurt', 'cat work')).toBe('precious\n');
+    },
+  );
 
   test("a file name from the sandbox cannot act on the user's terminal", async () => {
     await bootOn('sly', {}, '--sync-mode', 'review');
     await sandpiper.sh('sly', String.raw`touch "$(printf 'a\033[2Jb')"`);
-    for (const args of [['changes', 'sly'], ['sync', 'sly'], ['destroy', 'sly', '--yes']]) {
+    for (const args of [
+      ['changes', 'sly'],
+      ['sync', 'sly'],
+      ['destroy', 'sly', '--yes'],
+    ]) {
       const { stdout, stderr } = await sandpiper.run(args);
       expect(stdout + stderr).toContain(String.raw`a\u001b[2Jb`);
       expect(stdout + stderr).not.toContain('\x1b');
@@ -155,7 +188,9 @@ describe('sync', () => {
   test('--no-watch syncs only when asked, and a conflict keeps both versions until it is resolved', async () => {
     const folder = await bootOn('manual', { a: 'base', b: 'base' }, '--no-watch');
     writeFiles(folder, { a: 'mine', b: 'mine' });
-    expect(await sandpiper.sh('manual', 'cat a; printf theirs > a; printf theirs > b; printf new > c')).toBe('base');
+    expect(await sandpiper.sh('manual', 'cat a; printf theirs > a; printf theirs > b; printf new > c')).toBe(
+      'base',
+    );
     expect(existsSync(path.join(folder, 'c'))).toBe(false);
 
     const result = await sandpiper.run(['sync', 'manual', '--json']);
@@ -192,7 +227,10 @@ describe('sync', () => {
     const files = Object.fromEntries(Array.from({ length: 21 }, (_, n) => [`f${n}`, `${n}`]));
     const folder = await bootOn('wiped', files);
     await sandpiper.sh('wiped', 'rm f*');
-    expect(await sandpiper.run(['sync', 'wiped'])).toMatchObject({ code: 3, stderr: expect.stringContaining('--restore') });
+    expect(await sandpiper.run(['sync', 'wiped'])).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining('--restore'),
+    });
     expect(readFiles(folder)).toEqual(files);
 
     await sandpiper.ok(['sync', 'wiped', '--restore']);
@@ -252,7 +290,10 @@ describe('destroy', () => {
   test('it syncs first, names ignored output, asks unless told not to, and succeeds twice', async () => {
     const folder = await bootOn('done', {}, '--no-watch');
     await sandpiper.sh('done', 'printf 1 > late; mkdir node_modules; touch node_modules/x');
-    expect(await sandpiper.run(['destroy', 'done'])).toMatchObject({ code: 2, stderr: expect.stringContaining('--yes') });
+    expect(await sandpiper.run(['destroy', 'done'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('--yes'),
+    });
     expect(await sandpiper.run(['destroy', 'done', '--yes'])).toMatchObject({
       code: 0,
       stderr: expect.stringContaining('node_modules'),
@@ -294,7 +335,10 @@ describe('the service', () => {
 
   test('a capability that is missing is explained', async () => {
     await sandpiper.ok(['boot', ...LOCAL, '--name', 'awake']);
-    expect(await sandpiper.run(['pause', 'awake'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/cannot be paused: \w/) });
+    expect(await sandpiper.run(['pause', 'awake'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/cannot be paused: \w/),
+    });
     await sandpiper.ok(['destroy', 'awake', '--yes']);
   });
 });

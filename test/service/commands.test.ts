@@ -6,7 +6,8 @@ const sandpiper = new Sandpiper();
 afterAll(() => sandpiper.dispose());
 
 describe.each(['local', 'v86'])('commands on %s', (name) => {
-  const exec = (argv, flags = [], options?) => sandpiper.run(['exec', name, ...flags, '--', ...argv], options);
+  const exec = (argv, flags = [], options?) =>
+    sandpiper.run(['exec', name, ...flags, '--', ...argv], options);
   const sleepers = async () =>
     (await sandpiper.sh(name, 'cat /proc/[0-9]*/stat 2>/dev/null; true')).match(/\(sleep\) [^Z]/g) ?? [];
 
@@ -21,19 +22,26 @@ describe.each(['local', 'v86'])('commands on %s', (name) => {
   });
 
   test('arguments are never reinterpreted', async () => {
-    const odd = ['$(id)', '*', 'a b', '', '--help', "'\"", 'line\nbreak'];
+    const odd = ['$(id)', '*', 'a b', '', '--help', '\'"', 'line\nbreak'];
     expect((await exec(['printf', '[%s]', ...odd])).stdout).toBe(odd.map((word) => `[${word}]`).join(''));
   });
 
   test("a program's own 143 is passed on as it is, and a missing program is 127", async () => {
     expect(await exec(['sh', '-c', 'exit 143'])).toMatchObject({ code: 143, stderr: '' });
-    expect(await exec(['no-such-program'])).toMatchObject({ code: 127, stderr: expect.stringContaining('no-such') });
+    expect(await exec(['no-such-program'])).toMatchObject({
+      code: 127,
+      stderr: expect.stringContaining('no-such'),
+    });
   });
 
   test('a time-out ends descendants that ignore TERM or left the session, and the sandbox stays usable', async () => {
     const script = 'echo started; (trap "" TERM; sleep 600) & (setsid sleep 600 &); sleep 600';
     const result = await exec(['sh', '-c', script], ['--timeout', '2']);
-    expect(result).toMatchObject({ code: 124, stdout: 'started\n', stderr: expect.stringContaining('timed out') });
+    expect(result).toMatchObject({
+      code: 124,
+      stdout: 'started\n',
+      stderr: expect.stringContaining('timed out'),
+    });
     expect(await sleepers()).toEqual([]);
   });
 
@@ -63,7 +71,10 @@ describe.each(['local', 'v86'])('commands on %s', (name) => {
     await sandpiper.sh(name, 'mkdir sub; ln -s /etc out');
     expect((await exec(['pwd'], ['--cwd', './sub/'])).stdout).toBe('/workspace/sub\n');
     for (const cwd of ['..', '/etc', 'sub/../..']) {
-      expect(await exec(['pwd'], ['--cwd', cwd])).toMatchObject({ code: 2, stderr: expect.stringContaining('outside') });
+      expect(await exec(['pwd'], ['--cwd', cwd])).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('outside'),
+      });
     }
     expect(await exec(['pwd'], ['--cwd', 'out'])).toMatchObject({ code: 1, stdout: '' });
   });

@@ -1,5 +1,13 @@
 import { createHash } from 'node:crypto';
-import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import fc from 'fast-check';
@@ -25,7 +33,9 @@ test.each(['local', 'v86'])(
     const ours = Array.from({ length: FILES }, (_, n) => `ours/${n % 10}/${n}`);
     const theirs = Array.from({ length: FILES / 3 }, (_, n) => `theirs/${n}`);
     const versions = new Map(ours.map((file) => [file, 0]));
-    const folder = temporaryFolder(Object.fromEntries([...ours, ...theirs].map((file) => [file, contentOf(file, 0)])));
+    const folder = temporaryFolder(
+      Object.fromEntries([...ours, ...theirs].map((file) => [file, contentOf(file, 0)])),
+    );
     const draft = path.join(temporaryFolder(), 'draft');
     const edit = (file: string) => {
       expect(readFileSync(path.join(folder, file), 'utf8')).toBe(contentOf(file, versions.get(file)));
@@ -45,7 +55,8 @@ test.each(['local', 'v86'])(
     await client.call.boot({ name, provider, sync: { folder, watch: false } });
     const run = async (...argv) => {
       const output = [];
-      const { code } = await client.exec({ name, argv }, { onOutput: (data) => void output.push(data) }).result;
+      const { code } = await client.exec({ name, argv }, { onOutput: (data) => void output.push(data) })
+        .result;
       expect(code, Buffer.concat(output).toString()).toBe(0);
     };
     const changeBothSides = async (version: number) => {
@@ -82,7 +93,9 @@ test.each(['local', 'v86'])(
 
       const { pending } = await client.call.sync(name);
       expectLocalIsRight();
-      expect(pending.filter((change) => change.path.startsWith('ours/') || change.kind === 'conflict')).toEqual([]);
+      expect(
+        pending.filter((change) => change.path.startsWith('ours/') || change.kind === 'conflict'),
+      ).toEqual([]);
       if (pending.length > 0) await client.call.decide(name, 'sandbox', [{ path: 'theirs' }]);
     }
 
@@ -92,7 +105,9 @@ test.each(['local', 'v86'])(
     await client.call.exportFiles(name, copy);
     expect(readFiles(copy)).toEqual(readFiles(folder));
     expect(Object.keys(readFiles(folder))).toHaveLength(ours.length + theirs.length);
-    console.log(`${provider}: ${interrupted} of ${KILLS} kills came during a pass of about ${Math.round(passMs)} ms`);
+    console.log(
+      `${provider}: ${interrupted} of ${KILLS} kills came during a pass of about ${Math.round(passMs)} ms`,
+    );
   },
 );
 
@@ -106,7 +121,10 @@ test("npm's own package hashes the same in the VM, and its files and edits outli
     .filter((entry) => entry.isFile())
     .map((entry) => path.relative(folder, path.join(entry.parentPath, entry.name)));
   expect(files.length).toBeGreaterThan(1000);
-  const md5 = (file) => createHash('md5').update(readFileSync(path.join(folder, file))).digest('hex');
+  const md5 = (file) =>
+    createHash('md5')
+      .update(readFileSync(path.join(folder, file)))
+      .digest('hex');
   const expected = files.map((file) => `${md5(file)}  ./${file}`).sort();
 
   const sandpiper = Sandpiper.forTest();

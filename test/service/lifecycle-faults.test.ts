@@ -15,7 +15,10 @@ const cases = (steps) => steps.flatMap((step) => FAULTS.map((fault) => [fault, s
 
 async function sh(script) {
   let output = '';
-  const command = bench.client.exec({ name, argv: ['sh', '-c', script] }, { onOutput: (data) => void (output += data) });
+  const command = bench.client.exec(
+    { name, argv: ['sh', '-c', script] },
+    { onOutput: (data) => void (output += data) },
+  );
   expect((await command.result).code).toBe(0);
   return output;
 }
@@ -40,7 +43,16 @@ afterEach(async () => {
 });
 
 describe('boot', () => {
-  const steps = ['before create', 'after create', 'before connect', 'before command', 'before scan', 'before apply', 'after apply', 'before flush'];
+  const steps = [
+    'before create',
+    'after create',
+    'before connect',
+    'before command',
+    'before scan',
+    'before apply',
+    'after apply',
+    'before flush',
+  ];
 
   test.each(cases(steps))('a %s %s leaks nothing, and a retry finishes', async (fault, step) => {
     const folder = temporaryFolder({ a: '1' });
@@ -63,7 +75,9 @@ describe('boot', () => {
       destroying = call().destroy(name, {});
       await call().status();
     };
-    expect(await bench.inject('before create', 'cancel', () => call().boot({ name }), destroy)).toMatchObject({ code: 'cancelled' });
+    expect(await bench.inject('before create', 'cancel', () => call().boot({ name }), destroy)).toMatchObject(
+      { code: 'cancelled' },
+    );
     expect(await destroying).toMatchObject({ outcome: 'destroyed' });
     await expectNothingIsLeft();
   });
@@ -78,7 +92,14 @@ describe('boot', () => {
 });
 
 describe('terminal start', () => {
-  const steps = ['before find', 'before start', 'after start', 'before connect', 'before shell', 'after shell'];
+  const steps = [
+    'before find',
+    'before start',
+    'after start',
+    'before connect',
+    'before shell',
+    'after shell',
+  ];
   // A provider that fails a start has cleaned up after it: the conformance suite sees to that.
   const table = cases(steps).filter(([fault, step]) => !(fault === 'failure' && step === 'after shell'));
 
@@ -103,7 +124,15 @@ describe('terminal start', () => {
   });
 });
 
-const DESTROY_STEPS = ['before find', 'before command', 'after command #2', 'before scan', 'before flush', 'before command #3', 'before find #2'];
+const DESTROY_STEPS = [
+  'before find',
+  'before command',
+  'after command #2',
+  'before scan',
+  'before flush',
+  'before command #3',
+  'before find #2',
+];
 
 async function bootWithWork() {
   const folder = temporaryFolder();
@@ -176,7 +205,9 @@ describe('destroy', () => {
     await sh('touch second');
     const refusal = await call().destroy(name, { identity, accepted: losses });
     expect(refusal).toMatchObject({ outcome: 'would-lose', losses: [{ items: ['first', 'second'] }] });
-    expect(await call().destroy(name, { identity, accepted: refusal.losses })).toMatchObject({ outcome: 'destroyed' });
+    expect(await call().destroy(name, { identity, accepted: refusal.losses })).toMatchObject({
+      outcome: 'destroyed',
+    });
   });
 
   test('a newer sandbox of the same name is not touched', async () => {
@@ -203,7 +234,10 @@ describe('destroy', () => {
     expect((await call().destroy(name, { force: true })).warning).toContain('may still exist');
     await bench.sandpiper.killService();
     bench.client = await bench.sandpiper.connect();
-    expect(await call().state()).toMatchObject({ sandboxes: [], tombstones: [{ name, id: expect.any(String) }] });
+    expect(await call().state()).toMatchObject({
+      sandboxes: [],
+      tombstones: [{ name, id: expect.any(String) }],
+    });
     expect(bench.ledger()).toEqual([name]);
     expect(existsSync(bench.file('released'))).toBe(false);
 

@@ -15,7 +15,9 @@ describe.each([
   const events = [];
   let client;
   const connect = async () => {
-    client = await sandpiper.connect({ handlers: { filesChanged: (_, heard) => void events.push(...heard) } });
+    client = await sandpiper.connect({
+      handlers: { filesChanged: (_, heard) => void events.push(...heard) },
+    });
   };
   beforeAll(async () => {
     await connect();
@@ -44,7 +46,8 @@ describe.each([
       ['bad-name', () => client.readFile(name, '../etc/passwd')],
       ['bad-name', () => client.call.move(name, 'file', '/tmp/x', true)],
     ];
-    for (const [problem, attempt] of attempts) await expect(attempt(), `${attempt}`).rejects.toMatchObject({ problem });
+    for (const [problem, attempt] of attempts)
+      await expect(attempt(), `${attempt}`).rejects.toMatchObject({ problem });
   });
 
   test('a change made inside is reported for a folder that was looked into', async () => {
@@ -52,13 +55,15 @@ describe.each([
     await client.call.watchFiles(name, true);
     await client.call.readFolder(name, 'seen');
     await sandpiper.sh(name, 'cd seen; rm old; echo x > edited; touch new');
-    await expect.poll(() => events).toEqual(
-      expect.arrayContaining([
-        { path: 'seen/old', change: 'deleted' },
-        { path: 'seen/edited', change: 'changed' },
-        { path: 'seen/new', change: 'created' },
-      ]),
-    );
+    await expect
+      .poll(() => events)
+      .toEqual(
+        expect.arrayContaining([
+          { path: 'seen/old', change: 'deleted' },
+          { path: 'seen/edited', change: 'changed' },
+          { path: 'seen/new', change: 'created' },
+        ]),
+      );
   });
 
   test('a save that has returned survives a kill', async () => {

@@ -18,7 +18,9 @@ describe.each(['local', 'v86'])('terminals on %s', (name) => {
   test('what is typed while booting is kept, and the size is the last one given', async () => {
     const booting = client.call.boot({ name, provider: name });
     let id;
-    await expect.poll(async () => ({ id } = await client.call.createTerminal(name)), { interval: 1 }).toBeDefined();
+    await expect
+      .poll(async () => ({ id } = await client.call.createTerminal(name)), { interval: 1 })
+      .toBeDefined();
     const view = await viewTerminal(client, id);
     await view.link.resize({ columns: 0, rows: 0 });
     await view.link.resize({ columns: 91, rows: 27 });
@@ -62,7 +64,9 @@ describe.each(['local', 'v86'])('terminals on %s', (name) => {
   test('a terminal outlives its client, and the replay asks nothing', async () => {
     const window = await sandpiper.connect();
     const before = await openTerminal(window, name);
-    await before.type(String.raw`kept=yes; seq 100; printf '\e[6n'; read -sdR at; echo "asked-$((1+1))"` + '\r');
+    await before.type(
+      String.raw`kept=yes; seq 100; printf '\e[6n'; read -sdR at; echo "asked-$((1+1))"` + '\r',
+    );
     await before.sees('asked-2');
     window.close();
 

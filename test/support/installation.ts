@@ -7,7 +7,8 @@ import { DIST } from './cli';
 export function copyInstallation(build: { version?: string; id: string }) {
   const root = mkdtempSync(path.join(tmpdir(), 'sandpiper-install-'));
   const dist = path.join(root, 'dist');
-  for (const name of ['cli.js', 'service']) cpSync(path.join(DIST, name), path.join(dist, name), { recursive: true });
+  for (const name of ['cli.js', 'service'])
+    cpSync(path.join(DIST, name), path.join(dist, name), { recursive: true });
   symlinkSync(path.join(DIST, 'guest'), path.join(dist, 'guest'));
   symlinkSync(path.join(DIST, '../node_modules'), path.join(root, 'node_modules'));
   const original = JSON.parse(readFileSync(path.join(DIST, 'build.json'), 'utf8'));

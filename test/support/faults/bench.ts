@@ -1,4 +1,12 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { build } from 'esbuild';
@@ -69,7 +77,9 @@ export async function startFaultBench() {
 export function descendantsOf(pid: number) {
   const table = readdirSync('/proc').flatMap((name) => {
     try {
-      const [, id, program, state, parent] = /^(\d+) \((.*)\) (\w) (\d+)/s.exec(readFileSync(`/proc/${name}/stat`, 'utf8'));
+      const [, id, program, state, parent] = /^(\d+) \((.*)\) (\w) (\d+)/s.exec(
+        readFileSync(`/proc/${name}/stat`, 'utf8'),
+      );
       return /^\d+$/.test(name) ? [{ pid: Number(id), program, state, parent: Number(parent) }] : [];
     } catch {
       return [];

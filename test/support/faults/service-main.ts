@@ -72,7 +72,10 @@ function createFaultyProvider(context) {
       const [real] = await local.find(ref);
       return readdirSync(file('ledger'))
         .filter((name) => name.split('+')[0] === ref.name)
-        .map((name) => ({ ...JSON.parse(readFileSync(file('ledger', name), 'utf8')), state: real?.state ?? 'stopped' }));
+        .map((name) => ({
+          ...JSON.parse(readFileSync(file('ledger', name), 'utf8')),
+          state: real?.state ?? 'stopped',
+        }));
     }),
     // Like a careless engine, it deletes whatever has the name.
     destroy: stepped('delete', async (ref) => {
