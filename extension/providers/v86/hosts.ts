@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { Duplex } from 'node:stream';
 import { Worker } from 'node:worker_threads';
-import type { ProviderContext } from '../../sandbox/provider';
+import type { ProviderContext, SandboxRef } from '../../sandbox/provider';
 
 /** Somewhere for one machine to run. */
 export interface Host {
@@ -34,9 +34,13 @@ export function startWorker(bundles: string): Host {
 }
 
 /** Undefined when no window is connected. */
-export async function openPage(context: ProviderContext, name: string): Promise<Host | undefined> {
+export async function openPage(
+  context: ProviderContext,
+  { identity, name }: SandboxRef,
+): Promise<Host | undefined> {
   const bundled = (file: string) => path.join(context.bundles, file);
   const channel = await context.openPage({
+    identity,
     title: `${name} (Linux VM)`,
     script: bundled('webview/page.js'),
     style: bundled('webview/page.css'),

@@ -106,7 +106,7 @@ export class Launcher {
 
   async #openHost(ref: SandboxRef, { signal, log }: Operation): Promise<Host> {
     if (readOptions(ref.options).host === 'webview') {
-      const opening = openPage(this.context, ref.name);
+      const opening = openPage(this.context, ref);
       const page = await unlessAborted(opening, signal).catch((error: unknown) => {
         opening.then((late) => late?.channel.destroy()).catch(() => {});
         throw error;

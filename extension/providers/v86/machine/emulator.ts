@@ -5,7 +5,8 @@ import { V86, type V86Options } from 'v86';
 export interface Drive {
   readonly bytes: number;
   read(offset: number, length: number): Uint8Array | Promise<Uint8Array>;
-  write(offset: number, bytes: Uint8Array): void;
+  /** A promise makes the guest wait. */
+  write(offset: number, bytes: Uint8Array): Promise<void> | undefined;
   flush(): Promise<void>;
 }
 
@@ -68,6 +69,8 @@ const STATUS_BUSY = 0xd0;
 /** Above this, a new emulator's memory has never been written, by the BIOS or by wasm's allocator. */
 const TOUCHED_BYTES = 16 << 20;
 const HELD_BACK_MS = 5;
+/** A drive takes one command at a time. A guest that piles them up would fill the host's memory. */
+const MAX_TRANSFERS = 8;
 
 export class Emulator {
   /** Time spent running the processor. */
@@ -239,6 +242,7 @@ export class Emulator {
       .catch((error: unknown) => this.setup.onEnd('crash', error))
       .finally(() => this.#transfers.delete(tracked));
     this.#transfers.add(tracked);
+    if (this.#transfers.size > MAX_TRANSFERS) throw new Error('The guest does not wait for its drives.');
   }
 }
 
@@ -265,8 +269,9 @@ class DriveAdapter {
   }
 
   set(offset: number, bytes: Uint8Array, done: () => void): void {
-    this.drive.write(offset, bytes);
-    done();
+    const wait = this.drive.write(offset, bytes);
+    if (wait) this.track(wait.then(done));
+    else done();
   }
 
   /** With these two, v86 looks for a partition table, to guess a geometry that Linux does not use. */

@@ -13,7 +13,9 @@ import {
 import { RelayedDrive } from './relayed-drive';
 
 /** The guest waits while this much is on its way to the service, so a flood cannot fill the host's memory. */
-const MAX_BACKLOG = 8 << 20;
+const MAX_BACKLOG = 4 << 20;
+/** Only a guest that abuses its port gets this far past that within one slice of time. */
+const FATAL_BACKLOG = 64 << 20;
 /** Parts of a file that are on their way at once. */
 const PARTS_IN_FLIGHT = 4;
 
@@ -129,10 +131,11 @@ export class Machine {
       memoryMB,
       root,
       disk: this.#disk,
-      isHeldBack: () =>
-        this.#ended || this.#disk.backlog + this.#output.backlog + this.#log.backlog > MAX_BACKLOG,
+      isHeldBack: () => this.#ended || this.#output.backlog + this.#log.backlog > MAX_BACKLOG,
       onConsole: (byte) => this.#onConsole(byte),
       onOutput: (bytes) => {
+        if (this.#output.backlog + bytes.length > FATAL_BACKLOG)
+          throw new Error('The guest floods its port.');
         this.#linkBytes += bytes.length;
         this.#output.push(bytes, bytes.length);
       },

@@ -8,6 +8,8 @@ const MIN_AHEAD = 4;
 const MAX_AHEAD = PART_BYTES / BLOCK_BYTES;
 /** The guest has a cache of its own, so this need only hold what was read ahead. */
 const CACHED_BLOCKS = (16 << 20) / BLOCK_BYTES;
+/** Writes wait while this much is on its way to the store. */
+const MAX_UNCONFIRMED = 8 << 20;
 
 /** The far end of a drive. It carries out calls in order, and gives zeros past its end. */
 export interface Store {
@@ -32,16 +34,12 @@ export class RelayedDrive implements Drive {
     this.#writes = new Outbox((batch) => store.write(batch));
   }
 
-  get backlog(): number {
-    return this.#writes.backlog;
-  }
-
   read(offset: number, length: number): Uint8Array | Promise<Uint8Array> {
     this.traffic.read += length;
     return this.#fill(offset, new Uint8Array(length), 0);
   }
 
-  write(offset: number, bytes: Uint8Array): void {
+  write(offset: number, bytes: Uint8Array): Promise<void> | undefined {
     this.traffic.written += bytes.length;
     for (let done = 0; done < bytes.length;) {
       const within = (offset + done) % BLOCK_BYTES;
@@ -51,6 +49,7 @@ export class RelayedDrive implements Drive {
     }
     // The emulator reuses its buffer.
     this.#writes.push({ offset, bytes: new Uint8Array(bytes) }, bytes.length);
+    return this.#writes.backlog > MAX_UNCONFIRMED ? this.#writes.drain() : undefined;
   }
 
   flush(): Promise<void> {

@@ -80,8 +80,14 @@ test('many small writes travel in few batches, all before the flush', async () =
     drive.write(sector * 512, Buffer.alloc(512, 1));
     await Promise.resolve();
   }
-  expect(drive.backlog).toBe(512_000);
   await drive.flush();
   expect(calls).toEqual([...Array(5).fill('write'), 'flush']);
-  expect(drive.backlog).toBe(0);
+});
+
+test('writes wait once too much is unconfirmed, and go on when the store has caught up', async () => {
+  const { drive } = slowStore(MB);
+  const waits = Array.from({ length: 9 }, () => drive.write(0, Buffer.alloc(MB)));
+  expect(waits.findIndex(Boolean)).toBe(8);
+  await waits[8];
+  expect(drive.write(0, Buffer.alloc(MB))).toBeUndefined();
 });
