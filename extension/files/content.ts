@@ -1,10 +1,18 @@
 import { FileError } from '../sandbox/errors';
-import type { Change } from '../sandbox/files';
+import type { Change, Content } from '../sandbox/files';
 
 export type Write = Extract<Change, { op: 'write' }>;
 
 /** Exactly `size` bytes, or a `FileError` whose problem cannot be mistaken for one of the target's. */
-export async function* exactContent({ content, size, path }: Write): AsyncGenerator<Uint8Array> {
+export function exactContent(write: Write): Content {
+  const { content, size } = write;
+  // Most files are small and come as an array, which needs no generator.
+  const ready =
+    Array.isArray(content) && (content as Uint8Array[]).reduce((sum, { length }) => sum + length, 0) === size;
+  return ready ? content : counted(write);
+}
+
+async function* counted({ content, size, path }: Write): AsyncGenerator<Uint8Array> {
   let seen = 0;
   try {
     for await (const chunk of content) {

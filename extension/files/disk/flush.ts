@@ -29,29 +29,39 @@ const NOTHING_TO_FLUSH = [
 /** The files and folders that were changed since the last flush. */
 export class Unflushed {
   private paths = new Set<string>();
+  /** Their ancestors. Only a move of one of these needs a search through `paths`. */
+  private readonly above = new Set<string>();
   private readonly inTurn = pLimit(1);
 
   constructor(private readonly root: string) {}
 
   note(change: Change): void {
-    this.paths.add(parentOf(change.path));
-    if (change.op === 'write') this.paths.add(change.path);
+    this.add(parentOf(change.path));
+    if (change.op === 'write') this.add(change.path);
     if (change.op !== 'move') return;
-    const moved = [...this.paths].filter((path) => isWithin(path, change.path));
-    for (const path of moved) this.paths.add(change.to + path.slice(change.path.length));
-    this.paths.add(parentOf(change.to));
+    const candidates = this.above.has(change.path) ? [...this.paths] : [change.path];
+    const moved = candidates.filter((path) => this.paths.has(path) && isWithin(path, change.path));
+    for (const path of moved) this.add(change.to + path.slice(change.path.length));
+    this.add(parentOf(change.to));
+  }
+
+  private add(path: string): void {
+    this.paths.add(path);
+    for (let folder = parentOf(path); !this.above.has(folder); folder = parentOf(folder))
+      this.above.add(folder);
   }
 
   flush(): Promise<void> {
     return this.inTurn(async () => {
       const paths = this.paths;
       this.paths = new Set();
+      this.above.clear();
       try {
         if (paths.size >= MANY && (await this.flushFileSystem())) return;
         const walk = new Walk(this.root);
         await pLimit(AT_ONCE).map(paths, (path) => flushEntry(walk, path));
       } catch (cause) {
-        for (const path of paths) this.paths.add(path);
+        for (const path of paths) this.add(path);
         throw new SandpiperError(
           'failed',
           `Changes in ${this.root} could not be written to the disk (${messageOf(cause)}). Check its free space and health.`,

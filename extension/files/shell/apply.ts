@@ -10,7 +10,7 @@ import { fileEntry, parseRecords, type StatRecord } from './records';
 import type { Remote } from './remote';
 import { checksum, isUsable, problemIn, split, word } from './syntax';
 
-/** What a change takes in the script and the archive besides its content, so that neither grows too large. */
+/** A script names each path about three times, and must stay near a megabyte. */
 const MAX_PATH_BYTES_PER_TRIP = 256 * 1024;
 const VERDICTS: readonly FileProblem[] = ['absent', 'exists', 'changed', 'not-folder', 'not-file', 'denied'];
 
@@ -62,7 +62,7 @@ export class Application {
       if (!(error instanceof FileError)) throw error;
       this.answers[id] = { problem: error.problem };
     }
-    this.pathBytes += Buffer.byteLength(change.path);
+    this.pathBytes += Buffer.byteLength(change.path + (change.op === 'link' ? change.target : ''));
     if (this.batch.length >= PATHS_PER_TRIP || this.pathBytes > MAX_PATH_BYTES_PER_TRIP)
       await this.dispatch();
   }

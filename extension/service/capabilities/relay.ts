@@ -102,7 +102,7 @@ export class Relay {
       stdin: stageInput ? this.stagedInput(process) : process.stdin,
       stdout,
       stderr,
-      // Input or output that went astray must not pass for a success.
+      // We killed it, so the signal would only mislead.
       ended: ended.then((end) => (this.failure === undefined ? end : { kind: 'exit', code: 1 })),
       resize: (size) => process.resize(size),
       signal: (name) => process.signal(name),

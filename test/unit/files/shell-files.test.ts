@@ -9,3 +9,8 @@ describeFiles(
   { watch: false },
 );
 describeFiles('base64, with only BusyBox', () => shellWorkspace({ tools: 'busybox' }), { watch: false });
+describeFiles(
+  'base64, where sh is bash',
+  () => shellWorkspace({ standIns: { sh: 'PATH=${0%/*}:$PATH exec bash --posix "$@"' } }),
+  { watch: false },
+);
