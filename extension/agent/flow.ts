@@ -36,7 +36,7 @@ export class Inflow {
   constructor(
     private readonly outlet: Outlet,
     private readonly stream: number,
-    private readonly window: number,
+    private window: number,
   ) {
     this.credit = window;
   }
@@ -50,6 +50,12 @@ export class Inflow {
     if (this.discarding) return;
     this.queue.append(bytes);
     this.change.announce();
+  }
+
+  widen(window: number): void {
+    this.consumed += window - this.window;
+    this.window = window;
+    void this.grant();
   }
 
   /** What has arrived can still be read. */

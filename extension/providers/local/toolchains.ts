@@ -31,7 +31,8 @@ const MANAGERS: Manager[] = [
   { name: '.volta', parts: ['bin', 'tools', 'layout.v3', 'layout.v4'], variables: { VOLTA_HOME: '.' } },
   {
     name: '.cargo',
-    parts: ['../.rustup/toolchains', '../.rustup/settings.toml'],
+    // rustup runs nothing unless update-hashes is there, or can be made.
+    parts: ['../.rustup/toolchains', '../.rustup/settings.toml', '../.rustup/update-hashes'],
     variables: { RUSTUP_HOME: '../.rustup' },
   },
   { name: '.local', parts: ['share/uv/python', 'share/uv/tools', 'share/pipx/venvs', 'pipx/venvs'] },

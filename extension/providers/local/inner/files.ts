@@ -1,7 +1,7 @@
 // Carries out the host's file requests.
 import { ReceivedContent, sendContent } from '../../../agent/content';
 import { str, u8 } from '../../../agent/fields';
-import { MAX_PAYLOAD, WATCH_RECORD } from '../../../agent/protocol';
+import { BULK_WINDOW, MAX_PAYLOAD, WATCH_RECORD } from '../../../agent/protocol';
 import { RecordReader } from '../../../agent/record-reader';
 import { encodeEntry, encodeProblem, parseChange } from '../../../agent/records';
 import { type Change, type Entry, type Files, isTrouble, type Trouble } from '../../../sandbox/files';
@@ -68,6 +68,7 @@ export async function serveRead(channel: ServedChannel, files: Files): Promise<v
 
 export async function serveApply(channel: ServedChannel, files: Files): Promise<void> {
   const request = requestOf(channel);
+  channel.input.widen(BULK_WINDOW);
   const hasMore = async () => (await request.hasMore()) && !channel.output.stopped;
   async function* batch(): AsyncGenerator<Change> {
     for (let count = 0; count < BATCH && (await hasMore()); count++) {
