@@ -22,5 +22,6 @@ describeConformance('local, isolated', {
 describeConformance('local, not isolated', {
   capabilities,
   isolated: false,
+  sameFiles: true,
   setup: (context) => ({ provider: createLocalProvider(context), options: { isolate: false } }),
 });

@@ -10,6 +10,8 @@ export interface Subject {
   isolated: boolean;
   /** The sandbox is a stand-in's, on this computer, so there is no isolation to test. */
   standIn?: boolean;
+  /** A second variant of a provider, whose file access is that of the first, and is tested there. */
+  sameFiles?: boolean;
   /** Called once. To change the context, spread it. `dispose` is called after the sandbox is destroyed. */
   setup(context: ProviderContext): Setup | Promise<Setup>;
 }

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { createShellFiles } from '../../../extension/files/shell/shell-files';
 import { describeFiles, filesBelow } from '../../support/files-suite';
 import { sh } from '../../support/processes';
+import { describeSyncScenarios } from '../../support/sync-scenarios';
 import { describeCommands } from './commands';
 import { Fixture, type Subject } from './fixture';
 import { describeIsolation } from './isolation';
@@ -28,24 +29,26 @@ export function describeConformance(label: string, subject: Subject) {
     describeCommands(fixture);
     describeTerminals(fixture);
     if (subject.isolated && !subject.standIn) describeIsolation(fixture);
-
-    const workspaceOver = (filesOf) => async () => {
-      const { sandbox, cwd } = await fixture.workspace();
-      return {
-        files: filesBelow(await filesOf(sandbox), cwd),
-        run: (script) => sh(sandbox, script, { cwd }),
-      };
-    };
-    if (fixture.can('nativeSyncIn') || fixture.can('nativeSyncOut')) {
-      describeFiles(
-        'native',
-        workspaceOver((sandbox) => sandbox.files),
-        { watch: fixture.can('watch') },
-      );
-    }
-    describeFiles('base64', workspaceOver(createShellFiles), { watch: false });
-
+    if (!subject.sameFiles) describeTransports(fixture);
     describeLifecycle(fixture);
     describeDestroying(fixture);
   });
+}
+
+function describeTransports(fixture: Fixture) {
+  const workspaceOver = (filesOf) => async () => {
+    const { sandbox, cwd } = await fixture.workspace();
+    return {
+      files: filesBelow(await filesOf(sandbox), cwd),
+      run: (script) => sh(sandbox, script, { cwd }),
+    };
+  };
+  const describeTransport = (name, filesOf, watch) => {
+    describeFiles(name, workspaceOver(filesOf), { watch });
+    describeSyncScenarios(name, workspaceOver(filesOf));
+  };
+  if (fixture.can('nativeSyncIn') || fixture.can('nativeSyncOut')) {
+    describeTransport('native', (sandbox) => sandbox.files, fixture.can('watch'));
+  }
+  describeTransport('base64', createShellFiles, false);
 }

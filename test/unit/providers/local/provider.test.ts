@@ -51,7 +51,8 @@ async function isLocked(ref, name: string) {
 describe('an isolated sandbox', () => {
   it('runs the toolchains on PATH, and sees nothing that lies beside them', async () => {
     const home = programs({
-      '.cargo/bin/cargo': '#!/bin/sh\nmkdir -p "$RUSTUP_HOME/update-hashes" && cat "$RUSTUP_HOME/toolchains/name"',
+      '.cargo/bin/cargo':
+        '#!/bin/sh\nmkdir -p "$RUSTUP_HOME/update-hashes" && cat "$RUSTUP_HOME/toolchains/name"',
       '.rustup/update-hashes/stable': '',
       '.cargo/credentials.toml': 'SECRET',
       '.cargo/config.toml': 'SECRET',
