@@ -61,16 +61,13 @@ export class Settings {
     };
   }
 
-  private syncLimits(): Partial<SyncLimits> {
-    const limit = (name: keyof SyncLimits, key: string, unit = 1) => {
-      const value = this.get<number>(`sync.${key}`);
-      return value === undefined ? {} : { [name]: value * unit };
-    };
+  private syncLimits(): SyncLimits {
+    const limit = (key: string) => Number(this.get(`sync.${key}`));
     return {
-      ...limit('maxFileBytes', 'maxFileMB', MB),
-      ...limit('maxFiles', 'maxFiles'),
-      ...limit('maxDepth', 'maxDepth'),
-      ...limit('maxTrashBytes', 'maxTrashMB', MB),
+      maxFileBytes: limit('maxFileMB') * MB,
+      maxFiles: limit('maxFiles'),
+      maxDepth: limit('maxDepth'),
+      maxTrashBytes: limit('maxTrashMB') * MB,
     };
   }
 

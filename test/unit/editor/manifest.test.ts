@@ -4,6 +4,7 @@ import { createE2bProvider } from '../../../extension/providers/e2b/provider';
 import { createV86Provider } from '../../../extension/providers/v86/provider';
 import { CAPABILITIES } from '../../../extension/sandbox/capabilities';
 import { SYNC_MODES } from '../../../extension/sandbox/sync';
+import { DEFAULT_LIMITS } from '../../../extension/sync/limits';
 import { capabilities, contributes } from '../../../package.json';
 
 const settings = Object.assign({}, ...contributes.configuration.map(({ properties }) => properties));
@@ -56,6 +57,16 @@ it('takes no setting from an untrusted workspace', () => {
 it('offers every capability and sync mode', () => {
   expect(settings['sandpiper.disabledCapabilities'].items.enum).toEqual(CAPABILITIES);
   expect(settings['sandpiper.sync.mode'].enum).toEqual(['auto', ...SYNC_MODES]);
+});
+
+it("has sync's own limits as its defaults", () => {
+  const limit = (key) => settings[`sandpiper.sync.${key}`].default;
+  expect({
+    maxFileBytes: limit('maxFileMB') * 2 ** 20,
+    maxFiles: limit('maxFiles'),
+    maxDepth: limit('maxDepth'),
+    maxTrashBytes: limit('maxTrashMB') * 2 ** 20,
+  }).toEqual(DEFAULT_LIMITS);
 });
 
 it.each([createV86Provider, createE2bProvider])(
