@@ -70,7 +70,7 @@ describe('the commands', () => {
   });
 
   it('pause a machine, and resume it', async () => {
-    await command('boot', { name: 'machine' });
+    await cli('boot', '--name', 'machine');
     try {
       await command('pause', 'machine');
       assert.equal((await listed('machine')).state, 'paused');

@@ -90,6 +90,8 @@ describe('the mounted folder', () => {
   });
 
   it('does not save over a file that has changed', async () => {
+    // In a browser, VS Code saves by itself unless told not to.
+    await vscode.workspace.getConfiguration().update('files.autoSave', 'off', true);
     await write('raced.txt', 'base');
     const editor = await vscode.window.showTextDocument(at('raced.txt'));
     await editor.edit((edit) => edit.insert(new vscode.Position(0, 0), 'mine '));
