@@ -58,7 +58,7 @@ describe.each([
 
   test('a paused program continues in the other host and a new service, with a right clock', async () => {
     const terminal = await sandbox.spawn({
-      argv: ['bash', '-c', 'n=0; while read -r word; do echo "$word $((++n))" | tee -a counted; done'],
+      argv: ['bash', '-c', 'n=0; while read -r word; do ((++n)); echo "$word $n" | tee -a counted; done'],
       terminal: { columns: 80, rows: 24 },
     });
     const before = screenOf(terminal);
