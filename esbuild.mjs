@@ -10,7 +10,12 @@ const dist = path.join(root, 'dist');
 const { version } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
 
 const BUNDLES = {
-  'extension.js': { ...NODE_BUNDLE, entryPoints: ['extension/editor/extension.ts'] },
+  'extension.js': {
+    ...NODE_BUNDLE,
+    entryPoints: ['extension/editor/extension.ts'],
+    // The extension host logs an error whenever a library looks at this.
+    define: { ...NODE_BUNDLE.define, navigator: 'undefined' },
+  },
   'cli.js': { ...NODE_BUNDLE, entryPoints: ['extension/cli/main.ts'], banner: { js: '#!/usr/bin/env node' } },
   'service/main.js': { ...NODE_BUNDLE, entryPoints: ['extension/service/main.ts'] },
   'service/local-agent.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/local/inner/main.ts'] },

@@ -4,7 +4,9 @@ import type { Claim } from './rendezvous';
 
 /** The socket comes back paused, so that nothing arrives before its listeners are on. */
 export function dial(claim: Claim, route: string): Promise<WebSocket> {
-  const socket = new WebSocket(`ws://sandpiper/${route}`, {
+  // VS Code sends every request through its proxy agent unless it has a socket path. This one is only a
+  // placeholder, since a URL would escape the real one.
+  const socket = new WebSocket(`ws+unix:/sandpiper:/${route}`, {
     createConnection: () => connect(claim.address),
     headers: { authorization: claim.token },
     perMessageDeflate: false,

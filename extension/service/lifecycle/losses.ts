@@ -36,8 +36,11 @@ export async function findLosses(
     }
     task.progress('Syncing');
     const engine = await sandbox.sync.engine();
-    await engine.sync({ signal: task.signal });
+    const { halt } = await engine.sync({ signal: task.signal });
     if (!files) return;
+    if (halt?.reason === 'missing-root') {
+      return add('files', await listWorkspace(link.files), 'file', `with no local copy. ${halt.message}`);
+    }
     const only = engine.sandboxOnly();
     add('unsynced', only.unsynced, 'change', 'not brought back');
     add('skipped', only.skipped, 'skipped file', 'found only in the sandbox');
