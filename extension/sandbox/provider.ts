@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import type { Capability } from './capabilities';
 import type { Files } from './files';
 import type { PageChannel, PageRequest } from './page';
@@ -86,6 +87,27 @@ export interface Provider {
   renew?(ref: SandboxRef): Promise<{ expiresAt: number; warning?: string }>;
   /** Every sandbox of the account. One is adopted by storing a ref with its id and identity. */
   list?(options: ProviderOptions): Promise<(Candidate & { label: string })[]>;
+  /** For a provider that enforces the network list itself: lets the sandbox reach these hosts and no other. */
+  allowHosts?(ref: SandboxRef, hosts: readonly string[]): Promise<void>;
+  readonly checkpoints?: Checkpoints;
+}
+
+/**
+ * Whole machines, with disk and memory in step. `save` and `restore` are called with the link closed, and may
+ * leave the sandbox running or paused. Terminals can be attached to in whatever comes of a checkpoint.
+ */
+export interface Checkpoints {
+  /** Returns the checkpoint's id. The sandbox is running or paused. */
+  save(ref: SandboxRef, operation: Operation): Promise<string>;
+  /**
+   * Works in any state, and a failure or a kill leaves the sandbox as it was or wholly restored. Returns the
+   * sandbox's id. A new one carries the same identity, and the caller then destroys the old one.
+   */
+  restore(ref: SandboxRef, checkpoint: string, operation: Operation): Promise<string>;
+  /** As `Provider.create`, from another sandbox's checkpoint. The copy outlives both. */
+  fork(ref: SandboxRef, source: SandboxRef, checkpoint: string, operation: Operation): Promise<string>;
+  /** Succeeds if it is gone already, also after the sandbox is. */
+  remove(ref: SandboxRef, checkpoint: string): Promise<void>;
 }
 
 /** A link to a running sandbox. */
@@ -102,6 +124,12 @@ export interface Sandbox {
   spawn(request: SpawnRequest): Promise<SandboxProcess>;
   /** Takes over a terminal's process from an earlier link. Throws `not-found` if it is gone. */
   attach?(id: string): Promise<SandboxProcess>;
+  /** Connects to a TCP port on the sandbox's loopback. Each half closes by itself. Throws `unavailable` if refused. */
+  dial?(port: number): Promise<Duplex>;
+  /** Listens on the sandbox's loopback for as long as the link is open. */
+  listen?(port: number, onConnection: (connection: Duplex) => void): Promise<void>;
+  /** For a provider that gives ports addresses of their own. `audience` is a sentence on who can reach it. */
+  portUrl?(port: number): { url: string; audience: string };
   /** Ends the link and its commands. With `attach`, terminals live on. */
   close(): Promise<void>;
 }
