@@ -1,42 +1,74 @@
 import { Writable } from 'node:stream';
 import { hasCode } from '../../sandbox/errors';
-import type { Link } from './link';
+import { type Link, neverArrived } from './link';
 
 /** Large enough for a distant server's round trip, and small enough to keep memory flat. */
 const PIECE_BYTES = 512 * 1024;
+/** How long a request may outlast its link, so that we learn whether it arrived. */
+const GRACE_MS = 5000;
 
 /**
  * Concurrent requests overtake each other, so one is in flight at a time, and takes along all that has gathered.
  * Its answer comes once the process has taken the bytes, which paces the writer. (The SDK's input stream has none.)
  */
-export function createInput(link: Link, tag: string, stream: 'stdin' | 'pty'): Writable {
-  const process = { selector: { case: 'tag', value: tag } } as const;
-  let accepting = true;
+export class Input extends Writable {
+  private readonly process;
+  private readonly unsent: Buffer[] = [];
+  private sending = Promise.resolve();
+  private accepting = true;
 
-  function giveUp(error: unknown): void {
-    accepting = false;
-    // Carrying on after input that may or may not have arrived would leave a hole in it, or repeat it.
-    if (hasCode(error, 'unavailable')) link.lose(error);
+  constructor(
+    private readonly link: Link,
+    tag: string,
+    private readonly stream: 'stdin' | 'pty',
+  ) {
+    super({ highWaterMark: PIECE_BYTES });
+    this.process = { selector: { case: 'tag', value: tag } } as const;
   }
 
-  async function send(bytes: Buffer): Promise<void> {
-    for (let start = 0; accepting && start < bytes.length; start += PIECE_BYTES) {
-      const input = { input: { case: stream, value: bytes.subarray(start, start + PIECE_BYTES) } };
-      await link.call((signal) => link.rpc.sendInput({ process, input }, { signal })).catch(giveUp);
+  /** What a terminal's next link should send first: all that certainly did not arrive over this one. */
+  async takeUnsent(): Promise<Buffer> {
+    let awaited;
+    while (this.link.closed.aborted && awaited !== this.sending) await (awaited = this.sending);
+    return Buffer.concat(this.unsent.splice(0));
+  }
+
+  override _writev(chunks: { chunk: Buffer }[], done: () => void): void {
+    this.sending = this.send(Buffer.concat(chunks.map(({ chunk }) => chunk))).then(done);
+  }
+
+  override _final(done: () => void): void {
+    const { link, process } = this;
+    if (!this.accepting || this.stream === 'pty') return done();
+    void link
+      .call((signal) => link.rpc.closeStdin({ process }, { signal }), { repeatable: true })
+      .catch((error) => hasCode(error, 'unavailable') && link.lose(error))
+      .then(() => done());
+  }
+
+  private async send(bytes: Buffer): Promise<void> {
+    for (let start = 0; this.accepting && start < bytes.length; start += PIECE_BYTES) {
+      const piece = bytes.subarray(start, start + PIECE_BYTES);
+      try {
+        await this.link.call((signal) => this.sendPiece(piece, signal));
+      } catch (error) {
+        // Carrying on as if nothing had happened would leave a hole in the input.
+        if (hasCode(error, 'unavailable')) this.link.lose(error);
+        if (this.accepting && this.stream === 'pty') this.unsent.push(piece);
+      }
     }
   }
 
-  return new Writable({
-    highWaterMark: PIECE_BYTES,
-    writev(chunks, done) {
-      void send(Buffer.concat(chunks.map(({ chunk }) => chunk as Buffer))).then(() => done());
-    },
-    final(done) {
-      if (!accepting || stream === 'pty') return done();
-      void link
-        .call((signal) => link.rpc.closeStdin({ process }, { signal }), { repeatable: true })
-        .catch(giveUp)
-        .then(() => done());
-    },
-  });
+  private async sendPiece(value: Buffer, closed: AbortSignal): Promise<void> {
+    const request = new AbortController();
+    closed.addEventListener('abort', () => setTimeout(() => request.abort(), GRACE_MS).unref());
+    try {
+      const input = { input: { case: this.stream, value } };
+      await this.link.rpc.sendInput({ process: this.process, input }, { signal: request.signal });
+    } catch (error) {
+      // The process is gone, or nobody knows what it got. Half a command line is safer than one with a hole.
+      this.accepting = neverArrived(error);
+      throw error;
+    }
+  }
 }

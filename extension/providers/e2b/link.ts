@@ -3,7 +3,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type * as Sdk from 'e2b';
-import { FileError, messageOf, SandpiperError } from '../../sandbox/errors';
+import { FileError, hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import { detailOf, notRunning, outOfReach, rateLimited } from './failures';
 
 type Rpc = Sdk.Commands['rpc'];
@@ -18,7 +18,7 @@ const KEEPALIVE_SECONDS = 5;
 const SILENT_SECONDS = 20;
 
 function hasConnectCode(error: unknown, ...codes: number[]): boolean {
-  return error instanceof Error && 'code' in error && codes.includes(Number(error.code));
+  return hasCode(error, ...codes.map(String));
 }
 
 function isRateLimit(error: unknown): boolean {
@@ -37,6 +37,16 @@ function isOutage(error: unknown): boolean {
     hasConnectCode(error, CODES.unknown, CODES.unavailable) ||
     (error instanceof Error && ['SandboxUnreachableError', 'TimeoutError', 'TypeError'].includes(error.name))
   );
+}
+
+function isUnconnected(error: unknown): boolean {
+  const codes = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+  return hasCode(error, ...codes) || (error instanceof Error && isUnconnected(error.cause));
+}
+
+/** Whether a request that failed so has certainly had no effect. */
+export function neverArrived(error: unknown): boolean {
+  return isRateLimit(error) || isNotRunning(error) || isUnconnected(error);
 }
 
 export class Link {

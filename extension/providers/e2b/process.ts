@@ -1,8 +1,8 @@
-import type { Duplex, Writable } from 'node:stream';
+import type { Duplex } from 'node:stream';
 import { hasCode } from '../../sandbox/errors';
 import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
 import { sendSignal } from './control';
-import { createInput } from './input';
+import { Input } from './input';
 import type { Link, ProcessStream } from './link';
 
 /** How envd names the signal that ended a process, in the order of Linux's numbers. */
@@ -33,7 +33,7 @@ function endOf({ exitCode, status }: { exitCode: number; status: string }): Proc
 
 export class E2bProcess implements SandboxProcess {
   readonly pid: number;
-  readonly stdin: Writable;
+  readonly stdin: Input;
   readonly stdout: Duplex;
   readonly stderr: Duplex;
   readonly ended: Promise<ProcessEnd>;
@@ -57,7 +57,7 @@ export class E2bProcess implements SandboxProcess {
   ) {
     this.pid = stream.pid;
     this.selector = { selector: { case: 'tag', value: id } } as const;
-    this.stdin = createInput(link, id, terminal ? 'pty' : 'stdin');
+    this.stdin = new Input(link, id, terminal ? 'pty' : 'stdin');
     this.stdout = output.stdout;
     this.stderr = output.stderr;
     if (terminal) this.stderr.end();

@@ -6,7 +6,7 @@ import { expired, KEY_VARIABLE } from './failures';
 import { renew, runningDetails } from './lifetime';
 import { Link } from './link';
 import { DEFAULT_DOMAIN, e2bOptions } from './options';
-import { E2bSandbox } from './sandbox';
+import { E2bSandbox, Handover } from './sandbox';
 import { workspaceRoot } from './workspace';
 
 interface Description {
@@ -21,7 +21,7 @@ function candidate(id: string, { metadata, state, endAt }: Description): Candida
 }
 
 export function createE2bProvider(context: ProviderContext): Provider {
-  const straysById = new Map<string, Set<string>>();
+  const handovers = new Map<string, Handover>();
 
   function accountOf({ options }: Pick<SandboxRef, 'options'>, signal?: AbortSignal): Promise<Account> {
     return Account.open(context, e2bOptions(options), signal);
@@ -117,9 +117,9 @@ export function createE2bProvider(context: ProviderContext): Provider {
       if (signal.aborted) cancel();
       signal.addEventListener('abort', cancel);
       try {
-        const strays = straysById.get(id) ?? new Set();
-        straysById.set(id, strays);
-        const sandbox = new E2bSandbox(link, await workspaceRoot(link, ref.folder), strays);
+        const handover = handovers.get(id) ?? new Handover();
+        handovers.set(id, handover);
+        const sandbox = new E2bSandbox(link, await workspaceRoot(link, ref.folder), handover);
         await sandbox.open();
         return sandbox;
       } catch (error) {
@@ -142,7 +142,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
     async destroy(ref) {
       if (!ref.id) return;
       await (await accountOf(ref)).delete(ref.id);
-      straysById.delete(ref.id);
+      handovers.delete(ref.id);
     },
 
     async renew(ref) {

@@ -8,6 +8,7 @@ import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { killTagged, listProcesses } from './control';
 import { createE2bFiles } from './files';
+import type { Input } from './input';
 import type { Link, ProcessStream } from './link';
 import { startLookout } from './lookout';
 import { E2bProcess } from './process';
@@ -17,6 +18,14 @@ const PROFILE_SECONDS = 60;
 const CLOSE_MS = 5000;
 
 const newTag = () => `sandpiper-${randomUUID()}`;
+
+/** What one link to a sandbox leaves to the next. */
+export class Handover {
+  /** The tags of processes that it could not end. */
+  readonly strays = new Set<string>();
+  /** By their terminals' tags. They may hold keys that were typed as the link closed. */
+  readonly inputs = new Map<string, Input>();
+}
 
 export class E2bSandbox implements Sandbox {
   /** The launcher has read the login profile already. */
@@ -30,19 +39,18 @@ export class E2bSandbox implements Sandbox {
   private readonly starts = new Set<Promise<unknown>>();
   private readonly ending = new AbortController();
 
-  /** `strays` is shared by a sandbox's links. What one of them could not end, the next does. */
   constructor(
     private readonly link: Link,
     readonly root: string,
-    private readonly strays: Set<string>,
+    private readonly handover: Handover,
   ) {
     this.files = createE2bFiles(link, root);
     this.closed = AbortSignal.any([link.closed, this.ending.signal]);
-    link.closed.addEventListener('abort', () => this.transient.forEach((tag) => strays.add(tag)));
+    link.closed.addEventListener('abort', () => this.transient.forEach((tag) => handover.strays.add(tag)));
   }
 
   async open(): Promise<void> {
-    await this.endAll(this.strays);
+    await this.endAll(this.handover.strays);
     const tag = newTag();
     this.transient.add(tag);
     await startLookout(this.link, tag, (pid, end) => this.processes.get(pid)?.onExit(end));
@@ -58,11 +66,15 @@ export class E2bSandbox implements Sandbox {
     const { link } = this;
     this.closed.throwIfAborted();
     if (!(await listProcesses(link)).some((process) => process.tag === tag)) {
+      this.handover.inputs.delete(tag);
       throw new SandpiperError('not-found', "The terminal's program has ended.");
     }
     const process = { selector: { case: 'tag', value: tag } } as const;
     const stream = await link.follow((call) => link.rpc.connect({ process }, call), { repeatable: true });
-    return this.track(tag, stream, { stdout: new PassThrough(), stderr: new PassThrough() }, true);
+    const unsent = await this.handover.inputs.get(tag)?.takeUnsent();
+    const attached = this.track(tag, stream, { stdout: new PassThrough(), stderr: new PassThrough() }, true);
+    if (unsent?.length) attached.stdin.write(unsent);
+    return attached;
   }
 
   async close(): Promise<void> {
@@ -143,9 +155,11 @@ export class E2bSandbox implements Sandbox {
   ) {
     const process = new E2bProcess(this.link, tag, stream, output, terminal);
     this.processes.set(process.pid, process);
-    void process.finished.then(
-      () => this.processes.get(process.pid) === process && this.processes.delete(process.pid),
-    );
+    if (terminal) this.handover.inputs.set(tag, process.stdin);
+    void process.finished.then(() => {
+      if (this.processes.get(process.pid) === process) this.processes.delete(process.pid);
+      if (!this.closed.aborted) this.handover.inputs.delete(tag);
+    });
     return process;
   }
 

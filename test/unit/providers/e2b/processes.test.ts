@@ -170,6 +170,35 @@ describe('a terminal', () => {
     await expectSameShell(await (await connect(ref)).attach!(shell.id));
   });
 
+  test.each([
+    ['the streams drop', (machine) => machine.dropStreams()],
+    ['the sandbox pauses', (machine) => machine.pause()],
+  ])('gets each key once that was on its way when %s', async (_name, interrupt) => {
+    const { sandbox, server, machine, provider, connect, ref } = await sandboxForTest();
+    const process = await sandbox.spawn({ argv: ['sh', '-c', 'head -n 1 >/tmp/typed'], terminal });
+    server.conditions.latencyMs = 100;
+    for (const keys of ['in flight', ', queued']) process.stdin.write(keys);
+    await interrupt(machine);
+    await process.ended;
+    await provider.start(ref, operation());
+    const attached = await (await connect(ref)).attach!(process.id);
+    attached.stdin.write(', later\n');
+    await attached.ended;
+    expect(await machine.namespace.shell('cat /tmp/typed')).toBe('in flight, queued, later\n');
+  });
+
+  test('does not get the rest of a line whose middle may be missing', async () => {
+    const { sandbox, server, machine, connect, ref } = await sandboxForTest();
+    const process = await sandbox.spawn({ argv: ['sh', '-c', 'head -n 1 >/tmp/typed'], terminal });
+    server.fail({ route: /SendInput/, status: 502, times: 1 });
+    for (const keys of ['doubtful', ', queued\n']) process.stdin.write(keys);
+    await process.ended;
+    const attached = await (await connect(ref)).attach!(process.id);
+    attached.stdin.write('later\n');
+    await attached.ended;
+    expect(await machine.namespace.shell('cat /tmp/typed')).toBe('later\n');
+  });
+
   test('ends with its shell although a job still holds it', async () => {
     const { sandbox } = await sandboxForTest();
     const process = await sandbox.spawn({
