@@ -44,7 +44,9 @@ test.each([
   expect(server.requests.includes('POST /files')).toBe(transport === 'native');
 
   const input = noise(300_000);
-  const { code, bytes, stderr } = await sandpiper.run(['exec', 'box', '--', 'sh', '-c', 'cat; exit 143'], { input });
+  const { code, bytes, stderr } = await sandpiper.run(['exec', 'box', '--', 'sh', '-c', 'cat; exit 143'], {
+    input,
+  });
   expect({ code, same: bytes.equals(input), stderr }).toEqual({ code: 143, same: true, stderr: '' });
   expect(await sandpiper.sh('box', 'tr a-z A-Z <a/in.txt >out.txt; env')).not.toContain(server.key);
   expect(readFiles(folder)).toEqual({ 'a/in.txt': 'hello', 'out.txt': 'HELLO' });
