@@ -13,6 +13,16 @@ export const MAX_TEXT_BYTES = Math.ceil(MAX_ANSWER_BYTES * 1.4);
 export const MAX_EXCHANGE_MS = 300_000;
 
 /**
+ * Prints the script's output as base64, and then a line with its checksum. No file is used, so that it works on
+ * a full disk. A variable is several times slower than `tee`, but needs no /dev/fd.
+ */
+const ANSWER = [
+  'answer() { eval "$script" </dev/null 2>/dev/null 3>&- | base64; }',
+  'if [ -p /dev/fd/3 ] && command -v tee >/dev/null; then answer | tee /dev/fd/3 | sum',
+  'else text=$(answer); echo "$text"; echo "$text" | sum; fi 3>&1 | cat',
+].join('; ');
+
+/**
  * Runs one line of `sh`, with the root as `$1` and `input` as its stdin. Gives what it printed, noise
  * included, up to and with `last`. Both ways, it is all plain text.
  */
@@ -26,7 +36,7 @@ export function base64Carrier(root: string, exchange: Exchange): Carrier {
     const status = `if (export LC_ALL=C; ${command}) 2>&1; then printf 0; else cat >/dev/null; printf 1; fi`;
     const output = await exchange(
       `echo begin-${id}; ${status}; echo end-${id}`,
-      `${bytes.toString('base64')}\n`,
+      bytes.toString('base64'),
       last,
     );
     const [start, end] = [output.indexOf(first), output.lastIndexOf(last)];
@@ -54,9 +64,7 @@ export function base64Carrier(root: string, exchange: Exchange): Carrier {
           DEFINE_SUM,
           'script=$(base64 -d)',
           `case $(printf %s "$script" | sum) in ${checksum(whole)}*) ;; *) echo 'a request failed its checksum'; exit 1;; esac`,
-          'answer=$(eval "$script" </dev/null 2>/dev/null | base64)',
-          'printf %s "$answer" | sum',
-          'printf %s "$answer"',
+          ANSWER,
         ].join('; '),
         whole,
       );
@@ -66,8 +74,9 @@ export function base64Carrier(root: string, exchange: Exchange): Carrier {
           `Files cannot be moved through the sandbox's shell (${printable(text.toString('utf8', 0, 300).trim())}). It needs base64 and md5sum.`,
         );
       }
-      const encoded = text.subarray(text.indexOf('\n') + 1);
-      if (text.toString('latin1', 0, 32) !== checksum(encoded))
+      const lastLine = text.lastIndexOf('\n', -2) + 1;
+      const encoded = text.subarray(0, lastLine);
+      if (!text.toString('latin1', lastLine).startsWith(checksum(encoded)))
         throw nonsense('an answer that failed its checksum');
       return Buffer.from(encoded.toString('latin1'), 'base64');
     },

@@ -107,8 +107,14 @@ describe('the shell', () => {
     await expect.poll(() => sandbox.running.size).toBe(0);
   });
 
+  test('does without tee', async () => {
+    const { files, run } = shellWorkspace({ tools: 'busybox' });
+    await run('echo content > file; rm "$PATH/tee" "$PATH/sh"; ln -s /bin/sh "$PATH/sh"');
+    expect(await texts(files, ['file'])).toEqual(['content\n']);
+  });
+
   test('names a tool that it lacks', async () => {
-    const { files, run } = shellWorkspace({ tools: 'busybox', standIns: { sh: 'exec /bin/sh "$@"' } });
+    const { files, run } = shellWorkspace({ tools: 'busybox' });
     await run('rm "$PATH/tar" "$PATH/sh"; ln -s /bin/sh "$PATH/sh"');
     await expect(files.stat([''])).rejects.toThrow('the sandbox lacks tar.');
   });
