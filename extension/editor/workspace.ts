@@ -22,6 +22,10 @@ export function mountOf(name: string): vscode.WorkspaceFolder | undefined {
   return mountedFolders().find(({ uri }) => uri.authority.toLowerCase() === name.toLowerCase());
 }
 
+export function allTabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs);
+}
+
 /** The local folder of the file being edited, or else the first. */
 export function currentFolder(): vscode.WorkspaceFolder | undefined {
   const edited = vscode.window.activeTextEditor?.document.uri;

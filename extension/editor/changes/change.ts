@@ -36,7 +36,3 @@ export function sidesIn(tab: vscode.Tab | undefined): vscode.Uri[] {
   const uris = input instanceof vscode.TabInputTextDiff ? [input.original, input.modified] : [];
   return uris.filter(({ scheme }) => scheme === CHANGE_SCHEME);
 }
-
-export function allTabs(): vscode.Tab[] {
-  return vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs);
-}

@@ -8,8 +8,8 @@ import { confirm, notify } from '../messages';
 import { Owner } from '../owner';
 import { excerpt, plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
-import { localUri } from '../workspace';
-import { allTabs, rowUri, sideOf, sidesIn, sideUri, type Change } from './change';
+import { allTabs, localUri } from '../workspace';
+import { rowUri, sideOf, sidesIn, sideUri, type Change } from './change';
 import type { ChangeList } from './change-list';
 import type { Versions } from './versions';
 

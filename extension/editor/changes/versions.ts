@@ -2,7 +2,8 @@ import * as vscode from 'vscode';
 import { fileSystemError } from '../files/file-errors';
 import { Owner } from '../owner';
 import type { ServiceLink } from '../service-link';
-import { allTabs, sideOf, sidesIn } from './change';
+import { allTabs } from '../workspace';
+import { sideOf, sidesIn } from './change';
 
 /** The two sides of a diff, read-only. A version is kept while it is open, since the file may move on. */
 export class Versions extends Owner implements vscode.FileSystemProvider {

@@ -3,7 +3,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import { inBackground } from '../messages';
 import { Owner } from '../owner';
 import type { ServiceLink } from '../service-link';
-import { mountedFolders, mountOf, sandboxUri, windowKey } from '../workspace';
+import { allTabs, MOUNT_SCHEME, mountedFolders, mountOf, sandboxUri, windowKey } from '../workspace';
 
 const INTENT = 'mountIntent';
 /** Longer than any reload. An older intent is from a window that was closed instead. */
@@ -25,6 +25,7 @@ export class Mounts extends Owner {
   ) {
     super();
     this.own(link.onDidChangeState(() => inBackground(() => this.removeOrphan())));
+    this.own(link.onDidChangeState(() => inBackground(() => this.closeOrphanEditors())));
     this.own(vscode.workspace.onDidChangeWorkspaceFolders(() => inBackground(() => this.removeOrphan())));
   }
 
@@ -63,6 +64,16 @@ export class Mounts extends Owner {
     } finally {
       this.removing = false;
     }
+  }
+
+  /** One with unsaved text stays, since it may hold the only copy. */
+  private async closeOrphanEditors(): Promise<void> {
+    const isOrphan = ({ scheme, authority }: vscode.Uri) =>
+      scheme === MOUNT_SCHEME && !this.link.sandbox(authority);
+    const orphans = allTabs().filter(
+      ({ input, isDirty }) => input instanceof vscode.TabInputText && isOrphan(input.uri) && !isDirty,
+    );
+    if (this.link.state && orphans.length > 0) await vscode.window.tabGroups.close(orphans, true);
   }
 
   private async prepareForReload(): Promise<void> {

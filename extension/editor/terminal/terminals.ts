@@ -96,8 +96,9 @@ export class Terminals extends Owner {
     // A folder is open in one window only, whose earlier self may linger. Empty windows all share one key.
     const isOurs = ({ owner, viewers }: TerminalInfo) =>
       owner === windowKey() && (viewers === 0 || localFolders().length > 0);
+    const isEditing = vscode.window.activeTextEditor !== undefined;
     for (const { name, terminals } of this.link.sandboxes) {
-      for (const info of terminals.filter(isOurs)) this.viewOf(name, info).show(true);
+      for (const info of terminals.filter(isOurs)) this.viewOf(name, info).show(isEditing);
     }
   }
 }

@@ -44,8 +44,10 @@ it.each([
   await window.dialog.choose('Destroy');
   await tree.item('project').waitFor({ state: 'detached' });
   await window.showView('Explorer');
-  await explorer.item('machine.txt').waitFor();
+  await explorer.item('project').waitFor();
   await explorer.item('project (sandbox)').waitFor({ state: 'detached' });
+
+  await editor.tab('log.txt').waitFor({ state: 'detached' });
 
   expect((await code.cli('ls', '--json')).stdout.trim()).toBe('[]');
   expect(readFiles(code.folder)).toEqual({
