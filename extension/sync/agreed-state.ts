@@ -44,6 +44,9 @@ const Stored = z.object({
 });
 type Stored = z.infer<typeof Stored>;
 
+/** What is stored with the state, and kept by others. */
+export type StoredExtras = Pick<Stored, 'summary' | 'ignoreFiles'>;
+
 const FORMAT = { version: 1, schema: Stored };
 
 function isIntent(line: JournalLine): line is Intent {
@@ -87,13 +90,16 @@ export class AgreedState {
   }
 
   /** What was stored for another sandbox is passed over: with nothing agreed, nothing can be deleted. */
-  static async open(folder: string, identity: string) {
+  static async open(
+    folder: string,
+    identity: string,
+  ): Promise<{ state: AgreedState; stored?: StoredExtras }> {
     const file = path.join(folder, 'agreed.json');
     const found = await readStored(file, FORMAT);
     const stored = found?.identity === identity ? found : undefined;
     const journal = await Journal.open(path.join(folder, 'journal.jsonl'), identity, stored?.journaled ?? 0);
     const state = new AgreedState(file, identity, journal, stored);
-    return { state, summary: stored?.summary, ignoreFiles: stored?.ignoreFiles ?? [] };
+    return { state, stored };
   }
 
   get isCommitted(): boolean {
@@ -134,7 +140,7 @@ export class AgreedState {
   }
 
   /** Fixes what to store. Call the result once both sides have flushed. */
-  prepareCommit(rest: Pick<Stored, 'summary' | 'ignoreFiles'>): () => Promise<void> {
+  prepareCommit(rest: StoredExtras): () => Promise<void> {
     const { identity, edits, halted, kept } = this;
     const entries: Stored['entries'] = [];
     for (const [at, { version, local, sandbox, bySync }] of this.entries.below()) {

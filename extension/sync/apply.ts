@@ -5,6 +5,7 @@ import { nameOf, parentOf } from '../sandbox/paths';
 import type { Side } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
 import type { AgreedState } from './agreed-state';
+import { batchesOf } from './batches';
 import {
   isExecutable,
   isLeaf,
@@ -23,8 +24,8 @@ import {
 } from './entries';
 import type { Intent } from './journal';
 import type { Mirror } from './mirror';
-import { ancestorsOf, depthOf } from './path-table';
-import type { Step } from './plan';
+import { ancestorsOf } from './path-table';
+import { targetOf, type Step } from './plan';
 import { Protection } from './protection';
 import {
   CHANGED,
@@ -40,10 +41,6 @@ import type { SharedFolder } from './shared-folder';
 import { stash, type Victim } from './stash';
 import type { Trash } from './trash';
 
-/** A batch is one round trip, and the longest that other sandboxes wait for their turn. */
-const BATCH_STEPS = 5000;
-const BATCH_BYTES = 64 * 2 ** 20;
-
 export interface ApplySetup {
   files: Record<Side, Files>;
   mirrors: Record<Side, Mirror>;
@@ -58,33 +55,6 @@ export interface ApplySetup {
   onDone: (step: Step) => void;
   onSetback: (step: Step, setback: Setback) => void;
   onSent: () => void;
-}
-
-/** Removals make way for folders, and a folder must be known to be ours before anything goes into it. */
-function* batchesOf(steps: Step[], to: Side): Iterable<Step[]> {
-  const mkdirs: Step[][] = [];
-  for (const step of steps) {
-    // A local disk may take a new folder's name for an old one's, so each level waits for the one above.
-    if (step.op === 'mkdir') (mkdirs[to === 'local' ? depthOf(step.path) : 0] ??= []).push(step);
-  }
-  const only = (op: Step['op']) => steps.filter((step) => step.op === op);
-  for (const phase of [only('remove'), ...mkdirs.filter(Boolean), only('copy')]) {
-    let batch: Step[] = [];
-    let bytes = 0;
-    for (const step of phase) {
-      batch.push(step);
-      if (step.op === 'copy' && step.source.kind === 'file') bytes += step.source.size;
-      if (batch.length < BATCH_STEPS && bytes < BATCH_BYTES) continue;
-      yield batch;
-      batch = [];
-      bytes = 0;
-    }
-    yield batch;
-  }
-}
-
-export function targetOf(step: Step): Leaf | undefined {
-  return step.op !== 'mkdir' && isLeaf(step.target) ? step.target : undefined;
 }
 
 function guardOf(step: Step): Guard {
@@ -108,12 +78,15 @@ export class Applier {
     const { shared, log, signal } = this.setup;
     for (const all of batchesOf(steps, this.to)) {
       signal.throwIfAborted();
-      const isStuck = ({ path }: Step) => [path, ...ancestorsOf(path)].some((at) => this.stuck.has(at));
-      const batch = this.stuck.size > 0 ? all.filter((step) => !isStuck(step)) : all;
+      const batch = all.filter((step) => !this.isStuck(step));
       if (batch.length === 0) continue;
       if (this.to === 'sandbox' && !batch.some((step) => step.decided)) await this.send(batch);
       else await shared.inTurn(log, (trash) => this.stashAndSend(batch, trash));
     }
+  }
+
+  private isStuck({ path }: Step): boolean {
+    return this.stuck.size > 0 && [path, ...ancestorsOf(path)].some((at) => this.stuck.has(at));
   }
 
   private async stashAndSend(batch: Step[], trash: Trash): Promise<void> {
@@ -187,9 +160,14 @@ export class Applier {
     const problems: [Step, FileProblem][] = [];
     for (const [index, step] of sent.entries()) {
       const answer = answers[index] ?? { problem: 'failed' };
-      if (isTrouble(answer)) problems.push([step, answer.problem]);
-      else if (step.op === 'copy' && lacksHash(step.source)) problems.push([step, 'failed']);
-      else this.record(step, answer);
+      // Its folder turned out to be somebody else's, of which the next scan will tell.
+      if (step.op === 'mkdir' && this.isStuck(step)) continue;
+      if (!isTrouble(answer) && !(step.op === 'copy' && lacksHash(step.source))) {
+        this.record(step, answer);
+      } else {
+        this.stuck.add(step.path);
+        problems.push([step, isTrouble(answer) ? answer.problem : 'failed']);
+      }
     }
     // A transport that loses its answer calls that a failure, although the change may have been made.
     const doubtful = new Set(

@@ -2,12 +2,11 @@
 import { parentOf } from '../sandbox/paths';
 import type { SyncMode } from '../sandbox/sync';
 import type { AgreedState } from './agreed-state';
-import { targetOf } from './apply';
 import { DeletionBurst } from './deletions';
 import type { Setback } from './entries';
 import type { SyncTiming } from './limits';
 import { ancestorsOf } from './path-table';
-import type { Place, Step } from './plan';
+import { targetOf, type Place, type Step } from './plan';
 import type { Protection } from './protection';
 
 const REVIEW: Setback = { kind: 'held', reason: 'Every change from this sandbox waits for review' };
@@ -160,5 +159,6 @@ function followDependencies(
       barred.set(path, setback);
     }
   }
-  for (const step of steps) if (step.op === 'mkdir' && needed.has(step.path)) withheld.delete(step);
+  for (const step of steps)
+    if (step.op === 'mkdir' && needed.has(step.path) && !barred.has(step.path)) withheld.delete(step);
 }

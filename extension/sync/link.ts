@@ -11,6 +11,9 @@ import { untrustedFiles } from './untrusted-files';
 const GRACE_MS = 10_000;
 /** Polling rests this many times as long as it works. */
 const POLL_REST = 5;
+/** After this many passes in a row that copied nothing, as under a flood of hints, each is followed by a rest. */
+const FRUITLESS_PASSES = 8;
+const FRUITLESS_REST_MS = 25;
 
 export class Link {
   readonly files: Record<Side, Files>;
@@ -21,6 +24,7 @@ export class Link {
   private readonly failures = new BackOff(500, 30_000);
   private pollAt = 0;
   private notBefore = 0;
+  private fruitless = 0;
 
   constructor(
     local: Files,
@@ -72,15 +76,19 @@ export class Link {
     };
   }
 
-  /** One change tends to bring others, as when a watcher in the sandbox rebuilds after a save. */
-  pollSoon(): void {
+  passSucceeded(copied: boolean): void {
+    const now = performance.now();
+    this.failures.reset();
+    this.fruitless = copied ? 0 : this.fruitless + 1;
+    this.notBefore = this.fruitless > FRUITLESS_PASSES ? now + FRUITLESS_REST_MS : 0;
+    if (!copied) return;
+    // One change tends to bring others, as when a watcher in the sandbox rebuilds after a save.
     this.polls.reset();
-    this.pollAt = Math.min(this.pollAt, performance.now() + this.polls.next());
+    this.pollAt = Math.min(this.pollAt, now + this.polls.next());
   }
 
-  passEnded(well: boolean): void {
-    if (well) this.failures.reset();
-    this.notBefore = well ? 0 : performance.now() + this.failures.next();
+  passFailed(): void {
+    this.notBefore = performance.now() + this.failures.next();
   }
 
   /** Ends the pass in flight, and gives `finish` a little time before no call is waited for any more. */

@@ -37,6 +37,11 @@ export type Step = { path: string; to: Side; decided: boolean } & (
   | { op: 'copy'; source: Leaf; target: Leaf | undefined }
 );
 
+/** The file or link that a step replaces or removes. */
+export function targetOf(step: Step): Leaf | undefined {
+  return step.op !== 'mkdir' && isLeaf(step.target) ? step.target : undefined;
+}
+
 export interface Place {
   path: string;
   side: Side;
@@ -114,15 +119,23 @@ class Planner {
       return 'stays';
     }
     const pair = { local, sandbox };
+    // A folder that was not listed must never pass for an empty one.
+    if (SIDES.some((side) => pair[side]?.kind === 'folder' && !this.input[side].children(path)))
+      return 'stays';
     if (this.needsHash(path, pair, agreed?.version)) return 'undecided';
     if (same(local, sandbox)) return this.agree(path, pair, agreed);
 
     // A side wins when the other is taken to be unchanged.
     const winner = this.input.winners?.get(path) ?? inheritedWinner;
-    const loser = winner ? otherSide(winner) : sandbox?.exclusion === 'kept' ? 'local' : undefined;
+    const isWantedBack = sandbox?.exclusion === 'kept' && !agreed;
+    const loser = winner ? otherSide(winner) : isWantedBack ? 'local' : undefined;
     const base = loser ? pair[loser] : agreed?.version;
     const folderSide = SIDES.find((side) => pair[side]?.kind === 'folder');
-    if (folderSide && base?.kind === 'folder') return this.removedFolder(path, pair, folderSide, winner);
+    if (folderSide && base?.kind === 'folder') {
+      // Choosing a file over a folder is a choice about all that the folder holds.
+      const below = pair[otherSide(folderSide)] ? winner : inheritedWinner;
+      return this.removedFolder(path, pair, folderSide, winner !== undefined, below);
+    }
 
     // Where both changed, an edit beats a delete.
     const to = SIDES.find((side) => same(pair[side], base)) ?? SIDES.find((side) => !pair[side]);
@@ -196,14 +209,20 @@ class Planner {
   }
 
   /** The side `keeper` still has the folder. The other deleted it, and may have put something in its place. */
-  private removedFolder(path: string, pair: Pair, keeper: Side, winner: Side | undefined): Fate {
+  private removedFolder(
+    path: string,
+    pair: Pair,
+    keeper: Side,
+    decided: boolean,
+    winner: Side | undefined,
+  ): Fate {
     const { steps, agreements } = this.plan;
     const remover = otherSide(keeper);
     const replacement = pair[remover];
-    const step = { path, to: keeper, decided: winner !== undefined };
+    const step = { path, to: keeper, decided };
     const start = steps.length;
     steps.push({ ...step, to: remover, op: 'mkdir' });
-    const fate = this.children(path, { winner: replacement && winner });
+    const fate = this.children(path, { winner });
     if (fate === 'travels' && !replacement) return fate;
     if (fate === 'travels' || fate === 'undecided') {
       steps.length = start;
@@ -212,7 +231,7 @@ class Planner {
     steps.splice(start, 1);
     if (fate === 'stays') {
       // Remembered as a folder, it is not sent back as a new one.
-      if (winner) agreements.push([path, { version: { kind: 'folder' } }]);
+      if (decided) agreements.push([path, { version: { kind: 'folder' } }]);
       if (replacement)
         this.skip(path, remover, 'cannot replace a folder that holds files which are not synced');
       return fate;

@@ -15,6 +15,7 @@ const PROTECTED = 'is a link to something that a sandbox must not reach';
 export class Protection {
   private readonly repositories = new Map<string, boolean>();
   private readonly spellings = new Map<string, Map<string, Set<string>>>();
+  private accomplices: Set<string> | undefined;
 
   constructor(private readonly sides: Record<Side, PathTable<Seen>>) {}
 
@@ -28,12 +29,29 @@ export class Protection {
     return undefined;
   }
 
-  /** Why a link must not travel. Other links are followed as either side has them. */
+  /** Why a link must not travel. */
   linkRefusal(path: string, target: string, from: Side): string | undefined {
-    let hops = 0;
+    const refusal = this.trace(path, target, from, []);
+    if (refusal || from === 'local') return refusal;
+    this.accomplices ??= this.findAccomplices();
+    return this.accomplices.has(path) ? 'is a link that would lead another one astray' : undefined;
+  }
 
+  /** A link that dangles harmlessly today can be turned outwards by a later one on its way. */
+  private findAccomplices(): Set<string> {
+    const accomplices = new Set<string>();
+    for (const [path, seen] of this.sides.local.below()) {
+      const hops: string[] = [];
+      if (seen.kind !== 'link' || !this.trace(path, seen.target, 'sandbox', hops)) continue;
+      for (const hop of hops) if (hop !== path) accomplices.add(hop);
+    }
+    return accomplices;
+  }
+
+  /** Follows a link through the others, as either side has them, and adds each to `hops`. */
+  private trace(path: string, target: string, from: Side, hops: string[]): string | undefined {
     const follow = (link: string, text: string, rest: string[]): string | undefined => {
-      if (++hops > MAX_HOPS) return 'is a link that leads in a circle, or through too many others';
+      if (hops.push(link) > MAX_HOPS) return 'is a link that leads in a circle, or through too many others';
       if (/^\/|[\\:]/.test(text)) return LEAVES;
       const names = text.split('/').filter((name) => name !== '' && name !== '.');
       let folder = parentOf(link);

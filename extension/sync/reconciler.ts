@@ -4,7 +4,7 @@ import type { Files } from '../sandbox/files';
 import { parentOf } from '../sandbox/paths';
 import type { HaltAnswer, Side, SyncHalt, SyncLimits, SyncOptions } from '../sandbox/sync';
 import { count } from '../sandbox/text';
-import type { AgreedState, Summary } from './agreed-state';
+import type { AgreedState, StoredExtras } from './agreed-state';
 import { Applier } from './apply';
 import { lacksHash, SIDES, type SeenFile, type Setback } from './entries';
 import { Findings, findingsOf, unhashedIn } from './findings';
@@ -44,11 +44,12 @@ export interface PassRequest {
   /** Looks again at all that is outstanding, although its time has not come. */
   insist?: boolean;
   answer?: HaltAnswer;
-  /** Does nothing but make these sides win. It is called once the findings are fresh. */
-  decide?: () => ReadonlyMap<string, Side>;
+  /** Does nothing but make some sides win. `winners` is called once the findings are fresh. */
+  decision?: { id: string; winners: () => ReadonlyMap<string, Side> };
 }
 
 interface Pass extends PassRequest {
+  /** Names the pass in the trash. */
   id: string;
   cache: ContentCache;
   scopes: Set<string>;
@@ -66,21 +67,27 @@ export class Reconciler {
   private readonly gate: Gate;
   /** Folders that the next pass plans, whether or not they change. */
   private carried = new Set<string>();
+  /** What had to wait belongs to the pass that found it, and is undone with that. */
+  private unfinishedId: string | undefined;
 
   constructor(
     private readonly setup: ReconcilerSetup,
     readonly state: AgreedState,
-    stored: { summary: Summary | undefined; ignoreFiles: [string, string][] },
+    stored: StoredExtras | undefined,
   ) {
     const { options, limits, timing, local } = setup;
     this.rules = new IgnoreRules(options.include);
-    for (const [path, text] of stored.ignoreFiles) this.rules.setText(path, text);
+    for (const [path, text] of stored?.ignoreFiles ?? []) this.rules.setText(path, text);
     this.rules.setKept(state.kept);
     const mirror = (side: Side) => new Mirror(side, state.entries, this.rules, limits);
     this.mirrors = { local: mirror('local'), sandbox: mirror('sandbox') };
-    this.findings = new Findings(this.mirrors, stored.summary);
+    this.findings = new Findings(this.mirrors, stored?.summary);
     this.ignoreFiles = new IgnoreFiles(local, this.rules, timing.settleMs);
     this.gate = new Gate(options.mode, state, timing);
+  }
+
+  get isUnfinished(): boolean {
+    return this.retries.isSettling || this.findings.of('unsteady').length > 0;
   }
 
   setKept(patterns: string[]): void {
@@ -93,7 +100,7 @@ export class Reconciler {
   async run(request: PassRequest): Promise<void> {
     const pass: Pass = {
       ...request,
-      id: randomUUID(),
+      id: request.decision?.id ?? this.unfinishedId ?? randomUUID(),
       cache: new ContentCache(),
       scopes: this.carried,
       setbacks: new Map(),
@@ -106,8 +113,9 @@ export class Reconciler {
       await this.hash(pass, unhashedForRecovery(this.state, this.mirrors));
       recover(this.state, this.mirrors);
       await this.converge(pass, new Map());
-      const winners = pass.decide?.();
+      const winners = pass.decision?.winners();
       if (winners?.size) await this.converge(pass, winners);
+      if (!pass.decision) this.unfinishedId = this.isUnfinished ? pass.id : undefined;
     } catch (error) {
       this.carried = pass.scopes;
       for (const side of SIDES) pass.lookouts[side].loseTrack();
@@ -188,7 +196,7 @@ export class Reconciler {
         setbacks,
         lookedAt,
         accepted,
-        decidedOnly: !!pass.decide,
+        decidedOnly: pass.decision !== undefined,
       });
       if (await this.hash(pass, ruling.unhashed)) continue;
       if (ruling.free.length > 0) {
