@@ -1,5 +1,5 @@
 // The three-way comparison. It is pure: it reads three tables, and says what should happen.
-import { joinPath } from '../sandbox/paths';
+import { joinPath, nameOf } from '../sandbox/paths';
 import type { Side } from '../sandbox/sync';
 import {
   isExcluded,
@@ -156,7 +156,7 @@ class Planner {
       const entry = seen[side];
       if (entry?.exclusion === 'secret') {
         this.skip(path, side, 'looks like a secret: add it to the included patterns if it should travel');
-      } else if (entry?.exclusion === 'git' && !path.endsWith('.git')) {
+      } else if (entry?.exclusion === 'git' && nameOf(path) !== '.git') {
         this.skip(path, side, 'has a name that some disks take for .git');
       } else if (entry && !entry.exclusion) {
         this.skip(path, side, 'has the name of something that is ignored on the other side');

@@ -103,7 +103,10 @@ export class Reconciler {
       id: request.decision?.id ?? this.unfinishedId ?? randomUUID(),
       cache: new ContentCache(),
       scopes: this.carried,
-      setbacks: new Map(),
+      // A decision about some changes leaves the others held, also those that only a full trash holds.
+      setbacks: new Map(
+        request.decision && this.findings.pending.map(({ path, reason }) => [path, { kind: 'held', reason }]),
+      ),
       lookedAt: -Infinity,
     };
     try {
@@ -114,6 +117,7 @@ export class Reconciler {
       recover(this.state, this.mirrors);
       await this.converge(pass, new Map());
       const winners = pass.decision?.winners();
+      for (const path of winners?.keys() ?? []) pass.setbacks.delete(path);
       if (winners?.size) await this.converge(pass, winners);
       if (!pass.decision) this.unfinishedId = this.isUnfinished ? pass.id : undefined;
     } catch (error) {

@@ -102,10 +102,10 @@ export async function createRig(
     pending: () => rig.sync.pending().map(({ kind, effect, path }) => `${kind} ${effect} ${path}`),
     skipped: () => rig.sync.skipped().map(({ side, path }) => `${side} ${path}`),
 
-    /** Every regular file in the sandbox, for names and contents of one line. */
+    /** Every regular file in the sandbox, by a name without a line break, as text without its last one. */
     async sandboxFiles() {
-      const script = `find . -type f | while IFS= read -r f; do printf '%s\\t%s\\n' "\${f#./}" "$(cat "$f")"; done`;
-      const lines = (await workspace.run(script)).split('\n').filter(Boolean);
+      const script = `find . -type f | while IFS= read -r f; do printf '%s\\t%s\\f' "\${f#./}" "$(cat "$f")"; done`;
+      const lines = (await workspace.run(script)).split('\f').filter(Boolean);
       return Object.fromEntries(lines.map((line) => line.split('\t')));
     },
 
