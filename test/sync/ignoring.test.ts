@@ -104,7 +104,7 @@ test.each(['mv .gitignore .gitignore~', ': > .gitignore'])(
   async (half) => {
     let finishSave;
     const wrapLocal = (files) =>
-      observed(files, ({ call, at }) => call === 'scan' && at === 'start' && finishSave?.());
+      observed(files, ({ call, at }) => call === 'scan' && at === 'start' && finishSave());
     const files = { '.gitignore': 'private', private: '1' };
     const rig = await syncedRig(diskWorkspace(), files, { wrapLocal, timing: { settleMs: 50 } });
     await rig.atHome(half);

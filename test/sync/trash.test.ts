@@ -79,9 +79,8 @@ test('a full trash holds changes back, until its contents are 30 days old', asyn
 });
 
 test('an edit made just before the overwrite is kept, and leaves nothing to undo', async () => {
-  let edit;
-  const wrapLocal = (files) =>
-    observed(files, ({ call, at }) => call === 'apply' && at === 'item' && edit?.());
+  let edit = () => {};
+  const wrapLocal = (files) => observed(files, ({ call, at }) => call === 'apply' && at === 'item' && edit());
   const rig = await syncedRig(diskWorkspace(), { a: 'old' }, { wrapLocal });
   edit = () => rig.atHome('printf new > a');
   await rewrite(rig, 'a', 'theirs');
