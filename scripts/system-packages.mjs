@@ -25,7 +25,11 @@ export const TEST_PACKAGES = [
   'g++',
   'make',
   'nano',
+  'openssh-client',
+  'openssh-server',
+  'podman',
   'python3',
+  'runc',
 ];
 
 /**

@@ -1,0 +1,128 @@
+import { randomUUID } from 'node:crypto';
+import { finished } from 'node:stream/promises';
+import { SandpiperError } from '../../sandbox/errors';
+import type { HostProcess } from '../process';
+import { firstLine, lastWords, quote, stop } from './gateway';
+import { waitAtMost } from './waiting';
+
+/** Leaves time to answer a question about a key. */
+const OPEN_MS = 180_000;
+const ANSWER_MS = 60_000;
+const CLOSE_MS = 5000;
+const KEPT_CHARACTERS = 16_384;
+
+// However its input ends, also when this computer's end was killed, it ends the groups that it was given.
+const SERVE = `
+end_owned() { for job in $owned; do kill "-\${job%:*}" "-\${job#*:}"; kill -CONT "-\${job#*:}"; done 2>/dev/null; }
+owned=
+trap end_owned EXIT
+trap exit HUP PIPE TERM
+echo "$1:0;"
+while IFS= read -r request; do eval "$request" </dev/null 2>&1; echo "$1:$?;"; done`;
+
+export interface Answer {
+  code: number;
+  /** The end of what it printed, on stdout and stderr. */
+  text: string;
+}
+
+/** The shell that stays open for as long as a link does, and is how its loss is noticed. */
+export class Keeper {
+  private readonly closing = new AbortController();
+  private readonly marker = randomUUID();
+  private readonly waiting: { resolve(answer: Answer): void; reject(reason: unknown): void }[] = [];
+  private readonly owned = new Map<number, string>();
+  private readonly gone: Promise<unknown>;
+  private heard = '';
+  private complaint = '';
+  private opened = false;
+
+  readonly closed = this.closing.signal;
+
+  private constructor(
+    private readonly program: HostProcess,
+    explain: (words: string) => SandpiperError,
+  ) {
+    program.stdout.setEncoding('utf8').on('data', (text: string) => this.hear(text));
+    program.stderr.setEncoding('utf8').on('data', (text: string) => {
+      this.complaint = (this.complaint + text).slice(-KEPT_CHARACTERS);
+    });
+    // A helper of the program's may hold its streams open.
+    this.gone = program.ended.then(() => waitAtMost(250, finished(program.stderr)));
+    void this.gone.then(() => {
+      if (!this.opened) return this.fail(explain(lastWords(`${this.complaint} ${this.heard}`)));
+      const words = lastWords(this.complaint.trim().split('\n').at(-1) ?? '');
+      this.fail(new SandpiperError('unavailable', `The link to the sandbox was lost. ${words}`.trim()));
+    });
+  }
+
+  /** `program` runs `RUN_FIRST_LINE`. `explain` is given its last words if it ends before the shell answers. */
+  static async open(
+    program: HostProcess,
+    explain: (words: string) => SandpiperError,
+    signal?: AbortSignal,
+  ): Promise<Keeper> {
+    const keeper = new Keeper(program, explain);
+    const cancel = () => keeper.fail(new SandpiperError('cancelled', 'Connecting was cancelled.'));
+    if (signal?.aborted) cancel();
+    signal?.addEventListener('abort', cancel);
+    try {
+      await keeper.exchange(firstLine(`set -- ${keeper.marker}`, `eval ${quote(SERVE)}`), OPEN_MS);
+    } finally {
+      signal?.removeEventListener('abort', cancel);
+    }
+    keeper.opened = true;
+    keeper.complaint = '';
+    return keeper;
+  }
+
+  /** Runs a short script with these as its `$1` and so on. Scripts run in turn. Throws only if the link closes. */
+  run(script: string, args: readonly string[] = [], limitMs = ANSWER_MS): Promise<Answer> {
+    return this.exchange(`(set -- ${quote(...args)}; eval ${quote(script)})\n`, limitMs);
+  }
+
+  /** Has a process group sent this signal when the link closes. */
+  own(group: number, signal: 'HUP' | 'KILL'): void {
+    this.owned.set(group, `${signal}:${group}`);
+    this.sendOwned();
+  }
+
+  disown(group: number): void {
+    if (this.owned.delete(group)) this.sendOwned();
+  }
+
+  async close(): Promise<void> {
+    this.program.stdin.end();
+    await waitAtMost(CLOSE_MS, this.gone);
+    this.fail(new SandpiperError('unavailable', 'The link to the sandbox was closed.'));
+  }
+
+  private sendOwned(): void {
+    this.exchange(`owned='${[...this.owned.values()].join(' ')}'\n`, ANSWER_MS).catch(() => undefined);
+  }
+
+  private async exchange(line: string, limitMs: number): Promise<Answer> {
+    this.closed.throwIfAborted();
+    const late = `The sandbox did not answer within ${limitMs / 1000} s. Check that it is running.`;
+    const timer = setTimeout(() => this.fail(new SandpiperError('unavailable', late)), limitMs);
+    return new Promise<Answer>((resolve, reject) => {
+      this.waiting.push({ resolve, reject });
+      if (this.program.stdin.writable) this.program.stdin.write(line);
+    }).finally(() => clearTimeout(timer));
+  }
+
+  private hear(text: string): void {
+    const parts = (this.heard + text).split(new RegExp(`${this.marker}:(\\d{1,3});\n`));
+    this.heard = (parts.pop() ?? '').slice(-KEPT_CHARACTERS);
+    for (let index = 0; index < parts.length; index += 2) {
+      this.waiting.shift()?.resolve({ text: parts[index] ?? '', code: Number(parts[index + 1]) });
+    }
+  }
+
+  private fail(reason: SandpiperError): void {
+    if (this.closed.aborted) return;
+    this.closing.abort(reason);
+    stop(this.program);
+    for (const waiter of this.waiting.splice(0)) waiter.reject(reason);
+  }
+}

@@ -1,0 +1,101 @@
+import { SandpiperError } from '../../sandbox/errors';
+import { type LaunchSite, planLaunch } from '../../sandbox/launch';
+import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
+import type { Sandbox } from '../../sandbox/provider';
+import type { Gateway } from './gateway';
+import type { Keeper } from './keeper';
+import { GatewayProcess } from './process';
+import { waitAtMost } from './waiting';
+
+/** What holds for every sandbox behind a gateway. */
+export const GATEWAY_CAPABILITIES = [
+  'streamingOutput',
+  'duplexCommands',
+  'independentCommands',
+  'reconnect',
+] as const;
+
+/** Closing waits this long for starts that are under way, since the keeper can only end what it knows of. */
+const STARTS_MS = 5000;
+
+export class GatewaySandbox implements Sandbox {
+  readonly root: string;
+  readonly shell: readonly string[];
+  readonly posix = true;
+  private readonly closing = new AbortController();
+  private readonly processes = new Set<GatewayProcess>();
+  private readonly starts = new Set<Promise<unknown>>();
+  private finished?: Promise<void>;
+
+  readonly closed = this.closing.signal;
+
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly keeper: Keeper,
+    private readonly site: LaunchSite & { shell: string },
+  ) {
+    this.root = site.root;
+    this.shell = [site.shell];
+    const lose = () => {
+      this.closing.abort(keeper.closed.reason);
+      this.detachAll();
+    };
+    if (keeper.closed.aborted) lose();
+    keeper.closed.addEventListener('abort', lose);
+  }
+
+  async spawn(request: SpawnRequest): Promise<SandboxProcess> {
+    const { signal } = request;
+    this.checkWanted(signal);
+    // A cancelled start goes on until its process is known, and so can be ended.
+    const start = this.start(request);
+    this.starts.add(start);
+    let cancel!: () => void;
+    return new Promise<SandboxProcess>((resolve, reject) => {
+      cancel = () => reject(cancelled());
+      signal?.addEventListener('abort', cancel);
+      void start.then(resolve, reject).finally(() => this.starts.delete(start));
+    }).finally(() => signal?.removeEventListener('abort', cancel));
+  }
+
+  close(): Promise<void> {
+    return (this.finished ??= this.finish());
+  }
+
+  private async finish(): Promise<void> {
+    this.closing.abort(new SandpiperError('unavailable', 'The link to the sandbox was closed.'));
+    await waitAtMost(STARTS_MS, Promise.allSettled(this.starts));
+    this.detachAll();
+    await this.keeper.close();
+  }
+
+  private async start(request: SpawnRequest): Promise<SandboxProcess> {
+    const launch = planLaunch(request, this.site);
+    const process = await GatewayProcess.open(this.gateway, this.keeper, launch, request.terminal);
+    this.processes.add(process);
+    void process.ended.then(() => this.processes.delete(process));
+    try {
+      this.checkWanted(request.signal);
+      await process.start();
+      this.checkWanted(request.signal);
+      return process;
+    } catch (error) {
+      if (process.pid) await process.signal('SIGKILL').catch(() => undefined);
+      process.dispose();
+      throw error;
+    }
+  }
+
+  private checkWanted(signal: AbortSignal | undefined): void {
+    this.closed.throwIfAborted();
+    if (signal?.aborted) throw cancelled();
+  }
+
+  private detachAll(): void {
+    for (const process of this.processes) process.detach();
+  }
+}
+
+function cancelled(): SandpiperError {
+  return new SandpiperError('cancelled', 'The start was cancelled.');
+}

@@ -1,0 +1,102 @@
+import * as z from 'zod';
+import { messageOf, SandpiperError } from '../../sandbox/errors';
+import type { Candidate, Operation, SandboxRef } from '../../sandbox/provider';
+import type { Engine } from './engine';
+import type { ContainerOptions } from './options';
+
+export const ROOT = '/workspace';
+const IDENTITY_LABEL = 'sandpiper.identity';
+
+/** What a package manager needs to install as root. */
+const KEPT_CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'KILL', 'SETGID', 'SETUID'];
+const MAX_PROCESSES = 4096;
+
+/** The first process. While it waits, it also reaps orphans. */
+const IDLE = 'trap exit TERM; while :; do sleep 86400 & wait $!; [ $? != 127 ] || exit; done';
+/** The first process runs as the image's user. */
+const MAKE_ROOT = `mkdir -p ${ROOT} && chown "$(stat -c %u:%g /proc/1)" ${ROOT}`;
+
+const Id = z.string().regex(/^[a-f\d]{64}$/);
+const Inspection = z.array(
+  z.object({
+    Id,
+    State: z.object({ Status: z.string() }),
+    Config: z.object({ Labels: z.record(z.string(), z.string()).nullish() }),
+  }),
+);
+
+function containerName({ name, identity }: SandboxRef): string {
+  return `sandpiper-${name.replace(/[^\w-]/g, '-')}-${identity.slice(0, 8)}`;
+}
+
+export async function fetchImage(engine: Engine, image: string, { signal, progress, log }: Operation) {
+  try {
+    await engine.run('find the image', ['image', 'inspect', '--format', '{{.Id}}', image], { signal });
+  } catch {
+    progress(`Pulling ${image}`);
+    await engine.run(`pull ${image}`, ['pull', image], { signal, log }).catch((cause: unknown) => {
+      if (signal.aborted) throw cause;
+      const remedy = `Check its name, and that "${engine.name} pull" can reach it.`;
+      throw new SandpiperError('not-found', `${messageOf(cause)} ${remedy}`, { cause });
+    });
+  }
+}
+
+/** Cannot be cancelled, since the container might then appear after the caller has looked for what is left. */
+export async function createContainer(engine: Engine, ref: SandboxRef, options: ContainerOptions) {
+  const flags = [
+    `--name=${containerName(ref)}`,
+    `--label=${IDENTITY_LABEL}=${ref.identity}`,
+    '--pull=never',
+    '--no-healthcheck',
+    '--security-opt=no-new-privileges',
+    '--cap-drop=ALL',
+    ...KEPT_CAPABILITIES.map((name) => `--cap-add=${name}`),
+    `--pids-limit=${MAX_PROCESSES}`,
+    ...(options.network ? [] : ['--network=none']),
+    ...engine.createFlags,
+    '--entrypoint=/bin/sh',
+  ];
+  const printed = await engine.run('create the container', ['create', ...flags, options.image, '-c', IDLE]);
+  const id = understand(engine, () => Id.parse(printed.trim()));
+  try {
+    await engine.run('start the container', ['start', id]);
+    await engine.run(`make ${ROOT}`, ['exec', '--user=0', '--workdir=/', id, '/bin/sh', '-c', MAKE_ROOT]);
+  } catch (cause) {
+    const remedy = 'The image needs /bin/sh and the usual tools, as BusyBox has them.';
+    throw new SandpiperError('failed', `${messageOf(cause)} ${remedy}`, { cause });
+  }
+  return id;
+}
+
+/** Those with our label, and the one with our name. Filters of two kinds cannot be joined by "or". */
+export async function findContainers(engine: Engine, ref: SandboxRef): Promise<Candidate[]> {
+  const list = (filter: string) =>
+    engine.run('list its containers', ['ps', '--all', '--quiet', '--no-trunc', `--filter=${filter}`]);
+  const lists = await Promise.all([
+    list(`label=${IDENTITY_LABEL}=${ref.identity}`),
+    list(`name=^/?${containerName(ref)}$`),
+  ]);
+  const ids = understand(engine, () => z.array(Id).parse(lists.join('\n').match(/\S+/g) ?? []));
+  return ids.length > 0 ? inspect(engine, [...new Set(ids)]) : [];
+}
+
+export async function inspect(engine: Engine, ids: string[]): Promise<Candidate[]> {
+  const printed = await engine.run('inspect the container', ['container', 'inspect', ...ids]);
+  return understand(engine, () => Inspection.parse(JSON.parse(printed))).map(
+    ({ Id, State: { Status }, Config }) => ({
+      id: Id,
+      identity: Config.Labels?.[IDENTITY_LABEL],
+      state: Status === 'running' || Status === 'paused' ? Status : 'stopped',
+    }),
+  );
+}
+
+function understand<T>(engine: Engine, parse: () => T): T {
+  try {
+    return parse();
+  } catch (cause) {
+    const message = `${engine.label}'s answer makes no sense. Check that "${engine.name} ps" works.`;
+    throw new SandpiperError('damaged', message, { cause });
+  }
+}

@@ -1,0 +1,119 @@
+import { execFile } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
+import { asUser, type Gateway, lastWords, searchPathOf } from '../../host/gateway/gateway';
+import type { ProcessHost } from '../../host/process-host';
+import { findProgram } from '../../host/programs';
+import { messageOf, SandpiperError } from '../../sandbox/errors';
+import type { ProviderContext } from '../../sandbox/provider';
+import { printable } from '../../sandbox/text';
+import type { EngineName } from './options';
+
+const ANSWER_MS = 120_000;
+
+const DIALECTS = {
+  docker: {
+    label: 'Docker',
+    store: '{{.ID}}',
+    // Docker cannot do without such keys, and holds back the first until it has seen the next. Its own are Ctrl-P, Ctrl-Q.
+    detachKeys: 'ctrl-^,ctrl-_,ctrl-^,ctrl-],ctrl-^,ctrl-@',
+    createFlags: [],
+  },
+  podman: {
+    label: 'Podman',
+    store: '{{.Store.GraphRoot}}',
+    detachKeys: '',
+    // It would pass on this computer's proxy variables, with any password in them.
+    createFlags: ['--http-proxy=false'],
+  },
+};
+
+interface RunOptions {
+  signal?: AbortSignal;
+  /** With this, it may take as long as it needs. */
+  log?: (line: string) => void;
+}
+
+/** The user's own `docker` or `podman` command. */
+export class Engine {
+  readonly label: string;
+  readonly createFlags: readonly string[];
+
+  constructor(
+    private readonly context: ProviderContext,
+    readonly name: EngineName,
+  ) {
+    ({ label: this.label, createFlags: this.createFlags } = DIALECTS[name]);
+  }
+
+  /** The first of these that answers, and its `store`. */
+  static async choose(context: ProviderContext, names: readonly EngineName[], signal: AbortSignal) {
+    const failures: string[] = [];
+    for (const engine of names.map((name) => new Engine(context, name))) {
+      try {
+        return { engine, store: await engine.store(signal) };
+      } catch (error) {
+        if (signal.aborted) throw error;
+        failures.push(messageOf(error));
+      }
+    }
+    throw new SandpiperError(
+      'unavailable',
+      `No container engine answers. Install or start one, or choose another provider. ${failures.join(' ')}`,
+    );
+  }
+
+  /** Tells this engine from another one that the same command may be pointed at. */
+  async store(signal?: AbortSignal): Promise<string> {
+    const store = (
+      await this.run('answer', ['info', '--format', DIALECTS[this.name].store], { signal })
+    ).trim();
+    if (store) return store;
+    throw new SandpiperError('unavailable', `${this.label} is installed, but its engine is not running.`);
+  }
+
+  /** Returns its stdout. `purpose` completes "Docker could not …". */
+  async run(purpose: string, args: readonly string[], { signal, log }: RunOptions = {}): Promise<string> {
+    const running = promisify(execFile)(this.program(), args, {
+      ...asUser(this.context),
+      signal,
+      timeout: log ? 0 : ANSWER_MS,
+      maxBuffer: 2 ** 26,
+      windowsHide: true,
+    });
+    const { stdin, stdout, stderr } = running.child;
+    stdin?.end();
+    for (const input of [stdout, stderr]) {
+      if (input && log) createInterface({ input }).on('line', (line) => log(printable(line)));
+    }
+    try {
+      return (await running).stdout;
+    } catch (cause) {
+      if (signal?.aborted) throw new SandpiperError('cancelled', 'The boot was cancelled.');
+      const { killed, stderr } = cause as { killed?: boolean; stderr?: string };
+      const words = killed ? `no answer within ${ANSWER_MS / 1000} s` : lastWords(stderr || messageOf(cause));
+      throw new SandpiperError('unavailable', `${this.label} could not ${purpose} (${words}).`, { cause });
+    }
+  }
+
+  /** Docker gives a PTY only to a client that has one itself. */
+  gateway(host: ProcessHost, id: string): Gateway {
+    const flags = ['--interactive', `--detach-keys=${DIALECTS[this.name].detachKeys}`, '--workdir=/'];
+    return {
+      passesResizes: true,
+      start: async (script, terminal) => {
+        const { cwd, env } = asUser(this.context);
+        const argv = [this.program(), 'exec', ...flags, ...(terminal ? ['--tty'] : []), id];
+        // Docker would print advertisements when a terminal ends.
+        const quiet = { ...env, DOCKER_CLI_HINTS: 'false' };
+        return host.start({ argv: [...argv, '/bin/sh', '-c', script], cwd, env: quiet, terminal });
+      },
+    };
+  }
+
+  private program(): string {
+    const program = findProgram(this.name, searchPathOf(asUser(this.context)));
+    if (program) return program;
+    throw new SandpiperError('unavailable', `The command "${this.name}" is not on your PATH.`);
+  }
+}

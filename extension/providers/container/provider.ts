@@ -1,0 +1,116 @@
+import path from 'node:path';
+import * as z from 'zod';
+import { RUN_FIRST_LINE } from '../../host/gateway/gateway';
+import { Keeper } from '../../host/gateway/keeper';
+import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
+import { ProcessHost } from '../../host/process-host';
+import { SandpiperError } from '../../sandbox/errors';
+import type { Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
+import { readStored, writeStored } from '../../sandbox/stored';
+import { createContainer, fetchImage, findContainers, inspect, ROOT } from './containers';
+import { Engine } from './engine';
+import { containerOptions, ENGINE_NAMES } from './options';
+
+/** Which engine has the container. It is stored before the container is made. */
+const FORMAT = { version: 1, schema: z.object({ engine: z.enum(ENGINE_NAMES), store: z.string() }) };
+const fileOf = (ref: SandboxRef) => path.join(ref.folder, 'container.json');
+
+export function createContainerProvider(context: ProviderContext): Provider {
+  const host = new ProcessHost();
+
+  async function placeOf(ref: SandboxRef) {
+    const stored = await readStored(fileOf(ref), FORMAT);
+    if (stored) return { engine: new Engine(context, stored.engine), store: stored.store, id: ref.id ?? '' };
+    throw new SandpiperError(
+      'damaged',
+      `${fileOf(ref)} is missing, so the engine of ${ref.name} is unknown. Remove its container yourself.`,
+    );
+  }
+
+  async function find(ref: SandboxRef) {
+    if (ref.id === undefined && !(await readStored(fileOf(ref), FORMAT))) return [];
+    const { engine, store } = await placeOf(ref);
+    const found = await findContainers(engine, ref);
+    if (found.length > 0 || (await engine.store()) === store) return found;
+    throw new SandpiperError(
+      'unavailable',
+      `"${engine.name}" now talks to another engine than the one that has ${ref.name}. ` +
+        'Switch its context or connection back.',
+    );
+  }
+
+  return {
+    id: 'container',
+    variants: [
+      {
+        label: 'Container',
+        description: 'Docker or Podman, without network',
+        options: { network: false },
+      },
+      {
+        label: 'Container with network',
+        description: 'The same, able to reach the internet and your own network',
+        options: { network: true },
+      },
+    ],
+    resolveOptions: containerOptions,
+    traits: async () => ({
+      isolated: true,
+      isolation: 'a container with reduced privileges and no mounted folder',
+      capabilities: GATEWAY_CAPABILITIES,
+    }),
+
+    async create(ref, operation) {
+      const { signal, progress, log } = operation;
+      const options = containerOptions(ref.options);
+      if (!options.image) {
+        throw new SandpiperError(
+          'usage',
+          'A container needs an image. Name one with --image, or in the setting sandpiper.container.image.',
+        );
+      }
+      progress('Looking for a container engine');
+      const names = options.engine === 'auto' ? ENGINE_NAMES : [options.engine];
+      const { engine, store } = await Engine.choose(context, names, signal);
+      await fetchImage(engine, options.image, operation);
+      progress('Starting the container');
+      await writeStored(fileOf(ref), FORMAT, { engine: engine.name, store });
+      const id = await createContainer(engine, ref, options);
+      log(`${engine.label} has started the container ${id}, from ${options.image}.`);
+      return id;
+    },
+
+    find,
+
+    async connect(ref, { signal }) {
+      const { engine, id } = await placeOf(ref);
+      const gateway = engine.gateway(host, id);
+      const explain = (words: string) =>
+        new SandpiperError('unavailable', `${engine.label} could not enter the container (${words}).`);
+      const keeper = await Keeper.open(await gateway.start(RUN_FIRST_LINE), explain, signal);
+      const shell = (await keeper.run('command -v bash')).code === 0 ? 'bash' : '/bin/sh';
+      // No login shell: Debian's profile would replace the PATH that the image has set.
+      return new GatewaySandbox(gateway, keeper, { root: ROOT, shell });
+    },
+
+    async start(ref, { signal }) {
+      const { engine, id } = await placeOf(ref);
+      const [found] = await inspect(engine, [id]);
+      if (found?.state === 'running') return;
+      await engine.run('start the container', [found?.state === 'paused' ? 'unpause' : 'start', id], {
+        signal,
+      });
+    },
+
+    async destroy(ref) {
+      if (!ref.id) return;
+      const { engine, id } = await placeOf(ref);
+      try {
+        await engine.run('remove the container', ['rm', '--force', '--volumes', id]);
+      } catch (error) {
+        const found = await find(ref).catch(() => undefined);
+        if (!found || found.some((candidate) => candidate.id === id)) throw error;
+      }
+    },
+  };
+}

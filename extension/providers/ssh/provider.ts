@@ -1,0 +1,130 @@
+import { hostname } from 'node:os';
+import path from 'node:path';
+import * as z from 'zod';
+import type { Keeper } from '../../host/gateway/keeper';
+import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
+import { SandpiperError } from '../../sandbox/errors';
+import type { Provider, ProviderContext, Sandbox, SandboxRef } from '../../sandbox/provider';
+import { readStored, writeStored } from '../../sandbox/stored';
+import { printable } from '../../sandbox/text';
+import { Answers } from './answers';
+import { SshClient } from './client';
+import { dial } from './dial';
+import { detach, isAttached, makeWorkspace } from './folders';
+import { sshOptions } from './options';
+
+/** It is stored before anything is made on the host, and the root is added after. */
+const FORMAT = { version: 1, schema: z.object({ root: z.string().optional() }) };
+const fileOf = (ref: SandboxRef) => path.join(ref.folder, 'ssh.json');
+
+/** The shells that can read a login profile and then pass a command on. */
+const POSIX_SHELL = /\/(ba|da|a|z|k|mk)?sh$/;
+
+export function createSshProvider(context: ProviderContext): Provider {
+  const answersByHost = new Map<string, Answers>();
+  const links = new Set<{ identity: string; keeper: Keeper; sandbox: Sandbox }>();
+  const linksOf = (ref: SandboxRef) => [...links].filter(({ identity }) => identity === ref.identity);
+
+  function clientOf(ref: SandboxRef): SshClient {
+    const { host } = sshOptions(ref.options);
+    if (!host) {
+      throw new SandpiperError(
+        'usage',
+        'An SSH sandbox needs a host. Name one with --host, or in the setting sandpiper.ssh.host.',
+      );
+    }
+    const answers = answersByHost.get(host) ?? new Answers(context.ask, host);
+    answersByHost.set(host, answers);
+    return new SshClient(context, host, answers);
+  }
+
+  /** Over the sandbox's link, or else over a login for just this. */
+  async function onHost<T>(ref: SandboxRef, work: (keeper: Keeper) => Promise<T>, signal?: AbortSignal) {
+    const open = linksOf(ref).find(({ sandbox }) => !sandbox.closed.aborted);
+    if (open) return work(open.keeper);
+    const keeper = await clientOf(ref).logIn(signal);
+    return work(keeper).finally(() => keeper.close());
+  }
+
+  return {
+    id: 'ssh',
+    variants: [
+      { label: 'SSH host', description: 'A folder on any host that your ssh can reach', options: {} },
+    ],
+    resolveOptions: sshOptions,
+
+    async traits(options) {
+      const here = isThisComputer(sshOptions(options).host);
+      return {
+        isolated: !here,
+        isolation: here
+          ? 'the SSH host is this computer'
+          : "the SSH host's own: programs can reach all that your account there can",
+        capabilities: [...GATEWAY_CAPABILITIES, 'ports'],
+      };
+    },
+
+    async create(ref, { signal, progress, log }) {
+      const { host, folder } = sshOptions(ref.options);
+      progress(`Connecting to ${host}`);
+      const make = async (keeper: Keeper) => {
+        await writeStored(fileOf(ref), FORMAT, {});
+        return makeWorkspace(keeper, ref, folder);
+      };
+      const root = await onHost(ref, make, signal);
+      await writeStored(fileOf(ref), FORMAT, { root });
+      log(`The workspace is ${printable(root)} on ${host}.`);
+      return idOf(ref);
+    },
+
+    async find(ref) {
+      if (ref.id === undefined && !(await readStored(fileOf(ref), FORMAT))) return [];
+      const attached = await onHost(ref, (keeper) => isAttached(keeper, ref));
+      return attached ? [{ id: idOf(ref), identity: ref.identity, state: 'running' }] : [];
+    },
+
+    async connect(ref, { signal }) {
+      const root = (await readStored(fileOf(ref), FORMAT))?.root;
+      const client = clientOf(ref);
+      const keeper = await client.logIn(signal);
+      try {
+        if (!root || !(await isAttached(keeper, ref))) {
+          throw new SandpiperError('unavailable', `${ref.name} is no longer on ${client.host}. Destroy it.`);
+        }
+        const { code, text } = await keeper.run('[ -x "$SHELL" ] && printf %s "$SHELL"');
+        const shell = code === 0 ? text : '/bin/sh';
+        const loginShell = POSIX_SHELL.test(shell) ? shell : '/bin/sh';
+        const sandbox: Sandbox = new GatewaySandbox(client, keeper, { root, shell, loginShell });
+        sandbox.dial = (port) => dial(client, port, sandbox.closed);
+        const link = { identity: ref.identity, keeper, sandbox };
+        links.add(link);
+        keeper.closed.addEventListener('abort', () => links.delete(link));
+        return sandbox;
+      } catch (error) {
+        await keeper.close();
+        throw error;
+      }
+    },
+
+    /** A host that answers is running, and one that does not cannot be started from here. */
+    start: async () => undefined,
+
+    async destroy(ref) {
+      await Promise.all(linksOf(ref).map(({ sandbox }) => sandbox.close()));
+      await onHost(ref, (keeper) => detach(keeper, ref, sshOptions(ref.options).folder));
+    },
+  };
+}
+
+function idOf({ options, identity }: SandboxRef): string {
+  return `${sshOptions(options).host}:.sandpiper/${identity}`;
+}
+
+/** As far as the name tells. An alias is not looked up. */
+function isThisComputer(destination: string): boolean {
+  const name = destination
+    .toLowerCase()
+    .replace(/^ssh:\/\/(.*?)(:\d+)?$/, '$1')
+    .replace(/^.*@/, '');
+  return /^(localhost|127(\.\d+)+|\[?::1\]?)$/.test(name) || name === hostname().toLowerCase();
+}

@@ -1,0 +1,72 @@
+// A real Podman with a store of its own, which holds one image of BusyBox alone.
+import { execFile } from 'node:child_process';
+import { copyFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { writeFiles } from './folders';
+
+export const IMAGE = 'localhost/busybox:test';
+
+const execute = promisify(execFile);
+
+// crun refuses hybrid cgroups, and Podman's default limits are more than some machines grant.
+const containersConf = (folder: string) => `
+[containers]
+default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]
+[network]
+network_config_dir = "${folder}/networks"
+[engine]
+runtime = "runc"
+cgroup_manager = "cgroupfs"
+events_logger = "none"
+lock_type = "file"
+tmp_dir = "${folder}/tmp"
+`;
+
+const storageConf = (folder: string) => `
+[storage]
+driver = "vfs"
+graphroot = "${folder}/store"
+rootless_storage_path = "${folder}/store"
+runroot = "${folder}/run"
+`;
+
+async function packBusyBox(root: string) {
+  writeFiles(root, { 'etc/passwd': 'root:x:0:0::/root:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n' });
+  for (const name of ['bin', 'root', 'tmp']) mkdirSync(path.join(root, name));
+  await execute('chmod', ['1777', path.join(root, 'tmp')]);
+  copyFileSync('/bin/busybox', path.join(root, 'bin/busybox'));
+  const tools = (await execute('/bin/busybox', ['--list'])).stdout.trim().split('\n');
+  for (const tool of tools) if (tool !== 'busybox') symlinkSync('busybox', path.join(root, 'bin', tool));
+  await execute('tar', ['-C', root, '--owner=0', '--group=0', '-cf', `${root}.tar`, '.']);
+  return `${root}.tar`;
+}
+
+export async function startPodman() {
+  const folder = realpathSync(mkdtempSync(path.join(tmpdir(), 'sandpiper-podman-')));
+  writeFiles(folder, { 'containers.conf': containersConf(folder), 'storage.conf': storageConf(folder) });
+  const environment = {
+    PATH: process.env.PATH,
+    HOME: folder,
+    CONTAINERS_CONF: path.join(folder, 'containers.conf'),
+    CONTAINERS_STORAGE_CONF: path.join(folder, 'storage.conf'),
+    // Keeps a docker command from this computer's own engine.
+    DOCKER_HOST: `unix://${folder}/no-docker.sock`,
+    DOCKER_CONTEXT: '',
+  };
+  const run = async (...args: string[]) =>
+    (await execute('podman', args, { env: environment })).stdout.trim();
+  const archive = await packBusyBox(path.join(folder, 'image'));
+  await run('import', archive, IMAGE);
+  return {
+    folder,
+    archive,
+    environment,
+    run,
+    async dispose() {
+      await run('rm', '--all', '--force', '--time=0');
+      rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
+    },
+  };
+}
