@@ -117,8 +117,7 @@ export class IgnoreRules {
       const path = joinPath(folder, name);
       const spelled = isFolder ? `${path}/` : path;
       if (included?.ignores(spelled) || (isFolder && this.included?.leadsThrough(path))) return undefined;
-      // A folder called `.env` is a Python environment.
-      if (amongSecrets || (isSecretName(name) && (!isFolder || /^\.(?!env)/i.test(name)))) return 'secret';
+      if (amongSecrets || isSecretName(name)) return 'secret';
       if (!isFolder && isEditorScratch(name)) return 'ignored';
       const ignored = own?.ignores(spelled) || (!this.tracked.has(path) && all.ignores(spelled));
       if (!ignored) return undefined;

@@ -102,7 +102,7 @@ test('an ignore file in UTF-16 is refused by name', async () => {
 test.each(['mv .gitignore .gitignore~', ': > .gitignore'])(
   'rules hold in the middle of their own save: %s',
   async (half) => {
-    let finishSave;
+    let finishSave = () => {};
     const wrapLocal = (files) =>
       observed(files, ({ call, at }) => call === 'scan' && at === 'start' && finishSave());
     const files = { '.gitignore': 'private', private: '1' };
