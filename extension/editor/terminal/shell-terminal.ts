@@ -96,7 +96,7 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
   }
 
   private async show(): Promise<void> {
-    const sandbox = await this.source.findSandbox((text) => void this.screen.notice(text));
+    const sandbox = this.sandbox ?? (await this.source.findSandbox((text) => void this.screen.notice(text)));
     if (!this.size) {
       await Promise.race([new Promise<void>((resolve) => (this.onSize = resolve)), delay(SIZE_WAIT_MS)]);
     }

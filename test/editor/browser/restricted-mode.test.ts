@@ -9,7 +9,7 @@ it("gives a folder that is not trusted a terminal, and holds the sandbox's chang
   });
   const { window } = code;
   await window.runCommand('Sandpiper: Boot Sandbox');
-  await window.quickInput.acceptWhenOffered('Linux VM');
+  await window.quickInput.pick('Local shell');
   await window.dialog.choose('Allow Terminals');
   await window.terminal.waitForPrompt();
   await window.terminal.run('sh install.sh');
