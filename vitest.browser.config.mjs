@@ -6,7 +6,7 @@ export default defineConfig({
     // Limits that only catch a hang.
     testTimeout: 400_000,
     hookTimeout: 400_000,
-    expect: { poll: { timeout: 120_000, interval: 100 } },
+    expect: { poll: { timeout: Number(process.env.PATIENCE_SECONDS ?? 120) * 1000, interval: 100 } },
     // A browser, an editor and an emulator already keep two cores busy.
     maxWorkers: 1,
   },

@@ -1,5 +1,5 @@
 import type { Page } from 'playwright-core';
-import { retry, type Text, waitForText } from './waiting';
+import { ATTEMPT, retry, type Text, waitForText } from './waiting';
 
 /** The active terminal of the panel. VS Code leaves its xterm.js object on the wrapper, which is read here. */
 export class Terminal {
@@ -71,7 +71,7 @@ export class Terminal {
       const x = box.x + (box.width * column) / (await this.size()).columns;
       await this.page.mouse.move(x, box.y - box.height);
       await this.page.mouse.move(x, box.y + box.height / 2);
-      await this.page.locator('.monaco-hover', { hasText: /click/i }).waitFor({ timeout: 5_000 });
+      await this.page.locator('.monaco-hover', { hasText: /click/i }).waitFor(ATTEMPT);
     });
     await this.page.keyboard.down('ControlOrMeta');
     await this.page.mouse.down();

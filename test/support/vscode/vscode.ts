@@ -31,6 +31,7 @@ const SETTINGS = {
   'extensions.ignoreRecommendations': true,
   'files.autoSave': 'off',
   'git.openRepositoryInParentFolders': 'never',
+  'remote.autoForwardPorts': false,
   'security.workspace.trust.startupPrompt': 'never',
   'terminal.integrated.enableMultiLinePasteWarning': 'never',
   'terminal.integrated.gpuAcceleration': 'off',
@@ -118,6 +119,7 @@ export class VSCode {
     for (const log of [path.join(this.profile, 'logs'), path.join(this.home, 'service.log')]) {
       if (existsSync(log)) cpSync(log, path.join(folder, path.basename(log)), { recursive: true });
     }
+    if (existsSync(this.home)) writeFiles(folder, { 'sandbox.log': (await this.cli('log', 'project')).stdout });
     // A hung page must not hide the test's own failure.
     await Promise.allSettled(
       (this.context?.pages() ?? []).map((page, index) =>

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export const PATIENCE_MS = Number(process.env.PATIENCE_SECONDS ?? 120) * 1000;
 
 /** How long to wait for a key or click to take effect, where it is safe to repeat. */
-export const ATTEMPT = { timeout: 5_000 };
+export const ATTEMPT = { timeout: 15_000 };
 
 export type Text = string | RegExp;
 

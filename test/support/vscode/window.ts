@@ -52,6 +52,8 @@ export class Window {
       await this.page.bringToFront();
       // A webview would keep the key to itself.
       await this.page.evaluate(() => document.querySelector<HTMLElement>('iframe:focus')?.blur());
+      // An open palette would keep its text and its list.
+      if (await input.isVisible()) await this.page.keyboard.press('Escape');
       await this.page.keyboard.press('F1');
       await this.page.waitForFunction(
         () => document.querySelector<HTMLInputElement>('.quick-input-box input:focus')?.value === '>',
