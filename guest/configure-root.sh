@@ -50,6 +50,10 @@ PATH=$PATH:/usr/sbin:/sbin ldconfig -X -r "$PWD"
 # Compiling the standard library at its first use would take the emulator many seconds.
 find usr/lib/python3.11 usr/share/python3 -name '*.py' -type f |
   /usr/bin/python3.11 -I -m compileall -q -s "$PWD" -p / --invalidation-mode timestamp -i -
+# This one is reached through an absolute link, which from here would lead into the builder's system.
+/usr/bin/python3.11 -I -c 'import py_compile, sys; py_compile.compile(*sys.argv[1:])' \
+  etc/python3.11/sitecustomize.py usr/lib/python3.11/__pycache__/sitecustomize.cpython-311.pyc \
+  /usr/lib/python3.11/sitecustomize.py
 
 # The same paths as in etc/dpkg/dpkg.cfg.d/sandpiper.
 find usr/share/doc -type f ! -name copyright -delete

@@ -1,0 +1,95 @@
+// What the image promises its user, checked in the real machine.
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { sh, V86Bench } from '../support/v86';
+
+const bench = new V86Bench();
+let ref, sandbox;
+beforeAll(async () => ({ ref, sandbox } = await bench.boot()));
+afterAll(() => bench.dispose());
+
+const run = (script) => sh(sandbox, `set -eo pipefail\n${script}`);
+
+async function openTerminal(argv) {
+  const process = await sandbox.spawn({ argv, terminal: { columns: 80, rows: 24 } });
+  onTestFinished(() => process.dispose());
+  let screen = '';
+  process.stdout.setEncoding('utf8').on('data', (text) => (screen += text));
+  return { process, screen: () => screen };
+}
+
+test('commands run as root in the workspace, in UTF-8, with the usual tools', async () => {
+  expect(
+    await run('echo $(uname -m) $(whoami) $HOME $PWD $(printf é漢 | wc -m) $(tput -T xterm-256color colors)'),
+  ).toBe('i686 root /root /workspace 2 256\n');
+  const pipeline = `echo a b | gzip | zcat | sed s/b/c/ | awk '{ print $2 }' | grep c | xargs echo | less`;
+  expect(await run(`${pipeline}; ps -o comm= 1; which find tar editor vi`)).toBe(
+    'c\ninit\n/usr/bin/find\n/usr/bin/tar\n/usr/bin/editor\n/usr/bin/vi\n',
+  );
+});
+
+test('only the first shell says what the machine is good for', async () => {
+  const screens = [];
+  for (let count = 0; count < 2; count++) {
+    const { screen } = await openTerminal(sandbox.shell);
+    await expect.poll(screen).toContain('# ');
+    screens.push(screen());
+  }
+  expect(screens.map((screen) => screen.includes('heavy builds'))).toEqual([true, false]);
+});
+
+test('git commits and clones', async () => {
+  const script = `
+    cd /tmp; git init -q repo; cd repo; echo one > file; git add file
+    git -c user.name=Test -c user.email=test@example.com commit -qm first
+    git clone -q . ../copy; cat ../copy/file; git -C ../copy log --format=%s`;
+  expect(await run(script)).toBe('one\nfirst\n');
+});
+
+test('nano edits a file', async () => {
+  const { process, screen } = await openTerminal(['nano', '/tmp/note']);
+  await expect.poll(screen).toContain('Write Out');
+  process.stdin.write('héllo\x13\x18');
+  expect(await process.ended).toEqual({ kind: 'exit', code: 0 });
+  expect(await run('cat /tmp/note')).toBe('héllo\n');
+});
+
+test('python3 serves curl over loopback, knows the certificate authorities, and comes compiled', async () => {
+  const program = `
+import socket, ssl, subprocess
+server = socket.create_server(("127.0.0.1", 0))
+curl = subprocess.Popen(["curl", "-sS", f"http://localhost:{server.getsockname()[1]}"])
+client, _ = server.accept()
+client.recv(4096)
+authorities = open(ssl.get_default_verify_paths().cafile).read().count("\\n-----END CERTIFICATE-----\\n")
+client.sendall(f"HTTP/1.0 200 OK\\r\\n\\r\\n{authorities > 100}".encode())
+client.close()
+exit(curl.wait())`;
+  expect(await run(`python3 -c '${program}'; find /usr/lib/python3.11 -name '*.pyc' -newer /run/lock`)).toBe(
+    'True',
+  );
+});
+
+test("dpkg's records match what is installed", async () => {
+  const script = 'dpkg --audit; dpkg --search /usr/bin/git; dpkg --verify nano | grep -v /usr/share/ || true';
+  expect(await run(script)).toBe('git: /usr/bin/git\n');
+});
+
+test('apt installs a package, which is still there after a restart, like a renamed system folder', async () => {
+  await run(`
+    cd /tmp; mkdir -p hello/DEBIAN hello/usr/bin
+    printf '%s\\n' 'Package: hello' 'Version: 1' 'Architecture: all' 'Depends: libc6 (>= 2.36), python3' \\
+      'Maintainer: Test <test@example.com>' 'Description: greets' > hello/DEBIAN/control
+    printf '#!/bin/sh\\nuseradd --system greeter\\n' > hello/DEBIAN/postinst
+    echo 'activate-noawait ldconfig' > hello/DEBIAN/triggers
+    printf '#!/bin/sh\\necho hello\\n' > hello/usr/bin/hello
+    chmod +x hello/DEBIAN/postinst hello/usr/bin/hello
+    dpkg-deb -Zgzip --build hello`);
+  expect(await run('apt-get install -y /tmp/hello.deb')).toContain('Processing triggers for libc-bin');
+  // Unlike GNU's mv, dpkg does not copy a folder that cannot be renamed.
+  await run(`perl -e 'rename "/usr/share/nano", "/usr/share/moved" or die $!'; echo kept > ~/file`);
+
+  await bench.provider.stop(ref);
+  sandbox = await bench.start(ref);
+  const script = `hello; id -nu greeter; dpkg-query -Wf '\${db:Status-Status}\\n' hello; cat ~/file; ls /usr/share/moved/c.*`;
+  expect(await run(script)).toBe('hello\ngreeter\ninstalled\nkept\n/usr/share/moved/c.nanorc\n');
+});
