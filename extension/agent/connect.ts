@@ -7,6 +7,7 @@ import { AgentFiles } from './files';
 import { Link } from './link';
 import { attachProcess, spawnProcess } from './process';
 import { FRAME, VERSION } from './protocol';
+import { dial, listen } from './sockets';
 
 export interface AgentSetup {
   hostname: string;
@@ -17,7 +18,7 @@ export interface AgentSetup {
   signal?: AbortSignal;
 }
 
-export interface AgentSandbox extends Required<Sandbox> {
+export interface AgentSandbox extends Required<Omit<Sandbox, 'portUrl'>> {
   /** Ends every process, and then the link. Throws unless the agent confirmed that its disk is flushed. */
   shutdown(): Promise<void>;
 }
@@ -42,6 +43,8 @@ export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<A
     files: new AgentFiles(link),
     spawn: (request) => spawnProcess(link, request),
     attach: (id) => attachProcess(link, id),
+    dial: (port) => dial(link, port),
+    listen: (port, onConnection) => listen(link, port, onConnection),
     async close() {
       await link.leave(FRAME.goodbye);
     },

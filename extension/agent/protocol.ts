@@ -18,6 +18,8 @@ export const FRAME = {
   exit: 11,
   resize: 12,
   signal: 13,
+  opened: 14,
+  drained: 15,
   spawn: 32,
   attach: 33,
   scan: 34,
@@ -26,6 +28,9 @@ export const FRAME = {
   apply: 37,
   flush: 38,
   watch: 39,
+  dial: 40,
+  listen: 41,
+  accept: 42,
 } as const;
 
 export const LINK_CHANNEL = 0;
@@ -64,6 +69,10 @@ export const INPUT_WINDOW = 65_536;
 export const TERMINAL_WINDOW = 16_384;
 /** Enough to keep a link busy, and little enough that an echo behind it does not wait long. */
 export const BULK_WINDOW = 262_144;
+/** Smaller, because many connections can be open at once. */
+export const SOCKET_WINDOW = 65_536;
+/** How many connections to one listener are open at once. Later ones wait in the sandbox. */
+export const MAX_ACCEPTED = 64;
 
 export function violation(what: string): SandpiperError {
   return new SandpiperError(

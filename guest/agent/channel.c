@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "socket.h"
 #include "support.h"
 
 #define MAX_DATA 32768
@@ -19,7 +21,7 @@
 Channel *channel_new(ChannelKind kind, const int fds[STREAM_COUNT]) {
   Channel *channel = allocate(sizeof *channel);
   channel->kind = kind;
-  channel->terminal_slave = -1;
+  channel->terminal_slave = channel->pending_socket = -1;
   for (int stream = 0; stream < STREAM_COUNT; stream++) {
     channel->fds[stream] = fds[stream];
     if (fds[stream] >= 0) fcntl(fds[stream], F_SETFL, O_NONBLOCK);
@@ -50,6 +52,7 @@ void channel_free(Channel *channel) {
   if (channel->job) job_cancel(channel->job);
   for (int stream = 0; stream < STREAM_COUNT; stream++) close_once(&channel->fds[stream]);
   close_once(&channel->terminal_slave);
+  close_once(&channel->pending_socket);
   buffer_free(&channel->input);
   free(channel->terminal_id);
   free(channel);
@@ -84,21 +87,34 @@ bool channel_prepare_poll(Channel *channel, struct pollfd polled[STREAM_COUNT]) 
         .events = stream == INPUT ? POLLOUT : POLLIN,
     };
   }
+  if (channel->kind == DIALING || channel->kind == ACCEPTING) {
+    polled[INPUT] = (struct pollfd){.fd = channel->pending_socket, .events = channel->kind == DIALING ? POLLOUT : POLLIN};
+  }
   return is_draining(channel) && may_send(channel, STDOUT_FILENO);
 }
 
-static void pump_input(Channel *channel) {
+static void pump_input(Channel *channel, Link *link) {
   if (is_draining(channel)) close_once(&channel->fds[INPUT]);
   ssize_t consumed = buffer_size(&channel->input);
   if (consumed > 0 && channel->fds[INPUT] >= 0) {
     ssize_t written = write(channel->fds[INPUT], buffer_front(&channel->input), consumed);
     if (written < 0 && errno == EAGAIN) return;
-    if (written < 0) close_once(&channel->fds[INPUT]);
-    else consumed = written;
+    if (written >= 0) {
+      consumed = written;
+    } else {
+      channel->reset = channel->kind == CONNECTION;
+      close_once(&channel->fds[INPUT]);
+    }
   }
   buffer_drop(&channel->input, consumed);
   channel->credit[INPUT] += consumed;
-  if (channel->input_ended && buffer_size(&channel->input) == 0) close_once(&channel->fds[INPUT]);
+  if (!channel->input_ended || buffer_size(&channel->input) > 0 || channel->fds[INPUT] < 0) return;
+
+  if (channel->kind == CONNECTION) {
+    shutdown(channel->fds[INPUT], SHUT_WR);
+    link_send_empty(link, channel->number, FRAME_DRAINED);
+  }
+  close_once(&channel->fds[INPUT]);
 }
 
 static void pump_output(Channel *channel, int stream, Link *link) {
@@ -116,12 +132,13 @@ static void pump_output(Channel *channel, int stream, Link *link) {
   } else {
     link_abandon(link);
     ended = size == 0 || errno != EAGAIN || is_draining(channel);
+    if (ended && size < 0) channel->reset = channel->kind == CONNECTION;
   }
   if (!ended) return;
 
   close_once(&channel->fds[stream]);
-  /* A job's answers are whole only if its CLOSE says so. */
-  if (channel->kind == FILE_JOB) return;
+  /* Whether these ended well is for their CLOSE to say. */
+  if (channel->kind == FILE_JOB || channel->reset) return;
   put_u8(link_begin(link, channel->number, FRAME_END), stream);
   link_finish(link);
 }
@@ -138,14 +155,20 @@ static void send_exit(Channel *channel, Link *link) {
 static bool is_finished(const Channel *channel) {
   if (channel->fds[STDOUT_FILENO] >= 0 || channel->fds[STDERR_FILENO] >= 0) return false;
   if (channel->kind == FILE_JOB) return true;
+  if (channel->kind == CONNECTION) return channel->reset || channel->fds[INPUT] < 0;
   /* What is left of a command's process group can be signalled only while its channel is open. */
   return channel->exited && (channel->kind == TERMINAL || kill(-channel->pid, 0) < 0);
 }
 
 bool channel_pump(Channel *channel, Link *link) {
   const struct pollfd *polled = channel->polled;
+  if (channel->kind == LISTENER) return false;
+  if (channel->kind == DIALING || channel->kind == ACCEPTING) {
+    return polled && polled[INPUT].revents && !socket_establish(channel, link);
+  }
+
   bool input_blocked = polled && polled[INPUT].fd >= 0 && !polled[INPUT].revents;
-  if (!input_blocked || is_draining(channel)) pump_input(channel);
+  if (!input_blocked || is_draining(channel)) pump_input(channel, link);
   if (channel->number == LINK_CHANNEL) return false;
 
   if (channel->credit[INPUT] >= CREDIT_LUMP && !channel->input_ended) return_credit(channel, link);
@@ -157,6 +180,7 @@ bool channel_pump(Channel *channel, Link *link) {
   if (!is_finished(channel)) return false;
 
   const char *failure = channel->job ? job_failure(channel->job) : "";
+  if (channel->reset) failure = "The connection was reset in the sandbox.";
   link_send_close(link, channel->number, *failure ? STATUS_FAILED : STATUS_DONE, failure);
   return true;
 }

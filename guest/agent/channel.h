@@ -1,4 +1,4 @@
-/* A channel pumps three streams between the link and a process or a file job, within their credit. */
+/* A channel pumps three streams between the link and a process, a file job or a socket, within their credit. */
 #pragma once
 #include <poll.h>
 #include <sys/types.h>
@@ -9,7 +9,7 @@
 #define STREAM_COUNT 3
 #define INPUT 0
 
-typedef enum { COMMAND, TERMINAL, FILE_JOB } ChannelKind;
+typedef enum { COMMAND, TERMINAL, FILE_JOB, LISTENER, DIALING, ACCEPTING, CONNECTION } ChannelKind;
 
 typedef struct Channel {
   struct Channel *next;
@@ -35,6 +35,11 @@ typedef struct Channel {
   size_t bytes_after_exit;
 
   Job *job;
+
+  uint16_t port;
+  /* The socket of a channel that is not, or not yet, a connection. */
+  int pending_socket;
+  bool reset;
 } Channel;
 
 Channel *channel_new(ChannelKind kind, const int fds[STREAM_COUNT]);

@@ -55,6 +55,11 @@ void link_abandon(Link *link) {
   link->unsent.end = link->unsent.start + link->frame_offset;
 }
 
+void link_send_empty(Link *link, uint32_t channel, FrameType type) {
+  link_begin(link, channel, type);
+  link_finish(link);
+}
+
 void link_send_close(Link *link, uint32_t channel, Status status, const char *message) {
   Buffer *payload = link_begin(link, channel, FRAME_CLOSE);
   put_u8(payload, status);

@@ -19,6 +19,8 @@ typedef enum {
   FRAME_EXIT,
   FRAME_RESIZE,
   FRAME_SIGNAL,
+  FRAME_OPENED,
+  FRAME_DRAINED,
   FIRST_OPENING_FRAME = 32,
   FRAME_SPAWN = FIRST_OPENING_FRAME,
   FRAME_ATTACH,
@@ -28,6 +30,9 @@ typedef enum {
   FRAME_APPLY,
   FRAME_FLUSH,
   FRAME_WATCH,
+  FRAME_DIAL,
+  FRAME_LISTEN,
+  FRAME_ACCEPT,
 } FrameType;
 
 typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_NOT_FOUND, STATUS_DAMAGED, STATUS_UNSUPPORTED } Status;
@@ -54,6 +59,7 @@ bool link_next_frame(Link *link, Frame *frame);
 Buffer *link_begin(Link *link, uint32_t channel, FrameType type);
 void link_finish(Link *link);
 void link_abandon(Link *link);
+void link_send_empty(Link *link, uint32_t channel, FrameType type);
 void link_send_close(Link *link, uint32_t channel, Status status, const char *message);
 
 /* Writes out every finished frame. */

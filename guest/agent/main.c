@@ -12,9 +12,12 @@
 #include "files.h"
 #include "machine.h"
 #include "process.h"
+#include "socket.h"
 #include "support.h"
 
 #define SEED_SIZE 32
+/* Each takes three places in a poll, which fails with more than a process may have descriptors: 1,024. */
+#define MAX_CHANNELS 300
 
 enum { POLL_PORT, POLL_CHILDREN, POLL_CHANNELS };
 
@@ -22,12 +25,15 @@ typedef struct {
   Link link;
   int child_signals;
   Channel *channels;
+  size_t channel_count;
   bool started;
   /* A failed start is not tried again: half of the mounts may be in place. */
   const char *start_failure;
 } Agent;
 
 static void add_channel(Agent *agent, Channel *channel) {
+  if (!channel) return;
+  agent->channel_count++;
   channel->next = agent->channels;
   agent->channels = channel;
 }
@@ -36,6 +42,7 @@ static void remove_channel(Agent *agent, Channel *channel) {
   Channel **place = &agent->channels;
   while (*place != channel) place = &(*place)->next;
   *place = channel->next;
+  agent->channel_count--;
   channel_free(channel);
 }
 
@@ -132,11 +139,19 @@ static void open_channel(Agent *agent, Frame *frame) {
       [FRAME_SCAN] = serve_scan,   [FRAME_STAT] = serve_stat,   [FRAME_READ] = serve_read,
       [FRAME_APPLY] = serve_apply, [FRAME_FLUSH] = serve_flush, [FRAME_WATCH] = serve_watch,
   };
-  if (frame->type == FRAME_SPAWN) {
-    Channel *channel = process_spawn(frame, &agent->link);
-    if (channel) add_channel(agent, channel);
-  } else if (frame->type == FRAME_ATTACH) {
+  if (frame->type == FRAME_ATTACH) {
     attach(agent, frame);
+  } else if (agent->channel_count >= MAX_CHANNELS) {
+    link_send_close(&agent->link, frame->channel, STATUS_FAILED,
+                    "The sandbox has too many commands and connections open. End some, then try again.");
+  } else if (frame->type == FRAME_SPAWN) {
+    add_channel(agent, process_spawn(frame, &agent->link));
+  } else if (frame->type == FRAME_DIAL) {
+    add_channel(agent, socket_dial(frame, &agent->link));
+  } else if (frame->type == FRAME_LISTEN) {
+    add_channel(agent, socket_listen(frame, &agent->link));
+  } else if (frame->type == FRAME_ACCEPT) {
+    add_channel(agent, socket_accept(frame, &agent->link, agent->channels));
   } else if (frame->type < COUNT(jobs)) {
     start_job(agent, frame, jobs[frame->type]);
   } else {
@@ -197,8 +212,7 @@ static void reap_children(Agent *agent) {
 }
 
 static void take_turn(Agent *agent) {
-  size_t count = POLL_CHANNELS;
-  for (Channel *channel = agent->channels; channel; channel = channel->next) count += STREAM_COUNT;
+  size_t count = POLL_CHANNELS + agent->channel_count * STREAM_COUNT;
   struct pollfd polled[count];
   polled[POLL_PORT] = (struct pollfd){.fd = agent->link.port, .events = POLLIN};
   polled[POLL_CHILDREN] = (struct pollfd){.fd = agent->child_signals, .events = POLLIN};

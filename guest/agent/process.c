@@ -178,5 +178,5 @@ void process_resize(const Channel *channel, Reader *payload) {
 }
 
 void process_signal(const Channel *channel, int number) {
-  if (channel->kind != FILE_JOB) kill(-channel->pid, number);
+  if (channel->pid > 0) kill(-channel->pid, number);
 }

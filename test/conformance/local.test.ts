@@ -11,6 +11,7 @@ const capabilities = [
   'independentCommands',
   'persistentTerminals',
   'reconnect',
+  'ports',
 ] as const;
 
 describeConformance('local, isolated', {

@@ -1,4 +1,6 @@
 // What the image promises its user, checked in the real machine.
+import { createHash } from 'node:crypto';
+import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { sh, V86Bench } from '../support/v86';
 
@@ -15,6 +17,21 @@ async function openTerminal(argv) {
   let screen = '';
   process.stdout.setEncoding('utf8').on('data', (text) => (screen += text));
   return { process, screen: () => screen };
+}
+
+/** Answers in the place of a proxy, for a repository that holds one package. */
+async function serveAsProxy(port, deb, control) {
+  const sha256 = createHash('sha256').update(deb).digest('hex');
+  const files = {
+    '/Packages': `${control}Filename: hello.deb\nSize: ${deb.length}\nSHA256: ${sha256}\n`,
+    '/hello.deb': deb,
+  };
+  const server = createServer((request, response) => {
+    const content = files[new URL(request.url).pathname];
+    response.statusCode = content ? 200 : 404;
+    response.end(content);
+  });
+  await sandbox.listen(port, (connection) => server.emit('connection', connection));
 }
 
 test('commands run as root in the workspace, in UTF-8, with the usual tools', async () => {
@@ -74,7 +91,7 @@ test("dpkg's records match what is installed", async () => {
   expect(await run(script)).toBe('git: /usr/bin/git\n');
 });
 
-test('apt installs a package, which is still there after a restart, like a renamed system folder', async () => {
+test('apt installs through a proxy, and that outlasts a restart, as does a renamed system folder', async () => {
   await run(`
     cd /tmp; mkdir -p hello/DEBIAN hello/usr/bin
     printf '%s\\n' 'Package: hello' 'Version: 1' 'Architecture: all' 'Depends: libc6 (>= 2.36), python3' \\
@@ -83,8 +100,17 @@ test('apt installs a package, which is still there after a restart, like a renam
     echo 'activate-noawait ldconfig' > hello/DEBIAN/triggers
     printf '#!/bin/sh\\necho hello\\n' > hello/usr/bin/hello
     chmod +x hello/DEBIAN/postinst hello/usr/bin/hello
-    dpkg-deb -Zgzip --build hello`);
-  expect(await run('apt-get install -y /tmp/hello.deb')).toContain('Processing triggers for libc-bin');
+    dpkg-deb -Zgzip --build hello
+    echo 'deb [trusted=yes] http://packages.example ./' > /etc/apt/sources.list`);
+  await serveAsProxy(
+    3128,
+    Buffer.from(await run('base64 /tmp/hello.deb'), 'base64'),
+    await run('cat /tmp/hello/DEBIAN/control'),
+  );
+  const output = await run(
+    'export http_proxy=http://127.0.0.1:3128; apt-get update; apt-get install -y hello',
+  );
+  expect(output).toContain('Processing triggers for libc-bin');
   // Unlike GNU's mv, dpkg does not copy a folder that cannot be renamed.
   await run(`perl -e 'rename "/usr/share/nano", "/usr/share/moved" or die $!'; echo kept > ~/file`);
 

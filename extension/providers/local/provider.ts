@@ -36,6 +36,7 @@ const CAPABILITIES: readonly Capability[] = [
   'independentCommands',
   'persistentTerminals',
   'reconnect',
+  'ports',
 ];
 
 export function createLocalProvider(context: ProviderContext): Provider {
@@ -89,7 +90,11 @@ class LocalProvider implements Provider {
 
   async connect(ref: SandboxRef): Promise<Sandbox> {
     return this.inTurn(ref, async ({ agent }) => {
-      if (agent?.running) return agent.connect();
+      if (agent?.running) {
+        const sandbox = await agent.connect();
+        // Without isolation, the sandbox's loopback is this computer's own.
+        return agent.isolated ? sandbox : { ...sandbox, listen: undefined };
+      }
       throw new SandpiperError('unavailable', `The sandbox ${ref.name} is not running. Start it first.`);
     });
   }

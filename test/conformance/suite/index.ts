@@ -8,6 +8,7 @@ import { describeCommands } from './commands';
 import { Fixture, type Subject } from './fixture';
 import { describeIsolation } from './isolation';
 import { describeDestroying, describeLifecycle } from './lifecycle';
+import { describeSockets } from './sockets';
 import { describeTerminals } from './terminals';
 
 export type { Subject };
@@ -29,6 +30,7 @@ export function describeConformance(label: string, subject: Subject) {
     describeCommands(fixture);
     describeTerminals(fixture);
     if (subject.isolated && !subject.standIn) describeIsolation(fixture);
+    if (fixture.can('ports') && !subject.standIn) describeSockets(fixture, subject.isolated);
     if (!subject.sameFiles) describeTransports(fixture);
     describeLifecycle(fixture);
     describeDestroying(fixture);

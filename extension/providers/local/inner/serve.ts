@@ -8,6 +8,7 @@ import type { Files } from '../../../sandbox/files';
 import { serveApply, serveRead, serveScan, serveStat, serveWatch } from './files';
 import type { Processes } from './processes';
 import { closing, ServedChannel } from './served-channel';
+import { Sockets } from './sockets';
 
 export interface Services {
   greeting: Greeting;
@@ -19,6 +20,7 @@ export interface Services {
 export function serve(stream: Duplex, services: Services): Promise<void> {
   const { greeting, files, processes } = services;
   const channels = new Map<number, ServedChannel>();
+  const sockets = new Sockets();
 
   function stopChannels(): void {
     for (const channel of channels.values()) channel.stop('goodbye');
@@ -40,7 +42,7 @@ export function serve(stream: Duplex, services: Services): Promise<void> {
     };
     const channel = new ServedChannel({ send, congestion: () => wire.congestion() }, fields.u32());
     channels.set(number, channel);
-    answer(type, fields, channel, services)
+    answer(type, fields, channel, { ...services, sockets })
       .then(() => channel.output.flush())
       .then(
         () => channel.close(),
@@ -84,9 +86,8 @@ async function answer(
   type: number,
   fields: Fields,
   channel: ServedChannel,
-  services: Services,
+  { files, processes, sockets }: Services & { sockets: Sockets },
 ): Promise<void> {
-  const { files, processes } = services;
   switch (type) {
     case FRAME.spawn:
       return processes.spawn(channel, fields);
@@ -104,6 +105,12 @@ async function answer(
       return files.flush();
     case FRAME.watch:
       return serveWatch(channel, files);
+    case FRAME.dial:
+      return sockets.dial(channel, fields.u16());
+    case FRAME.listen:
+      return sockets.listen(channel, fields.u16());
+    case FRAME.accept:
+      return sockets.accept(channel, fields.u16());
     default:
       throw new SandpiperError('unsupported', `This sandbox has no channels of type ${type}.`);
   }

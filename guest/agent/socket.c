@@ -1,0 +1,92 @@
+#include "socket.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "support.h"
+
+#define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+/* Connections wait here while the host has as many open as it allows. */
+#define BACKLOG 512
+
+static Channel *new_socket_channel(ChannelKind kind, Frame *frame) {
+  Channel *channel = channel_new(kind, (int[]){-1, -1, -1});
+  channel_open(channel, frame->channel, take_u32(&frame->payload));
+  channel->port = take_u16(&frame->payload);
+  return channel;
+}
+
+static void send_failure(const Channel *channel, Link *link) {
+  char message[128];
+  snprintf(message, sizeof message, "Port %d in the sandbox cannot be used (%m).", channel->port);
+  link_send_close(link, channel->number, STATUS_FAILED, message);
+}
+
+static Channel *refuse(Channel *channel, Link *link) {
+  send_failure(channel, link);
+  channel_free(channel);
+  return NULL;
+}
+
+static struct sockaddr_in loopback(uint16_t port) {
+  return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
+static bool turn_on(int fd, int level, int option) {
+  return setsockopt(fd, level, option, &(int){1}, sizeof(int)) == 0;
+}
+
+Channel *socket_dial(Frame *frame, Link *link) {
+  Channel *channel = new_socket_channel(DIALING, frame);
+  struct sockaddr_in address = loopback(channel->port);
+  int fd = channel->pending_socket = socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0);
+  bool begun = fd >= 0 && (connect(fd, (struct sockaddr *)&address, sizeof address) == 0 || errno == EINPROGRESS);
+  return begun ? channel : refuse(channel, link);
+}
+
+Channel *socket_listen(Frame *frame, Link *link) {
+  Channel *channel = new_socket_channel(LISTENER, frame);
+  struct sockaddr_in address = loopback(channel->port);
+  int fd = channel->pending_socket = socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0);
+  if (fd < 0 || !turn_on(fd, SOL_SOCKET, SO_REUSEADDR) || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+      listen(fd, BACKLOG) < 0) {
+    return refuse(channel, link);
+  }
+  link_send_empty(link, channel->number, FRAME_OPENED);
+  return channel;
+}
+
+Channel *socket_accept(Frame *frame, Link *link, const Channel *channels) {
+  Channel *channel = new_socket_channel(ACCEPTING, frame);
+  const Channel *listener = channels;
+  while (listener && (listener->kind != LISTENER || listener->port != channel->port)) listener = listener->next;
+  channel->pending_socket = dup(listener ? listener->pending_socket : -1);
+  return channel->pending_socket >= 0 ? channel : refuse(channel, link);
+}
+
+/* Returns the connection, or -1 with errno set. */
+static int take_connection(const Channel *channel) {
+  if (channel->kind == ACCEPTING) return accept4(channel->pending_socket, NULL, NULL, SOCKET_FLAGS);
+  int error;
+  if (getsockopt(channel->pending_socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) < 0) return -1;
+  errno = error;
+  return error ? -1 : dup(channel->pending_socket);
+}
+
+bool socket_establish(Channel *channel, Link *link) {
+  int fd = channel->fds[INPUT] = take_connection(channel);
+  if (fd < 0 && channel->kind == ACCEPTING && (errno == EAGAIN || errno == ECONNABORTED)) return true;
+  if (fd < 0 || (channel->fds[STDOUT_FILENO] = dup(fd)) < 0) {
+    send_failure(channel, link);
+    return false;
+  }
+  turn_on(fd, IPPROTO_TCP, TCP_NODELAY);
+  close_once(&channel->pending_socket);
+  channel->kind = CONNECTION;
+  link_send_empty(link, channel->number, FRAME_OPENED);
+  return true;
+}
