@@ -180,7 +180,7 @@ async function live(workspace, { rounds, winner }, tally) {
 
 test.for([
   { transport: 'native', create: diskWorkspace, sample: 60 },
-  { transport: 'base64', create: shellWorkspace, sample: 15 },
+  { transport: 'base64', create: shellWorkspace, sample: 25 },
 ])(
   'random edits converge and lose nothing, however passes fail: $transport',
   { timeout: process.env.SANDPIPER_SYNC_RUNS ? 0 : 300_000 },
