@@ -1,11 +1,11 @@
 // E2B's control plane. It uses the SDK's typed client, because `Sandbox.connect` wakes a paused sandbox and
 // `Sandbox.getInfo` leaves out the token with which to reach one without that.
-import { createHash } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type * as Sdk from 'e2b';
 import { SandpiperError } from '../../sandbox/errors';
-import type { ProviderContext } from '../../sandbox/provider';
+import type { ProviderContext, ProviderOptions, SandboxRef } from '../../sandbox/provider';
 import { detailOf, expired, KEY_VARIABLE, missingKey, outOfReach, refusal, wrongKey } from './failures';
-import { DEFAULT_DOMAIN, type E2bOptions } from './options';
+import { DEFAULT_DOMAIN, e2bOptions, type E2bOptions } from './options';
 
 export const IDENTITY_FIELD = 'sandpiperIdentity';
 export const NAME_FIELD = 'sandpiperName';
@@ -21,6 +21,10 @@ interface Answer<T> {
   response: Response;
 }
 
+export function isAdopted({ identity }: SandboxRef, { metadata }: Details): boolean {
+  return metadata?.[IDENTITY_FIELD] !== identity;
+}
+
 /** Made for one operation, so that it uses the key and the addresses of that moment. */
 export class Account {
   private readonly api: Sdk.ApiClient['api'];
@@ -28,12 +32,13 @@ export class Account {
   private constructor(
     private readonly sdk: typeof Sdk,
     private readonly connection: Sdk.ConnectionOpts,
-    private readonly options: E2bOptions,
+    readonly options: E2bOptions,
   ) {
     this.api = new sdk.ApiClient(new sdk.ConnectionConfig(connection)).api;
   }
 
-  static async open(context: ProviderContext, options: E2bOptions, signal?: AbortSignal): Promise<Account> {
+  static async open(context: ProviderContext, given: ProviderOptions, signal?: AbortSignal): Promise<Account> {
+    const options = e2bOptions(given);
     const environment = context.environment();
     const apiKey = environment[KEY_VARIABLE]?.trim();
     if (!apiKey) throw missingKey();
@@ -53,31 +58,33 @@ export class Account {
     return new Account(await import('e2b'), connection, options);
   }
 
-  async create(identity: string, name: string): Promise<string> {
-    const { template, internet } = this.options;
+  /** From the template, or from a snapshot. */
+  async create({ identity, name }: SandboxRef, snapshot?: string): Promise<string> {
+    const { template, internet, publicPorts } = this.options;
     const body = {
-      templateID: template,
+      templateID: snapshot ?? template,
       timeout: this.lifetimeSeconds,
       metadata: { [IDENTITY_FIELD]: identity, [NAME_FIELD]: name },
       autoPause: true,
       autoResume: { enabled: false },
       allow_internet_access: internet,
-      network: { allowPublicTraffic: false },
+      network: { allowPublicTraffic: publicPorts },
     };
-    const header = { 'Idempotency-Key': createHash('sha256').update(identity).digest('hex') };
-    const answer = await this.ask((signal) =>
-      this.api.POST('/v2/sandboxes', { body, params: { header }, signal }),
+    // The SDK repeats a request whose answer was lost.
+    const params = { header: { 'Idempotency-Key': randomUUID() } };
+    const answer = await this.ask(
+      (signal) => this.api.POST('/v2/sandboxes', { body, params, signal }),
+      snapshot ? [404] : [],
     );
-    return this.content(answer).sandboxID;
+    if (!answer.error) return this.content(answer).sandboxID;
+    throw new SandpiperError('not-found', "The checkpoint's snapshot was deleted at E2B. Choose another.");
   }
 
   /** Undefined only if E2B itself says that there is no such sandbox. */
   async details(sandboxID: string): Promise<Details | undefined> {
     const params = { path: { sandboxID } };
     const answer = await this.ask(
-      (signal) => this.api.GET('/sandboxes/{sandboxID}', { params, signal }),
-      404,
-    );
+      (signal) => this.api.GET('/sandboxes/{sandboxID}', { params, signal }), [404]);
     if (answer.error) return undefined;
     const details = this.content(answer);
     const now = Date.parse(answer.response.headers.get('date') ?? '') || Date.now();
@@ -106,9 +113,7 @@ export class Account {
   ): Promise<Sdk.components['schemas']['Sandbox']> {
     const request = { params: { path: { sandboxID } }, body: { timeout } };
     const answer = await this.ask(
-      (signal) => this.api.POST('/v2/sandboxes/{sandboxID}/connect', { ...request, signal }),
-      404,
-    );
+      (signal) => this.api.POST('/v2/sandboxes/{sandboxID}/connect', { ...request, signal }), [404]);
     if (answer.error) throw expired('not-found');
     return this.content(answer);
   }
@@ -128,7 +133,28 @@ export class Account {
   /** Gives it a whole lifetime from now, even if that is less than it had. Does nothing unless it runs. */
   async resetLifetime(sandboxID: string): Promise<void> {
     const request = { params: { path: { sandboxID } }, body: { timeout: this.lifetimeSeconds } };
-    await this.ask((signal) => this.api.POST('/sandboxes/{sandboxID}/timeout', { ...request, signal }), 404);
+    await this.ask((signal) => this.api.POST('/sandboxes/{sandboxID}/timeout', { ...request, signal }), [404]);
+  }
+
+  /** Replaces all of its rules. Does nothing unless it runs. */
+  async allowOnly(sandboxID: string, hosts: readonly string[]): Promise<void> {
+    const body = { allow_internet_access: false, denyOut: [this.sdk.ALL_TRAFFIC], allowOut: [...hosts] };
+    const request = { params: { path: { sandboxID } }, body };
+    await this.ask((signal) => this.api.PUT('/sandboxes/{sandboxID}/network', { ...request, signal }), [404]);
+  }
+
+  async saveSnapshot(sandboxID: string): Promise<string> {
+    // With a name, a repeated request makes no second snapshot.
+    const request = { params: { path: { sandboxID } }, body: { name: `sandpiper-${randomUUID()}` } };
+    const answer = await this.ask((signal) => this.api.POST('/sandboxes/{sandboxID}/snapshots', { ...request, signal }));
+    return this.content(answer).snapshotID;
+  }
+
+  /** False while a sandbox that was made from it exists. */
+  async deleteSnapshot(templateID: string): Promise<boolean> {
+    const params = { path: { templateID } };
+    const { error } = await this.ask((signal) => this.api.DELETE('/templates/{templateID}', { params, signal }), [400, 404]);
+    return error?.code !== 400;
   }
 
   /** The SDK's client for the envd of a running sandbox. */
@@ -140,6 +166,7 @@ export class Account {
     const { envdPort } = this.sdk.ConnectionConfig;
     return new this.sdk.Sandbox({
       sandboxId: access.sandboxID,
+      sandboxDomain,
       sandboxUrl: addresses.getSandboxUrl(access.sandboxID, { sandboxDomain, envdPort }),
       envdVersion: access.envdVersion,
       envdAccessToken: access.envdAccessToken,
@@ -155,7 +182,7 @@ export class Account {
   /** A refusal is `allowed` by the code in its body, which a stray web server's 404 does not have. */
   private async ask<T>(
     send: (signal?: AbortSignal) => Promise<Answer<T>>,
-    allowed?: number,
+    allowed: number[] = [],
   ): Promise<Answer<T>> {
     const signal = new this.sdk.ConnectionConfig(this.connection).getSignal(
       undefined,
@@ -165,7 +192,7 @@ export class Account {
       throw this.explain(error);
     });
     const { response, error } = answer;
-    if (response.ok || (allowed && error?.code === allowed)) return answer;
+    if (response.ok || allowed.includes(error?.code ?? 0)) return answer;
     throw refusal(
       response.status,
       detailOf(error?.message ?? `HTTP ${response.status}`, this.connection.apiKey),

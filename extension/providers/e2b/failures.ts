@@ -1,5 +1,6 @@
 // What E2B's refusals mean for the user. None keeps its cause, which could hold the key.
 import { messageOf, SandpiperError } from '../../sandbox/errors';
+import type { SandboxRef } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
 
 export const KEY_VARIABLE = 'E2B_API_KEY';
@@ -33,6 +34,11 @@ export function expired(code: 'not-found' | 'unavailable'): SandpiperError {
     code,
     'The sandbox has expired, or was deleted at E2B. Destroy it here to free its name, and boot a new one.',
   );
+}
+
+export function idOf({ id }: SandboxRef): string {
+  if (id) return id;
+  throw expired('not-found');
 }
 
 export function notRunning(): SandpiperError {

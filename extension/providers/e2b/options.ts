@@ -15,6 +15,8 @@ const Options = z.strictObject({
     .regex(/^([a-z\d][a-z\d.-]*(:\d+)?)?$/i, 'give a host name such as e2b.example.com, without "https://"')
     .default(''),
   internet: z.boolean().default(false),
+  /** A private port wants a token in a header, which a browser cannot send. */
+  publicPorts: z.boolean().default(false),
 });
 
 export type E2bOptions = z.infer<typeof Options>;

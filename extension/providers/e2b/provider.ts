@@ -1,11 +1,13 @@
 import { SandpiperError } from '../../sandbox/errors';
 import type { Candidate, Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
-import { Account, IDENTITY_FIELD, NAME_FIELD } from './account';
-import { expired, KEY_VARIABLE } from './failures';
+import { Account, IDENTITY_FIELD, isAdopted, NAME_FIELD } from './account';
+import { Snapshots } from './checkpoints';
+import { idOf, KEY_VARIABLE } from './failures';
 import { renew, runningDetails } from './lifetime';
 import { Link } from './link';
 import { DEFAULT_DOMAIN, e2bOptions } from './options';
+import { portUrls } from './ports';
 import { E2bSandbox, Handover } from './sandbox';
 import { workspaceRoot } from './workspace';
 
@@ -22,14 +24,10 @@ function candidate(id: string, { metadata, state, endAt }: Description): Candida
 
 export function createE2bProvider(context: ProviderContext): Provider {
   const handovers = new Map<string, Handover>();
+  const snapshots = new Snapshots(context);
 
   function accountOf({ options }: Pick<SandboxRef, 'options'>, signal?: AbortSignal): Promise<Account> {
-    return Account.open(context, e2bOptions(options), signal);
-  }
-
-  function idOf({ id }: SandboxRef): string {
-    if (id) return id;
-    throw expired('not-found');
+    return Account.open(context, options, signal);
   }
 
   return {
@@ -71,6 +69,8 @@ export function createE2bProvider(context: ProviderContext): Provider {
         'persistentTerminals',
         'reconnect',
         'pause',
+        'checkpoint',
+        'ports',
       ],
     }),
 
@@ -82,7 +82,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
       };
       checkWanted();
       progress('Creating the sandbox at E2B');
-      const id = await account.create(ref.identity, ref.name);
+      const id = await account.create(ref);
       log(`Created the E2B sandbox ${printable(id)}.`);
       checkWanted();
       return id;
@@ -105,7 +105,8 @@ export function createE2bProvider(context: ProviderContext): Provider {
     async connect(ref, { signal }) {
       const id = idOf(ref);
       const account = await accountOf(ref, signal);
-      const envd = await account.envd(await runningDetails(account, id));
+      const details = await runningDetails(account, id);
+      const envd = await account.envd(details);
       if (!envd.commands.supportsStdinClose) {
         throw new SandpiperError(
           'unsupported',
@@ -119,7 +120,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
       try {
         const handover = handovers.get(id) ?? new Handover();
         handovers.set(id, handover);
-        const sandbox = new E2bSandbox(link, await workspaceRoot(link, ref.folder), handover);
+        const sandbox = new E2bSandbox(link, await workspaceRoot(link, ref.folder), handover, portUrls(envd, details));
         await sandbox.open();
         return sandbox;
       } catch (error) {
@@ -148,6 +149,18 @@ export function createE2bProvider(context: ProviderContext): Provider {
     async renew(ref) {
       return renew(await accountOf(ref), idOf(ref), e2bOptions(ref.options).lifetimeMinutes);
     },
+
+    async allowHosts(ref, hosts) {
+      const account = await accountOf(ref);
+      if (account.options.internet) return;
+      const details = await account.details(idOf(ref));
+      // An adopted sandbox keeps the rules that its maker gave it.
+      if (details?.state !== 'running' || isAdopted(ref, details)) return;
+      if (String(details.network?.allowOut ?? []) !== String(hosts)) await account.allowOnly(details.sandboxID, hosts);
+    },
+
+    checkpoints: snapshots,
+    release: () => snapshots.removeUnwanted(),
 
     async list(options) {
       return (await (await accountOf({ options })).list()).map((info) => ({

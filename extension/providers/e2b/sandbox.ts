@@ -43,6 +43,7 @@ export class E2bSandbox implements Sandbox {
     private readonly link: Link,
     readonly root: string,
     private readonly handover: Handover,
+    readonly portUrl: Sandbox['portUrl'],
   ) {
     this.files = createE2bFiles(link, root);
     this.closed = AbortSignal.any([link.closed, this.ending.signal]);

@@ -1,5 +1,7 @@
 // The account's side of E2B: creating, listing, pausing and deleting sandboxes.
+import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import { Readable } from 'node:stream';
 import { Namespace } from '../namespace/namespace';
 import { Machine } from './machine';
 import type { Conditions } from './server';
@@ -8,6 +10,8 @@ import { readJson, Refusal, sendJson } from './wire';
 const DEFAULT_LIFETIME_MS = 300_000;
 
 export class ControlPlane {
+  /** Archives of files. Unlike E2B's, these snapshots cannot hold running programs. */
+  readonly snapshots = new Map<string, string>();
   private readonly creations = new Map<unknown, Promise<Machine>>();
   private readonly created: Machine[] = [];
 
@@ -22,6 +26,10 @@ export class ControlPlane {
     const body = await readJson(request);
     const id = /\/sandboxes\/([^/]+)/.exec(url.pathname)?.[1];
     const route = `${request.method} ${id ? url.pathname.replace(id, 'ID') : url.pathname}`;
+    if (route.startsWith('DELETE /templates/')) {
+      this.deleteSnapshot(decodeURIComponent(url.pathname.slice('/templates/'.length)));
+      return sendJson(response, 204);
+    }
     if (route === 'GET /v2/sandboxes') return this.list(url.searchParams, response);
     if (route === 'POST /v2/sandboxes') {
       return sendJson(
@@ -37,8 +45,9 @@ export class ControlPlane {
       case 'GET /sandboxes/ID': {
         const onTimeout = machine.creation.autoPause ? 'pause' : 'kill';
         const lifecycle = { onTimeout, autoResume: Boolean(machine.creation.autoResume?.enabled) };
+        const network = { ...machine.creation.network, ...machine.egress };
         const access = this.conditions.tokenInDetails && this.access(machine);
-        return sendJson(response, 200, { ...this.summary(machine), ...access, lifecycle });
+        return sendJson(response, 200, { ...this.summary(machine), ...access, lifecycle, network });
       }
       case 'POST /v2/sandboxes/ID/connect': {
         const lifetime = this.lifetime(body);
@@ -54,6 +63,20 @@ export class ControlPlane {
         if (machine.state === 'paused') throw new Refusal(409, 'The sandbox is already paused');
         await machine.pause();
         break;
+      case 'PUT /sandboxes/ID/network':
+        if (machine.state === 'paused') throw notFound;
+        if (body.allowOut?.some((host) => /[a-z]/i.test(host)) && !body.denyOut?.includes('0.0.0.0/0')) {
+          throw new Refusal(400, 'Domains can be allowed only if all other traffic is denied');
+        }
+        machine.egress = body;
+        break;
+      case 'POST /sandboxes/ID/snapshots': {
+        if (machine.state === 'paused') throw notFound;
+        const snapshotID = `team/${body.name ?? randomUUID()}:default`;
+        machine.dropStreams();
+        this.snapshots.set(snapshotID, await machine.namespace.shell('tar -czf - -C / home/user | base64'));
+        return sendJson(response, 201, { snapshotID, names: [] });
+      }
       case 'DELETE /sandboxes/ID':
         await machine.destroy();
         break;
@@ -68,7 +91,8 @@ export class ControlPlane {
     if (earlier) return earlier;
     const { templates, maxRunning, diskBytes } = this.conditions;
     const lifetime = this.lifetime(body);
-    if (!templates.includes(body.templateID))
+    const snapshot = this.snapshots.get(body.templateID);
+    if (!snapshot && !templates.includes(body.templateID))
       throw new Refusal(404, `template '${body.templateID}' not found`);
     if (this.machines.filter((machine) => machine.state === 'running').length >= maxRunning) {
       throw new Refusal(
@@ -76,7 +100,11 @@ export class ControlPlane {
         `you have reached the maximum number of concurrent E2B sandboxes (${maxRunning})`,
       );
     }
-    const creation = Namespace.start({ diskBytes }).then((namespace) => {
+    const creation = Namespace.start({ diskBytes }).then(async (namespace) => {
+      if (snapshot) {
+        await namespace.tell({ op: 'upload', path: '/tmp/snapshot' }, Readable.from(snapshot));
+        await namespace.shell('base64 -d /tmp/snapshot | tar -xzpf - -C / && rm /tmp/snapshot');
+      }
       const machine = new Machine(namespace, body, this.conditions);
       machine.endIn(lifetime);
       this.created.push(machine);
@@ -89,6 +117,13 @@ export class ControlPlane {
   async close() {
     await Promise.allSettled(this.creations.values());
     await Promise.all(this.machines.map((machine) => machine.destroy()));
+  }
+
+  private deleteSnapshot(id: string) {
+    if (this.machines.some(({ creation }) => creation.templateID === id)) {
+      throw new Refusal(400, `cannot delete template '${id}' because there are sandboxes using it`);
+    }
+    if (!this.snapshots.delete(id)) throw new Refusal(404, `template '${id}' not found`);
   }
 
   private lifetime({ timeout }: { timeout?: number }) {

@@ -16,6 +16,8 @@ export const E2B_CAPABILITIES = [
   'persistentTerminals',
   'reconnect',
   'pause',
+  'checkpoint',
+  'ports',
 ] as const;
 
 export async function serverForTest(conditions: Partial<Conditions> = {}) {

@@ -14,6 +14,8 @@ export class Machine {
   /** When the present run began. The plan's cap counts from here. */
   startedAt = Date.now();
   endAt = 0;
+  /** Recorded and reported, but not enforced: the namespace has no network at all. */
+  egress = {};
   private deadline?: NodeJS.Timeout;
   private readonly streams = new Set<Stream>();
   private readonly processes: EnvdProcesses;

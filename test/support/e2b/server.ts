@@ -96,6 +96,7 @@ export async function startE2bServer(given: Partial<Conditions> = {}) {
     /** "METHOD /path" of every request so far. */
     requests,
     machines: () => plane.machines,
+    snapshots: plane.snapshots,
     /** A sandbox that somebody else made. */
     createForeign: (body = {}) => plane.create({ templateID: 'base', timeout: 600, ...body }),
     fail: (fault: Fault) => void faults.push(fault),
