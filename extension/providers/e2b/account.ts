@@ -37,7 +37,11 @@ export class Account {
     this.api = new sdk.ApiClient(new sdk.ConnectionConfig(connection)).api;
   }
 
-  static async open(context: ProviderContext, given: ProviderOptions, signal?: AbortSignal): Promise<Account> {
+  static async open(
+    context: ProviderContext,
+    given: ProviderOptions,
+    signal?: AbortSignal,
+  ): Promise<Account> {
     const options = e2bOptions(given);
     const environment = context.environment();
     const apiKey = environment[KEY_VARIABLE]?.trim();
@@ -84,7 +88,9 @@ export class Account {
   async details(sandboxID: string): Promise<Details | undefined> {
     const params = { path: { sandboxID } };
     const answer = await this.ask(
-      (signal) => this.api.GET('/sandboxes/{sandboxID}', { params, signal }), [404]);
+      (signal) => this.api.GET('/sandboxes/{sandboxID}', { params, signal }),
+      [404],
+    );
     if (answer.error) return undefined;
     const details = this.content(answer);
     const now = Date.parse(answer.response.headers.get('date') ?? '') || Date.now();
@@ -113,7 +119,9 @@ export class Account {
   ): Promise<Sdk.components['schemas']['Sandbox']> {
     const request = { params: { path: { sandboxID } }, body: { timeout } };
     const answer = await this.ask(
-      (signal) => this.api.POST('/v2/sandboxes/{sandboxID}/connect', { ...request, signal }), [404]);
+      (signal) => this.api.POST('/v2/sandboxes/{sandboxID}/connect', { ...request, signal }),
+      [404],
+    );
     if (answer.error) throw expired('not-found');
     return this.content(answer);
   }
@@ -133,7 +141,10 @@ export class Account {
   /** Gives it a whole lifetime from now, even if that is less than it had. Does nothing unless it runs. */
   async resetLifetime(sandboxID: string): Promise<void> {
     const request = { params: { path: { sandboxID } }, body: { timeout: this.lifetimeSeconds } };
-    await this.ask((signal) => this.api.POST('/sandboxes/{sandboxID}/timeout', { ...request, signal }), [404]);
+    await this.ask(
+      (signal) => this.api.POST('/sandboxes/{sandboxID}/timeout', { ...request, signal }),
+      [404],
+    );
   }
 
   /** Replaces all of its rules. Does nothing unless it runs. */
@@ -146,14 +157,19 @@ export class Account {
   async saveSnapshot(sandboxID: string): Promise<string> {
     // With a name, a repeated request makes no second snapshot.
     const request = { params: { path: { sandboxID } }, body: { name: `sandpiper-${randomUUID()}` } };
-    const answer = await this.ask((signal) => this.api.POST('/sandboxes/{sandboxID}/snapshots', { ...request, signal }));
+    const answer = await this.ask((signal) =>
+      this.api.POST('/sandboxes/{sandboxID}/snapshots', { ...request, signal }),
+    );
     return this.content(answer).snapshotID;
   }
 
   /** False while a sandbox that was made from it exists. */
   async deleteSnapshot(templateID: string): Promise<boolean> {
     const params = { path: { templateID } };
-    const { error } = await this.ask((signal) => this.api.DELETE('/templates/{templateID}', { params, signal }), [400, 404]);
+    const { error } = await this.ask(
+      (signal) => this.api.DELETE('/templates/{templateID}', { params, signal }),
+      [400, 404],
+    );
     return error?.code !== 400;
   }
 

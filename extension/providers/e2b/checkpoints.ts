@@ -37,7 +37,12 @@ export class Snapshots implements Checkpoints {
     return this.createFrom(account, ref, checkpoint, operation);
   }
 
-  async fork(ref: SandboxRef, _source: SandboxRef, checkpoint: string, operation: Operation): Promise<string> {
+  async fork(
+    ref: SandboxRef,
+    _source: SandboxRef,
+    checkpoint: string,
+    operation: Operation,
+  ): Promise<string> {
     return this.createFrom(await Account.open(this.context, ref.options), ref, checkpoint, operation);
   }
 

@@ -44,13 +44,12 @@ export async function listProcesses(link: Link): Promise<{ pid: number; tag?: st
   return (await link.call((signal) => link.rpc.list({}, { signal }), { repeatable: true })).processes;
 }
 
-/** Kills the groups of those that still run. Unlike its pid, a process's tag is never given to another. */
-export async function killTagged(link: Link, tags: readonly string[]): Promise<void> {
-  const doomed = (await listProcesses(link)).filter(({ tag }) => tag && tags.includes(tag));
-  if (doomed.length === 0) return;
-  await sendSignal(
-    link,
-    'SIGKILL',
-    doomed.flatMap(({ pid }) => [pid, -pid]),
-  );
+/** Kills the groups of those that still run, and takes them off the set. Unlike a pid, a tag is never reused. */
+export async function killTagged(link: Link, tags: Set<string>): Promise<void> {
+  const asked = [...tags];
+  if (asked.length === 0) return;
+  const doomed = (await listProcesses(link)).filter(({ tag }) => tag && asked.includes(tag));
+  const targets = doomed.flatMap(({ pid }) => [pid, -pid]);
+  if (targets.length > 0) await sendSignal(link, 'SIGKILL', targets);
+  for (const tag of asked) tags.delete(tag);
 }

@@ -4,11 +4,12 @@ import { printable } from '../../sandbox/text';
 import { Account, IDENTITY_FIELD, isAdopted, NAME_FIELD } from './account';
 import { Snapshots } from './checkpoints';
 import { idOf, KEY_VARIABLE } from './failures';
+import { Handover } from './handover';
 import { renew, runningDetails } from './lifetime';
 import { Link } from './link';
 import { DEFAULT_DOMAIN, e2bOptions } from './options';
 import { portUrls } from './ports';
-import { E2bSandbox, Handover } from './sandbox';
+import { E2bSandbox } from './sandbox';
 import { workspaceRoot } from './workspace';
 
 interface Description {
@@ -118,9 +119,14 @@ export function createE2bProvider(context: ProviderContext): Provider {
       if (signal.aborted) cancel();
       signal.addEventListener('abort', cancel);
       try {
-        const handover = handovers.get(id) ?? new Handover();
+        const handover = handovers.get(id) ?? new Handover(ref.identity);
         handovers.set(id, handover);
-        const sandbox = new E2bSandbox(link, await workspaceRoot(link, ref.folder), handover, portUrls(envd, details));
+        const sandbox = new E2bSandbox(
+          link,
+          await workspaceRoot(link, ref.folder),
+          handover,
+          portUrls(envd, details),
+        );
         await sandbox.open();
         return sandbox;
       } catch (error) {
@@ -156,7 +162,8 @@ export function createE2bProvider(context: ProviderContext): Provider {
       const details = await account.details(idOf(ref));
       // An adopted sandbox keeps the rules that its maker gave it.
       if (details?.state !== 'running' || isAdopted(ref, details)) return;
-      if (String(details.network?.allowOut ?? []) !== String(hosts)) await account.allowOnly(details.sandboxID, hosts);
+      if (String(details.network?.allowOut ?? []) !== String(hosts))
+        await account.allowOnly(details.sandboxID, hosts);
     },
 
     checkpoints: snapshots,

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { PassThrough, type Duplex } from 'node:stream';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
@@ -8,7 +7,7 @@ import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { killTagged, listProcesses } from './control';
 import { createE2bFiles } from './files';
-import type { Input } from './input';
+import type { Handover } from './handover';
 import type { Link, ProcessStream } from './link';
 import { startLookout } from './lookout';
 import { E2bProcess } from './process';
@@ -16,16 +15,6 @@ import { E2bProcess } from './process';
 const BASH = '/bin/bash';
 const PROFILE_SECONDS = 60;
 const CLOSE_MS = 5000;
-
-const newTag = () => `sandpiper-${randomUUID()}`;
-
-/** What one link to a sandbox leaves to the next. */
-export class Handover {
-  /** The tags of processes that it could not end. */
-  readonly strays = new Set<string>();
-  /** By their terminals' tags. They may hold keys that were typed as the link closed. */
-  readonly inputs = new Map<string, Input>();
-}
 
 export class E2bSandbox implements Sandbox {
   /** The launcher has read the login profile already. */
@@ -51,8 +40,8 @@ export class E2bSandbox implements Sandbox {
   }
 
   async open(): Promise<void> {
-    await this.endAll(this.handover.strays);
-    const tag = newTag();
+    await this.handover.endStrays(this.link);
+    const tag = this.handover.newTag('command');
     this.transient.add(tag);
     await startLookout(this.link, tag, (pid, end) => this.processes.get(pid)?.onExit(end));
   }
@@ -85,7 +74,7 @@ export class E2bSandbox implements Sandbox {
     this.ending.abort(reason);
     const giveUp = setTimeout(() => this.link.close(reason), CLOSE_MS);
     await Promise.allSettled(this.starts);
-    await this.endAll(this.transient).catch(() => {});
+    await killTagged(this.link, this.transient).catch(() => {});
     clearTimeout(giveUp);
     this.link.close(reason);
   }
@@ -100,7 +89,7 @@ export class E2bSandbox implements Sandbox {
     checkWanted();
     const launch = planLaunch(request, { root: this.root, loginShell: BASH });
     const [cmd, ...args] = launch.argv;
-    const tag = newTag();
+    const tag = this.handover.newTag(terminal ? 'terminal' : 'command');
     const message = {
       process: { cmd, args, cwd: '/', envs: { LANG: 'C.UTF-8', ...launch.env } },
       pty: terminal && { size: { cols: terminal.columns, rows: terminal.rows } },
@@ -118,7 +107,7 @@ export class E2bSandbox implements Sandbox {
       await this.awaitStart(output, signal).finally(checkWanted);
     } catch (error) {
       process?.detach();
-      await killTagged(link, [tag]).then(
+      await killTagged(link, new Set([tag])).then(
         () => this.transient.delete(tag),
         () => {},
       );
@@ -162,11 +151,5 @@ export class E2bSandbox implements Sandbox {
       if (!this.closed.aborted) this.handover.inputs.delete(tag);
     });
     return process;
-  }
-
-  private async endAll(tags: Set<string>): Promise<void> {
-    const doomed = [...tags];
-    if (doomed.length > 0) await killTagged(this.link, doomed);
-    for (const tag of doomed) tags.delete(tag);
   }
 }

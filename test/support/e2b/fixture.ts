@@ -38,8 +38,8 @@ export async function accountForTest(conditions: Partial<Conditions> = {}) {
     ref.id = await provider.create(ref, operation());
     return { ref, machine: server.machines().find(({ id }) => id === ref.id)! };
   }
-  async function connect(ref: SandboxRef) {
-    const sandbox = await provider.connect(ref, operation());
+  async function connect(ref: SandboxRef, through = provider) {
+    const sandbox = await through.connect(ref, operation());
     onTestFinished(() => sandbox.close());
     return sandbox;
   }

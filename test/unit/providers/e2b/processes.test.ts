@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { buffer, text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { createE2bProvider } from '../../../../extension/providers/e2b/provider';
 import { sandboxForTest } from '../../../support/e2b/fixture';
 import { run, screenOf, sh } from '../../../support/processes';
 import { operation } from '../../../support/provider-context';
@@ -56,15 +57,21 @@ describe('commands', () => {
     expect(await text(process.stdout)).toBe('late\n');
   });
 
-  test('that a lost link left behind are ended by the next link', async () => {
-    const { sandbox, machine, connect, ref } = await sandboxForTest();
-    const process = await sandbox.spawn({ argv: ['sh', '-c', 'sleep 7001 & sleep 7001'] });
-    await expect.poll(() => machine.namespace.shell(countOf('7001'))).toBe('2\n');
-    machine.dropStreams();
-    expect(await process.ended).toEqual({ kind: 'lost' });
-    await connect(ref);
-    await expect.poll(() => machine.namespace.shell(countOf('7001'))).toBe('0\n');
-  });
+  test.each(['this', 'a later'])(
+    "that a lost link left are ended by %s service, but not another's",
+    async (which) => {
+      const { sandbox, machine, provider, context, ref, newRef, connect } = await sandboxForTest();
+      const other = await createE2bProvider(context).connect({ ...newRef(), id: ref.id }, operation());
+      await other.spawn({ argv: ['sleep', '7000'] });
+      const process = await sandbox.spawn({ argv: ['sh', '-c', 'sleep 7001 & sleep 7001'] });
+      await expect.poll(() => machine.namespace.shell(countOf('7001'))).toBe('2\n');
+      machine.dropStreams();
+      expect(await process.ended).toEqual({ kind: 'lost' });
+      await connect(ref, which === 'this' ? provider : createE2bProvider(context));
+      await expect.poll(() => machine.namespace.shell(countOf('7001'))).toBe('0\n');
+      expect(await machine.namespace.shell(countOf('7000'))).toBe('1\n');
+    },
+  );
 
   test('that are cancelled inside the login profile leave nothing running', async () => {
     const { sandbox, machine } = await sandboxForTest();
