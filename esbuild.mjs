@@ -17,6 +17,7 @@ const BUNDLES = {
     define: { ...NODE_BUNDLE.define, navigator: 'undefined' },
   },
   'cli.js': { ...NODE_BUNDLE, entryPoints: ['extension/cli/main.ts'], banner: { js: '#!/usr/bin/env node' } },
+  'mcp.js': { ...NODE_BUNDLE, entryPoints: ['extension/cli/mcp/server.ts'] },
   'service/main.js': { ...NODE_BUNDLE, entryPoints: ['extension/service/main.ts'] },
   'service/local-agent.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/local/inner/main.ts'] },
   'service/v86-worker.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/v86/worker.ts'] },

@@ -19,6 +19,9 @@ export interface BootFlags {
   maxDepth?: number;
   transport?: 'auto' | 'base64';
   idleMinutes?: number;
+  allow?: string[];
+  image?: string;
+  host?: string;
   adopt?: string;
   option?: ProviderOptions;
 }
@@ -38,7 +41,8 @@ export function bootRequest(flags: BootFlags): BootRequest {
           include,
           limits: defined({ maxFiles, maxDepth, maxFileBytes: flags.maxFileMb && flags.maxFileMb * 2 ** 20 }),
         };
-  return { name, provider, transport, idleMinutes, adopt, sync, options: flags.option };
+  const options = { ...flags.option, ...defined({ image: flags.image, host: flags.host }) };
+  return { name, provider, transport, idleMinutes, adopt, sync, options, allowedHosts: flags.allow };
 }
 
 function defined<T extends object>(values: T): Partial<T> {

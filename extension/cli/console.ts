@@ -10,7 +10,7 @@ const LISTED_ITEMS = 20;
 export class Console {
   private showsProgress = false;
 
-  readonly canAsk = process.stdin.isTTY === true && process.stderr.isTTY === true;
+  canAsk = process.stdin.isTTY === true && process.stderr.isTTY === true;
 
   print(line: string): void {
     this.clearProgress();

@@ -15,6 +15,9 @@ export function withBootFlags(command: Command): Command {
     .option('--max-depth <n>', 'the same for the depth of folders', positive)
     .addOption(new Option('--transport <transport>', 'how files travel').choices(['auto', 'base64']))
     .option('--idle-minutes <n>', 'pause after this long unused; 0 never does (default: 15)', zeroOrMore)
+    .option('--allow <host>', 'put this on its network list', repeated)
+    .option('--image <image>', "a container's image, or the folder of a v86 guest image")
+    .option('--host <destination>', 'an SSH destination, or where a v86 machine runs')
     .option('--adopt <id>', "take on one of the account's sandboxes instead of creating one")
     .addOption(providerOption());
 }

@@ -15,7 +15,7 @@ export class Invocation {
 
   readonly interrupted = this.interruption.signal;
 
-  constructor(private readonly installation: string) {
+  constructor(readonly installation: string) {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => this.interrupt());
   }
 
@@ -27,7 +27,10 @@ export class Invocation {
   }
 
   service(): Promise<ServiceClient> {
-    return (this.connecting ??= connectToService(this.options));
+    return (this.connecting ??= connectToService(this.options).then((client) => {
+      void client.closed.then(() => (this.connecting = undefined));
+      return client;
+    }));
   }
 
   runningService(): Promise<ServiceClient | undefined> {

@@ -7,10 +7,12 @@ import { exec, type ExecFlags } from './exec';
 import { providerOption, repeated, withBootFlags, withCommandFlags } from './flags';
 import type { Invocation } from './invocation';
 import { dismiss, list } from './list';
+import { mcp, type McpFlags } from './mcp/command';
 import { run, type RunFlags } from './run';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
 import { changes, decide, exportFiles, sync, undo, type SyncFlags } from './sync';
+import { addWorkCommands } from './work';
 
 type JsonFlag = { json?: boolean };
 
@@ -94,6 +96,12 @@ export function createProgram(
   command('dismiss <name>', 'stop trying to delete a sandbox that is out of reach').action(
     does<[string]>(dismiss),
   );
+
+  addWorkCommands(program, invocation, finish);
+  command('mcp', 'serve the Model Context Protocol on stdio, for an agent in this folder')
+    .option('--sandbox <name>', 'let the agent use this sandbox too', repeated)
+    .option('--provider <id>', 'what the agent boots (default: v86)')
+    .action(does((it, flags: McpFlags) => mcp(it, version, flags)));
 
   command('log [name]', "print a sandbox's log, or the service's").action(async (name?: string) => {
     const log = await (await invocation.service()).call.log(name);

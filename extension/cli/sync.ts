@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { SandpiperError } from '../sandbox/errors';
-import { isWithin, isWorkspacePath } from '../sandbox/paths';
+import { isWithin } from '../sandbox/paths';
 import {
   describeDecisions,
   type PendingChange,
@@ -12,6 +12,7 @@ import { count } from '../sandbox/text';
 import type { Console } from './console';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { workspacePath } from './workspace-path';
 
 export interface SyncFlags {
   json?: boolean;
@@ -125,13 +126,3 @@ export async function exportFiles(invocation: Invocation, name: string, folder: 
   return EXIT.done;
 }
 
-/** A path as people type it, with "./" or a slash at its end, relative to the workspace. */
-function workspacePath(given: string): string {
-  const normal = path.posix.normalize(given.replaceAll(path.sep, '/')).replace(/(?<=.)\/$/, '');
-  if (normal === '.') return '';
-  if (isWorkspacePath(normal)) return normal;
-  throw new SandpiperError(
-    'usage',
-    `${given} is not in the workspace. Give a path relative to the synced folder.`,
-  );
-}

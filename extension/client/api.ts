@@ -15,6 +15,7 @@ import type {
   SyncReport,
   SyncStatus,
 } from '../sandbox/sync';
+import type { CheckpointInfo, NetworkAnswer, PortInfo, WorkCalls } from './work-api';
 
 export interface BootRequest {
   /** By default, a free name made from the folder's. */
@@ -28,6 +29,10 @@ export interface BootRequest {
   sync?: Pick<SyncOptions, 'folder'> & Partial<SyncOptions>;
   transport?: 'auto' | 'base64';
   disabledCapabilities?: Capability[];
+  /** The start of its network list. */
+  allowedHosts?: string[];
+  /** Refuses to make a sandbox that would not be isolated. */
+  onlyIsolated?: boolean;
   /** 0 never pauses. */
   idleMinutes?: number;
   /** Takes on this existing sandbox of the provider's instead of creating one. */
@@ -72,6 +77,8 @@ export interface SandboxInfo {
   expiresAt?: number;
   sync?: { folder: string; mode: SyncMode; watch: boolean; status: SyncStatus };
   terminals: TerminalInfo[];
+  ports: PortInfo[];
+  checkpoints: CheckpointInfo[];
 }
 
 export interface TerminalInfo {
@@ -146,7 +153,7 @@ export interface ServiceState {
 }
 
 /** `task` is a client's id for one slow call, by which it hears of progress and cancels. */
-export interface ServiceCalls {
+export interface ServiceCalls extends WorkCalls {
   status(): ServiceStatus;
   /** Pauses or stops what lives inside the service, and exits. */
   stop(): void;
@@ -220,6 +227,8 @@ export interface ClientCalls {
   /** The service is exiting on purpose, and is not to be started again unasked. */
   stopping(): void;
   ask(question: Question): string | undefined;
+  /** The sandbox tried to reach a host that is not on its list. */
+  askNetwork(name: string, host: string): NetworkAnswer | undefined;
   /** The client shows the page, and relays it over a `page` stream with this ticket. */
   openPage(request: PageRequest, ticket: string): void;
 }

@@ -1,6 +1,7 @@
 // Asks git which files it tracks, without letting the repository run anything.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { devNull } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { hasCode } from '../sandbox/errors';
@@ -10,32 +11,35 @@ function isInRepository(folder: string): boolean {
   return existsSync(path.join(folder, '.git')) || (parent !== folder && isInRepository(parent));
 }
 
-/** Workspace paths. None outside a repository, or where git is not installed. */
-export async function trackedFiles(folder: string): Promise<string[]> {
-  if (!isInRepository(folder)) return [];
+/** How to start git in this folder so that it runs nothing that the repository configures. */
+export function inertGit(folder: string) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.toUpperCase().startsWith('GIT_'));
-  // Reading the index would start `core.fsmonitor`, and in a partial clone it could fetch, by a transport
-  // of the repository's choosing.
+  // Reading the index would start `core.fsmonitor`, moving a branch would run a hook, and in a partial clone
+  // any command could fetch, by a transport of the repository's choosing.
+  const settings = ['core.fsmonitor=', `core.hooksPath=${devNull}`, 'safe.bareRepository=explicit'];
   const env = {
     ...Object.fromEntries(inherited),
     GIT_ALLOW_PROTOCOL: '',
     GIT_NO_LAZY_FETCH: '1',
     GIT_OPTIONAL_LOCKS: '0',
   };
-  const settings = ['core.fsmonitor=', 'safe.bareRepository=explicit'].flatMap((setting) => ['-c', setting]);
+  return {
+    prefix: ['-C', folder, '--no-pager', ...settings.flatMap((setting) => ['-c', setting])],
+    // Windows looks for a program in the working folder first, where a sandbox could have put a git.exe.
+    options: { cwd: path.dirname(process.execPath), env, windowsHide: true },
+  };
+}
+
+/** Workspace paths. None outside a repository, or where git is not installed. */
+export async function trackedFiles(folder: string): Promise<string[]> {
+  if (!isInRepository(folder)) return [];
+  const { prefix, options } = inertGit(folder);
   try {
-    const { stdout } = await promisify(execFile)(
-      'git',
-      ['-C', folder, '--no-pager', ...settings, 'ls-files', '-z', '--cached'],
-      {
-        // Windows looks for a program in the working folder first, where a sandbox could have put a git.exe.
-        cwd: path.dirname(process.execPath),
-        env,
-        maxBuffer: 2 ** 28,
-        timeout: 30_000,
-        windowsHide: true,
-      },
-    );
+    const { stdout } = await promisify(execFile)('git', [...prefix, 'ls-files', '-z', '--cached'], {
+      ...options,
+      maxBuffer: 2 ** 28,
+      timeout: 30_000,
+    });
     return stdout.split('\0').filter(Boolean);
   } catch (error) {
     if (hasCode(error, 'ENOENT')) return [];

@@ -11,6 +11,10 @@ export const CAPABILITIES = [
   'pause',
   'checkpoint',
   'ports',
+  'network',
+  'git',
+  'search',
+  'agents',
 ] as const;
 
 export type Capability = (typeof CAPABILITIES)[number];

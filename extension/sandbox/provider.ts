@@ -45,6 +45,7 @@ export interface Traits {
   isolated: boolean;
   /** A few words on how it is isolated, or on why it is not. */
   isolation: string;
+  /** The service adds `git`, `search` and `agents`, which need nothing of a provider. */
   capabilities: readonly Capability[];
 }
 

@@ -1,13 +1,18 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
 import type { DisplayState, FileEvent } from '../client/api';
+import type { NetworkAnswer } from '../client/work-api';
 import { messageOf } from '../sandbox/errors';
 import type { Operation, Provider, SandboxRef } from '../sandbox/provider';
 import { writeStored } from '../sandbox/stored';
 import { Connection } from './lifecycle/connection';
 import { Log } from './log';
 import { MountWatcher } from './mount/mount-watcher';
-import type { Job } from './processes/process-table';
+import type { Outside } from './network/gate';
+import type { Grants } from './network/grants';
+import { Ports } from './network/ports';
+import { SandboxNetwork } from './network/sandbox-network';
+import { TREE_VARIABLE, type Job } from './processes/process-table';
 import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from './registry/record';
 import { SyncedFolder, type SharedFolders } from './synced-folder';
 import type { Task } from './task';
@@ -16,6 +21,10 @@ import { Terminals } from './terminals/terminals';
 /** What a sandbox needs of the service around it. */
 export interface Surroundings {
   sharedFolders: SharedFolders;
+  grants: Grants;
+  outside: Outside;
+  askNetwork: (sandbox: ManagedSandbox, host: string) => Promise<NetworkAnswer | undefined>;
+  hasWindow: () => boolean;
   redact: (text: string) => string;
   onDidChange: () => void;
   onDidLog: (name: string, line: string) => void;
@@ -31,6 +40,8 @@ export class ManagedSandbox {
   readonly terminals: Terminals;
   readonly commands = new Set<Job>();
   readonly mount: MountWatcher;
+  readonly network = new SandboxNetwork(this);
+  readonly ports = new Ports(this);
   readonly sync?: SyncedFolder;
 
   state: DisplayState = 'unreachable';
@@ -71,6 +82,16 @@ export class ManagedSandbox {
   get ref(): SandboxRef {
     const { identity, name, options, id } = this.record;
     return { identity, name, options, id, folder: path.join(this.folder, 'provider') };
+  }
+
+  /** The start of the tree id of all that we start in it. */
+  get tree(): string {
+    return this.record.tree ?? this.record.identity;
+  }
+
+  /** What a terminal or a command is started with. */
+  variablesFor(job: string): Record<string, string> {
+    return { ...this.network.variables, [TREE_VARIABLE]: `${this.tree}/${job}` };
   }
 
   /** Destroyed or given up: nothing may start in it any more. */

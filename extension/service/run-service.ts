@@ -2,6 +2,7 @@ import { readdir, rm, stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { readBuild } from '../client/launch-service';
+import type { Outside } from './network/gate';
 import { listenPrivately, removeSocket, stakeClaim } from './server/claim';
 import { Server } from './server/server';
 import { Service, type ProviderFactories } from './service';
@@ -10,7 +11,7 @@ import { Service, type ProviderFactories } from './service';
 const OLD_COPY_MS = 60 * 60 * 1000;
 
 /** Runs this process as the service of `home`, or exits at once if another one is that. */
-export async function runService(home: string, bundles: string, providers: ProviderFactories): Promise<void> {
+export async function runService(home: string, bundles: string, providers: ProviderFactories, outside: Outside): Promise<void> {
   const build = readBuild(bundles);
   const listener = createServer();
   const claim = await listenPrivately(listener, home, build);
@@ -19,7 +20,7 @@ export async function runService(home: string, bundles: string, providers: Provi
   // Clients can connect as soon as the claim is staked. They wait until the records are read.
   const serving = stakeClaim(home, claim).then(async (won) => {
     if (!won) return exit();
-    const service = new Service({ home, bundles, build, providers, onDidStop: exit });
+    const service = new Service({ home, bundles, build, providers, outside, onDidStop: exit });
     await service.start();
     stayUp(service);
     return new Server(service, claim.token);

@@ -1,21 +1,29 @@
 import type { ProviderInfo, SandboxInfo, ServiceState } from '../client/api';
-import type { Capabilities } from '../sandbox/capabilities';
+import type { Capabilities, Capability } from '../sandbox/capabilities';
+import { SandpiperError } from '../sandbox/errors';
 import type { Provider } from '../sandbox/provider';
 import { declaredCapabilities } from './capabilities/equip';
+import { offeredCapabilities } from './capabilities/snapshot';
 import { LAST_STEPS } from './lifecycle/tombstones';
 import type { ManagedSandbox } from './managed-sandbox';
 import type { Registry, UnusableRecord } from './registry/registry';
 
 const NOT_CONNECTED = 'It has not been connected to yet.';
 
-export async function capabilitiesOf({
+async function capabilitiesOf({
   connection,
   provider,
   record,
 }: ManagedSandbox): Promise<Capabilities> {
   if (connection.last) return connection.last.capabilities;
   const traits = await provider.traits(record.options).catch(() => undefined);
-  return declaredCapabilities(traits?.capabilities ?? [], record.disabledCapabilities);
+  return declaredCapabilities(traits ? offeredCapabilities(traits) : [], record.disabledCapabilities);
+}
+
+/** `action` completes "it cannot …". */
+export async function requireCapability(sandbox: ManagedSandbox, capability: Capability, action: string): Promise<void> {
+  const availability = (await capabilitiesOf(sandbox))[capability];
+  if (!availability.available) throw new SandpiperError('unsupported', `${sandbox.name} cannot ${action}: ${availability.reason}`);
 }
 
 export async function describeState(registry: Registry): Promise<ServiceState> {
@@ -63,6 +71,8 @@ function describe(sandbox: ManagedSandbox, capabilities: Capabilities): SandboxI
       status: sync.status,
     },
     terminals: sandbox.terminals.all.map((terminal) => terminal.info),
+    ports: sandbox.ports.info,
+    checkpoints: record.checkpoints.map(({ label, createdAt }) => ({ label, createdAt })),
   };
 }
 
@@ -78,6 +88,8 @@ function describeUnusable({ reason, ...record }: UnusableRecord): SandboxInfo {
     transportReason: NOT_CONNECTED,
     capabilities: declaredCapabilities([], []),
     terminals: [],
+    ports: [],
+    checkpoints: [],
   };
 }
 

@@ -9,6 +9,8 @@ import { pause, putAway } from './lifecycle/pause';
 import { retryTombstones } from './lifecycle/tombstones';
 import { Log } from './log';
 import { MountedFolder } from './mount/mounted-folder';
+import type { Outside } from './network/gate';
+import { Grants } from './network/grants';
 import { Registry } from './registry/registry';
 import { describeState } from './sandbox-info';
 import { Clients, type Client } from './server/clients';
@@ -24,6 +26,7 @@ export interface ServiceSetup {
   build: Build;
   /** The first is the default. */
   providers: ProviderFactories;
+  outside: Outside;
   /** Called once everything is put away. */
   onDidStop: () => void;
 }
@@ -67,6 +70,10 @@ export class Service {
     );
     this.registry = new Registry(home, providers, {
       sharedFolders: new SharedFolders(home),
+      grants: new Grants(home),
+      outside: setup.outside,
+      askNetwork: (sandbox, host) => clients.askNetwork(sandbox.name, host),
+      hasWindow: () => clients.window !== undefined,
       redact: environment.redact,
       log: this.log.write,
       warn: (message) => clients.tell('warn', environment.redact(message)),

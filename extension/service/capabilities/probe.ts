@@ -14,7 +14,7 @@ import type { Objections } from './snapshot';
 const SAMPLE = Buffer.from([0xef, 0xbb, 0xbf, 0x0d, 0x0a, ...Array(256).keys()]);
 const MAX_NOISE_CHARACTERS = 1024 * 1024;
 
-/** Tries what is wanted, all at once, with two commands and one small file. */
+/** Tries what is wanted, all at once, with three commands and one small file. */
 export class Probe {
   private readonly objections: Objections = {};
   private readonly finished = new AbortController();
@@ -31,7 +31,8 @@ export class Probe {
     try {
       await Promise.all([
         // Without a shell there is nothing to try commands with, and nothing to fall back on.
-        posix && this.tryCommands(),
+        posix && this.tryCommands().then(() => this.tryTools()),
+        !posix && Promise.all((['git', 'search'] as const).map((name) => this.confirm(name, () => Promise.reject(new Error('there is no POSIX shell'))))),
         this.wanted.nativeSyncIn.available && this.tryFiles(files),
         this.confirm('watch', async () => {
           if (!files?.watch) throw new Error('this sandbox has no watch');
@@ -95,6 +96,21 @@ export class Probe {
     await streams;
   }
 
+  private async tryTools(): Promise<void> {
+    let answer: Promise<string> | undefined;
+    const look = async () => {
+      const script = 'for tool in git find grep; do command -v $tool >/dev/null && echo "has-$tool"; done; echo looked';
+      return hear(await spawnUntil(this.sandbox, ['sh', '-c', script], this.finished.signal), 'looked');
+    };
+    const needs = (name: Capability, ...tools: string[]) =>
+      this.confirm(name, async () => {
+        const heard = await (answer ??= look());
+        const missing = tools.find((tool) => !heard.includes(`has-${tool}`));
+        if (missing) throw new Error(`${missing} is not installed in the sandbox`);
+      });
+    await Promise.all([needs('git', 'git'), needs('search', 'find', 'grep')]);
+  }
+
   private async tryFiles(files: Files | undefined): Promise<void> {
     if (!files) {
       this.objections.nativeSyncIn = this.objections.nativeSyncOut =
@@ -132,12 +148,12 @@ export class Probe {
   }
 }
 
-async function hear(process: SandboxProcess, word: string): Promise<void> {
+async function hear(process: SandboxProcess, word: string): Promise<string> {
   process.stderr.resume();
   let heard = '';
   for await (const chunk of process.stdout.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
     heard += chunk.toString('latin1');
-    if (heard.includes(word)) return;
+    if (heard.includes(word)) return heard;
     if (heard.length > MAX_NOISE_CHARACTERS) break;
   }
   throw new Error('a trial command did not answer as it should');

@@ -4,6 +4,7 @@ import {
   type Capabilities,
   type Capability,
 } from '../../sandbox/capabilities';
+import type { Traits } from '../../sandbox/provider';
 
 /** Why each of some capabilities is missing. */
 export type Objections = Partial<Record<Capability, string>>;
@@ -29,4 +30,9 @@ export function snapshotOf(
   return Object.freeze(
     Object.fromEntries(CAPABILITIES.map((name) => [name, availability(name)])),
   ) as Capabilities;
+}
+
+/** What the provider declares, and what the service can do in any sandbox. */
+export function offeredCapabilities({ capabilities, isolated }: Traits): Capability[] {
+  return [...capabilities, 'git', 'search', ...(isolated ? (['agents'] as const) : [])];
 }

@@ -2,8 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import type { BootRequest, BootResult } from '../../client/api';
 import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
+import type { Provider } from '../../sandbox/provider';
 import type { SyncReport } from '../../sandbox/sync';
 import type { ManagedSandbox } from '../managed-sandbox';
+import { parseEntry } from '../network/hosts';
 import { checkName, freeName } from '../registry/names';
 import type { SandboxRecord } from '../registry/record';
 import type { Registry } from '../registry/registry';
@@ -47,6 +49,9 @@ async function plan(registry: Registry, request: BootRequest): Promise<Intent> {
   const provider = registry.provider(request.provider ?? registry.providers[0]?.id ?? '');
   const options = provider.resolveOptions({ ...request.defaults, ...request.options });
   const { isolated, isolation } = await provider.traits(options);
+  if (request.onlyIsolated && !isolated) {
+    throw new SandpiperError('refused', `A ${provider.id} sandbox would not be isolated: ${isolation}`);
+  }
   const { sync } = request;
   const intent: Intent = {
     identity: randomUUID(),
@@ -60,6 +65,8 @@ async function plan(registry: Registry, request: BootRequest): Promise<Intent> {
     transport: request.transport ?? 'auto',
     disabledCapabilities: request.disabledCapabilities ?? [],
     idleMinutes: request.idleMinutes ?? DEFAULT_IDLE_MINUTES,
+    allowedHosts: request.allowedHosts?.map(parseEntry) ?? [],
+    checkpoints: [],
     terminals: [],
     suspended: [],
   };
@@ -75,14 +82,15 @@ async function plan(registry: Registry, request: BootRequest): Promise<Intent> {
   return { ...intent, id: found.id, adopted: { identity: found.identity } };
 }
 
-async function bootNew(registry: Registry, sandbox: ManagedSandbox, asked: Task): Promise<BootResult> {
+/** Makes the sandbox of a record that was just added. Whatever goes wrong, nothing of it is left unrecorded. */
+export async function bootNew(registry: Registry, sandbox: ManagedSandbox, asked: Task, make: Provider['create'] = (ref, operation) => sandbox.provider.create(ref, operation)): Promise<BootResult> {
   const controller = new AbortController();
   const task = { ...asked, signal: AbortSignal.any([asked.signal, controller.signal]) };
   let finish = () => {};
   sandbox.firstBoot = { controller, done: new Promise((resolve) => (finish = resolve)) };
   sandbox.show('booting');
   try {
-    await sandbox.exclusively(() => create(sandbox, task));
+    await sandbox.exclusively(() => create(sandbox, task, make));
     const sync = await syncWithProgress(sandbox, task);
     task.signal.throwIfAborted();
     return resultOf(sandbox, 'created', sync);
@@ -102,7 +110,7 @@ async function bootNew(registry: Registry, sandbox: ManagedSandbox, asked: Task)
   }
 }
 
-async function create(sandbox: ManagedSandbox, task: Task): Promise<void> {
+async function create(sandbox: ManagedSandbox, task: Task, make: Provider['create']): Promise<void> {
   await sandbox.store();
   await mkdir(sandbox.ref.folder, { recursive: true });
   sandbox.log.write(`Booting ${sandbox.name} (${sandbox.record.identity}) with ${sandbox.provider.id}.`);
@@ -111,7 +119,7 @@ async function create(sandbox: ManagedSandbox, task: Task): Promise<void> {
     await sandbox.connection.wake(task);
     return sandbox.store({ phase: 'ready' });
   }
-  const id = await sandbox.provider.create(sandbox.ref, sandbox.operation(task));
+  const id = await make(sandbox.ref, sandbox.operation(task));
   await sandbox.store({ id, phase: 'ready' });
   task.signal.throwIfAborted();
   sandbox.connection.rewound = false;

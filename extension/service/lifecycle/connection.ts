@@ -2,7 +2,7 @@ import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Candidate } from '../../sandbox/provider';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { unattended, untilAborted, type Task } from '../task';
-import { verifyIdentity } from './identity';
+import { removeReplaced, verifyIdentity } from './identity';
 import { openLink, type Link } from './link';
 import { continueSuspended } from './quiesce';
 import { Upkeep } from './upkeep';
@@ -41,8 +41,8 @@ export class Connection {
     return this.ready ?? untilAborted(wake(), task.signal);
   }
 
-  /** In turn. */
-  async wake(task: Task): Promise<Link> {
+  /** In turn. `unbroken`: a pause of our own has just kept it exactly as it was. */
+  async wake(task: Task, { unbroken = false } = {}): Promise<Link> {
     const { sandbox } = this;
     task.signal.throwIfAborted();
     if (sandbox.gone) throw new SandpiperError('not-found', `${sandbox.name} has been destroyed.`);
@@ -58,6 +58,7 @@ export class Connection {
         sandbox.show('booting', candidate.state === 'paused' ? 'Resuming' : 'Starting');
         await sandbox.provider.start(sandbox.ref, sandbox.operation(task));
       }
+      if (unbroken && candidate.state !== 'stopped') this.rewound = false;
       return await this.connect(task);
     } catch (error) {
       sandbox.log.write(`Could not start: ${messageOf(error)}`);
@@ -82,6 +83,8 @@ export class Connection {
 
     await sandbox.attempt('continue suspended programs', () => continueSuspended(sandbox, link));
     await sandbox.sync?.connect(link, this.rewound);
+    await sandbox.attempt('set up its network', () => sandbox.network.connect(link));
+    sandbox.ports.connect(link);
     sandbox.mount.connect(link.files);
     sandbox.terminals.linked(!this.rewound);
     this.rewound = false;
@@ -100,6 +103,8 @@ export class Connection {
     if (!link) return;
     this.link = undefined;
     this.upkeep?.dispose();
+    sandbox.network.disconnect();
+    sandbox.ports.disconnect();
     sandbox.mount.disconnect();
     await sandbox.sync?.disconnect();
     await sandbox.attempt('close the link', () => link.close());
@@ -111,6 +116,7 @@ export class Connection {
     const { sandbox } = this;
     let candidate;
     try {
+      if (sandbox.record.replacing) await removeReplaced(sandbox);
       candidate = await verifyIdentity(sandbox);
     } catch (error) {
       if (this.open) throw error;

@@ -22,3 +22,12 @@ export async function verifyIdentity(sandbox: ManagedSandbox): Promise<Candidate
       'Nothing was touched. Rename or remove what does not belong, and try again.',
   );
 }
+
+/** Ends a rollback: of the sandboxes that carry our identity, only the one in the record stays. */
+export async function removeReplaced(sandbox: ManagedSandbox): Promise<void> {
+  const { provider, record, ref } = sandbox;
+  for (const { id, identity } of await provider.find(ref)) {
+    if (identity === record.identity && id !== record.id) await provider.destroy({ ...ref, id });
+  }
+  await sandbox.store({ replacing: undefined });
+}

@@ -1,5 +1,6 @@
 import type { Operation, Sandbox } from '../../sandbox/provider';
 import { equip, type Equipped } from '../capabilities/equip';
+import { offeredCapabilities } from '../capabilities/snapshot';
 import type { ManagedSandbox } from '../managed-sandbox';
 
 /** A provider's link, with what it turned out to be able to do. */
@@ -13,7 +14,7 @@ export async function openLink(managed: ManagedSandbox, operation: Operation): P
   const sandbox = await provider.connect(managed.ref, operation);
   try {
     const equipped = await equip(sandbox, {
-      declared: traits.capabilities,
+      declared: offeredCapabilities(traits),
       disabled: record.disabledCapabilities,
       transport: record.transport,
       signal: operation.signal,

@@ -6,6 +6,7 @@ import { count } from '../../sandbox/text';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { listPrograms } from '../processes/process-table';
 import type { Task } from '../task';
+import { isRepositoryHome } from '../work/git';
 import type { Link } from './link';
 
 /** Past this many files, the folders that are left stand for what they hold. */
@@ -44,7 +45,8 @@ export async function findLosses(
     const only = engine.sandboxOnly();
     add('unsynced', only.unsynced, 'change', 'not brought back');
     add('skipped', only.skipped, 'skipped file', 'found only in the sandbox');
-    add('repositories', only.repositories, 'git folder', 'made in the sandbox, with any commits');
+    const isHome = only.repositories.includes('.git') && (await isRepositoryHome(link));
+    add('repositories', only.repositories.filter((path) => !(isHome && path === '.git')), 'git folder', 'made in the sandbox, with any commits');
     add('ignored', only.ignored, 'ignored path', 'that sync does not bring back');
   });
   await check('programs', async () =>

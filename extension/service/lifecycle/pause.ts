@@ -1,6 +1,6 @@
 import { SandpiperError } from '../../sandbox/errors';
 import type { ProviderOptions } from '../../sandbox/provider';
-import { capabilitiesOf } from '../sandbox-info';
+import { requireCapability } from '../sandbox-info';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { atMost, unattended, type Task } from '../task';
 
@@ -8,10 +8,7 @@ import { atMost, unattended, type Task } from '../task';
 const LAST_SYNC_MS = 20_000;
 
 export async function pause(sandbox: ManagedSandbox, task: Task): Promise<void> {
-  const availability = (await capabilitiesOf(sandbox)).pause;
-  if (!availability.available) {
-    throw new SandpiperError('unsupported', `${sandbox.name} cannot be paused: ${availability.reason}`);
-  }
+  await requireCapability(sandbox, 'pause', 'be paused');
   await sandbox.exclusively(() => pauseInTurn(sandbox, task));
 }
 
@@ -71,7 +68,8 @@ export async function putAway(sandbox: ManagedSandbox): Promise<void> {
   });
 }
 
-async function leave(sandbox: ManagedSandbox): Promise<void> {
+/** In turn. Brings changes back, and closes the link. */
+export async function leave(sandbox: ManagedSandbox): Promise<void> {
   const { connection, sync } = sandbox;
   if (!connection.link) return;
   if (sync?.options.watch) {

@@ -10,6 +10,7 @@ export const LAST_STEPS = 'Cleaning up.';
 export async function bury(sandbox: ManagedSandbox, reason: string): Promise<void> {
   sandbox.tombstone = sandbox.surroundings.redact(reason);
   await sandbox.connection.close();
+  sandbox.ports.closeAll();
   sandbox.terminals.end(`${sandbox.name} has been destroyed.`);
   sandbox.surroundings.onDidChange();
 }
@@ -22,6 +23,7 @@ export async function forget(registry: Registry, sandbox: ManagedSandbox): Promi
     await registry.destroyedNames
       .add(sandbox.name)
       .catch((error) => registry.surroundings.log(messageOf(error)));
+    for (const { id } of sandbox.record.checkpoints) await sandbox.provider.checkpoints?.remove(sandbox.ref, id);
     await registry.remove(sandbox);
     await registry.release(sandbox.provider);
   } catch (cause) {

@@ -43,6 +43,7 @@ export async function runCommand(
     }
   };
 
+  const startedAt = Date.now();
   let outcome: Pick<ExecResult, 'code' | 'stopped'>;
   try {
     if (sandbox.firstBoot) await untilAborted(sandbox.firstBoot.done, task.signal);
@@ -56,6 +57,9 @@ export async function runCommand(
     return { ...outcome, warnings: [...warnings], needsDecision };
   }
 
+  const blocked = sandbox.network.blockedSince(startedAt).join(' ');
+  if (blocked) warnings.add(`Blocked: ${blocked}. To allow: sandpiper network ${sandbox.name} --allow ${blocked}`);
+
   const report = await sync('after');
   for (const { path, reason } of report?.failed ?? []) warnings.add(`${path} was not synced: ${reason}`);
   const decisions = report && describeDecisions(report);
@@ -64,7 +68,8 @@ export async function runCommand(
   return { ...outcome, warnings: [...warnings], needsDecision };
 }
 
-async function execute(
+/** The command alone, without sync. */
+export async function execute(
   sandbox: ManagedSandbox,
   link: Link,
   request: ExecRequest,
@@ -73,8 +78,8 @@ async function execute(
   warnings: Set<string>,
 ): Promise<Pick<ExecResult, 'code' | 'stopped'>> {
   const { argv, terminal, timeoutSeconds } = request;
-  const tree = `${sandbox.record.identity}/${randomUUID()}`;
-  const env = { ...request.env, [TREE_VARIABLE]: tree };
+  const env = { ...sandbox.variablesFor(randomUUID()), ...request.env };
+  const tree = env[TREE_VARIABLE];
   const cwd = await workingFolder(link, request.cwd);
   const process = await link.spawn({ argv, cwd, env, terminal, signal: task.signal });
 

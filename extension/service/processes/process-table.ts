@@ -103,7 +103,7 @@ function isShell({ name }: ProcessInfo): boolean {
 /** What runs because of us, but for the terminals' own shells. */
 export async function listPrograms(sandbox: ManagedSandbox, link: Link): Promise<string[]> {
   if (!link.sandbox.posix) return [...sandbox.commands].map(({ pid }) => `a command (${pid})`);
-  const table = await listProcesses(link, sandbox.record.identity);
+  const table = await listProcesses(link, sandbox.tree);
   const shells = new Set(sandbox.terminals.jobs.map(({ pid }) => pid));
   const ours = new Set([
     ...sandbox.jobs.flatMap((job) => membersOf(table, job)),

@@ -30,6 +30,14 @@ const StoredTerminalSchema = z.object({
   screen: z.string().optional(),
 });
 
+const StoredCheckpointSchema = z.object({
+  label: z.string(),
+  id: z.string(),
+  createdAt: z.number(),
+  /** The shells that ran in it. */
+  terminals: z.array(StoredTerminalSchema),
+});
+
 const SandboxRecordSchema = z.object({
   identity: z.string(),
   name: z.string(),
@@ -50,12 +58,19 @@ const SandboxRecordSchema = z.object({
   transport: z.enum(['auto', 'base64']),
   disabledCapabilities: z.array(z.enum(CAPABILITIES)),
   idleMinutes: z.number(),
+  allowedHosts: z.array(z.string()),
+  checkpoints: z.array(StoredCheckpointSchema),
+  /** A rollback may have left a second sandbox with this identity. The one with `id` is the true one. */
+  replacing: z.boolean().optional(),
+  /** What marks its processes, if not its identity. A fork's were started by the original. */
+  tree: z.string().optional(),
   terminals: z.array(StoredTerminalSchema),
   /** Process groups that a destroy has suspended, in order, so that they are continued even after a crash. */
   suspended: z.array(z.int()),
 });
 
 export type StoredTerminal = z.infer<typeof StoredTerminalSchema>;
+export type StoredCheckpoint = z.infer<typeof StoredCheckpointSchema>;
 export type SandboxRecord = z.infer<typeof SandboxRecordSchema>;
 
 export const RECORD_FILE = 'record.json';

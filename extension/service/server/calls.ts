@@ -11,15 +11,11 @@ import type { Service } from '../service';
 import { syncOf } from '../synced-folder';
 import type { Task } from '../task';
 import type { Client } from './clients';
-
-export type CallHandlers = {
-  [Name in keyof ServiceCalls]: (
-    ...args: Parameters<ServiceCalls[Name]>
-  ) => ReturnType<ServiceCalls[Name]> | Promise<ReturnType<ServiceCalls[Name]>>;
-};
+import type { Handlers } from './handlers';
+import { workHandlersFor } from './work-calls';
 
 /** What each call does for one client. */
-export function handlersFor(service: Service, client: Client): CallHandlers {
+export function handlersFor(service: Service, client: Client): Handlers<ServiceCalls> {
   const { registry } = service;
   const mounted = (name: string) => service.mountedFolder(client, name);
   const awakeSync = async (name: string, task?: Task) => {
@@ -31,6 +27,7 @@ export function handlersFor(service: Service, client: Client): CallHandlers {
   };
 
   return {
+    ...workHandlersFor(registry, client),
     status: () => service.status,
     stop: () => service.stop(),
     retire() {

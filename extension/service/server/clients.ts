@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { BirpcReturn } from 'birpc';
 import type { ClientCalls } from '../../client/api';
 import type { Hello } from '../../client/wire';
+import type { NetworkAnswer } from '../../client/work-api';
 import { SandpiperError } from '../../sandbox/errors';
 import type { PageChannel, PageRequest } from '../../sandbox/page';
 import type { Question } from '../../sandbox/provider';
@@ -82,6 +83,10 @@ export class Clients {
     return [...this.clients];
   }
 
+  get window(): Client | undefined {
+    return this.all.findLast(({ hello, leaving }) => hello?.hostsPages && !leaving);
+  }
+
   noteActive(client: Client): void {
     this.clients.delete(client);
     if (!client.closed.aborted) this.clients.add(client);
@@ -109,8 +114,14 @@ export class Clients {
     return typeof answer === 'string' ? answer : undefined;
   }
 
+  /** Only a window is asked: a command line's input belongs to its command. */
+  async askNetwork(name: string, host: string): Promise<NetworkAnswer | undefined> {
+    const answer = await this.window?.remote().askNetwork(name, host).catch(() => undefined);
+    return (['once', 'always', 'deny'] as const).find((known) => known === answer);
+  }
+
   async openPage(request: PageRequest): Promise<PageChannel | undefined> {
-    const client = this.all.findLast(({ hello, leaving }) => hello?.hostsPages && !leaving);
+    const client = this.window;
     if (!client) return undefined;
     const ticket = randomUUID();
     const relayed = new Promise<PageChannel>((resolve, reject) => {

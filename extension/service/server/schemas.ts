@@ -7,6 +7,8 @@ import { SandpiperError } from '../../sandbox/errors';
 import { SIGNAL_NAMES } from '../../sandbox/process';
 import { firstIssue } from '../../sandbox/stored';
 import { ProviderOptionsSchema, SyncOptionsSchema, TerminalSizeSchema } from '../registry/record';
+import type { ArgumentSchemas } from './handlers';
+import { WORK_ARGUMENTS } from './work-calls';
 
 /** A timer overflows at 2^31 ms. */
 const LONGEST_TIMEOUT_SECONDS = 24 * 24 * 3600;
@@ -28,6 +30,8 @@ const BootRequest = z
     transport: z.enum(['auto', 'base64']),
     disabledCapabilities: z.array(z.enum(CAPABILITIES)),
     idleMinutes: z.number().nonnegative(),
+    allowedHosts: texts,
+    onlyIsolated: flag,
     adopt: text,
   })
   .partial();
@@ -52,7 +56,8 @@ export const HelloSchema: z.ZodType<Hello> = z.object({
   followsState: flag,
 });
 
-export const CALL_ARGUMENTS: { [Name in keyof ServiceCalls]: z.ZodType<Parameters<ServiceCalls[Name]>> } = {
+export const CALL_ARGUMENTS: ArgumentSchemas<ServiceCalls> = {
+  ...WORK_ARGUMENTS,
   status: z.tuple([]),
   stop: z.tuple([]),
   retire: z.tuple([]),

@@ -7,7 +7,7 @@ import type { Link } from '../lifecycle/link';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { exitCodeOf } from '../processes/command';
 import { endJobs } from '../processes/end-jobs';
-import { listProcesses, signalGroups, TREE_VARIABLE, type Job } from '../processes/process-table';
+import { listProcesses, signalGroups, type Job } from '../processes/process-table';
 import type { StoredTerminal } from '../registry/record';
 import { atMost, cancelled, unattended, untilAborted } from '../task';
 import { Screen } from './screen';
@@ -124,6 +124,13 @@ export class Terminal {
     if (this.state.shell || this.viewers.size > 0) this.restart();
   }
 
+  /** The sandbox has gone back to a moment at which this was its shell, if it had one. */
+  rewind(shell: StoredTerminal['shell'], news: string): void {
+    this.state = { ...this.state, shell };
+    this.dropTyped();
+    this.notice(news, { always: true });
+  }
+
   /** The sandbox is not running, and the shell went with it. */
   interrupt(reason: string): void {
     if (!this.hadShell || this.interruption !== undefined) return;
@@ -238,7 +245,7 @@ export class Terminal {
     const { record, firstBoot } = this.sandbox;
     const process = await link.spawn({
       argv: link.sandbox.shell,
-      env: { PROMPT_COMMAND, [TREE_VARIABLE]: `${record.identity}/${this.state.id}` },
+      env: { PROMPT_COMMAND, ...this.sandbox.variablesFor(this.state.id) },
       terminal: this.state.size,
       signal: this.closing.signal,
     });

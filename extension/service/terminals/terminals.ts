@@ -28,15 +28,21 @@ export class Terminals {
   }
 
   create(owner?: string): Terminal {
-    const taken = new Set(this.all.map(({ info }) => info.number));
-    let number = 1;
-    while (taken.has(number)) number++;
     this.sandbox.surroundings.onDidChange();
-    return this.add({ id: randomUUID(), number, owner, size: DEFAULT_SIZE });
+    return this.add({ id: randomUUID(), number: this.freeNumber(), owner, size: DEFAULT_SIZE });
   }
 
   linked(unbroken: boolean): void {
     for (const terminal of this.terminals) terminal.linked(unbroken);
+  }
+
+  /** A shell that had been closed since the checkpoint is back too, in the background. */
+  rewind(saved: StoredTerminal[], news: string): void {
+    const present = this.all;
+    for (const terminal of present) terminal.rewind(saved.find(({ id }) => id === terminal.info.id)?.shell, news);
+    for (const stored of saved) {
+      if (!present.some(({ info }) => info.id === stored.id)) this.add({ ...stored, number: this.freeNumber(), owner: undefined });
+    }
   }
 
   paused(): void {
@@ -63,6 +69,13 @@ export class Terminals {
   async storeWithScreens(): Promise<void> {
     if (this.terminals.size === 0) return;
     await this.sandbox.store({ terminals: await Promise.all(this.all.map((one) => one.storedWithScreen())) });
+  }
+
+  private freeNumber(): number {
+    const taken = new Set(this.all.map(({ info }) => info.number));
+    let number = 1;
+    while (taken.has(number)) number++;
+    return number;
   }
 
   private add(stored: StoredTerminal): Terminal {

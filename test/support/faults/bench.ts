@@ -9,24 +9,16 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { build } from 'esbuild';
 import { expect } from 'vitest';
-import { NODE_BUNDLE } from '../../../scripts/bundle-options.mjs';
 import { isAlive, Sandpiper } from '../cli';
-import { copyInstallation } from '../installation';
+import { installWithService } from '../installation';
 
 /** A service whose provider can be made to fail, wait or crash at any step. See service-main.ts. */
 export async function startFaultBench() {
   const folder = mkdtempSync(path.join(tmpdir(), 'sandpiper-faults-'));
   const file = (...names) => path.join(folder, ...names);
   mkdirSync(file('ledger'));
-  const { root, dist } = copyInstallation({ id: 'faulty' });
-  await build({
-    ...NODE_BUNDLE,
-    bundle: true,
-    entryPoints: [path.join(import.meta.dirname, 'service-main.ts')],
-    outfile: path.join(dist, 'service/main.js'),
-  });
+  const { root, dist } = await installWithService(path.join(import.meta.dirname, 'service-main.ts'));
   const sandpiper = new Sandpiper({ FAULTS: folder }, dist);
 
   const bench = {

@@ -7,6 +7,8 @@ import { createLocalProvider } from '../../../extension/providers/local/provider
 import { SandpiperError } from '../../../extension/sandbox/errors';
 import { runService } from '../../../extension/service/run-service';
 
+const NO_OUTSIDE = { resolve: async () => [], connect: () => Promise.reject(new Error('No network.')) };
+
 function createFaultyProvider(context) {
   const local = createLocalProvider(context);
   const file = (...names) => path.join(context.environment().FAULTS, ...names);
@@ -86,4 +88,4 @@ function createFaultyProvider(context) {
   };
 }
 
-void runService(process.argv[2], path.dirname(process.argv[1]), { local: createFaultyProvider });
+void runService(process.argv[2], path.dirname(process.argv[1]), { local: createFaultyProvider }, NO_OUTSIDE);

@@ -1,0 +1,21 @@
+import { realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { EXIT } from '../exit-codes';
+import type { Invocation } from '../invocation';
+import type * as Server from './server';
+
+export interface McpFlags {
+  sandbox?: string[];
+  provider?: string;
+}
+
+export async function mcp(invocation: Invocation, version: string, flags: McpFlags): Promise<number> {
+  const bundle = path.join(invocation.installation, 'mcp.js');
+  const { serveMcp } = createRequire(bundle)(bundle) as typeof Server;
+  // Its stdin is the protocol's, so it can put no question there.
+  invocation.console.canAsk = false;
+  const setup = { service: () => invocation.service(), folder: realpathSync.native('.'), given: flags.sandbox ?? [], provider: flags.provider };
+  await serveMcp(setup, version, invocation.interrupted);
+  return EXIT.done;
+}

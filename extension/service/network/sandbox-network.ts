@@ -1,0 +1,104 @@
+import type { NetworkAttempt } from '../../client/work-api';
+import type { Link } from '../lifecycle/link';
+import type { ManagedSandbox } from '../managed-sandbox';
+import { Gate } from './gate';
+import { parseEntry } from './hosts';
+import { HttpProxy } from './proxy';
+
+/** On the sandbox's own loopback. It never changes, because shells keep it in their environment across a pause. */
+const PROXY_PORT = 3128;
+const KEPT_ATTEMPTS = 200;
+
+const PROXY_VARIABLES = Object.fromEntries(
+  Object.entries({
+    http_proxy: `http://127.0.0.1:${PROXY_PORT}`,
+    https_proxy: `http://127.0.0.1:${PROXY_PORT}`,
+    no_proxy: 'localhost,127.0.0.1,::1',
+  }).flatMap(([name, value]) => [
+    [name, value],
+    [name.toUpperCase(), value],
+  ]),
+);
+
+/** One sandbox's network list, and whatever enforces it: our proxy, or its provider. */
+export class SandboxNetwork {
+  attempts: NetworkAttempt[] = [];
+  private serving?: { gate: Gate; proxy: HttpProxy };
+
+  constructor(private readonly sandbox: ManagedSandbox) {}
+
+  /** For each terminal and command. */
+  get variables(): Record<string, string> {
+    return this.serving ? PROXY_VARIABLES : {};
+  }
+
+  async listed(): Promise<string[]> {
+    const { record, surroundings } = this.sandbox;
+    const granted = record.sync ? await surroundings.grants.of(record.sync.folder) : [];
+    return [...new Set([...record.allowedHosts, ...granted])];
+  }
+
+  blockedSince(time: number): string[] {
+    const recent = this.attempts.filter((attempt) => attempt.outcome === 'blocked' && attempt.time >= time);
+    return [...new Set(recent.map(({ target }) => target))].slice(0, 10);
+  }
+
+  async connect(link: Link): Promise<void> {
+    const { sandbox } = this;
+    if (!link.capabilities.network.available) return;
+    if (!link.sandbox.listen) return this.tellProvider();
+    const gate = new Gate(
+      {
+        listed: () => this.listed(),
+        ask: (entry) => sandbox.surroundings.askNetwork(sandbox, entry),
+        allowAlways: (entry) => this.allow([entry]),
+        note: (attempt) => this.note(attempt),
+      },
+      sandbox.surroundings.outside,
+    );
+    const proxy = new HttpProxy(gate, sandbox.touch);
+    await link.sandbox.listen(PROXY_PORT, (connection) => proxy.accept(connection));
+    this.serving = { gate, proxy };
+  }
+
+  disconnect(): void {
+    this.serving?.proxy.cut();
+    this.serving = undefined;
+  }
+
+  async allow(given: string[]): Promise<void> {
+    const entries = given.map(parseEntry);
+    const { record, surroundings } = this.sandbox;
+    const add = (earlier: string[]) => [...new Set([...earlier, ...entries])];
+    if (record.sync) await surroundings.grants.change(record.sync.folder, add);
+    else await this.sandbox.store({ allowedHosts: add(record.allowedHosts) });
+    this.sandbox.log.write(`Network: added ${entries.join(', ')} to the list.`);
+  }
+
+  async revoke(given: string[]): Promise<void> {
+    const entries = given.map(parseEntry);
+    const { record, surroundings } = this.sandbox;
+    const remove = (earlier: string[]) => earlier.filter((entry) => !entries.includes(entry));
+    if (record.sync) await surroundings.grants.change(record.sync.folder, remove);
+    await this.sandbox.store({ allowedHosts: remove(record.allowedHosts) });
+    this.sandbox.log.write(`Network: took ${entries.join(', ')} off the list.`);
+  }
+
+  /** After its list has changed, which another sandbox of the same folder may have done. */
+  async enforce(revoked: string[]): Promise<void> {
+    if (revoked.length > 0) {
+      this.serving?.gate.forget(revoked.map(parseEntry));
+      this.serving?.proxy.cut();
+    }
+    if (!this.serving && this.sandbox.connection.link?.capabilities.network.available) await this.tellProvider();
+  }
+
+  private async tellProvider(): Promise<void> {
+    await this.sandbox.provider.allowHosts?.(this.sandbox.ref, await this.listed());
+  }
+
+  private note(attempt: Omit<NetworkAttempt, 'time'>): void {
+    this.attempts = [...this.attempts.slice(1 - KEPT_ATTEMPTS), { ...attempt, time: Date.now() }];
+    this.sandbox.log.write(`Network: ${attempt.outcome}: ${attempt.detail ?? attempt.target}`);
+  }
+}
