@@ -125,4 +125,3 @@ export async function exportFiles(invocation: Invocation, name: string, folder: 
   invocation.console.list('Skipped:', skipped.map(describeSkipped));
   return EXIT.done;
 }
-

@@ -6,7 +6,11 @@ import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 import { reportSync } from './sync';
 
-export function addWorkCommands(program: Command, invocation: Invocation, finish: (code: number) => void): void {
+export function addWorkCommands(
+  program: Command,
+  invocation: Invocation,
+  finish: (code: number) => void,
+): void {
   const { console } = invocation;
   const command = (usage: string, summary: string) => program.command(usage).description(summary);
   const service = async () => (await invocation.service()).call;
@@ -23,7 +27,9 @@ export function addWorkCommands(program: Command, invocation: Invocation, finish
       if (flags.json) return console.json(network);
       console.print(`Allowed: ${network.allowed.join(', ') || 'nothing'}`);
       if (flags.allow ?? flags.revoke) return;
-      console.table(network.attempts.map(({ time, outcome, target }) => [new Date(time).toISOString(), outcome, target]));
+      console.table(
+        network.attempts.map(({ time, outcome, target }) => [new Date(time).toISOString(), outcome, target]),
+      );
     });
 
   command('ports <name>', 'list the ports that are listened on or forwarded')
@@ -32,7 +38,10 @@ export function addWorkCommands(program: Command, invocation: Invocation, finish
       const ports = await (await service()).ports(name);
       if (flags.json) console.json(ports);
       else if (ports.length === 0) console.print('No ports');
-      else console.table(ports.map(({ port, listening, url = '' }) => [`${port}`, listening ? 'listening' : 'closed', url]));
+      else
+        console.table(
+          ports.map(({ port, listening, url = '' }) => [`${port}`, listening ? 'listening' : 'closed', url]),
+        );
     });
   command('forward <name>', "print an address for one of the sandbox's ports")
     .addArgument(new Argument('<port>').argParser(portNumber))
@@ -47,19 +56,27 @@ export function addWorkCommands(program: Command, invocation: Invocation, finish
   command('checkpoint <name> <label>', 'save the whole machine')
     .option('--remove', 'delete that checkpoint instead')
     .action(async (name: string, label: string, flags: { remove?: boolean }) => {
-      await invocation.task((call, task) => (flags.remove ? call.removeCheckpoint(name, label) : call.checkpoint(name, label, task)));
+      await invocation.task((call, task) =>
+        flags.remove ? call.removeCheckpoint(name, label) : call.checkpoint(name, label, task),
+      );
       console.print(`${flags.remove ? 'Removed' : 'Saved'} checkpoint "${label}" of ${name}`);
     });
   command('checkpoints <name>', "list a sandbox's checkpoints").action(async (name: string) => {
-    const sandbox = (await (await service()).state()).sandboxes.find((one) => one.name.toLowerCase() === name.toLowerCase());
+    const sandbox = (await (await service()).state()).sandboxes.find(
+      (one) => one.name.toLowerCase() === name.toLowerCase(),
+    );
     if (!sandbox) throw new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}.`);
-    console.table(sandbox.checkpoints.map(({ label, createdAt }) => [new Date(createdAt).toISOString(), label]));
+    console.table(
+      sandbox.checkpoints.map(({ label, createdAt }) => [new Date(createdAt).toISOString(), label]),
+    );
   });
-  command('rollback <name> <label>', 'return to a checkpoint; the local folder stays as it is').action(async (name: string, label: string) => {
-    const report = await invocation.task((call, task) => call.rollback(name, label, task));
-    console.print(`Rolled ${name} back to "${label}"`);
-    finish(report ? reportSync(console, name, report) : EXIT.done);
-  });
+  command('rollback <name> <label>', 'return to a checkpoint; the local folder stays as it is').action(
+    async (name: string, label: string) => {
+      const report = await invocation.task((call, task) => call.rollback(name, label, task));
+      console.print(`Rolled ${name} back to "${label}"`);
+      finish(report ? reportSync(console, name, report) : EXIT.done);
+    },
+  );
   command('fork <name> <new>', 'copy the whole machine into a sandbox with no synced folder')
     .option('--from <label>', 'copy this checkpoint instead of the present')
     .action(async (name: string, copy: string, flags: { from?: string }) => {
@@ -67,30 +84,44 @@ export function addWorkCommands(program: Command, invocation: Invocation, finish
       console.print(`Created ${copy}`);
     });
 
-  command('send-history <name>', "give the sandbox the current branch's history").action(async (name: string) => {
-    const { branch } = await invocation.task((call, task) => call.sendHistory(name, task));
-    console.print(`Sent the history of ${branch} to ${name}`);
-  });
-  command('fetch-commits <name>', "bring the sandbox's commits home as a branch").action(async (name: string) => {
-    const fetched = await invocation.task((call, task) => call.fetchCommits(name, task));
-    console.print(fetched ? `Fetched ${count(fetched.commits, 'commit')} as ${fetched.branch}` : 'There are no new commits');
-  });
+  command('send-history <name>', "give the sandbox the current branch's history").action(
+    async (name: string) => {
+      const { branch } = await invocation.task((call, task) => call.sendHistory(name, task));
+      console.print(`Sent the history of ${branch} to ${name}`);
+    },
+  );
+  command('fetch-commits <name>', "bring the sandbox's commits home as a branch").action(
+    async (name: string) => {
+      const fetched = await invocation.task((call, task) => call.fetchCommits(name, task));
+      console.print(
+        fetched
+          ? `Fetched ${count(fetched.commits, 'commit')} as ${fetched.branch}`
+          : 'There are no new commits',
+      );
+    },
+  );
 
   command('search <name> [text]', "find text in the sandbox's files or, without any, list them")
     .option('--regex', 'the text is an extended regular expression')
     .option('--match-case', 'tell upper from lower case')
-    .action(async (name: string, text: string | undefined, flags: { regex?: boolean; matchCase?: boolean }) => {
-      const { items, truncated } = await invocation.task(async (call, task) => {
-        if (text === undefined) return call.findFiles(name, task);
-        const found = await call.findText(name, { ...flags, text }, task);
-        return { ...found, items: found.items.map((match) => `${match.path}:${match.line}: ${match.text}`) };
-      });
-      for (const item of items) console.print(item);
-      if (truncated) console.warn(`Only the first ${items.length} are shown.`);
-    });
+    .action(
+      async (name: string, text: string | undefined, flags: { regex?: boolean; matchCase?: boolean }) => {
+        const { items, truncated } = await invocation.task(async (call, task) => {
+          if (text === undefined) return call.findFiles(name, task);
+          const found = await call.findText(name, { ...flags, text }, task);
+          return {
+            ...found,
+            items: found.items.map((match) => `${match.path}:${match.line}: ${match.text}`),
+          };
+        });
+        for (const item of items) console.print(item);
+        if (truncated) console.warn(`Only the first ${items.length} are shown.`);
+      },
+    );
 }
 
 function portNumber(text: string): number {
-  if (!/^[1-9]\d*$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('A port is from 1 to 65535.');
+  if (!/^[1-9]\d*$/.test(text) || Number(text) > 65535)
+    throw new InvalidArgumentError('A port is from 1 to 65535.');
   return Number(text);
 }

@@ -82,7 +82,14 @@ export class ServiceClient {
     this.build = claim.build;
     this.closed = new Promise((resolve) => socket.once('close', () => resolve()));
     this.call = openCalls(socket, {
-      ...{ stateChanged: ignore, logged: ignore, filesChanged: ignore, warn: ignore, stopping: ignore, askNetwork: ignore },
+      ...{
+        stateChanged: ignore,
+        logged: ignore,
+        filesChanged: ignore,
+        warn: ignore,
+        stopping: ignore,
+        askNetwork: ignore,
+      },
       ...handlers,
       progress: (task: string, message: string) => this.progressListeners.get(task)?.(message),
     });

@@ -17,7 +17,10 @@ export class Repository {
     const repository = new Repository(folder);
     const top = await repository.git(['rev-parse', '--show-toplevel']);
     if ((await realpath(top)) === folder) return repository;
-    throw new SandpiperError('refused', `The history of ${top} holds files from outside the synced folder. Sync that folder instead.`);
+    throw new SandpiperError(
+      'refused',
+      `The history of ${top} holds files from outside the synced folder. Sync that folder instead.`,
+    );
   }
 
   async head(): Promise<{ branch: string; commit: string; shallow: string[] }> {
@@ -39,8 +42,11 @@ export class Repository {
   async takeBundle(bundle: FileHandle): Promise<{ commit: string; commits: number }> {
     const { buffer, bytesRead } = await bundle.read(Buffer.alloc(LONGEST_BUNDLE_HEADER), { position: 0 });
     const headerEnd = buffer.subarray(0, bytesRead).indexOf('\n\n');
-    const commit = /^([0-9a-f]{40}|[0-9a-f]{64}) HEAD$/m.exec(buffer.toString('latin1', 0, Math.max(headerEnd, 0)))?.[1];
-    if (!commit) throw new SandpiperError('damaged', 'What the sandbox sent is no git bundle. Nothing was fetched.');
+    const commit = /^([0-9a-f]{40}|[0-9a-f]{64}) HEAD$/m.exec(
+      buffer.toString('latin1', 0, Math.max(headerEnd, 0)),
+    )?.[1];
+    if (!commit)
+      throw new SandpiperError('damaged', 'What the sandbox sent is no git bundle. Nothing was fetched.');
     const pack = bundle.createReadStream({ start: headerEnd + 2, autoClose: false });
     await this.git(['index-pack', '--stdin', '--strict', '--fix-thin'], pack).finally(() => pack.destroy());
     const counting = ['rev-list', '--count', `${commit}^{commit}`, '--not', '--branches', '--remotes'];
@@ -52,7 +58,9 @@ export class Repository {
     for (let number = 1; ; number++) {
       const branch = number === 1 ? base : `${base}-${number}`;
       const ref = `refs/heads/${branch}`;
-      const [old = '', workTree] = (await this.git(['for-each-ref', '--format=%(objectname) %(worktreepath)', ref])).split(' ');
+      const [old = '', workTree] = (
+        await this.git(['for-each-ref', '--format=%(objectname) %(worktreepath)', ref])
+      ).split(' ');
       if (old && (workTree || (await this.git(['rev-list', '-n', '1', old, '--not', commit])))) continue;
       await this.git(['update-ref', '-m', 'Fetched from a sandbox', ref, commit, old]);
       return branch;

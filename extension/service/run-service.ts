@@ -11,7 +11,12 @@ import { Service, type ProviderFactories } from './service';
 const OLD_COPY_MS = 60 * 60 * 1000;
 
 /** Runs this process as the service of `home`, or exits at once if another one is that. */
-export async function runService(home: string, bundles: string, providers: ProviderFactories, outside: Outside): Promise<void> {
+export async function runService(
+  home: string,
+  bundles: string,
+  providers: ProviderFactories,
+  outside: Outside,
+): Promise<void> {
   const build = readBuild(bundles);
   const listener = createServer();
   const claim = await listenPrivately(listener, home, build);

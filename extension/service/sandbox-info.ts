@@ -10,20 +10,21 @@ import type { Registry, UnusableRecord } from './registry/registry';
 
 const NOT_CONNECTED = 'It has not been connected to yet.';
 
-async function capabilitiesOf({
-  connection,
-  provider,
-  record,
-}: ManagedSandbox): Promise<Capabilities> {
+async function capabilitiesOf({ connection, provider, record }: ManagedSandbox): Promise<Capabilities> {
   if (connection.last) return connection.last.capabilities;
   const traits = await provider.traits(record.options).catch(() => undefined);
   return declaredCapabilities(traits ? offeredCapabilities(traits) : [], record.disabledCapabilities);
 }
 
 /** `action` completes "it cannot …". */
-export async function requireCapability(sandbox: ManagedSandbox, capability: Capability, action: string): Promise<void> {
+export async function requireCapability(
+  sandbox: ManagedSandbox,
+  capability: Capability,
+  action: string,
+): Promise<void> {
   const availability = (await capabilitiesOf(sandbox))[capability];
-  if (!availability.available) throw new SandpiperError('unsupported', `${sandbox.name} cannot ${action}: ${availability.reason}`);
+  if (!availability.available)
+    throw new SandpiperError('unsupported', `${sandbox.name} cannot ${action}: ${availability.reason}`);
 }
 
 export async function describeState(registry: Registry): Promise<ServiceState> {

@@ -9,7 +9,12 @@ const sandpiper = new Sandpiper();
 afterAll(() => sandpiper.dispose());
 
 const git = (cwd, ...args) =>
-  execFileSync('git', ['-c', 'user.name=Tests', '-c', 'user.email=tests@sandpiper.invalid', ...args], { cwd, stdio: 'pipe' }).toString().trim();
+  execFileSync('git', ['-c', 'user.name=Tests', '-c', 'user.email=tests@sandpiper.invalid', ...args], {
+    cwd,
+    stdio: 'pipe',
+  })
+    .toString()
+    .trim();
 
 function repository() {
   const folder = temporaryFolder({ 'src/file': 'one\n' });
@@ -20,38 +25,46 @@ function repository() {
   return folder;
 }
 
-const boot = (name, folder, provider = 'local') => sandpiper.ok(['boot', '--provider', provider, '--name', name, '--sync', folder]);
+const boot = (name, folder, provider = 'local') =>
+  sandpiper.ok(['boot', '--provider', provider, '--name', name, '--sync', folder]);
 
 describe('git', () => {
-  test.each(['local', 'v86'])('a commit made in %s arrives as a branch, and no hook runs on the way', async (name) => {
-    const folder = repository();
-    const ran = path.join(temporaryFolder(), 'ran');
-    git(folder, 'remote', 'add', 'origin', 'https://user:hunter2@git.test/x');
-    git(folder, 'config', 'core.fsmonitor', `touch ${ran}`);
-    for (const hook of ['reference-transaction', 'post-update', 'pre-auto-gc', 'post-index-change']) {
-      writeFiles(folder, { [`.git/hooks/${hook}`]: `#!/bin/sh\ntouch ${ran}\n` });
-      chmodSync(path.join(folder, '.git/hooks', hook), 0o755);
-    }
-    await boot(name, folder, name);
-    expect((await sandpiper.run(['fetch-commits', name])).stderr).toContain('no repository');
+  test.each(['local', 'v86'])(
+    'a commit made in %s arrives as a branch, and no hook runs on the way',
+    async (name) => {
+      const folder = repository();
+      const ran = path.join(temporaryFolder(), 'ran');
+      git(folder, 'remote', 'add', 'origin', 'https://user:hunter2@git.test/x');
+      git(folder, 'config', 'core.fsmonitor', `touch ${ran}`);
+      for (const hook of ['reference-transaction', 'post-update', 'pre-auto-gc', 'post-index-change']) {
+        writeFiles(folder, { [`.git/hooks/${hook}`]: `#!/bin/sh\ntouch ${ran}\n` });
+        chmodSync(path.join(folder, '.git/hooks', hook), 0o755);
+      }
+      await boot(name, folder, name);
+      expect((await sandpiper.run(['fetch-commits', name])).stderr).toContain('no repository');
 
-    await sandpiper.ok(['send-history', name]);
-    expect(await sandpiper.sh(name, 'git status -sb; git log --format=%s')).toBe('## trunk\nsecond\nfirst\n');
-    expect(await sandpiper.sh(name, 'cat .git/config; ls .git/hooks')).not.toMatch(/hunter2|fsmonitor =|reference-transaction/);
-    expect(await sandpiper.ok(['fetch-commits', name])).toContain('no new commits');
+      await sandpiper.ok(['send-history', name]);
+      expect(await sandpiper.sh(name, 'git status -sb; git log --format=%s')).toBe(
+        '## trunk\nsecond\nfirst\n',
+      );
+      expect(await sandpiper.sh(name, 'cat .git/config; ls .git/hooks')).not.toMatch(
+        /hunter2|fsmonitor =|reference-transaction/,
+      );
+      expect(await sandpiper.ok(['fetch-commits', name])).toContain('no new commits');
 
-    await sandpiper.sh(name, 'echo two > src/file; git commit -qam inside');
-    expect((await sandpiper.run(['destroy', name, '--yes'])).stderr).toContain('.git');
-    expect(await sandpiper.ok(['fetch-commits', name])).toBe(`Fetched 1 commit as sandpiper/${name}\n`);
-    expect(existsSync(ran)).toBe(false);
-    expect(git(folder, 'log', '--format=%s', `sandpiper/${name}`)).toBe('inside\nsecond\nfirst');
-    expect(git(folder, 'log', '--format=%s', '-1')).toBe('second');
+      await sandpiper.sh(name, 'echo two > src/file; git commit -qam inside');
+      expect((await sandpiper.run(['destroy', name, '--yes'])).stderr).toContain('.git');
+      expect(await sandpiper.ok(['fetch-commits', name])).toBe(`Fetched 1 commit as sandpiper/${name}\n`);
+      expect(existsSync(ran)).toBe(false);
+      expect(git(folder, 'log', '--format=%s', `sandpiper/${name}`)).toBe('inside\nsecond\nfirst');
+      expect(git(folder, 'log', '--format=%s', '-1')).toBe('second');
 
-    await sandpiper.sh(name, 'git commit -q --amend -m rewritten');
-    expect(await sandpiper.ok(['fetch-commits', name])).toContain(`sandpiper/${name}-2`);
-    expect(git(folder, 'log', '--format=%s', '-1', `sandpiper/${name}`)).toBe('inside');
-    await sandpiper.ok(['destroy', name, '--yes']);
-  });
+      await sandpiper.sh(name, 'git commit -q --amend -m rewritten');
+      expect(await sandpiper.ok(['fetch-commits', name])).toContain(`sandpiper/${name}-2`);
+      expect(git(folder, 'log', '--format=%s', '-1', `sandpiper/${name}`)).toBe('inside');
+      await sandpiper.ok(['destroy', name, '--yes']);
+    },
+  );
 
   test('a commit that would write into .git is refused', async () => {
     const folder = repository();
@@ -62,7 +75,10 @@ describe('git', () => {
       `tree=$(printf '040000 tree %s\t.GIT\n' $(git rev-parse HEAD:src) | git mktree)
        git update-ref HEAD $(git commit-tree -p HEAD -m sly $tree)`,
     );
-    expect(await sandpiper.run(['fetch-commits', 'sly'])).toMatchObject({ code: 1, stderr: expect.stringContaining('hasDotgit') });
+    expect(await sandpiper.run(['fetch-commits', 'sly'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('hasDotgit'),
+    });
     expect(git(folder, 'branch', '--format=%(refname)')).toBe('refs/heads/trunk');
   });
 
@@ -71,7 +87,9 @@ describe('git', () => {
     git(shallow, 'clone', '-q', '--depth', '1', `file://${source}`, '.');
     await boot('shallow', shallow);
     await sandpiper.ok(['send-history', 'shallow']);
-    expect(await sandpiper.sh('shallow', 'git log --format=%s; git commit -qm more --allow-empty')).toBe('second\n');
+    expect(await sandpiper.sh('shallow', 'git log --format=%s; git commit -qm more --allow-empty')).toBe(
+      'second\n',
+    );
     expect(await sandpiper.ok(['fetch-commits', 'shallow'])).toContain('1 commit');
 
     await boot('part', path.join(source, 'src'));
@@ -94,7 +112,10 @@ test('search finds files and text inside, takes its text as data, and is bounded
   expect(await call.findText('hay', { text: 'Ne+dle', regex: true })).toEqual(found);
   expect((await call.findText('hay', { text: 'needle', matchCase: true })).items).toEqual([]);
   await expect(call.findText('hay', { text: '(', regex: true })).rejects.toThrow('grep');
-  expect(await call.findText('hay', { text: '1' })).toMatchObject({ items: { length: 1000 }, truncated: true });
+  expect(await call.findText('hay', { text: '1' })).toMatchObject({
+    items: { length: 1000 },
+    truncated: true,
+  });
 
   await call.boot({ name: 'blind', provider: 'local', disabledCapabilities: ['search', 'git'] });
   await expect(call.findFiles('blind')).rejects.toMatchObject({ code: 'unsupported' });

@@ -26,7 +26,9 @@ test('an agent boots a VM, edits a file and runs it, and the change waits for re
 
   await client.close();
   expect(readFiles(folder)).toEqual({ 'tool.sh': 'echo old\n' });
-  expect(await sandpiper.json(['changes', name])).toContainEqual(expect.objectContaining({ path: 'tool.sh', kind: 'held' }));
+  expect(await sandpiper.json(['changes', name])).toContainEqual(
+    expect.objectContaining({ path: 'tool.sh', kind: 'held' }),
+  );
   await sandpiper.ok(['destroy', name, '--force']);
 });
 
@@ -48,7 +50,11 @@ test('it can use only what it booted or was given: isolated, in review mode, and
   await boot('open', '--sync', folder);
   await boot('bare', ...reviewed, '-o', 'isolate=false');
   await boot('elsewhere', '--sync', temporaryFolder(), '--sync-mode', 'review');
-  for (const [name, why] of Object.entries({ open: 'review mode', bare: 'not isolated', elsewhere: 'not synced' })) {
+  for (const [name, why] of Object.entries({
+    open: 'review mode',
+    bare: 'not isolated',
+    elsewhere: 'not synced',
+  })) {
     const result = await sandpiper.run(['mcp', '--sandbox', name], { cwd: folder });
     expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining(why) });
   }

@@ -12,12 +12,15 @@ import { openTerminal } from '../support/terminal-view';
 let sandpiper, installation, site;
 
 beforeAll(async () => {
-  installation = await installWithService(path.join(import.meta.dirname, '../support/network/service-main.ts'));
+  installation = await installWithService(
+    path.join(import.meta.dirname, '../support/network/service-main.ts'),
+  );
   sandpiper = new Sandpiper({}, installation.dist);
   const folder = path.join(installation.root, 'site');
   writeFiles(folder, {
     'source/readme': 'from the site\n',
-    'package/DEBIAN/control': 'Package: greeter\nVersion: 1\nArchitecture: all\nMaintainer: Tests\nDescription: Greets\n',
+    'package/DEBIAN/control':
+      'Package: greeter\nVersion: 1\nArchitecture: all\nMaintainer: Tests\nDescription: Greets\n',
     'package/usr/bin/greet': '#!/bin/sh\necho greetings\n',
   });
   const prepare = `
@@ -49,15 +52,22 @@ describe.each(['local', 'v86'])('%s', (name) => {
   test('a clone fails, is allowed at the prompt, and then succeeds', async () => {
     await sandpiper.ok(['boot', '--provider', name, '--name', name]);
     const clone = 'git clone -q http://git.test/project.git && cat project/readme';
-    expect(await run(clone)).toMatchObject({ code: 128, stderr: expect.stringContaining(`network ${name} --allow git.test`) });
+    expect(await run(clone)).toMatchObject({
+      code: 128,
+      stderr: expect.stringContaining(`network ${name} --allow git.test`),
+    });
 
     const asked = [];
-    const window = await sandpiper.connect({ handlers: { openPage() {}, askNetwork: (...question) => (asked.push(question), 'always') } });
+    const window = await sandpiper.connect({
+      handlers: { openPage() {}, askNetwork: (...question) => (asked.push(question), 'always') },
+    });
     expect(await run(clone)).toMatchObject({ code: 0, stdout: 'from the site\n' });
     expect(asked).toEqual([[name, 'git.test']]);
 
     const status = (url) => `curl -s -o /dev/null -w '%{http_code} ' --noproxy '' ${url};`;
-    expect((await run(status('rebound.test') + status(`127.0.0.1:${site.address().port}`))).stdout).toBe('403 403 ');
+    expect((await run(status('rebound.test') + status(`127.0.0.1:${site.address().port}`))).stdout).toBe(
+      '403 403 ',
+    );
     window.close();
     expect(await sandpiper.sh(name, 'curl -sp git.test/source/readme')).toBe('from the site\n');
 
@@ -109,9 +119,22 @@ test('"always" holds for the folder\'s later sandboxes and for no other, and a c
   expect(await sandpiper.run(fetching, { cwd: other })).toMatchObject({ code: 22 });
 
   const { call } = await sandpiper.connect();
-  await call.boot({ name: 'shut', provider: 'local', sync: { folder: cwd }, disabledCapabilities: ['network', 'ports'] });
-  expect((await sandpiper.run(['exec', 'shut', '--', 'curl', '-x', '127.0.0.1:3128', 'git.test'])).code).toBe(7);
-  for (const args of [['network', 'shut'], ['forward', 'shut', '80']]) {
-    expect(await sandpiper.run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining('turned off') });
+  await call.boot({
+    name: 'shut',
+    provider: 'local',
+    sync: { folder: cwd },
+    disabledCapabilities: ['network', 'ports'],
+  });
+  expect((await sandpiper.run(['exec', 'shut', '--', 'curl', '-x', '127.0.0.1:3128', 'git.test'])).code).toBe(
+    7,
+  );
+  for (const args of [
+    ['network', 'shut'],
+    ['forward', 'shut', '80'],
+  ]) {
+    expect(await sandpiper.run(args)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('turned off'),
+    });
   }
 });

@@ -21,6 +21,11 @@ export function copyInstallation(stamp: { version?: string; id: string }) {
 /** An installation whose service is wired up by another entry file. */
 export async function installWithService(entry: string) {
   const { root, dist } = copyInstallation({ id: 'rewired' });
-  await build({ ...NODE_BUNDLE, bundle: true, entryPoints: [entry], outfile: path.join(dist, 'service/main.js') });
+  await build({
+    ...NODE_BUNDLE,
+    bundle: true,
+    entryPoints: [entry],
+    outfile: path.join(dist, 'service/main.js'),
+  });
   return { root, dist };
 }

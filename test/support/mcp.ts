@@ -8,10 +8,19 @@ import { DIST } from './cli';
 export async function startAgent(home: string, cwd: string, ...flags: string[]) {
   const client = new Client({ name: 'tests', version: '1' });
   const args = [path.join(DIST, 'cli.js'), 'mcp', ...flags];
-  await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd, env: { ...process.env, SANDPIPER_HOME: home } }));
+  await client.connect(
+    new StdioClientTransport({
+      command: process.execPath,
+      args,
+      cwd,
+      env: { ...process.env, SANDPIPER_HOME: home },
+    }),
+  );
   onTestFinished(() => client.close());
   const use = async (name: string, input = {}) => {
-    const { content, isError } = await client.callTool({ name, arguments: input }, undefined, { timeout: 170_000 });
+    const { content, isError } = await client.callTool({ name, arguments: input }, undefined, {
+      timeout: 170_000,
+    });
     return `${isError ? 'ERROR ' : ''}${content[0].text}`;
   };
   return { client, use };

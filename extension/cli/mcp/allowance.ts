@@ -25,7 +25,8 @@ export class Allowance {
     const allowance = new Allowance(setup);
     for (const name of setup.given) {
       const sandbox = (await allowance.all()).find((one) => one.name.toLowerCase() === name.toLowerCase());
-      if (!sandbox) throw new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}.`);
+      if (!sandbox)
+        throw new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}.`);
       allowance.identities.push(allowance.checked(sandbox).identity);
     }
     return allowance;
@@ -40,8 +41,13 @@ export class Allowance {
     const usable = await this.usable();
     const sandbox = name === undefined ? usable.at(-1) : usable.find((one) => one.name === name);
     if (sandbox) return this.checked(sandbox).name;
-    const hint = usable.length ? `You can use: ${usable.map((one) => one.name).join(', ')}.` : 'Call boot first.';
-    throw new SandpiperError('refused', `You have no sandbox${name === undefined ? '' : ` named ${name}`}. ${hint}`);
+    const hint = usable.length
+      ? `You can use: ${usable.map((one) => one.name).join(', ')}.`
+      : 'Call boot first.';
+    throw new SandpiperError(
+      'refused',
+      `You have no sandbox${name === undefined ? '' : ` named ${name}`}. ${hint}`,
+    );
   }
 
   async boot(signal: AbortSignal): Promise<string> {
@@ -49,7 +55,10 @@ export class Allowance {
     this.booting++;
     try {
       if ((await this.usable()).length + this.booting > given.length + MOST_BOOTED) {
-        throw new SandpiperError('refused', `You have booted ${MOST_BOOTED} sandboxes, which is the most. Use one of them.`);
+        throw new SandpiperError(
+          'refused',
+          `You have booted ${MOST_BOOTED} sandboxes, which is the most. Use one of them.`,
+        );
       }
       const client = await this.setup.service();
       const request = { provider, sync: { folder, mode: 'review' }, onlyIsolated: true } as const;
@@ -68,7 +77,8 @@ export class Allowance {
   private checked(sandbox: SandboxInfo): SandboxInfo {
     const { name, capabilities, sync } = sandbox;
     const refuse = (why: string) => new SandpiperError('refused', `An agent cannot use ${name}: ${why}`);
-    if (!capabilities.agents.available) throw refuse(sandbox.isolated ? capabilities.agents.reason : 'it is not isolated.');
+    if (!capabilities.agents.available)
+      throw refuse(sandbox.isolated ? capabilities.agents.reason : 'it is not isolated.');
     if (sync?.folder !== this.setup.folder) throw refuse(`it is not synced with ${this.setup.folder}.`);
     if (sync.mode !== 'review') throw refuse('it is not in review mode.');
     return sandbox;

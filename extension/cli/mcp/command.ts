@@ -15,7 +15,12 @@ export async function mcp(invocation: Invocation, version: string, flags: McpFla
   const { serveMcp } = createRequire(bundle)(bundle) as typeof Server;
   // Its stdin is the protocol's, so it can put no question there.
   invocation.console.canAsk = false;
-  const setup = { service: () => invocation.service(), folder: realpathSync.native('.'), given: flags.sandbox ?? [], provider: flags.provider };
+  const setup = {
+    service: () => invocation.service(),
+    folder: realpathSync.native('.'),
+    given: flags.sandbox ?? [],
+    provider: flags.provider,
+  };
   await serveMcp(setup, version, invocation.interrupted);
   return EXIT.done;
 }

@@ -30,7 +30,10 @@ export async function serveMcp(setup: AgentSetup, version: string, interrupted: 
 function addMachineTools(server: McpServer, allowance: Allowance, { service }: AgentSetup): void {
   server.registerTool(
     'boot',
-    { description: "Boot an isolated Linux sandbox that holds a copy of the user's folder. What you change there waits for the user's review." },
+    {
+      description:
+        "Boot an isolated Linux sandbox that holds a copy of the user's folder. What you change there waits for the user's review.",
+    },
     async ({ signal }) => answer(`Booted ${await allowance.boot(signal)}.`),
   );
 
@@ -38,21 +41,33 @@ function addMachineTools(server: McpServer, allowance: Allowance, { service }: A
     'exec',
     {
       description: 'Run a shell command in the workspace, with no input. Long output is cut in the middle.',
-      inputSchema: { sandbox, command: z.string(), timeoutSeconds: z.number().positive().max(3600).default(120) },
+      inputSchema: {
+        sandbox,
+        command: z.string(),
+        timeoutSeconds: z.number().positive().max(3600).default(120),
+      },
     },
     async ({ sandbox, command, timeoutSeconds }, { signal }) => {
       const request = { name: await allowance.pick(sandbox), argv: ['sh', '-c', command], timeoutSeconds };
       const output = { stdout: new Excerpt(), stderr: new Excerpt() };
-      const running = (await service()).exec(request, { signal, onOutput: (data, stream) => output[stream].add(data) });
+      const running = (await service()).exec(request, {
+        signal,
+        onOutput: (data, stream) => output[stream].add(data),
+      });
       void running.endInput();
       const { code } = await running.result;
-      return answer(`exit code: ${code}\nstdout:\n${output.stdout.toString()}\nstderr:\n${output.stderr.toString()}`);
+      return answer(
+        `exit code: ${code}\nstdout:\n${output.stdout.toString()}\nstderr:\n${output.stderr.toString()}`,
+      );
     },
   );
 
   server.registerTool(
     'checkpoint',
-    { description: 'Save the whole machine under a label, so that the user can return to it.', inputSchema: { sandbox, label: z.string() } },
+    {
+      description: 'Save the whole machine under a label, so that the user can return to it.',
+      inputSchema: { sandbox, label: z.string() },
+    },
     async ({ sandbox, label }) => {
       await (await service()).call.checkpoint(await allowance.pick(sandbox), label);
       return answer('Saved.');
@@ -61,10 +76,16 @@ function addMachineTools(server: McpServer, allowance: Allowance, { service }: A
 
   server.registerTool(
     'changes',
-    { description: "List the changes that wait for the user's review.", inputSchema: { sandbox }, annotations: { readOnlyHint: true } },
+    {
+      description: "List the changes that wait for the user's review.",
+      inputSchema: { sandbox },
+      annotations: { readOnlyHint: true },
+    },
     async ({ sandbox }) => {
       const { pending } = await (await service()).call.changes(await allowance.pick(sandbox), true);
-      return answer(bounded(pending.map(({ kind, effect, path }) => `${kind} ${effect} ${path}`).join('\n')) || 'None.');
+      return answer(
+        bounded(pending.map(({ kind, effect, path }) => `${kind} ${effect} ${path}`).join('\n')) || 'None.',
+      );
     },
   );
 }
@@ -87,21 +108,27 @@ function addFileTools(server: McpServer, allowance: Allowance, { service }: Agen
       let end = offset + MOST_BYTES;
       // A part ends between characters.
       while (end > offset + MOST_BYTES - 3 && (bytes[end] ?? 0) >> 6 === 0b10) end--;
-      const more = end < bytes.length ? `\n[${bytes.length - end} more bytes: read on with offset ${end}]` : '';
+      const more =
+        end < bytes.length ? `\n[${bytes.length - end} more bytes: read on with offset ${end}]` : '';
       return answer(bytes.subarray(offset, end).toString() + more);
     },
   );
 
   server.registerTool(
     'write',
-    { description: 'Create or replace a text file, and its folders.', inputSchema: { sandbox, path, content: z.string() } },
+    {
+      description: 'Create or replace a text file, and its folders.',
+      inputSchema: { sandbox, path, content: z.string() },
+    },
     async ({ sandbox, path, content }) => {
       const [client, name] = [await service(), await allowance.pick(sandbox)];
       const file = workspacePath(path);
       const folders = [];
       for (let folder = parentOf(file); folder !== ''; folder = parentOf(folder)) folders.unshift(folder);
       for (const folder of folders) {
-        await client.call.makeFolder(name, folder).catch((error: FileError) => error.problem === 'exists' || Promise.reject(error));
+        await client.call
+          .makeFolder(name, folder)
+          .catch((error: FileError) => error.problem === 'exists' || Promise.reject(error));
       }
       await client.writeFile(name, file, Buffer.from(content), { create: true, overwrite: true });
       return answer('Written.');
@@ -110,9 +137,15 @@ function addFileTools(server: McpServer, allowance: Allowance, { service }: Agen
 
   server.registerTool(
     'list',
-    { description: "List a folder of the workspace. A folder's name ends in a slash.", inputSchema: { sandbox, path: path.default('.') }, annotations: { readOnlyHint: true } },
+    {
+      description: "List a folder of the workspace. A folder's name ends in a slash.",
+      inputSchema: { sandbox, path: path.default('.') },
+      annotations: { readOnlyHint: true },
+    },
     async ({ sandbox, path }) => {
-      const entries = await (await service()).call.readFolder(await allowance.pick(sandbox), workspacePath(path));
+      const entries = await (
+        await service()
+      ).call.readFolder(await allowance.pick(sandbox), workspacePath(path));
       const names = entries.map(({ name, kind }) => (kind === 'folder' ? `${name}/` : name));
       return answer(bounded(names.sort().join('\n')) || 'Empty.');
     },

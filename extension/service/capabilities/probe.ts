@@ -32,7 +32,12 @@ export class Probe {
       await Promise.all([
         // Without a shell there is nothing to try commands with, and nothing to fall back on.
         posix && this.tryCommands().then(() => this.tryTools()),
-        !posix && Promise.all((['git', 'search'] as const).map((name) => this.confirm(name, () => Promise.reject(new Error('there is no POSIX shell'))))),
+        !posix &&
+          Promise.all(
+            (['git', 'search'] as const).map((name) =>
+              this.confirm(name, () => Promise.reject(new Error('there is no POSIX shell'))),
+            ),
+          ),
         this.wanted.nativeSyncIn.available && this.tryFiles(files),
         this.confirm('watch', async () => {
           if (!files?.watch) throw new Error('this sandbox has no watch');
@@ -99,7 +104,8 @@ export class Probe {
   private async tryTools(): Promise<void> {
     let answer: Promise<string> | undefined;
     const look = async () => {
-      const script = 'for tool in git find grep; do command -v $tool >/dev/null && echo "has-$tool"; done; echo looked';
+      const script =
+        'for tool in git find grep; do command -v $tool >/dev/null && echo "has-$tool"; done; echo looked';
       return hear(await spawnUntil(this.sandbox, ['sh', '-c', script], this.finished.signal), 'looked');
     };
     const needs = (name: Capability, ...tools: string[]) =>

@@ -83,7 +83,12 @@ async function plan(registry: Registry, request: BootRequest): Promise<Intent> {
 }
 
 /** Makes the sandbox of a record that was just added. Whatever goes wrong, nothing of it is left unrecorded. */
-export async function bootNew(registry: Registry, sandbox: ManagedSandbox, asked: Task, make: Provider['create'] = (ref, operation) => sandbox.provider.create(ref, operation)): Promise<BootResult> {
+export async function bootNew(
+  registry: Registry,
+  sandbox: ManagedSandbox,
+  asked: Task,
+  make: Provider['create'] = (ref, operation) => sandbox.provider.create(ref, operation),
+): Promise<BootResult> {
   const controller = new AbortController();
   const task = { ...asked, signal: AbortSignal.any([asked.signal, controller.signal]) };
   let finish = () => {};

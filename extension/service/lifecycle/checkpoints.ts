@@ -13,15 +13,26 @@ import { leave } from './pause';
 
 const LABEL = /^[^\p{C}]{1,100}$/u;
 
-export async function checkpoint(sandbox: ManagedSandbox, label: string, task: Task): Promise<StoredCheckpoint> {
+export async function checkpoint(
+  sandbox: ManagedSandbox,
+  label: string,
+  task: Task,
+): Promise<StoredCheckpoint> {
   const checkpoints = await checkpointsOf(sandbox);
-  if (!LABEL.test(label)) throw new SandpiperError('usage', "A checkpoint's label is 1 to 100 printable characters.");
+  if (!LABEL.test(label))
+    throw new SandpiperError('usage', "A checkpoint's label is 1 to 100 printable characters.");
   return sandbox.exclusively(async () => {
     if (sandbox.record.checkpoints.some((other) => other.label === label)) {
-      throw new SandpiperError('refused', `${sandbox.name} has a checkpoint "${label}" already. Choose another label.`);
+      throw new SandpiperError(
+        'refused',
+        `${sandbox.name} has a checkpoint "${label}" already. Choose another label.`,
+      );
     }
     if (sandbox.commands.size > 0) {
-      throw new SandpiperError('refused', `A checkpoint would end the command that runs in ${sandbox.name}. Wait for it.`);
+      throw new SandpiperError(
+        'refused',
+        `A checkpoint would end the command that runs in ${sandbox.name}. Wait for it.`,
+      );
     }
     await sandbox.connection.wake(task);
     sandbox.show('pausing', 'Saving a checkpoint');
@@ -34,12 +45,18 @@ export async function checkpoint(sandbox: ManagedSandbox, label: string, task: T
       return saved;
     } finally {
       // It goes on from the very moment that it was stopped at.
-      await sandbox.attempt('go on after the checkpoint', () => sandbox.connection.wake(unattended(), { unbroken: true }));
+      await sandbox.attempt('go on after the checkpoint', () =>
+        sandbox.connection.wake(unattended(), { unbroken: true }),
+      );
     }
   });
 }
 
-export async function rollback(sandbox: ManagedSandbox, label: string, task: Task): Promise<SyncReport | undefined> {
+export async function rollback(
+  sandbox: ManagedSandbox,
+  label: string,
+  task: Task,
+): Promise<SyncReport | undefined> {
   const checkpoints = await checkpointsOf(sandbox);
   const { connection } = sandbox;
   await sandbox.exclusively(async () => {
@@ -70,14 +87,24 @@ export async function removeCheckpoint(sandbox: ManagedSandbox, label: string): 
   });
 }
 
-export async function fork(registry: Registry, source: ManagedSandbox, name: string, label: string | undefined, task: Task) {
+export async function fork(
+  registry: Registry,
+  source: ManagedSandbox,
+  name: string,
+  label: string | undefined,
+  task: Task,
+) {
   const checkpoints = await checkpointsOf(source);
   const refuseIfTaken = () => {
-    if (registry.isTaken(name)) throw new SandpiperError('refused', `There is a sandbox named ${name} already.`);
+    if (registry.isTaken(name))
+      throw new SandpiperError('refused', `There is a sandbox named ${name} already.`);
   };
   checkName(name);
   refuseIfTaken();
-  const saved = label === undefined ? await checkpoint(source, `fork ${name} ${randomUUID()}`, task) : find(source, label);
+  const saved =
+    label === undefined
+      ? await checkpoint(source, `fork ${name} ${randomUUID()}`, task)
+      : find(source, label);
   try {
     refuseIfTaken();
     const copy = registry.add({
@@ -99,7 +126,8 @@ export async function fork(registry: Registry, source: ManagedSandbox, name: str
       source.exclusively(() => checkpoints.fork(ref, source.ref, saved.id, operation)),
     );
   } finally {
-    if (label === undefined) await source.attempt('remove a checkpoint', () => removeCheckpoint(source, saved.label));
+    if (label === undefined)
+      await source.attempt('remove a checkpoint', () => removeCheckpoint(source, saved.label));
   }
 }
 

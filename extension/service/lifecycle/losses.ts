@@ -46,7 +46,12 @@ export async function findLosses(
     add('unsynced', only.unsynced, 'change', 'not brought back');
     add('skipped', only.skipped, 'skipped file', 'found only in the sandbox');
     const isHome = only.repositories.includes('.git') && (await isRepositoryHome(link));
-    add('repositories', only.repositories.filter((path) => !(isHome && path === '.git')), 'git folder', 'made in the sandbox, with any commits');
+    add(
+      'repositories',
+      only.repositories.filter((path) => !(isHome && path === '.git')),
+      'git folder',
+      'made in the sandbox, with any commits',
+    );
     add('ignored', only.ignored, 'ignored path', 'that sync does not bring back');
   });
   await check('programs', async () =>

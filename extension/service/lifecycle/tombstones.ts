@@ -23,7 +23,8 @@ export async function forget(registry: Registry, sandbox: ManagedSandbox): Promi
     await registry.destroyedNames
       .add(sandbox.name)
       .catch((error) => registry.surroundings.log(messageOf(error)));
-    for (const { id } of sandbox.record.checkpoints) await sandbox.provider.checkpoints?.remove(sandbox.ref, id);
+    for (const { id } of sandbox.record.checkpoints)
+      await sandbox.provider.checkpoints?.remove(sandbox.ref, id);
     await registry.remove(sandbox);
     await registry.release(sandbox.provider);
   } catch (cause) {

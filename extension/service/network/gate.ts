@@ -86,7 +86,10 @@ export class Gate {
     const listed = await this.keeper.listed();
     const isReachable = (address: string) => isOutside(address) || isListed(listed, { host: address, port });
     const refusal = () =>
-      new Denial('refused', `${entry} is on this computer or its private network, and is not listed by address.`);
+      new Denial(
+        'refused',
+        `${entry} is on this computer or its private network, and is not listed by address.`,
+      );
 
     // No prompt can grant such an address.
     if (isAddress(host) && !isReachable(host)) throw refusal();

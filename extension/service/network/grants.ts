@@ -21,7 +21,9 @@ export class Grants {
   change(folder: string, change: (entries: string[]) => string[]): Promise<void> {
     return this.inTurn(async () => {
       const { folders = {} } = (await readStored(this.file, FORMAT)) ?? {};
-      await writeStored(this.file, FORMAT, { folders: { ...folders, [folder]: change(folders[folder] ?? []) } });
+      await writeStored(this.file, FORMAT, {
+        folders: { ...folders, [folder]: change(folders[folder] ?? []) },
+      });
     });
   }
 }

@@ -45,7 +45,8 @@ export function parseEntry(text: string): string {
   const authority = text.trim().replace(/^https?:\/\/([^/]*)\/?$/i, '$1');
   const wildcard = authority.startsWith('*.') ? '*.' : '';
   const target = parseTarget(authority.slice(wildcard.length), 443);
-  if (target && !(wildcard && (isAddress(target.host) || !target.host.includes('.')))) return wildcard + entryFor(target);
+  if (target && !(wildcard && (isAddress(target.host) || !target.host.includes('.'))))
+    return wildcard + entryFor(target);
   throw new SandpiperError(
     'usage',
     `${JSON.stringify(text)} cannot be on the network list. Give a host, *.example.com or an address, with :PORT unless that is 80 or 443.`,
@@ -55,7 +56,8 @@ export function parseEntry(text: string): string {
 export function isListed(entries: Iterable<string>, target: Target): boolean {
   const own = entryFor(target);
   for (const entry of entries) {
-    if (entry === own || (entry.startsWith('*.') && !isAddress(target.host) && own.endsWith(entry.slice(1)))) return true;
+    if (entry === own || (entry.startsWith('*.') && !isAddress(target.host) && own.endsWith(entry.slice(1))))
+      return true;
   }
   return false;
 }

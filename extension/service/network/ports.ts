@@ -43,7 +43,8 @@ export class Ports {
       const isRecent = Date.now() - sandbox.lastUsed < RECENT_MS;
       const isDue = sandbox.jobs.length > 0 && Date.now() - this.lookedAt > QUIET_POLL_MS;
       // Only a window has anybody to offer a port to.
-      if ((isRecent || isDue) && !sandbox.busy && sandbox.surroundings.hasWindow()) await this.look(link).catch(() => undefined);
+      if ((isRecent || isDue) && !sandbox.busy && sandbox.surroundings.hasWindow())
+        await this.look(link).catch(() => undefined);
       if (this.timer === timer) timer.refresh();
     };
     const timer = (this.timer = setTimeout(() => void poll(), POLL_MS));
@@ -81,7 +82,12 @@ export class Ports {
       const listen = (number: number) => once(server.listen(number, '127.0.0.1'), 'listening');
       await listen(this.sandbox.record.isolated ? port : 0).catch(() => listen(0));
       if (this.forwards.has(port)) server.close();
-      else this.forwards.set(port, { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, server, sockets });
+      else
+        this.forwards.set(port, {
+          url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+          server,
+          sockets,
+        });
     }
     this.sandbox.surroundings.onDidChange();
     return own ?? { url: this.forwards.get(port)?.url ?? '', audience: 'Only this computer can reach it.' };

@@ -1,4 +1,10 @@
-import { createServer, request, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import {
+  createServer,
+  request,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type ServerResponse,
+} from 'node:http';
 import type { Socket } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
 import { messageOf } from '../../sandbox/errors';
@@ -35,7 +41,9 @@ export class HttpProxy {
 
   private track(connection: Duplex): Duplex {
     this.connections.add(connection);
-    return connection.on('error', () => connection.destroy()).on('close', () => this.connections.delete(connection));
+    return connection
+      .on('error', () => connection.destroy())
+      .on('close', () => this.connections.delete(connection));
   }
 
   private async dial(target: Target | undefined): Promise<Duplex> {
@@ -101,5 +109,7 @@ function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
 function refusalOf(error: unknown): { status: number; reason: string; body: string } {
   const body = `Sandpiper: ${messageOf(error)}\n`;
   const isPolicy = error instanceof Denial && error.outcome !== 'failed';
-  return isPolicy ? { status: 403, reason: 'Blocked by Sandpiper', body } : { status: 502, reason: 'Bad Gateway', body };
+  return isPolicy
+    ? { status: 403, reason: 'Blocked by Sandpiper', body }
+    : { status: 502, reason: 'Bad Gateway', body };
 }

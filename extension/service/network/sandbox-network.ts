@@ -90,7 +90,8 @@ export class SandboxNetwork {
       this.serving?.gate.forget(revoked.map(parseEntry));
       this.serving?.proxy.cut();
     }
-    if (!this.serving && this.sandbox.connection.link?.capabilities.network.available) await this.tellProvider();
+    if (!this.serving && this.sandbox.connection.link?.capabilities.network.available)
+      await this.tellProvider();
   }
 
   private async tellProvider(): Promise<void> {

@@ -58,7 +58,8 @@ export async function runCommand(
   }
 
   const blocked = sandbox.network.blockedSince(startedAt).join(' ');
-  if (blocked) warnings.add(`Blocked: ${blocked}. To allow: sandpiper network ${sandbox.name} --allow ${blocked}`);
+  if (blocked)
+    warnings.add(`Blocked: ${blocked}. To allow: sandpiper network ${sandbox.name} --allow ${blocked}`);
 
   const report = await sync('after');
   for (const { path, reason } of report?.failed ?? []) warnings.add(`${path} was not synced: ${reason}`);

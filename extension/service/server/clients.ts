@@ -116,7 +116,10 @@ export class Clients {
 
   /** Only a window is asked: a command line's input belongs to its command. */
   async askNetwork(name: string, host: string): Promise<NetworkAnswer | undefined> {
-    const answer = await this.window?.remote().askNetwork(name, host).catch(() => undefined);
+    const answer = await this.window
+      ?.remote()
+      .askNetwork(name, host)
+      .catch(() => undefined);
     return (['once', 'always', 'deny'] as const).find((known) => known === answer);
   }
 

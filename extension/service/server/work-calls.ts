@@ -39,7 +39,9 @@ export function workHandlersFor(registry: Registry, client: Client): Handlers<Wo
   const enforce = async (name: string, revoked: string[]) => {
     const changed = registry.get(name);
     const folder = changed.record.sync?.folder;
-    const affected = registry.sandboxes.filter((one) => one === changed || (folder && one.record.sync?.folder === folder));
+    const affected = registry.sandboxes.filter(
+      (one) => one === changed || (folder && one.record.sync?.folder === folder),
+    );
     await Promise.all(affected.map(({ network }) => network.enforce(revoked)));
   };
   const portsOf = async (name: string) => {
@@ -73,15 +75,18 @@ export function workHandlersFor(registry: Registry, client: Client): Handlers<Wo
     },
     closePort: (name, number) => registry.get(name).ports.close(number),
 
-    checkpoint: (name, label, id) => client.runTask(id, async (task) => void (await checkpoint(registry.get(name), label, task))),
+    checkpoint: (name, label, id) =>
+      client.runTask(id, async (task) => void (await checkpoint(registry.get(name), label, task))),
     rollback: (name, label, id) => client.runTask(id, (task) => rollback(registry.get(name), label, task)),
     removeCheckpoint: (name, label) => removeCheckpoint(registry.get(name), label),
-    fork: (name, copy, label, id) => client.runTask(id, (task) => fork(registry, registry.get(name), copy, label, task)),
+    fork: (name, copy, label, id) =>
+      client.runTask(id, (task) => fork(registry, registry.get(name), copy, label, task)),
 
     sendHistory: (name, id) => client.runTask(id, (task) => sendHistory(registry.get(name), task)),
     fetchCommits: (name, id) => client.runTask(id, (task) => fetchCommits(registry.get(name), task)),
 
     findFiles: (name, id) => client.runTask(id, (task) => findFiles(registry.get(name), task)),
-    findText: (name, request, id) => client.runTask(id, (task) => findText(registry.get(name), request, task)),
+    findText: (name, request, id) =>
+      client.runTask(id, (task) => findText(registry.get(name), request, task)),
   };
 }

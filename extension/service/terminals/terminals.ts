@@ -39,9 +39,11 @@ export class Terminals {
   /** A shell that had been closed since the checkpoint is back too, in the background. */
   rewind(saved: StoredTerminal[], news: string): void {
     const present = this.all;
-    for (const terminal of present) terminal.rewind(saved.find(({ id }) => id === terminal.info.id)?.shell, news);
+    for (const terminal of present)
+      terminal.rewind(saved.find(({ id }) => id === terminal.info.id)?.shell, news);
     for (const stored of saved) {
-      if (!present.some(({ info }) => info.id === stored.id)) this.add({ ...stored, number: this.freeNumber(), owner: undefined });
+      if (!present.some(({ info }) => info.id === stored.id))
+        this.add({ ...stored, number: this.freeNumber(), owner: undefined });
     }
   }
 

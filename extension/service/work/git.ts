@@ -37,7 +37,11 @@ export async function sendHistory(sandbox: ManagedSandbox, task: Task): Promise<
   await (await syncOf(sandbox)).settle();
   task.progress('Sending the history');
   const input = repository.pack(commit);
-  await runScript(sandbox, { script: RECEIVE, args: [branch, commit, ...shallow], input, limitBytes: 2 ** 20 }, task);
+  await runScript(
+    sandbox,
+    { script: RECEIVE, args: [branch, commit, ...shallow], input, limitBytes: 2 ** 20 },
+    task,
+  );
   return { branch };
 }
 
@@ -48,8 +52,13 @@ export async function fetchCommits(sandbox: ManagedSandbox, task: Task) {
   try {
     task.progress('Fetching commits');
     const onOutput = (data: Uint8Array) => bundle.appendFile(data);
-    const { truncated } = await runScript(sandbox, { script: BUNDLE, onOutput, limitBytes: LARGEST_BUNDLE_BYTES }, task);
-    if (truncated) throw new SandpiperError('refused', 'The commits hold more than 2 GB, so they were not fetched.');
+    const { truncated } = await runScript(
+      sandbox,
+      { script: BUNDLE, onOutput, limitBytes: LARGEST_BUNDLE_BYTES },
+      task,
+    );
+    if (truncated)
+      throw new SandpiperError('refused', 'The commits hold more than 2 GB, so they were not fetched.');
     if ((await bundle.stat()).size === 0) return undefined;
 
     const { commit, commits } = await repository.takeBundle(bundle);
@@ -73,5 +82,8 @@ export async function isRepositoryHome(link: Link): Promise<boolean> {
 async function repositoryOf(sandbox: ManagedSandbox): Promise<Repository> {
   await requireCapability(sandbox, 'git', 'use git');
   if (sandbox.sync) return Repository.open(sandbox.sync.options.folder);
-  throw new SandpiperError('refused', `${sandbox.name} has no synced folder, and so no repository to share with.`);
+  throw new SandpiperError(
+    'refused',
+    `${sandbox.name} has no synced folder, and so no repository to share with.`,
+  );
 }

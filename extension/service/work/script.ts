@@ -43,10 +43,18 @@ export async function runScript(sandbox: ManagedSandbox, run: ScriptRun, task: T
 
   const request = { name: sandbox.name, argv: ['sh', '-c', run.script, 'sh', ...(run.args ?? [])] };
   const signal = AbortSignal.any([task.signal, enough.signal]);
-  const { code } = await execute(sandbox, link, request, { input: input(), output }, { ...task, signal }, new Set());
+  const { code } = await execute(
+    sandbox,
+    link,
+    request,
+    { input: input(), output },
+    { ...task, signal },
+    new Set(),
+  );
   task.signal.throwIfAborted();
   if (inputFailure) throw inputFailure;
   const truncated = enough.signal.aborted;
-  if (code !== 0 && !truncated) throw new SandpiperError('failed', stderr.trim() || `It exited with ${code}.`);
+  if (code !== 0 && !truncated)
+    throw new SandpiperError('failed', stderr.trim() || `It exited with ${code}.`);
   return { stdout: Buffer.concat(parts).toString(), truncated };
 }

@@ -22,19 +22,30 @@ export async function findFiles(sandbox: ManagedSandbox, task: Task): Promise<Bo
   await requireCapability(sandbox, 'search', 'be searched');
   const script = `${EACH_FILE} -print0 2>/dev/null; true`;
   const { stdout, truncated } = await runScript(sandbox, { script, limitBytes: 16 * 2 ** 20 }, task);
-  const paths = stdout.split('\0').slice(0, -1).map((path) => path.slice('./'.length)).filter(isFilePath);
+  const paths = stdout
+    .split('\0')
+    .slice(0, -1)
+    .map((path) => path.slice('./'.length))
+    .filter(isFilePath);
   return { items: paths.slice(0, MOST_FILES).sort(), truncated: truncated || paths.length > MOST_FILES };
 }
 
-export async function findText(sandbox: ManagedSandbox, request: SearchRequest, task: Task): Promise<Bounded<SearchMatch>> {
+export async function findText(
+  sandbox: ManagedSandbox,
+  request: SearchRequest,
+  task: Task,
+): Promise<Bounded<SearchMatch>> {
   await requireCapability(sandbox, 'search', 'be searched');
-  if (!/^[^\n\0]+$/.test(request.text)) throw new SandpiperError('usage', 'Give one line of text to search for.');
+  if (!/^[^\n\0]+$/.test(request.text))
+    throw new SandpiperError('usage', 'Give one line of text to search for.');
   const flags = `-${request.regex ? 'E' : 'F'}${request.matchCase ? '' : 'i'}`;
   const run = { script: FIND_TEXT, args: [flags, request.text], limitBytes: 8 * 2 ** 20 };
   const { stdout, truncated } = await runScript(sandbox, run, task);
   const matches = stdout.split('\n').flatMap((row) => {
     const [, path = '', line, text = ''] = /^\.\/(.+?):(\d{1,9}):(.*)$/s.exec(row) ?? [];
-    return isFilePath(path) ? [{ path, line: Number(line), text: text.trim().slice(0, SHOWN_CHARACTERS) }] : [];
+    return isFilePath(path)
+      ? [{ path, line: Number(line), text: text.trim().slice(0, SHOWN_CHARACTERS) }]
+      : [];
   });
   return { items: matches.slice(0, MOST_MATCHES), truncated: truncated || matches.length > MOST_MATCHES };
 }
