@@ -47,7 +47,7 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
       console.print(
         {
           destroyed: `Destroyed ${name}`,
-          detached: `Detached from ${name}, which goes on running`,
+          detached: `Detached from ${name}, and left its files where they are`,
           absent: `${name} is gone already`,
         }[result.outcome],
       );

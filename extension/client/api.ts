@@ -89,6 +89,8 @@ export interface TerminalInfo {
   owner?: string;
   /** How many clients show it now. */
   viewers: number;
+  /** Where its shell says it is, as of the last prompt. The sandbox can put any text here. */
+  cwd?: string;
 }
 
 export interface ProviderInfo {

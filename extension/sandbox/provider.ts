@@ -78,6 +78,8 @@ export interface Provider {
   /** Deletes the candidate with `ref.id`. Succeeds if it is gone already. */
   destroy(ref: SandboxRef): Promise<void>;
 
+  /** Whether `destroy` only lets go of the workspace, and leaves its files where they are. */
+  keepsFiles?(options: ProviderOptions): boolean;
   /** Called with the link closed. */
   pause?(ref: SandboxRef, operation: Operation): Promise<void>;
   /** Ends a sandbox that lives inside the service, keeping its files. One without this outlives the service. */

@@ -1,5 +1,7 @@
+import { createContainerProvider } from '../providers/container/provider';
 import { createE2bProvider } from '../providers/e2b/provider';
 import { createLocalProvider } from '../providers/local/provider';
+import { createSshProvider } from '../providers/ssh/provider';
 import { createV86Provider } from '../providers/v86/provider';
 import type { ProviderFactories } from './service';
 
@@ -8,4 +10,6 @@ export const PROVIDERS: ProviderFactories = {
   v86: createV86Provider,
   local: createLocalProvider,
   e2b: createE2bProvider,
+  container: createContainerProvider,
+  ssh: createSshProvider,
 };

@@ -52,6 +52,7 @@ export class Service {
   private announcing?: NodeJS.Timeout;
   private lingering?: NodeJS.Timeout;
   private retrying?: NodeJS.Timeout;
+  private sweeping?: Promise<void>;
   private stopping?: Promise<void>;
 
   constructor(private readonly setup: ServiceSetup) {
@@ -127,7 +128,7 @@ export class Service {
     this.environment.add(hello.environment);
     // Providers need a client's environment, so this waits for the first.
     if (!this.retrying) {
-      this.retrying = setInterval(() => void retryTombstones(this.registry), TOMBSTONE_RETRY_MS);
+      this.retrying = setInterval(() => void this.sweep(), TOMBSTONE_RETRY_MS);
       void this.refresh();
     }
     for (const sandbox of hello.hostsPages ? this.registry.sandboxes : []) {
@@ -150,7 +151,7 @@ export class Service {
       ({ connection, busy, state }) => !connection.link && (!busy || state === 'unreachable'),
     );
     const refreshing = unknown.map(({ connection }) => connection.refresh());
-    await atMost(REFRESH_MS, Promise.all([...refreshing, retryTombstones(this.registry)]));
+    await atMost(REFRESH_MS, Promise.all([...refreshing, this.sweep()]));
   }
 
   async prepareForReload(client: Client): Promise<void> {
@@ -203,6 +204,10 @@ export class Service {
 
   stop(): Promise<void> {
     return (this.stopping ??= this.putEverythingAway());
+  }
+
+  private sweep(): Promise<void> {
+    return (this.sweeping ??= retryTombstones(this.registry).finally(() => (this.sweeping = undefined)));
   }
 
   private async putEverythingAway(): Promise<void> {

@@ -15,11 +15,12 @@ export class PathLinks implements vscode.TerminalLinkProvider<PathLink> {
   constructor(private readonly link: ServiceLink) {}
 
   async provideTerminalLinks({ terminal, line }: vscode.TerminalLinkContext): Promise<PathLink[]> {
-    const sandbox = this.link.sandbox(shellOf(terminal)?.sandbox ?? '');
+    const shell = shellOf(terminal);
+    const sandbox = this.link.sandbox(shell?.sandbox ?? '');
     const root = sandbox?.root;
     if (!sandbox || root === undefined) return [];
-    // VS Code takes the folder that the shell reports for one of the host's, but keeps its spelling.
-    const cwd = terminal.shellIntegration?.cwd?.path ?? root;
+    const reported = sandbox.terminals.find(({ id }) => id === shell?.info?.id)?.cwd;
+    const cwd = reported?.startsWith('/') ? reported : root;
 
     const links = findPaths(line).map(async (mention): Promise<PathLink[]> => {
       for (const base of new Set([cwd, root])) {

@@ -22,7 +22,7 @@ export async function lossesOf(sandbox: ManagedSandbox, task: Task): Promise<Los
     if (sandbox.gone || !(await sandbox.connection.observe())) return [];
     try {
       const link = await sandbox.connection.wake(task);
-      return await findLosses(sandbox, link, task, { files: true });
+      return await findLosses(sandbox, link, task, { files: !keepsFiles(sandbox) });
     } catch (error) {
       task.signal.throwIfAborted();
       return [unknownLoss('files', error)];
@@ -58,6 +58,10 @@ export async function destroy(
     throw registry.unknownName(name);
   for (const provider of registry.providers) await registry.release(provider);
   return { outcome: 'absent', losses: [] };
+}
+
+function keepsFiles({ provider, record }: ManagedSandbox): boolean {
+  return provider.keepsFiles?.(record.options) ?? false;
 }
 
 /** One attempt, with the lock held: verify, quiesce, sync, verify, delete, confirm, forget. */
@@ -98,7 +102,7 @@ class Destruction {
       throw new SandpiperError('failed', messageOf(error) + unrestored, { cause: error });
     }
     await forget(this.registry, sandbox);
-    return { outcome: !candidate ? 'absent' : this.detaches ? 'detached' : 'destroyed', losses };
+    return { outcome: !candidate ? 'absent' : this.detaches || keepsFiles(sandbox) ? 'detached' : 'destroyed', losses };
   }
 
   private async quiesceAndSync(): Promise<Loss[]> {
@@ -112,7 +116,7 @@ class Destruction {
     }
     sandbox.show('destroying');
     await suspendJobs(sandbox, link);
-    return findLosses(sandbox, link, task, { files: !this.detaches });
+    return findLosses(sandbox, link, task, { files: !this.detaches && !keepsFiles(sandbox) });
   }
 
   private async endOurJobs(): Promise<void> {

@@ -1,6 +1,7 @@
 import { SerializeAddon } from '@xterm/addon-serialize';
 import { Terminal } from '@xterm/headless';
 import type { TerminalSize } from '../../sandbox/process';
+import { CWD_MARK } from './shell-integration';
 
 /** As many as VS Code keeps by default, and as many again. */
 const SCROLLBACK_LINES = 2000;
@@ -8,6 +9,8 @@ const SCROLLBACK_LINES = 2000;
 const UNPARSED_BYTES = 128 * 1024;
 /** The longest unfinished sequence that a replay carries over. */
 const TAIL_BYTES = 4096;
+/** The sandbox chooses this text, and every client is sent it. */
+const MAX_CWD_MARK = 4096;
 
 /** Private modes that the serializer leaves out, with their defaults: the cursor, and the mouse's encodings. */
 const EXTRA_MODES = new Map([
@@ -24,6 +27,7 @@ export interface ScreenListeners {
   /** The program asked the terminal something, and this is the answer. */
   onAnswer: (data: string) => void;
   onPrompt: () => void;
+  onCwd: (cwd: string) => void;
 }
 
 /** What a terminal shows, kept so that a window that comes later can show the same. */
@@ -50,7 +54,11 @@ export class Screen {
 
     // Each of these only listens: returning false leaves the sequence to the terminal.
     const { parser } = terminal;
-    parser.registerOscHandler(633, (data) => (data.startsWith('D') && listeners.onPrompt(), false));
+    parser.registerOscHandler(633, (data) => {
+      if (data.startsWith('D')) listeners.onPrompt();
+      if (data.startsWith(CWD_MARK)) listeners.onCwd(data.slice(CWD_MARK.length, MAX_CWD_MARK));
+      return false;
+    });
     parser.registerCsiHandler({ prefix: '?', final: 'h' }, (modes) => this.noteModes(modes, true));
     parser.registerCsiHandler({ prefix: '?', final: 'l' }, (modes) => this.noteModes(modes, false));
     parser.registerCsiHandler({ final: 'r' }, (margins) => {

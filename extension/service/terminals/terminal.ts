@@ -39,6 +39,7 @@ export class Terminal {
   private lostOutput = false;
   /** The sandbox has run without a break since the shell's link was lost, so its pid is still the shell's. */
   private unbroken = false;
+  private cwd?: string;
 
   constructor(
     private readonly sandbox: ManagedSandbox,
@@ -50,6 +51,11 @@ export class Terminal {
       // With nobody watching, a program that asks the terminal something would wait for ever.
       onAnswer: (data) => void (this.viewers.size === 0 && this.live?.stdin.write(data)),
       onPrompt: () => sandbox.sync?.poke(),
+      onCwd: (cwd) => {
+        if (cwd === this.cwd) return;
+        this.cwd = cwd;
+        sandbox.surroundings.onDidChange();
+      },
     });
     this.viewers = new Viewers(this.screen);
     void this.screen.write(Buffer.from(state.screen ?? ''));
@@ -58,7 +64,7 @@ export class Terminal {
 
   get info(): TerminalInfo {
     const { id, number, owner } = this.state;
-    return { id, number, owner, viewers: this.viewers.size };
+    return { id, number, owner, viewers: this.viewers.size, cwd: this.cwd };
   }
 
   get job(): Job | undefined {
