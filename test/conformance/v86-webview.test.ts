@@ -6,6 +6,7 @@ import { describeConformance } from './suite';
 describeConformance('v86 in a webview', {
   capabilities: V86_CAPABILITIES,
   isolated: true,
+  sameFiles: true,
   setup(context) {
     const pages = new Pages();
     return {
