@@ -7,8 +7,8 @@ const SAMPLES = 40;
 const STATES = {
   starting: 'Starting',
   running: 'Running',
-  saving: 'Pausing',
-  stopping: 'Stopping',
+  saving: 'Saving',
+  stopping: 'Halted',
   failed: 'Failed',
 };
 
@@ -91,7 +91,7 @@ export class View {
     switch (event.kind) {
       case 'loading':
         this.#name.textContent = event.name;
-        this.#details.textContent = `Linux in the v86 emulator · ${event.memoryMB} MB of memory · no network`;
+        this.#details.textContent = `Linux in the v86 emulator · ${event.memoryMB} MB of memory · ${event.networkCard ? 'network through a relay' : 'no network card'}`;
         return;
       case 'state':
         return this.#setState(event.state);

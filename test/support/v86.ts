@@ -17,6 +17,7 @@ export const V86_CAPABILITIES = [
   'persistentTerminals',
   'reconnect',
   'pause',
+  'checkpoint',
 ] as const;
 
 export const DISK_FULL = Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });

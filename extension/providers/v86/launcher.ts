@@ -44,10 +44,12 @@ export class Launcher {
     const { memoryMB, diskBytes } = record;
 
     progress('Checking the Linux image');
-    const image = await this.images.obtain(record.imageId, this.imageSource(readOptions(ref.options).image));
+    const options = readOptions(ref.options);
+    const image = await this.images.obtain(record.imageId, this.imageSource(options.image));
+    await folder.settle();
     const saved = await inspectMemory(folder.memory, record);
     const resuming = saved.state === 'usable';
-    const memory = resuming ? saved : await this.#snapshots.obtain(image, memoryMB, operation);
+    const memory = resuming ? saved : await this.#snapshots.obtain(image, record, operation);
     if (signal.aborted) throw reasonOf(signal);
     if (!record.formatted) await this.#blankDisk(folder.disk, diskBytes);
 
@@ -57,7 +59,7 @@ export class Launcher {
       await disk.release();
       throw error;
     });
-    const machine = new RemoteMachine({ host, image, memoryMB, memory, disk, log: operation.log });
+    const machine = new RemoteMachine({ host, image, model: record, memory, disk, log: operation.log });
     const log = (line: string) => {
       operation.log(line);
       machine.note(line);
@@ -78,6 +80,8 @@ export class Launcher {
           : `Started Linux from the snapshot of image ${image.id}.`,
       );
 
+      const relayed = record.networkCard && options.relayUrl !== '';
+      if (relayed) machine.plugIn(options.relayUrl, log);
       const running = new RunningMachine(machine, ref.name, record, operation.log);
       const greeted = within(
         GREETING_SECONDS,
@@ -87,7 +91,9 @@ export class Launcher {
       // By now a cancel would cost a resumed machine its programs, and the greeting takes a moment.
       await (resuming ? greeted : unlessAborted(greeted, signal));
       if (!record.formatted) await folder.write({ ...record, formatted: true });
-      log(`Ready, with ${memoryMB} MB of memory, a disk of ${diskBytes / 2 ** 30} GB and no network.`);
+      if (relayed) await (resuming ? running.joinNetwork() : unlessAborted(running.joinNetwork(), signal));
+      machine.ended.throwIfAborted();
+      log(`Ready, with ${memoryMB} MB of memory and a disk of ${diskBytes / 2 ** 30} GB.`);
       return running;
     } catch (error) {
       await machine.end(new SandpiperError('cancelled', 'The machine did not start.', { cause: error }));

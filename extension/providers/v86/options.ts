@@ -4,6 +4,12 @@ import { parseOptions } from '../../sandbox/options';
 import type { ProviderOptions } from '../../sandbox/provider';
 import { DRIVE_BYTES } from './machine/protocol';
 
+function isRelayUrl(text: string): boolean {
+  if (!URL.canParse(text)) return false;
+  const { protocol, username, password, hash } = new URL(text);
+  return ['ws:', 'wss:'].includes(protocol) && username + password + hash === '';
+}
+
 const Options = z.strictObject({
   host: z.enum(['background', 'webview']).default('background'),
   memoryMB: z.int().min(128).max(2048).default(256),
@@ -16,6 +22,14 @@ const Options = z.strictObject({
   image: z
     .string()
     .refine((folder) => folder === '' || path.isAbsolute(folder), 'must be an absolute path')
+    .default(''),
+  /** Empty for no network card. */
+  relayUrl: z
+    .string()
+    .refine(
+      (url) => url === '' || isRelayUrl(url),
+      'must be a ws: or wss: URL, with no user, password or fragment',
+    )
     .default(''),
 });
 

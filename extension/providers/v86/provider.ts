@@ -1,15 +1,24 @@
 import { SandpiperError } from '../../sandbox/errors';
-import type { Operation, Provider, ProviderContext, SandboxRef, Traits } from '../../sandbox/provider';
+import type {
+  Checkpoints,
+  Operation,
+  Provider,
+  ProviderContext,
+  ProviderOptions,
+  SandboxRef,
+  Traits,
+} from '../../sandbox/provider';
+import { CheckpointStore, copyMachine } from './checkpoint-store';
 import { readImage } from './images';
 import { Launcher } from './launcher';
-import { SandboxFolder } from './sandbox-folder';
+import { SandboxFolder, type MachineRecord } from './sandbox-folder';
 import { readOptions } from './options';
 import type { RunningMachine } from './running-machine';
 import { reasonOf } from './waiting';
 
 const TRAITS: Traits = {
   isolated: true,
-  isolation: 'emulated machine with no network',
+  isolation: 'emulated machine with no network card',
   capabilities: [
     'nativeSyncIn',
     'nativeSyncOut',
@@ -21,6 +30,7 @@ const TRAITS: Traits = {
     'persistentTerminals',
     'reconnect',
     'pause',
+    'checkpoint',
   ],
 };
 
@@ -44,6 +54,13 @@ class V86Provider implements Provider {
     },
   ];
 
+  readonly checkpoints: Checkpoints = {
+    save: (ref, operation) => this.#inTurn(ref, () => this.#saveCheckpoint(ref, operation)),
+    restore: (ref, id, operation) => this.#inTurn(ref, () => this.#restore(ref, id, operation)),
+    fork: (ref, source, id, operation) => this.#inTurn(ref, () => this.#fork(ref, source, id, operation)),
+    remove: (ref, id) => this.#inTurn(ref, () => new CheckpointStore(ref.folder).remove(id)),
+  };
+
   readonly #launcher: Launcher;
   /** These two are keyed by the sandbox's folder. */
   readonly #running = new Map<string, RunningMachine>();
@@ -57,23 +74,22 @@ class V86Provider implements Provider {
 
   resolveOptions = readOptions;
 
-  async traits(): Promise<Traits> {
-    return TRAITS;
+  async traits(options: ProviderOptions): Promise<Traits> {
+    if (readOptions(options).relayUrl === '') return TRAITS;
+    return { ...TRAITS, isolation: 'emulated machine whose relay bypasses the network list' };
   }
 
   create(ref: SandboxRef, operation: Operation): Promise<string> {
     return this.#inTurn(ref, async () => {
-      const { image, memoryMB, diskGB } = readOptions(ref.options);
-      const folder = new SandboxFolder(ref.folder);
-      if ((await folder.read()) || (await folder.hasDisk())) {
-        throw new SandpiperError('refused', `${ref.folder} already holds a machine.`);
-      }
+      const { image, memoryMB, diskGB, relayUrl } = readOptions(ref.options);
+      const folder = await emptyFolder(ref);
       const { id: imageId } = await readImage(this.#launcher.imageSource(image));
       this.#latestImage = imageId;
       await folder.write({
         identity: ref.identity,
         imageId,
         memoryMB,
+        networkCard: relayUrl !== '',
         diskBytes: diskGB * 2 ** 30,
         formatted: false,
       });
@@ -148,13 +164,46 @@ class V86Provider implements Provider {
     if (this.#live(ref)) return;
     if (operation.signal.aborted) throw reasonOf(operation.signal);
     await this.#running.get(ref.folder)?.machine.gone;
-    const record = await new SandboxFolder(ref.folder).read();
-    if (record?.identity !== ref.identity) {
-      throw new SandpiperError('not-found', `The machine of ${ref.name} is no longer in ${ref.folder}.`);
-    }
-    const running = await this.#launcher.launch(ref, record, operation);
+    const running = await this.#launcher.launch(ref, await recordOf(ref), operation);
     this.#running.set(ref.folder, running);
     void running.machine.gone.finally(() => this.#running.delete(ref.folder));
+  }
+
+  async #saveCheckpoint(ref: SandboxRef, { signal, progress }: Operation): Promise<string> {
+    const folder = new SandboxFolder(ref.folder);
+    const running = (await folder.hasMemory()) ? undefined : this.#mustRun(ref);
+    progress('Saving the checkpoint');
+    if (!running) await folder.settle();
+    return new CheckpointStore(ref.folder).add(signal, (copy) =>
+      running ? running.copyTo(copy, folder.disk, signal) : copyMachine(folder, copy, signal),
+    );
+  }
+
+  /** Leaves it paused. */
+  async #restore(ref: SandboxRef, id: string, { signal, progress, log }: Operation): Promise<string> {
+    const folder = new SandboxFolder(ref.folder);
+    const store = new CheckpointStore(ref.folder);
+    progress('Restoring the checkpoint');
+    const files = await store.open(id, await recordOf(ref));
+    await folder.settle();
+    await store.stage(files, signal);
+    await this.#running
+      .get(ref.folder)
+      ?.machine.end(new SandpiperError('unavailable', 'The machine was rolled back.'));
+    await folder.settle();
+    log('Rolled back to a checkpoint.');
+    return ref.identity;
+  }
+
+  async #fork(ref: SandboxRef, source: SandboxRef, id: string, operation: Operation): Promise<string> {
+    const folder = await emptyFolder(ref);
+    const record = await recordOf(source);
+    operation.progress('Copying the machine');
+    const files = await new CheckpointStore(source.folder).open(id, record);
+    await folder.write({ ...record, identity: ref.identity });
+    await new CheckpointStore(ref.folder).stage(files, operation.signal);
+    await this.#start(ref, operation);
+    return ref.identity;
   }
 
   #live(ref: SandboxRef): RunningMachine | undefined {
@@ -176,4 +225,18 @@ class V86Provider implements Provider {
     this.#turns.set(folder, turn);
     return result;
   }
+}
+
+async function emptyFolder(ref: SandboxRef): Promise<SandboxFolder> {
+  const folder = new SandboxFolder(ref.folder);
+  if ((await folder.read()) || (await folder.hasDisk())) {
+    throw new SandpiperError('refused', `${ref.folder} already holds a machine.`);
+  }
+  return folder;
+}
+
+async function recordOf(ref: SandboxRef): Promise<MachineRecord> {
+  const record = await new SandboxFolder(ref.folder).read();
+  if (record?.identity === ref.identity) return record;
+  throw new SandpiperError('not-found', `The machine of ${ref.name} is no longer in ${ref.folder}.`);
 }

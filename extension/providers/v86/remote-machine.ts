@@ -10,7 +10,8 @@ import type { Image } from './images';
 import { concatenate, Outbox } from './machine/outbox';
 import { Peer } from './machine/peer';
 import { MACHINE_CALLS, PART_BYTES, SERVICE_CALLS, type Source } from './machine/protocol';
-import type { Append, Extent } from './saved-memory';
+import { Relay } from './relay';
+import type { Append, Extent, Model } from './saved-memory';
 import { unlessAborted, within } from './waiting';
 
 const AGENT_WAITING = 'sandpiper-agent: waiting';
@@ -26,7 +27,7 @@ const ENDINGS = {
 export interface MachineSetup {
   host: Host;
   image: Image;
-  memoryMB: number;
+  model: Model;
   /** Without it, Linux boots. */
   memory?: Extent;
   /** Released when the machine ends. Without it, the disk is blank and keeps nothing. */
@@ -48,6 +49,8 @@ export class RemoteMachine {
   readonly #ready = once(this.#events, 'ready');
   readonly #peer: Peer<typeof SERVICE_CALLS, typeof MACHINE_CALLS>;
   readonly #input = new Outbox<Uint8Array>((batch) => this.#peer.call('input', concatenate(batch)));
+  readonly #frames = new Outbox<Uint8Array>((frames) => this.#peer.call('frames', frames));
+  #relay: Relay | undefined;
   #link: Duplex | undefined;
   #append: Append | undefined;
 
@@ -66,6 +69,7 @@ export class RemoteMachine {
         flush: () => disk?.flush(),
         output: (bytes) => void this.#link?.push(bytes),
         log: (lines) => lines.forEach((line) => this.#onConsole(line)),
+        frames: (frames) => frames.forEach((frame) => this.#relay?.send(frame)),
         memory: (part) => this.#append?.(part),
         ended: ({ how, detail }) => {
           throw stoppedBecause(detail === '' ? ENDINGS[how] : `${ENDINGS[how]} (${detail})`);
@@ -93,7 +97,7 @@ export class RemoteMachine {
 
   /** Leaves the processor stopped. */
   async load(name: string): Promise<void> {
-    const { image, memory, memoryMB } = this.setup;
+    const { image, memory, model } = this.setup;
     const { bios, kernel, initrd, root } = image.files;
     await within(
       HOST_START_SECONDS,
@@ -102,7 +106,8 @@ export class RemoteMachine {
     );
     await this.#peer.call('load', {
       name,
-      memoryMB,
+      memoryMB: model.memoryMB,
+      networkCard: model.networkCard,
       biosBytes: bios.size,
       rootBytes: root.size,
       from: memory
@@ -131,6 +136,15 @@ export class RemoteMachine {
     this.#append = (part) => append(part).catch((error: unknown) => void failures.push(error));
     await this.#peer.call('save').finally(() => (this.#append = undefined));
     if (failures.length > 0) throw failures[0];
+  }
+
+  /** Joins a loaded machine's network card to a relay, until the machine ends. */
+  plugIn(url: string, log: (line: string) => void): void {
+    this.ended.throwIfAborted();
+    const receive = (frame: Uint8Array) => {
+      if (frame.length > 0 && this.#frames.backlog < PART_BYTES) this.#frames.push(frame, frame.length);
+    };
+    this.#relay = new Relay(url, receive, log);
   }
 
   /** Shows a line on the machine's page. */
@@ -165,6 +179,7 @@ export class RemoteMachine {
       this.#ending.abort(reason);
       this.#peer.close(reason);
       this.#link?.destroy(reason);
+      this.#relay?.close();
       this.setup.host.channel.destroy();
     }
     return this.gone;

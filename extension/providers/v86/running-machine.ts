@@ -2,13 +2,15 @@ import pLimit from 'p-limit';
 import { connectAgent, type AgentSandbox } from '../../agent/connect';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Operation, Sandbox } from '../../sandbox/provider';
-import type { MachineRecord } from './sandbox-folder';
+import type { MachineFiles, MachineRecord } from './sandbox-folder';
+import { configureNetwork } from './relay';
 import type { RemoteMachine } from './remote-machine';
 import { discardMemory, saveMemory } from './saved-memory';
+import { copySparsely } from './sparse-copy';
 import { reasonOf, unlessAborted, within } from './waiting';
 
-/** How long a guest may take to put its files on the disk. It may be stuck, and is never trusted to answer. */
-const FLUSH_SECONDS = 60;
+/** How long a guest may take over a request, such as a flush. It may be stuck. */
+const ANSWER_SECONDS = 60;
 
 /** A sandbox whose machine runs. The guest has one port, so it has one link at a time. */
 export class RunningMachine {
@@ -37,14 +39,44 @@ export class RunningMachine {
     });
   }
 
+  /** A guest that cannot do this is still of use. */
+  async joinNetwork(): Promise<void> {
+    const agent = await this.#link(false);
+    const configuring = configureNetwork(agent, this.record.identity);
+    if (!(await within(ANSWER_SECONDS, configuring, 'Too slow.').catch(() => false))) {
+      this.log("The machine's network card could not be set up.");
+    }
+    await agent.close();
+  }
+
   /** On a failure or a cancel, it runs on. */
-  async pause(file: string, signal: AbortSignal): Promise<void> {
-    // With its files flushed, they are safe even if the saved memory turns out to be of no use.
-    const flushed = this.#link(false).then(async (agent) => {
-      await agent.files.flush().finally(() => agent.close());
+  pause(file: string, signal: AbortSignal): Promise<void> {
+    return this.#atRest(signal, async () => {
+      const paused = new SandpiperError('unavailable', 'The machine was paused.');
+      try {
+        await this.#save(file, signal);
+      } catch (error) {
+        // It must not run on while saved memory may be there, to be restored later.
+        await discardMemory(file).then(
+          () => this.machine.run(),
+          () => this.machine.end(paused),
+        );
+        throw error;
+      }
+      await this.machine.end(paused);
     });
-    await unlessAborted(within(FLUSH_SECONDS, flushed, 'The machine is too busy to be paused.'), signal);
-    await this.#oneAtATime(() => this.#saveAndEnd(file, signal));
+  }
+
+  /** Copies its memory and its disk as of one moment, and runs on. */
+  copyTo(copy: MachineFiles, disk: string, signal: AbortSignal): Promise<void> {
+    return this.#atRest(signal, async () => {
+      try {
+        await this.#save(copy.memory, signal);
+        await copySparsely(disk, copy.disk, signal);
+      } finally {
+        await this.machine.run();
+      }
+    });
   }
 
   async stop(): Promise<void> {
@@ -53,29 +85,28 @@ export class RunningMachine {
       await agent.shutdown();
       await this.machine.freeze();
     };
-    await within(FLUSH_SECONDS, shutDown(), 'It did not answer.').catch((error: unknown) => {
+    await within(ANSWER_SECONDS, shutDown(), 'It did not answer.').catch((error: unknown) => {
       this.log(`The machine was not shut down in order, so its last writes may be lost. ${messageOf(error)}`);
     });
     await this.machine.end(new SandpiperError('unavailable', 'The machine was stopped.'));
   }
 
-  async #saveAndEnd(file: string, signal: AbortSignal): Promise<void> {
-    await this.#agent?.close();
-    const paused = new SandpiperError('unavailable', 'The machine was paused.');
-    try {
-      await saveMemory(file, this.record, async (append) => {
-        await this.machine.save(append);
-        if (signal.aborted) throw reasonOf(signal);
-      });
-    } catch (error) {
-      // It must not run on while saved memory may be there, to be restored later.
-      await discardMemory(file).then(
-        () => this.machine.run(),
-        () => this.machine.end(paused),
-      );
-      throw error;
-    }
-    await this.machine.end(paused);
+  /** Does the work with the guest's files flushed, so that they are safe even without its memory, and no link open. */
+  async #atRest(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+    const flushed = this.#link(false).then((agent) => agent.files.flush().finally(() => agent.close()));
+    await unlessAborted(within(ANSWER_SECONDS, flushed, 'The machine is too busy to be saved.'), signal);
+    await this.#oneAtATime(async () => {
+      await this.#agent?.close();
+      await work();
+    });
+  }
+
+  /** Leaves it frozen. */
+  #save(file: string, signal: AbortSignal): Promise<void> {
+    return saveMemory(file, this.record, async (append) => {
+      await this.machine.save(append);
+      if (signal.aborted) throw reasonOf(signal);
+    });
   }
 
   #link(newDisk: boolean): Promise<AgentSandbox> {

@@ -18,6 +18,7 @@ const Header = z.object({ format: z.int(), machine: z.string(), sha256: z.string
 export interface Model {
   imageId: string;
   memoryMB: number;
+  networkCard: boolean;
 }
 
 /** A stretch of a file. */
@@ -36,8 +37,8 @@ export type SavedMemory =
 
 export type Append = (part: Uint8Array) => Promise<void>;
 
-function describe({ imageId, memoryMB }: Model): string {
-  return `v86 ${v86.version}, image ${imageId}, ${memoryMB} MB`;
+function describe({ imageId, memoryMB, networkCard }: Model): string {
+  return `v86 ${v86.version}, image ${imageId}, ${memoryMB} MB${networkCard ? ', network card' : ''}`;
 }
 
 export async function inspectMemory(file: string, model: Model): Promise<SavedMemory> {

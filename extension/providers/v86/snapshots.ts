@@ -6,7 +6,7 @@ import type { Operation } from '../../sandbox/provider';
 import { startWorker } from './hosts';
 import type { Image } from './images';
 import { RemoteMachine } from './remote-machine';
-import { inspectMemory, saveMemory, type Extent } from './saved-memory';
+import { inspectMemory, saveMemory, type Extent, type Model } from './saved-memory';
 import { reasonOf, unlessAborted, within } from './waiting';
 
 const BOOT_SECONDS = 300;
@@ -17,11 +17,11 @@ export class Snapshots {
 
   constructor(private readonly bundles: string) {}
 
-  async obtain(image: Image, memoryMB: number, operation: Operation): Promise<Extent> {
+  async obtain(image: Image, model: Model, operation: Operation): Promise<Extent> {
     let begun = false;
     const result = this.#oneAtATime(() => {
       begun = true;
-      return this.#findOrMake(image, memoryMB, operation);
+      return this.#findOrMake(image, model, operation);
     });
     // A cancel need not wait for another's boot, but it does wait for our own machine to be gone.
     return unlessAborted(result, operation.signal).catch((error: unknown) => {
@@ -30,10 +30,12 @@ export class Snapshots {
     });
   }
 
-  async #findOrMake(image: Image, memoryMB: number, operation: Operation): Promise<Extent> {
+  async #findOrMake(image: Image, model: Model, operation: Operation): Promise<Extent> {
     if (operation.signal.aborted) throw reasonOf(operation.signal);
-    const file = path.join(image.folder, `snapshot-${memoryMB}.bin`);
-    const model = { imageId: image.id, memoryMB };
+    const file = path.join(
+      image.folder,
+      `snapshot-${model.memoryMB}${model.networkCard ? '-network' : ''}.bin`,
+    );
     const found = await inspectMemory(file, model);
     if (found.state === 'usable') return found;
     if (found.state === 'damaged') operation.log('The boot snapshot is damaged, and is being made again.');
@@ -44,7 +46,7 @@ export class Snapshots {
     const machine = new RemoteMachine({
       host: startWorker(this.bundles),
       image,
-      memoryMB,
+      model,
       log: operation.log,
     });
     try {

@@ -15,12 +15,14 @@ export interface EmulatorSetup {
   instantiate: (imports: object) => Promise<object>;
   soon: (task: () => void) => void;
   memoryMB: number;
+  networkCard: boolean;
   root: Drive;
   disk: Drive;
   /** The processor waits for as long as this holds. */
   isHeldBack: () => boolean;
   onConsole: (byte: number) => void;
   onOutput: (bytes: Uint8Array) => void;
+  onFrame: (frame: Uint8Array) => void;
   onEnd: (how: 'halt' | 'reboot' | 'crash', cause?: unknown) => void;
 }
 
@@ -50,6 +52,7 @@ interface Internals {
       zero_memory: (offset: number, length: number) => void;
       devices: {
         ide: { primary: Record<'master' | 'slave' | 'current_interface', AtaDevice> };
+        virtio_net?: { virtio: { queues: { is_configured(): unknown; has_request(): boolean }[] } };
         virtio_console: {
           SendEvent(port: number, event: number, value: number): void;
           virtio: { queues: { has_request(): boolean }[] };
@@ -109,7 +112,8 @@ export class Emulator {
       hda: new DriveAdapter(setup.root, (transfer) => this.#track(transfer)),
       hdb: new DriveAdapter(setup.disk, (transfer) => this.#track(transfer)),
       // Left out, this means an NE2000 card. A type that v86 does not know means none.
-      net_device: { type: 'none' },
+      // It is given no relay, so none of v86's own network code runs.
+      net_device: { type: setup.networkCard ? 'virtio' : 'none' },
       virtio_console: true,
       disable_keyboard: true,
       disable_mouse: true,
@@ -138,6 +142,12 @@ export class Emulator {
       this.#input.push({ bytes, taken });
       this.#feed();
     });
+  }
+
+  /** Dropped unless the guest has room for it. */
+  sendFrame(frame: Uint8Array): void {
+    const queue = this.#v86.v86.cpu.devices.virtio_net?.virtio.queues[0];
+    if (queue?.is_configured() && queue.has_request()) this.#v86.bus.send('net0-receive', frame);
   }
 
   /** v86 drops input that finds no free buffer in the guest, so it is handed over only when there is one. */
@@ -213,6 +223,7 @@ export class Emulator {
     const { bus, v86 } = this.#v86;
     bus.register('serial0-output-byte', this.setup.onConsole);
     bus.register(`virtio-console${AGENT_PORT}-output-bytes`, this.setup.onOutput);
+    bus.register('net0-send', this.setup.onFrame);
     bus.register('cpu-event-halt', () => this.setup.onEnd('halt'));
     v86.cpu.reboot_internal = () => {
       this.setup.onEnd('reboot');

@@ -3,6 +3,7 @@ import { concatenate, Outbox } from './outbox';
 import { Peer, type Wire } from './peer';
 import {
   DRIVE_BYTES,
+  FRAME_BYTES,
   LINE_LENGTH,
   MACHINE_CALLS,
   PART_BYTES,
@@ -20,7 +21,7 @@ const FATAL_BACKLOG = 64 << 20;
 const PARTS_IN_FLIGHT = 4;
 
 export type MachineEvent =
-  | { kind: 'loading'; name: string; memoryMB: number }
+  | { kind: 'loading'; name: string; memoryMB: number; networkCard: boolean }
   | { kind: 'state'; state: 'running' | 'saving' | 'stopping' }
   | { kind: 'log'; lines: string[] };
 
@@ -40,6 +41,7 @@ export interface MachineHost extends Wire {
 export class Machine {
   readonly #peer: Peer<typeof MACHINE_CALLS, typeof SERVICE_CALLS>;
   readonly #output = new Outbox<Uint8Array>((batch) => this.#peer.call('output', concatenate(batch)));
+  readonly #frames = new Outbox<Uint8Array>((frames) => this.#peer.call('frames', frames));
   readonly #log = new Outbox<string>((lines) => {
     this.host.onEvent?.({ kind: 'log', lines });
     return this.#peer.call('log', lines);
@@ -75,6 +77,7 @@ export class Machine {
           this.#linkBytes += bytes.length;
           return this.#emulator.send(bytes);
         },
+        frames: (frames) => frames.forEach((frame) => this.#emulator.sendFrame(frame)),
         note: (line) => host.onEvent?.({ kind: 'log', lines: [line] }),
       },
       (error) => this.crash(error),
@@ -104,8 +107,8 @@ export class Machine {
     return this.#loaded;
   }
 
-  async #load({ name, memoryMB, biosBytes, rootBytes, from }: Plan): Promise<void> {
-    this.host.onEvent?.({ kind: 'loading', name, memoryMB });
+  async #load({ name, memoryMB, networkCard, biosBytes, rootBytes, from }: Plan): Promise<void> {
+    this.host.onEvent?.({ kind: 'loading', name, memoryMB, networkCard });
     this.#root = new RelayedDrive(rootBytes, {
       read: (offset, length) => this.#peer.call('read', { source: 'root', offset, length }),
       // Sandboxes share the image, so what a guest writes to it goes nowhere.
@@ -121,14 +124,15 @@ export class Machine {
             initrd: await this.#fetch('initrd', from.initrdBytes),
             cmdline: from.cmdline,
           };
-    this.#loaded = await Emulator.load(this.#setup(memoryMB, this.#root), { bios, ...contents });
+    this.#loaded = await Emulator.load(this.#setup(memoryMB, networkCard, this.#root), { bios, ...contents });
   }
 
-  #setup(memoryMB: number, root: RelayedDrive): EmulatorSetup {
+  #setup(memoryMB: number, networkCard: boolean, root: RelayedDrive): EmulatorSetup {
     return {
       instantiate: this.host.instantiate,
       soon: this.host.soon,
       memoryMB,
+      networkCard,
       root,
       disk: this.#disk,
       isHeldBack: () => this.#ended || this.#output.backlog + this.#log.backlog > MAX_BACKLOG,
@@ -138,6 +142,10 @@ export class Machine {
           throw new Error('The guest floods its port.');
         this.#linkBytes += bytes.length;
         this.#output.push(bytes, bytes.length);
+      },
+      onFrame: (frame) => {
+        if (frame.length > 0 && frame.length <= FRAME_BYTES && this.#frames.backlog < PART_BYTES)
+          this.#frames.push(frame, frame.length);
       },
       onEnd: (how, cause) => this.#end(how, cause),
     };

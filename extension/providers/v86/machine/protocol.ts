@@ -7,6 +7,9 @@ export const PART_BYTES = 1 << 20;
 /** Saved memory holds the drive's size, so every drive has this one, and the guest uses a part of it. */
 export const DRIVE_BYTES = 120 * 2 ** 30;
 
+/** The most that an Ethernet frame holds. */
+export const FRAME_BYTES = 65_536;
+
 export const LINE_LENGTH = 1000;
 
 const Bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array);
@@ -23,6 +26,7 @@ export type Write = z.infer<typeof Write>;
 const Plan = z.object({
   name: z.string(),
   memoryMB: z.int(),
+  networkCard: z.boolean(),
   biosBytes: Size,
   rootBytes: Size,
   from: z.discriminatedUnion('kind', [
@@ -43,6 +47,8 @@ export const SERVICE_CALLS = {
   output: { takes: Bytes, gives: Nothing },
   /** From the guest's console. */
   log: { takes: z.array(Line), gives: Nothing },
+  /** From the guest's network card. */
+  frames: { takes: z.array(Bytes), gives: Nothing },
   /** The next part of what `save` asked for. */
   memory: { takes: Bytes, gives: Nothing },
   ended: { takes: z.object({ how: z.enum(['halt', 'reboot', 'crash']), detail: Line }), gives: Nothing },
@@ -58,6 +64,8 @@ export const MACHINE_CALLS = {
   save: { takes: Nothing, gives: Nothing },
   /** For the guest's agent. Returns once the guest has taken it. */
   input: { takes: Bytes, gives: Nothing },
+  /** For the guest's network card. */
+  frames: { takes: z.array(Bytes), gives: Nothing },
   /** A line for the page's log. */
   note: { takes: z.string(), gives: Nothing },
 };

@@ -10,7 +10,7 @@ async function afterReceiving(message: Uint8Array) {
   const machine = new RemoteMachine({
     host: { channel, loss: 'its tab was closed' },
     image: {} as Image,
-    memoryMB: 128,
+    model: { imageId: '', memoryMB: 128, networkCard: false },
     log: (line) => log.push(line),
   });
   channel.push(message);
