@@ -18,6 +18,7 @@ export const V86_CAPABILITIES = [
   'reconnect',
   'pause',
   'checkpoint',
+  'ports',
 ] as const;
 
 export const DISK_FULL = Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });

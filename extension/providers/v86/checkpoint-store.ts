@@ -76,6 +76,7 @@ export class CheckpointStore {
       await syncFolder(path.dirname(folder));
     } catch (error) {
       await clear();
+      await rm(folder, { recursive: true, force: true });
       throw signal.aborted ? reasonOf(signal) : storageError(error, folder);
     }
   }

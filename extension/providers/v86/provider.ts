@@ -31,6 +31,7 @@ const TRAITS: Traits = {
     'reconnect',
     'pause',
     'checkpoint',
+    'ports',
   ],
 };
 
