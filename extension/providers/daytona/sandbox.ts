@@ -1,0 +1,97 @@
+import { setMaxListeners } from 'node:events';
+import { SandpiperError } from '../../sandbox/errors';
+import type { Files } from '../../sandbox/files';
+import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
+import type { Sandbox } from '../../sandbox/provider';
+import { Command } from './command';
+import { SWEEP } from './command-scripts';
+import { createDaytonaFiles } from './files';
+import type { Link } from './link';
+import { Terminal } from './terminal';
+import type { Workspace } from './workspace';
+
+/** Well below the shortest auto-stop. */
+const HEARTBEAT_MS = 20_000;
+const CLOSE_MS = 5000;
+
+export class DaytonaSandbox implements Sandbox {
+  readonly root: string;
+  readonly shell: readonly string[];
+  readonly posix = true;
+  readonly closed: AbortSignal;
+  readonly files: Files;
+  private readonly ending = new AbortController();
+  private readonly starts = new Set<Promise<unknown>>();
+  private readonly spent = new Set<string>();
+
+  constructor(
+    private readonly link: Link,
+    private readonly workspace: Workspace,
+    keepAwake: () => Promise<void>,
+  ) {
+    this.root = workspace.root;
+    this.shell = [workspace.shell];
+    this.files = createDaytonaFiles(link, workspace.root);
+    this.closed = this.ending.signal;
+    setMaxListeners(0, this.closed);
+    // Nothing else would tell an idle link that the sandbox was stopped from outside.
+    const heartbeat = setInterval(() => {
+      void keepAwake();
+      link
+        .insist((signal) => link.processApi.listPtySessions({ signal }), { repeatable: true })
+        .catch(() => undefined);
+    }, HEARTBEAT_MS).unref();
+    link.closed.addEventListener('abort', () => {
+      clearInterval(heartbeat);
+      this.ending.abort(link.closed.reason);
+    });
+  }
+
+  async spawn(request: SpawnRequest): Promise<SandboxProcess> {
+    const start = this.start(request);
+    this.starts.add(start);
+    return start.finally(() => this.starts.delete(start));
+  }
+
+  async attach(id: string): Promise<SandboxProcess> {
+    this.closed.throwIfAborted();
+    const terminal = new Terminal(this.link, this.closed);
+    await terminal.attach(id).catch((error: unknown) => {
+      terminal.dispose();
+      throw error;
+    });
+    return terminal;
+  }
+
+  async close(): Promise<void> {
+    const { link } = this;
+    const reason = new SandpiperError('unavailable', 'The link to the sandbox was closed.');
+    this.ending.abort(reason);
+    // What is left then, the next link ends.
+    const impatience = setTimeout(() => link.close(reason), CLOSE_MS);
+    await Promise.allSettled(this.starts);
+    await link.run(SWEEP, { args: [link.scratch] }).catch(() => undefined);
+    clearTimeout(impatience);
+    link.close(reason);
+  }
+
+  private async start(request: SpawnRequest): Promise<SandboxProcess> {
+    const { link, closed, workspace } = this;
+    this.checkWanted(request);
+    const process = request.terminal ? new Terminal(link, closed) : new Command(link, closed, this.spent);
+    try {
+      // Its requests are not cancelled, since the program might then start after the clean-up.
+      await process.start(request, workspace).finally(() => this.checkWanted(request));
+      return process;
+    } catch (error) {
+      await process.signal('SIGKILL').catch(() => undefined);
+      process.dispose();
+      throw error;
+    }
+  }
+
+  private checkWanted({ signal }: SpawnRequest): void {
+    this.closed.throwIfAborted();
+    if (signal?.aborted) throw new SandpiperError('cancelled', 'The start was cancelled.');
+  }
+}

@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { SandpiperError } from '../../sandbox/errors';
+import { readStored, writeStored } from '../../sandbox/stored';
+import { SWEEP } from './command-scripts';
+import type { Link } from './link';
+
+export interface Workspace {
+  root: string;
+  shell: string;
+  /** As the login profile sets it. Reading the profile for each of a command's polls would be too slow. */
+  path: string;
+}
+
+const FORMAT = { version: 1, schema: z.object({ root: z.string() }) };
+
+/** SCRATCH MAKE-ROOT. The profile gets no hold on the request's output, which a daemon of its would keep open. */
+const LOOK_AROUND = `${SWEEP}
+shell=$(command -v bash || echo /bin/sh)
+path=$(timeout 20 "$shell" -l -c 'printf "\\nsandpiper-path:%s\\n" "$PATH"' 2>/dev/null |
+  sed -n '/^sandpiper-path:/{s/^[^:]*://p;q;}')
+root=$($2 && mkdir -p "$HOME/workspace" && cd -P "$HOME/workspace" && pwd)
+printf '\\nsandpiper-workspace\\n%s\\n%s\\n%s\\n' "$root" "$shell" "\${path:-$PATH}"`;
+
+/**
+ * Also ends what earlier links left running. The root is made at the first connection only: one that goes
+ * missing later must stay so, for sync to halt at.
+ */
+export async function openWorkspace(link: Link, folder: string): Promise<Workspace> {
+  const file = join(folder, 'daytona.json');
+  const stored = await readStored(file, FORMAT);
+  const answer = await link.run(LOOK_AROUND, { args: [link.scratch, String(!stored)], repeatable: true });
+  const [made, shell, path] = answer.split('\nsandpiper-workspace\n')[1]?.split('\n', 3) ?? [];
+  const root = stored?.root ?? made;
+  if (!root?.startsWith('/') || !shell || !path) {
+    throw new SandpiperError(
+      'failed',
+      'The folder ~/workspace cannot be used in the sandbox. Use a Linux snapshot whose user has a home folder.',
+    );
+  }
+  if (!stored) await writeStored(file, FORMAT, { root });
+  return { root, shell, path };
+}
