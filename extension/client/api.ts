@@ -3,7 +3,7 @@ import type { Capabilities, Capability, Transport } from '../sandbox/capabilitie
 import type { Entry, NamedEntry } from '../sandbox/files';
 import type { PageRequest } from '../sandbox/page';
 import type { SignalName, TerminalSize } from '../sandbox/process';
-import type { ProviderOptions, Question, SandboxState, Variant } from '../sandbox/provider';
+import type { Provider, ProviderOptions, Question, SandboxState, Variant } from '../sandbox/provider';
 import type {
   Decision,
   HaltAnswer,
@@ -93,9 +93,7 @@ export interface TerminalInfo {
   cwd?: string;
 }
 
-export interface ProviderInfo {
-  id: string;
-  keyVariable?: string;
+export interface ProviderInfo extends Pick<Provider, 'id' | 'keyVariable' | 'requires' | 'projectOptions'> {
   canList: boolean;
   variants: (Variant & { isolated: boolean; isolation: string })[];
 }

@@ -63,6 +63,10 @@ export interface Provider {
   readonly keyVariable?: string;
   /** Options that may differ from one start to the next. The others are fixed at boot. */
   readonly startOptions?: readonly string[];
+  /** An option with no default. The boot picker asks for it with this prompt. */
+  readonly requires?: { option: string; prompt: string };
+  /** The options that a project's own files may choose, by their key in .sandpiper.json. */
+  readonly projectOptions?: { image?: string; template?: string };
   /** Fills in defaults. Throws `usage` for an unknown key or a bad value. */
   resolveOptions(given: ProviderOptions): ProviderOptions;
   traits(options: ProviderOptions): Promise<Traits>;

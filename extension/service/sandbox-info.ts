@@ -99,6 +99,6 @@ export async function describeProvider(provider: Provider): Promise<ProviderInfo
     const { isolated, isolation } = await provider.traits(provider.resolveOptions(variant.options));
     return { ...variant, isolated, isolation };
   });
-  const { id, keyVariable } = provider;
-  return { id, keyVariable, canList: provider.list !== undefined, variants: await Promise.all(variants) };
+  const { id, keyVariable, requires, projectOptions } = provider;
+  return { id, keyVariable, requires, projectOptions, canList: provider.list !== undefined, variants: await Promise.all(variants) };
 }
