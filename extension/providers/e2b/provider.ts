@@ -3,6 +3,7 @@ import type { Candidate, Provider, ProviderContext, SandboxRef } from '../../san
 import { printable } from '../../sandbox/text';
 import { Account, IDENTITY_FIELD, isAdopted, NAME_FIELD } from './account';
 import { Snapshots } from './checkpoints';
+import { destinations } from './destinations';
 import { idOf, KEY_VARIABLE } from './failures';
 import { Handover } from './handover';
 import { renew, runningDetails } from './lifetime';
@@ -56,7 +57,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
       });
     },
 
-    traits: async () => ({
+    traits: async (options) => ({
       isolated: true,
       isolation: "a microVM in E2B's cloud",
       capabilities: [
@@ -72,6 +73,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
         'pause',
         'checkpoint',
         'ports',
+        ...(options.internet ? [] : (['network'] as const)),
       ],
     }),
 
@@ -156,7 +158,8 @@ export function createE2bProvider(context: ProviderContext): Provider {
       return renew(await accountOf(ref), idOf(ref), e2bOptions(ref.options).lifetimeMinutes);
     },
 
-    async allowHosts(ref, hosts) {
+    async allowHosts(ref, entries) {
+      const hosts = destinations(entries);
       const account = await accountOf(ref);
       if (account.options.internet) return;
       const details = await account.details(idOf(ref));

@@ -18,6 +18,7 @@ export const E2B_CAPABILITIES = [
   'pause',
   'checkpoint',
   'ports',
+  'network',
 ] as const;
 
 export async function serverForTest(conditions: Partial<Conditions> = {}) {

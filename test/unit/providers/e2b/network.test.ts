@@ -10,6 +10,25 @@ test('the allowed hosts become the only destinations, and can be taken back', as
   }
 });
 
+test('entries lose their ports, and a name on a port that E2B cannot open is left out', async () => {
+  const { provider, create } = await accountForTest();
+  const { ref, machine } = await create();
+  await provider.allowHosts!(ref, [
+    'a.example:443',
+    'a.example',
+    'b.example:22',
+    '192.0.2.1:5432',
+    '[2001:db8::1]:80',
+  ]);
+  expect(machine.egress).toMatchObject({ allowOut: ['a.example', '192.0.2.1', '2001:db8::1'] });
+});
+
+test('there is a list only without internet', async () => {
+  const { provider } = await accountForTest();
+  expect((await provider.traits({ internet: false })).capabilities).toContain('network');
+  expect((await provider.traits({ internet: true })).capabilities).not.toContain('network');
+});
+
 test('the list leaves alone a sandbox that has internet, is adopted or is paused', async () => {
   const { provider, create, server, newRef } = await accountForTest();
   const [open, paused] = [await create({ internet: true }), await create()];
