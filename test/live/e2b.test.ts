@@ -6,6 +6,8 @@ import { E2B_CAPABILITIES } from '../support/e2b/fixture';
 describeConformance('e2b, live', {
   capabilities: E2B_CAPABILITIES,
   isolated: true,
+  // The same tests as against the stand-in. Those left out need `dial` and `listen`, or a sandbox on this computer.
+  standIn: true,
   setup: (context) => ({
     provider: createE2bProvider({ ...context, environment: () => process.env }),
     options: { template: process.env.E2B_TEMPLATE ?? 'base' },
