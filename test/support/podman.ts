@@ -1,9 +1,19 @@
 // A real Podman with a store of its own, which holds one image of BusyBox alone.
 import { execFile } from 'node:child_process';
-import { copyFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import {
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
+import { vi } from 'vitest';
+import { listProcesses } from '../../extension/host/process-table';
 import { writeFiles } from './folders';
 
 export const IMAGE = 'localhost/busybox:test';
@@ -43,6 +53,16 @@ async function packBusyBox(root: string) {
   return `${root}.tar`;
 }
 
+function isInUse(folder: string) {
+  return listProcesses().some(({ pid }) => {
+    try {
+      return readFileSync(`/proc/${pid}/cmdline`).includes(folder);
+    } catch {
+      return false; // It has just ended.
+    }
+  });
+}
+
 export async function startPodman() {
   const folder = realpathSync(mkdtempSync(path.join(tmpdir(), 'sandpiper-podman-')));
   writeFiles(folder, { 'containers.conf': containersConf(folder), 'storage.conf': storageConf(folder) });
@@ -66,7 +86,9 @@ export async function startPodman() {
     run,
     async dispose() {
       await run('rm', '--all', '--force', '--time=0');
-      rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
+      // Each container's monitor runs a last podman command, which would write into the folder again.
+      await vi.waitUntil(() => !isInUse(folder), { timeout: 60_000, interval: 100 });
+      rmSync(folder, { recursive: true, force: true });
     },
   };
 }

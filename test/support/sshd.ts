@@ -31,6 +31,14 @@ export async function startSshd({ passphrase = '', known = true, server = '', cl
   // One sshd for each connection, as inetd would start it, so that a test can cut them.
   const connections = new Set<Socket>();
   const state = { reachable: true, logins: 0 };
+  const cut = () => connections.forEach((socket) => socket.destroy());
+  let allowance: { bytes: number; done: () => void } | undefined;
+  const count = ({ length }: Buffer) => {
+    if (!allowance || (allowance.bytes -= length) > 0) return;
+    cut();
+    allowance.done();
+    allowance = undefined;
+  };
   const listener = createServer({ noDelay: true }, (socket) => {
     if (!state.reachable) return void socket.destroy();
     state.logins++;
@@ -38,7 +46,7 @@ export async function startSshd({ passphrase = '', known = true, server = '', cl
     const sshd = spawn('/usr/sbin/sshd', args, { stdio: ['pipe', 'pipe', 'ignore'], env: {} });
     connections.add(socket);
     for (const stream of [socket, sshd.stdin]) stream.on('error', () => undefined);
-    sshd.stdout.pipe(socket).pipe(sshd.stdin);
+    sshd.stdout.on('data', count).pipe(socket).on('data', count).pipe(sshd.stdin);
     socket.on('close', () => {
       connections.delete(socket);
       sshd.stdin.destroy();
@@ -76,13 +84,14 @@ export async function startSshd({ passphrase = '', known = true, server = '', cl
   });
   chmodSync(file('bin/ssh'), 0o755);
 
-  const cut = () => connections.forEach((socket) => socket.destroy());
   return Object.assign(state, {
     folder,
     home: file('home'),
     environment: { PATH: `${file('bin')}:${process.env.PATH}`, SSH_AUTH_SOCK: '' },
     connections,
     cut,
+    /** Cuts every connection once they have carried this many more bytes, either way. */
+    cutAfter: (bytes: number) => new Promise<void>((done) => (allowance = { bytes, done })),
     dispose() {
       listener.close();
       cut();

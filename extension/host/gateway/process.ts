@@ -6,6 +6,7 @@ import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../..
 import type { HostProcess } from '../process';
 import { firstLine, type Gateway, quote, RUN_FIRST_LINE, stop } from './gateway';
 import type { Keeper } from './keeper';
+import { pipeTerminalOutput } from './terminal-output';
 
 /** Until it is raw, a PTY would echo the first line, act on its control characters, and cut it at 4 KB. */
 const OPEN_TERMINAL = `stty raw -echo -iexten && echo "sandpiper-terminal:$(tty);" && ${RUN_FIRST_LINE}`;
@@ -61,12 +62,22 @@ export class GatewayProcess implements SandboxProcess {
     this.id = launch.marker;
     this.ended = new Promise((resolve) => (this.settle = resolve));
     this.output = new LaunchOutput(launch);
-    this.stdout = program.stdout.pipe(this.output.stdout);
+    this.stdout = this.output.stdout;
     program.stderr.pipe(this.output.stderr);
-    this.stderr = size ? Readable.from([], { objectMode: false }) : this.output.stderr;
-    this.stdin = size
-      ? new Writable({ write: (bytes: Buffer, _encoding, done) => void program.stdin.write(bytes, done) })
-      : program.stdin;
+    if (!size) {
+      program.stdout.pipe(this.output.stdout);
+      this.stdin = program.stdin;
+      this.stderr = this.output.stderr;
+      return;
+    }
+    const noteInput = pipeTerminalOutput(program.stdout, this.output.stdout);
+    this.stdin = new Writable({
+      write(bytes: Buffer, _encoding, done) {
+        program.stdin.write(bytes, done);
+        noteInput();
+      },
+    });
+    this.stderr = Readable.from([], { objectMode: false });
   }
 
   /** Returns once the program runs, and the keeper has been told of it. */

@@ -52,6 +52,7 @@ export function createSshProvider(context: ProviderContext): Provider {
       { label: 'SSH host', description: 'A folder on any host that your ssh can reach', options: {} },
     ],
     resolveOptions: sshOptions,
+    keepsFiles: (options) => sshOptions(options).folder !== '',
 
     async traits(options) {
       const here = isThisComputer(sshOptions(options).host);

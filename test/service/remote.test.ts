@@ -1,0 +1,97 @@
+// The built product, over a real sshd and a real Podman.
+import { chmodSync, existsSync, readdirSync } from 'node:fs';
+import path from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { findProgram } from '../../extension/host/programs';
+import { Sandpiper } from '../support/cli';
+import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
+import { IMAGE, startPodman } from '../support/podman';
+import { startSshd } from '../support/sshd';
+import { numbered } from '../support/sync-scenarios/rig';
+import { openTerminal } from '../support/terminal-view';
+
+const name = 'box';
+
+test('cutting the SSH link during a sync and under a terminal loses no file, and both recover', async () => {
+  const sshd = await startSshd();
+  onTestFinished(sshd.dispose);
+  const sandpiper = Sandpiper.forTest(sshd.environment);
+  const folder = temporaryFolder({ first: 'first' });
+  const boot = ['boot', '--provider', 'ssh', '--host', 'proxied', '--name', name];
+  await sandpiper.ok([...boot, '--sync', folder, '--no-watch']);
+  const root = (await sandpiper.sh(name, 'pwd')).trim();
+  const client = await sandpiper.connect();
+  const view = await openTerminal(client, name);
+
+  const long = (files) => Object.entries<string>(files).map(([file, text]) => [file, text.repeat(4000)]);
+  const ours = Object.fromEntries(long(numbered(60, (index) => `ours/${index}`)));
+  const theirs = Object.fromEntries(long(numbered(60, (index) => `theirs/${index}`)));
+  const everything = { first: 'first', ...ours, ...theirs };
+  for (const [side, other, files] of [
+    [folder, root, ours],
+    [root, folder, theirs],
+  ]) {
+    writeFiles(side, files);
+    const cut = sshd.cutAfter(300_000);
+    const syncing = sandpiper.run(['sync', name]);
+    await cut;
+    expect(readFiles(other)).not.toMatchObject(files);
+    await syncing;
+    await sandpiper.ok(['sync', name]);
+  }
+  expect(readFiles(folder)).toEqual(everything);
+  expect(readFiles(root)).toEqual(everything);
+
+  await expect.poll(() => view.text().match(/This is a new one/g)).toHaveLength(2);
+  await view.type('echo back-$((1+1))\r');
+  await view.sees('back-2');
+  await sandpiper.ok(['destroy', name, '--yes']);
+  expect(existsSync(root)).toBe(false);
+  expect(readFiles(folder)).toEqual(everything);
+});
+
+test('destroying an SSH sandbox in a named folder loses nothing, and says that it detached', async () => {
+  const sshd = await startSshd();
+  onTestFinished(sshd.dispose);
+  const folder = temporaryFolder({ theirs: 'kept' });
+  const { call } = await Sandpiper.forTest(sshd.environment).connect();
+  await call.boot({ name, provider: 'ssh', options: { host: 'direct', folder } });
+  expect(await call.destroy(name, {})).toEqual({ outcome: 'detached', losses: [] });
+  expect(readFiles(folder)).toEqual({ theirs: 'kept' });
+  expect(existsSync(path.join(sshd.home, '.sandpiper'))).toBe(false);
+});
+
+test('replacing the container under its name in the middle of a destroy stops it, and the newcomer lives', async () => {
+  const podman = await startPodman();
+  onTestFinished(podman.dispose);
+  // Once armed, it lets the first look at the container through, and makes the swap right after.
+  const real = findProgram('podman', process.env.PATH);
+  const bin = temporaryFolder({
+    podman: `#!/bin/sh
+      [ "$2" = inspect ] && rm "$0.armed" 2>/dev/null || exec ${real} "$@"
+      ${real} "$@"
+      name=$(${real} ps --format '{{.Names}}')
+      ${real} rename "$name" aside
+      ${real} run --detach --network=none --name "$name" ${IMAGE} sleep 600 > "$0.newcomer"`,
+  });
+  chmodSync(path.join(bin, 'podman'), 0o755);
+  const sandpiper = Sandpiper.forTest({ ...podman.environment, PATH: `${bin}:${process.env.PATH}` });
+  const folder = temporaryFolder({ file: 'in' });
+  const boot = ['boot', '--provider', 'container', '--image', IMAGE, '-o', 'engine=podman', '--name', name];
+  await sandpiper.ok([...boot, '--sync', folder, '--no-watch']);
+  await sandpiper.sh(name, 'cp file copy');
+
+  const client = await sandpiper.connect();
+  await openTerminal(client, name);
+  writeFiles(bin, { 'podman.armed': '' });
+  await expect(client.call.destroy(name, {})).rejects.toMatchObject({ code: 'refused' });
+  expect(readdirSync(folder).sort()).toEqual(['copy', 'file']);
+  const running = async () => (await podman.run('ps', '--quiet', '--no-trunc')).split('\n');
+  const newcomer = readFiles(bin)['podman.newcomer'].trim();
+  expect(await running()).toHaveLength(2);
+
+  await podman.run('rm', '--force', 'aside');
+  const forced = await sandpiper.run(['destroy', name, '--force']);
+  expect(forced).toMatchObject({ code: 1, stderr: expect.stringContaining(newcomer) });
+  expect(await running()).toEqual([newcomer]);
+});
