@@ -1,9 +1,10 @@
 // Builds the bundles into dist/. With names as arguments, builds only those.
 import { createHash } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
 import { BROWSER_BUNDLE, NODE_BUNDLE } from './scripts/bundle-options.mjs';
+import { noticesFor } from './scripts/notices.mjs';
 
 const root = import.meta.dirname;
 const dist = path.join(root, 'dist');
@@ -32,11 +33,12 @@ const chosen = Object.keys(BUNDLES).filter(
   (name) => !asked.length || asked.some((word) => name.includes(word)),
 );
 
-await Promise.all(
+const results = await Promise.all(
   chosen.map((name) =>
     build({
       absWorkingDir: root,
       bundle: true,
+      metafile: true,
       minifySyntax: true,
       minifyWhitespace: true,
       logLevel: 'warning',
@@ -45,6 +47,11 @@ await Promise.all(
     }),
   ),
 );
+
+const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const notices = noticesFor([...inputs, 'node_modules/@lydell/node-pty']);
+writeFileSync(path.join(dist, 'THIRD-PARTY-NOTICES.txt'), notices);
+copyFileSync(path.join(root, 'extension/editor/public-api.ts'), path.join(dist, 'api.d.ts'));
 
 // A client compares this with the running service's, to tell whether that is the same, older or newer.
 const hash = createHash('sha256');

@@ -5,6 +5,7 @@ import type { SyncMode } from '../sandbox/sync';
 import { SandpiperError } from '../sandbox/errors';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { runSetup, withProjectFile } from './project';
 import { reportSync } from './sync';
 
 export interface BootFlags {
@@ -17,6 +18,7 @@ export interface BootFlags {
   maxFiles?: number;
   maxFileMb?: number;
   maxDepth?: number;
+  maxTrashMb?: number;
   transport?: 'auto' | 'base64';
   idleMinutes?: number;
   allow?: string[];
@@ -39,7 +41,7 @@ export function bootRequest(flags: BootFlags): BootRequest {
           mode: flags.syncMode,
           watch: flags.watch ? undefined : false,
           include,
-          limits: defined({ maxFiles, maxDepth, maxFileBytes: flags.maxFileMb && flags.maxFileMb * 2 ** 20 }),
+          limits: defined({ maxFiles, maxDepth, maxFileBytes: flags.maxFileMb && flags.maxFileMb * 2 ** 20, maxTrashBytes: flags.maxTrashMb && flags.maxTrashMb * 2 ** 20 }),
         };
   const options = { ...flags.option, ...defined({ image: flags.image, host: flags.host }) };
   return { name, provider, transport, idleMinutes, adopt, sync, options, allowedHosts: flags.allow };
@@ -49,9 +51,12 @@ function defined<T extends object>(values: T): Partial<T> {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
-export async function bootSandbox(invocation: Invocation, request: BootRequest): Promise<BootResult> {
+export async function bootSandbox(invocation: Invocation, asked: BootRequest): Promise<BootResult> {
+  const { console } = invocation;
+  const { request, setup } = await withProjectFile(invocation, asked);
   const result = await invocation.task((call, task) => call.boot(request, task));
-  if (!result.isolated) invocation.console.warn(`${result.name} is not isolated: ${result.isolation}`);
+  if (!result.isolated) console.warn(`${result.name} is not isolated: ${result.isolation}`);
+  if (setup !== undefined && result.outcome === 'created') await runSetup(invocation, result, setup);
   return result;
 }
 

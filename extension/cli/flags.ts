@@ -13,6 +13,7 @@ export function withBootFlags(command: Command): Command {
     .option('--max-files <n>', "raise or lower sync's limit on files", positive)
     .option('--max-file-mb <n>', "the same for a file's size", positive)
     .option('--max-depth <n>', 'the same for the depth of folders', positive)
+    .option('--max-trash-mb <n>', 'the same for the trash', positive)
     .addOption(new Option('--transport <transport>', 'how files travel').choices(['auto', 'base64']))
     .option('--idle-minutes <n>', 'pause after this long unused; 0 never does (default: 15)', zeroOrMore)
     .option('--allow <host>', 'put this on its network list', repeated)

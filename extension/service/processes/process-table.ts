@@ -25,6 +25,8 @@ export interface ProcessInfo {
   session?: number;
   foregroundGroup: number;
   stopped: boolean;
+  /** It is computing, or waiting for the disk. */
+  working: boolean;
   /** Its tree's id starts with what was asked for. */
   inTree: boolean;
 }
@@ -71,6 +73,7 @@ export function parseProcesses(text: string): ProcessInfo[] {
       session: session === undefined ? undefined : Number(session),
       foregroundGroup: Number(foreground),
       stopped: state === 'T',
+      working: state === 'R' || state === 'D',
       inTree: inTree.has(pid),
     }));
 }
@@ -92,7 +95,7 @@ export function hasForegroundJob(table: ProcessInfo[], job: Job): boolean {
   const leader = table.find(({ pid }) => pid === job.pid);
   return (
     leader !== undefined &&
-    (!isShell(leader) || (leader.foregroundGroup > 0 && leader.foregroundGroup !== job.pid))
+    (leader.working || !isShell(leader) || (leader.foregroundGroup > 0 && leader.foregroundGroup !== job.pid))
   );
 }
 

@@ -1,0 +1,75 @@
+// What a folder says about its own sandbox. The folder is not trusted, so all of it is a suggestion that can
+// only make things stricter, or that applies inside the sandbox.
+import { readFileSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
+import { SandpiperError } from '../sandbox/errors';
+import type { ProviderOptions } from '../sandbox/provider';
+import { SYNC_MODES, type SyncMode } from '../sandbox/sync';
+import type { ProviderInfo } from './api';
+
+export const PROJECT_FILE = '.sandpiper.json';
+export const PROJECT_KEYS = ['provider', 'image', 'template', 'syncMode', 'setup'] as const;
+
+export type Project = Partial<Record<(typeof PROJECT_KEYS)[number], string>> & { syncMode?: SyncMode };
+
+const LARGEST_BYTES = 256 * 1024;
+
+export function readProject(folder: string): Project {
+  const file = path.join(folder, PROJECT_FILE);
+  const { $schema, ...given } = readObject(file) ?? {};
+  for (const [key, value] of Object.entries(given)) {
+    if (!PROJECT_KEYS.some((known) => known === key)) {
+      throw mistake(file, `"${key}" is not one of ${PROJECT_KEYS.join(', ')}`);
+    }
+    if (typeof value !== 'string' || !/^\P{C}+$/u.test(value)) throw mistake(file, `"${key}" must be one line of text`);
+    if (key === 'syncMode' && !SYNC_MODES.some((mode) => mode === value)) {
+      throw mistake(file, `"syncMode" must be one of ${SYNC_MODES.join(', ')}`);
+    }
+  }
+  return given;
+}
+
+/** The image that the folder's dev container names. That file is another tool's, so a fault in it is passed over. */
+export function devContainerImage(folder: string): string | undefined {
+  try {
+    const { image } = readObject(path.join(folder, '.devcontainer/devcontainer.json')) ?? readObject(path.join(folder, '.devcontainer.json')) ?? {};
+    return typeof image === 'string' ? image : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function projectOptions(project: Project, provider: ProviderInfo): ProviderOptions {
+  if ((project.provider ?? provider.id) !== provider.id) return {};
+  const chosen = (['image', 'template'] as const).flatMap((key) => {
+    const [option, value] = [provider.projectOptions?.[key], project[key]];
+    return option && value ? [[option, value] as const] : [];
+  });
+  return Object.fromEntries(chosen);
+}
+
+/** The modes are listed from the most open to the strictest. */
+export function stricterMode(mode: SyncMode, { syncMode = mode }: Project): SyncMode {
+  return SYNC_MODES.indexOf(syncMode) > SYNC_MODES.indexOf(mode) ? syncMode : mode;
+}
+
+function readObject(file: string): Record<string, unknown> | undefined {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) return undefined;
+  if (!stats.isFile() || stats.size > LARGEST_BYTES) throw mistake(file, 'it must be a file of at most 256 KB');
+  const text = new TextDecoder().decode(readFileSync(file));
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+  const [first] = errors;
+  if (first) {
+    const line = text.slice(0, first.offset).split('\n').length;
+    throw mistake(file, `line ${line} is not JSON in UTF-8 (${printParseErrorCode(first.error)})`);
+  }
+  if (typeof value !== 'object' || Array.isArray(value)) throw mistake(file, 'it must hold an object');
+  return value as Record<string, unknown>;
+}
+
+function mistake(file: string, what: string): SandpiperError {
+  return new SandpiperError('damaged', `${file} cannot be used: ${what}.`);
+}
