@@ -22,6 +22,12 @@ const BUNDLES = {
   'service/main.js': { ...NODE_BUNDLE, entryPoints: ['extension/service/main.ts'] },
   'service/local-agent.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/local/inner/main.ts'] },
   'service/v86-worker.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/v86/worker.ts'] },
+  'service/daytona-sdk.js': {
+    ...NODE_BUNDLE,
+    entryPoints: ['extension/providers/daytona/sdk.ts'],
+    // It takes its settings from the provider alone, never from the environment that the service started in.
+    define: { ...NODE_BUNDLE.define, 'process.env': '{}' },
+  },
   'service/v86.wasm': { entryPoints: ['node_modules/v86/build/v86.wasm'], loader: { '.wasm': 'copy' } },
   'service/webview/page.js': { ...BROWSER_BUNDLE, entryPoints: ['webview/page.ts'] },
   'service/webview/page.css': { entryPoints: ['webview/page.css'] },

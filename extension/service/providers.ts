@@ -1,4 +1,5 @@
 import { createContainerProvider } from '../providers/container/provider';
+import { createDaytonaProvider } from '../providers/daytona/provider';
 import { createE2bProvider } from '../providers/e2b/provider';
 import { createLocalProvider } from '../providers/local/provider';
 import { createSshProvider } from '../providers/ssh/provider';
@@ -12,4 +13,5 @@ export const PROVIDERS: ProviderFactories = {
   e2b: createE2bProvider,
   container: createContainerProvider,
   ssh: createSshProvider,
+  daytona: createDaytonaProvider,
 };

@@ -27,6 +27,9 @@ export async function pauseInTurn(sandbox: ManagedSandbox, task = unattended()):
   }
   sandbox.connection.rewound = true;
   sandbox.expiresAt = undefined;
+  // Where a pause keeps only files, looking tells the terminals that their shells have ended.
+  const found = await sandbox.connection.observe().catch(() => undefined);
+  if (found?.state === 'stopped') return;
   sandbox.show('paused');
   sandbox.terminals.paused();
 }

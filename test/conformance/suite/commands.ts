@@ -19,7 +19,7 @@ const AWKWARD_TEXTS = [
   '日本 🐦',
 ];
 
-export function describeCommands(fixture: Fixture) {
+export function describeCommands(fixture: Fixture['relayed']) {
   describe('commands', () => {
     it.each([0, 1, 127, 143, 255])('reports the exit code %i as it is', async (code) => {
       const { end } = await run(await fixture.sandbox(), ['sh', '-c', `exit ${code}`]);

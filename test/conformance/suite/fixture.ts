@@ -1,6 +1,7 @@
 import { onTestFinished } from 'vitest';
 import type { Capability } from '../../../extension/sandbox/capabilities';
 import type { Provider, ProviderContext, Sandbox, SandboxRef } from '../../../extension/sandbox/provider';
+import { equip } from '../../../extension/service/capabilities/equip';
 import { sh } from '../../support/processes';
 import { operation, providerContext, type TestContext } from '../../support/provider-context';
 
@@ -12,6 +13,8 @@ export interface Subject {
   standIn?: boolean;
   /** A second variant of a provider, whose file access is that of the first, and is tested there. */
   sameFiles?: boolean;
+  /** Its pause keeps files and not memory, so the sandbox is then stopped. */
+  pauseStops?: boolean;
   /** Called once. To change the context, spread it. `dispose` is called after the sandbox is destroyed. */
   setup(context: ProviderContext): Setup | Promise<Setup>;
 }
@@ -25,6 +28,9 @@ interface Setup {
 /** Set on this computer before the sandbox is made, to show that it does not get in. */
 export const HOST_VARIABLE = 'SANDPIPER_CONFORMANCE_HOST_VALUE';
 
+/** Where a provider lacks one of these, the service stands in for it. */
+const RELAYED: readonly Capability[] = ['duplexCommands', 'streamingOutput'];
+
 /** The sandbox that the tests share. */
 export class Fixture {
   provider: Provider;
@@ -34,10 +40,37 @@ export class Fixture {
   private link: Sandbox | undefined;
   private folders = 0;
 
-  constructor(private readonly subject: Subject) {}
+  constructor(readonly subject: Subject) {}
 
   can(capability: Capability) {
     return this.subject.capabilities.includes(capability);
+  }
+
+  get needsRelay() {
+    return !RELAYED.every((capability) => this.can(capability));
+  }
+
+  /** The link as the service hands it to users, with polled output and staged input. It ends with the test. */
+  async equipped(transport: 'auto' | 'base64') {
+    const { signal } = operation();
+    const declared = this.subject.capabilities;
+    const link = await equip(await this.sandbox(), { declared, disabled: [], transport, signal });
+    onTestFinished(() => link.close());
+    return link;
+  }
+
+  /** For the tests of commands: programs start as users' programs do. */
+  get relayed(): Pick<Fixture, 'can' | 'sandbox' | 'workspace'> {
+    if (!this.needsRelay) return this;
+    const sandbox = async () => {
+      const { spawn } = await this.equipped('auto');
+      return { ...(await this.sandbox()), spawn };
+    };
+    return {
+      can: (capability) => RELAYED.includes(capability) || this.can(capability),
+      sandbox,
+      workspace: async () => this.workspace(await sandbox()),
+    };
   }
 
   async start() {
@@ -68,8 +101,8 @@ export class Fixture {
   }
 
   /** An empty folder for one test, and a way to start processes in it that end with the test. */
-  async workspace() {
-    const sandbox = await this.sandbox();
+  async workspace(given?: Sandbox) {
+    const sandbox = given ?? (await this.sandbox());
     const cwd = `test-${++this.folders}`;
     await sh(sandbox, `mkdir ${cwd}`);
     const spawn = async (script: string, request = {}) => {

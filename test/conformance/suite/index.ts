@@ -27,7 +27,7 @@ export function describeConformance(label: string, subject: Subject) {
       expect(traits.capabilities.toSorted()).toEqual(subject.capabilities.toSorted());
     });
 
-    describeCommands(fixture);
+    describeCommands(fixture.relayed);
     describeTerminals(fixture);
     if (subject.isolated && !subject.standIn) describeIsolation(fixture);
     if (fixture.can('ports') && !subject.standIn) describeSockets(fixture, subject.isolated);
@@ -52,5 +52,6 @@ function describeTransports(fixture: Fixture) {
   if (fixture.can('nativeSyncIn') || fixture.can('nativeSyncOut')) {
     describeTransport('native', (sandbox) => sandbox.files, fixture.can('watch'));
   }
-  describeTransport('base64', createShellFiles, false);
+  const oneShotFiles = async () => (await fixture.equipped('base64')).files;
+  describeTransport('base64', fixture.needsRelay ? oneShotFiles : createShellFiles, false);
 }

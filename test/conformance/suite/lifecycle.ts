@@ -48,7 +48,20 @@ export function describeLifecycle(fixture: Fixture) {
       await expect.poll(async () => isAlive(await fixture.sandbox(), process.pid)).toBe(false);
     });
 
-    if (fixture.can('pause')) {
+    if (fixture.subject.pauseStops) {
+      it('keeps its files but not its programs over a pause, and is not woken by connecting', async () => {
+        const { cwd, spawn } = await fixture.workspace();
+        const before = await spawn('echo work > kept; echo ready; exec sleep 600', { terminal });
+        await screenOf(before).shows('ready');
+        await fixture.disconnect();
+        await fixture.provider.pause(fixture.ref, operation());
+        await expectAsleep(['stopped']);
+
+        const sandbox = await fixture.sandbox();
+        await expect(sandbox.attach(before.id)).rejects.toMatchObject({ code: 'not-found' });
+        expect(await sh(sandbox, 'cat kept', { cwd })).toBe('work\n');
+      });
+    } else if (fixture.can('pause')) {
       it('continues its programs after a pause, and is not woken by connecting', async () => {
         const { spawn } = await fixture.workspace();
         const before = await spawn('word=remembered; echo ready; read line; echo "$word $line"', {
