@@ -91,7 +91,7 @@ export class View {
     switch (event.kind) {
       case 'loading':
         this.#name.textContent = event.name;
-        this.#details.textContent = `Linux in the v86 emulator · ${event.memoryMB} MB of memory · ${event.networkCard ? 'network through a relay' : 'no network card'}`;
+        this.#details.textContent = `Linux in the v86 emulator · ${event.memoryMB} MB of memory · ${event.networkCard ? 'network through a relay' : 'network by permission'}`;
         return;
       case 'state':
         return this.#setState(event.state);

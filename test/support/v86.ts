@@ -19,6 +19,7 @@ export const V86_CAPABILITIES = [
   'pause',
   'checkpoint',
   'ports',
+  'network',
 ] as const;
 
 export const DISK_FULL = Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });

@@ -20,7 +20,7 @@ test('a relay is said to bypass the network list', async () => {
   expect((await bench.provider.traits({ relayUrl: relay.url })).isolation).toContain(
     'bypasses the network list',
   );
-  expect((await bench.provider.traits({})).isolation).toContain('no network');
+  expect((await bench.provider.traits({})).isolation).toContain('network by permission');
 });
 
 test('a machine gets its address and name server from the relay, and has TCP', async () => {

@@ -18,7 +18,7 @@ import { reasonOf } from './waiting';
 
 const TRAITS: Traits = {
   isolated: true,
-  isolation: 'emulated machine with no network card',
+  isolation: 'emulated machine, network by permission',
   capabilities: [
     'nativeSyncIn',
     'nativeSyncOut',
@@ -32,6 +32,7 @@ const TRAITS: Traits = {
     'pause',
     'checkpoint',
     'ports',
+    'network',
   ],
 };
 
