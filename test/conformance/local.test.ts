@@ -15,7 +15,7 @@ const capabilities = [
 ] as const;
 
 describeConformance('local, isolated', {
-  capabilities,
+  capabilities: [...capabilities, 'network'],
   isolated: true,
   setup: (context) => ({ provider: createLocalProvider(context) }),
 });

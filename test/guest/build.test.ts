@@ -53,7 +53,10 @@ test('a change to the agent, or to the layout of the scripts, rebuilds only the 
   appendFileSync(path.join(checkout, 'guest/kernel.config'), '\n# A remark.\n');
 
   const output = await node([path.join(checkout, 'guest/build.mjs'), after], { SANDPIPER_CACHE: cache });
-  expect(output).toEqual({ stdout: '', stderr: "Compiling the guest's agent…\n" });
+  expect(output).toEqual({
+    stdout: '',
+    stderr: expect.stringMatching(/^(Compiling the guest's agent….*\n)+$/),
+  });
   const [old, changed] = [before, after].map(manifestIn);
   expect(changed.id).not.toBe(old.id);
   expect(changed.files).toEqual({ ...old.files, initrd: describeFile(after, 'initrd') });

@@ -70,7 +70,11 @@ class LocalProvider implements Provider {
   async traits(options: ProviderOptions): Promise<Traits> {
     const isolation = await this.isolation(options);
     return 'program' in isolation
-      ? { isolated: true, isolation: 'bubblewrap, with no network', capabilities: CAPABILITIES }
+      ? {
+          isolated: true,
+          isolation: 'bubblewrap, with network by permission',
+          capabilities: [...CAPABILITIES, 'network'],
+        }
       : { isolated: false, isolation: isolation.obstacle, capabilities: CAPABILITIES };
   }
 
