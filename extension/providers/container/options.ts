@@ -6,7 +6,7 @@ export const ENGINE_NAMES = ['docker', 'podman'] as const;
 export type EngineName = (typeof ENGINE_NAMES)[number];
 
 /** [REGISTRY[:PORT]/]PATH[:TAG][@DIGEST]. Podman's other sources, such as dir:/PATH, would read this computer. */
-const IMAGE = /^(([a-z\d][a-z\d.-]*:\d+\/)?[a-z\d][\w./-]*(:\w[\w.-]*)?(@[a-z\d]+:[a-f\d]+)?)?$/i;
+const IMAGE = /^(?!.*\.\.)(([a-z\d][a-z\d.-]*:\d+\/)?[a-z\d][\w./-]*(:\w[\w.-]*)?(@[a-z\d]+:[a-f\d]+)?)?$/i;
 
 const Options = z.strictObject({
   /** Empty until it is chosen. */

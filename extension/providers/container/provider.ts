@@ -53,6 +53,8 @@ export function createContainerProvider(context: ProviderContext): Provider {
         options: { network: true },
       },
     ],
+    requires: { option: 'image', prompt: 'The image to start from, such as docker.io/library/node:22' },
+    projectOptions: { image: 'image' },
     resolveOptions: containerOptions,
     traits: async () => ({
       isolated: true,

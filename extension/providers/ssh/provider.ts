@@ -51,6 +51,7 @@ export function createSshProvider(context: ProviderContext): Provider {
     variants: [
       { label: 'SSH host', description: 'A folder on any host that your ssh can reach', options: {} },
     ],
+    requires: { option: 'host', prompt: 'A Host of your SSH configuration, or USER@HOST' },
     resolveOptions: sshOptions,
     keepsFiles: (options) => sshOptions(options).folder !== '',
 

@@ -17,7 +17,7 @@ function setUp(options = {}, environment = () => podman.environment) {
 }
 
 describe('options', () => {
-  it.each(['--privileged', '-v', 'a;b', '$(x)', '`x`', 'a b', 'a\nb', 'dir:/etc', '/etc'])(
+  it.each(['--privileged', '-v', 'a;b', '$(x)', '`x`', 'a b', 'a\nb', 'dir:/etc', 'dir:1/../etc', '/etc'])(
     'refuses the image %j',
     (image) => expect(() => setUp({ image })).toThrow(expect.objectContaining({ code: 'usage' })),
   );
