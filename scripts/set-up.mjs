@@ -36,7 +36,9 @@ export function installDependencies() {
   const list = 'node_modules/.package-lock.json';
   const installed = existsSync(path.join(root, list)) ? packagesIn(list) : {};
   const isComplete = Object.entries(packagesIn('package-lock.json')).every(([name, wanted]) =>
-    name in installed ? installed[name].version === wanted.version : name === '' || wanted.optional,
+    name in installed
+      ? installed[name].version === wanted.version && existsSync(path.join(root, name))
+      : name === '' || wanted.optional,
   );
   if (isComplete) return;
   console.error('Installing npm packages…');

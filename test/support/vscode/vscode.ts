@@ -119,7 +119,8 @@ export class VSCode {
     for (const log of [path.join(this.profile, 'logs'), path.join(this.home, 'service.log')]) {
       if (existsSync(log)) cpSync(log, path.join(folder, path.basename(log)), { recursive: true });
     }
-    if (existsSync(this.home)) writeFiles(folder, { 'sandbox.log': (await this.cli('log', 'project')).stdout });
+    if (existsSync(this.home))
+      writeFiles(folder, { 'sandbox.log': (await this.cli('log', 'project')).stdout });
     // A hung page must not hide the test's own failure.
     await Promise.allSettled(
       (this.context?.pages() ?? []).map((page, index) =>

@@ -1,0 +1,43 @@
+import { expect, test } from 'vitest';
+import { openVSCode } from '../../support/vscode';
+
+test("two windows and the command line see each other's sandboxes and terminals as they change", async () => {
+  const code = await openVSCode();
+  const [first, second] = [code.window, await code.openWindow(null)];
+  const inBoth = (label: string, state: 'visible' | 'detached') =>
+    Promise.all([first, second].map(({ tree }) => tree.item(label).waitFor({ state })));
+  const listed = async () => JSON.parse((await code.cli('ls', '--json')).stdout).map(({ name }) => name);
+  await first.showView('Sandpiper');
+  await second.showView('Sandpiper');
+
+  expect(await code.cli('boot', '--provider', 'local', '--name', 'shared')).toMatchObject({ code: 0 });
+  await inBoth('shared', 'visible');
+
+  await first.tree.act('shared', 'Open Terminal');
+  await first.terminal.waitForPrompt();
+  await first.terminal.run('echo "from the first $((6 * 7))" | tee ~/note');
+  await first.terminal.waitFor('from the first 42');
+  expect(await code.cli('exec', 'shared', '--', 'sh', '-c', 'cat ~/note')).toMatchObject({
+    stdout: 'from the first 42\n',
+  });
+
+  await second.tree.click('Terminal 1');
+  await second.terminal.waitFor('from the first 42');
+  await second.terminal.run('echo "from the second $((6 * 7))"');
+  await first.terminal.waitFor('from the second 42');
+
+  await second.runCommand('Sandpiper: Boot Sandbox');
+  await second.quickInput.pick('Local shell');
+  await expect.poll(listed).toHaveLength(2);
+  const other = (await listed()).find((name) => name !== 'shared');
+  await inBoth(other, 'visible');
+
+  expect(await code.cli('destroy', 'shared', '--force')).toMatchObject({ code: 0 });
+  await inBoth('shared', 'detached');
+  await first.terminal.wrapper.waitFor({ state: 'detached' });
+
+  await first.tree.act(other, 'Destroy');
+  await first.dialog.choose(/^Destroy/);
+  await inBoth(other, 'detached');
+  expect(await listed()).toEqual([]);
+});

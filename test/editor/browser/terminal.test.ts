@@ -1,0 +1,192 @@
+import { createHash } from 'node:crypto';
+import { beforeEach, describe, expect, test } from 'vitest';
+import { readFiles } from '../../support/folders';
+import { useVSCode } from '../../support/vscode';
+import { COUNTER, expectUnbrokenCount, startCounter } from '../../support/vscode/counter';
+
+const MEGABYTE = 1024 * 1024;
+const FLOOD_LINE_BYTES = 64;
+const SPLIT_TEXT = '┌─😀漢';
+
+const files = {
+  ...COUNTER,
+  '.gitignore': 'build/\n',
+  'notes.txt': 'first line\nsecond line\n',
+  'src/app.js': 'one\ntwo\nthree\nfour\n',
+  'flood.sh': `seq -f 'flood %.0f ${'.'.repeat(FLOOD_LINE_BYTES - 18)}' 100000000 999999999\n`,
+  'split.sh': [...Buffer.from(`<${SPLIT_TEXT}>\n`)]
+    .map((byte) => `printf '\\${byte.toString(8)}'; sleep 0.1\n`)
+    .join(''),
+  'size.sh': `show() { echo "size $(stty size)."; }; trap show WINCH; show; while :; do sleep 0.2; done\n`,
+};
+
+// A list of tabs comes and goes, and nano shows other shortcuts at another width.
+const settings = { 'terminal.integrated.tabs.enabled': false };
+
+describe.each([
+  { provider: 'local', offer: 'Local shell' },
+  { provider: 'v86', offer: 'Linux VM' },
+])('a terminal on $provider', ({ offer }) => {
+  const code = useVSCode({ files, settings }, async ({ window }) => {
+    await window.runCommand('Sandpiper: Boot Sandbox');
+    await window.quickInput.pick(offer);
+    await window.terminal.waitForPrompt();
+  });
+
+  beforeEach(async () => {
+    const { window } = code;
+    await window.runCommand('Terminal: Kill All Terminals');
+    await window.terminal.wrapper.waitFor({ state: 'detached' });
+    await window.runCommand('Sandpiper: Open Terminal');
+    await window.terminal.waitForPrompt();
+  });
+
+  test('is back after a reload with its process and scrollback, and sends no stray answers', async () => {
+    const { terminal } = code.window;
+    // A replay that held this query would have the terminal answer it a second time.
+    await terminal.run(`read -rsd c -p $'\\e[c'; secret=$((6 * 7)); seq -f 'old %g' 100`);
+    await terminal.waitFor('old 100');
+    await terminal.waitForPrompt();
+    const pid = await startCounter(terminal);
+
+    await code.window.reload();
+
+    await expectUnbrokenCount(terminal, pid);
+    await terminal.press('Control+C');
+    await terminal.waitForPrompt();
+    await terminal.run('echo "secret $secret"');
+    await terminal.waitFor(/^secret 42$/m);
+    const text = await terminal.text();
+    expect(text.match(/^old \d+$/gm)).toEqual(Array.from({ length: 100 }, (_, index) => `old ${index + 1}`));
+    expect(text).not.toContain('^[');
+  });
+
+  test('redraws nano after a reload, with its unsaved text and its cursor', async () => {
+    const { terminal } = code.window;
+    // VS Code may make the terminal a column narrower. nano then moves its title and drops its message.
+    const nanoScreen = async () =>
+      (await terminal.text()).replace(/ *\[ Read.*/, '').replace(/ +notes\.txt/, ' notes.txt');
+    await terminal.run('echo "behind nano $((6 * 7))"; nano notes.txt');
+    await terminal.waitFor('second line');
+    await terminal.press('ArrowDown');
+    await terminal.type('before ');
+    await terminal.waitFor('before second line');
+    await terminal.waitFor(/notes\.txt \*|Modified/);
+    const screen = await nanoScreen();
+
+    await code.window.reload();
+
+    await expect.poll(nanoScreen).toBe(screen);
+    await terminal.type('after ');
+    await terminal.waitFor(/^before after second line$/m);
+    await terminal.press('Control+X');
+    await terminal.waitFor('Save modified buffer?');
+    await terminal.type('y\n');
+    await terminal.waitFor(/^behind nano 42$/m);
+    await expect
+      .poll(() => readFiles(code.folder)['notes.txt'])
+      .toBe('first line\nbefore after second line\n');
+  });
+
+  test('holds a flood back, so that Ctrl-C finds little queued and another terminal goes on echoing', async () => {
+    const { window } = code;
+    const { terminal } = window;
+    const numbers = async () =>
+      [...(await terminal.text()).matchAll(/^flood 1(\d{8}) \.+$/gm)].map((match) => Number(match[1]));
+    const bytesShown = async () => ((await numbers()).at(-1) ?? 0) * FLOOD_LINE_BYTES;
+    await terminal.run('sh flood.sh');
+    await expect.poll(bytesShown, { interval: 500 }).toBeGreaterThan(MEGABYTE);
+
+    await window.runCommand('Sandpiper: Open Terminal');
+    await terminal.waitForPrompt();
+    await terminal.run('echo "beside it $((6 * 7))"');
+    await terminal.waitFor('beside it 42');
+    await terminal.run('exit');
+    await expect.poll(bytesShown, { interval: 500 }).toBeGreaterThan(4 * MEGABYTE);
+
+    await terminal.press('Control+C');
+    const atInterrupt = await bytesShown();
+    await terminal.waitForPrompt();
+    expect((await bytesShown()) - atInterrupt).toBeLessThan(4 * MEGABYTE);
+    // The answers to the pacing queries must not have reached the shell.
+    await terminal.run('echo "calm $((6 * 7))"');
+    await terminal.waitFor(/^calm 42$/m);
+    expect(await terminal.text()).not.toContain('[0n');
+  });
+
+  test('delivers a paste of 1 MB whole and in order', async () => {
+    const { terminal } = code.window;
+    const pasted = Array.from(
+      { length: MEGABYTE / 32 },
+      (_, index) => `${`pasted é ${index} `.padEnd(30, '.')}\n`,
+    ).join('');
+    expect(Buffer.byteLength(pasted)).toBe(MEGABYTE);
+    await terminal.run('echo "ready $((6 * 7))"; cat > /tmp/pasted; sha256sum /tmp/pasted');
+    await terminal.waitFor('ready 42');
+
+    await terminal.paste(pasted);
+    await terminal.waitFor('pasted é');
+    // While the paste is still on its way: a key that overtook it would cut the file short.
+    await terminal.press('Control+D');
+
+    const [, hash] = await terminal.waitFor(/([0-9a-f]{64}) +\/tmp\/pasted/);
+    expect(hash).toBe(createHash('sha256').update(pasted).digest('hex'));
+  });
+
+  test('shows characters whole that arrive a byte at a time', async () => {
+    const { terminal } = code.window;
+    await terminal.run('sh split.sh');
+    const [, shown] = await terminal.waitFor(/^<(.*)>$/m);
+    expect(shown).toBe(SPLIT_TEXT);
+  });
+
+  test('has the right size from the start, and tells a running program of a new one', async () => {
+    const { terminal, page } = code.window;
+    const sizeLine = async () => {
+      const { rows, columns } = await terminal.size();
+      return `size ${rows} ${columns}.`;
+    };
+    await terminal.run('sh size.sh');
+    const [first] = await terminal.waitFor(/size \d+ \d+\./);
+    expect(first).toBe(await sizeLine());
+
+    const before = await terminal.size();
+    await page.setViewportSize({ width: 1100, height: 800 });
+    await code.window.runCommand('View: Toggle Maximized Panel');
+    await expect.poll(async () => (await terminal.size()).columns).toBeLessThan(before.columns);
+    await expect.poll(async () => (await terminal.size()).rows).toBeGreaterThan(before.rows);
+    await terminal.waitFor(await sizeLine());
+    await code.window.runCommand('View: Toggle Maximized Panel');
+  });
+
+  test('marks each command with its exit code', async () => {
+    const { terminal, page } = code.window;
+    const marks = (kind: string) =>
+      terminal.wrapper.locator(`.terminal-command-decoration.codicon-terminal-decoration-${kind}`);
+    await terminal.run('true');
+    await marks('success').waitFor();
+    await terminal.waitForPrompt();
+    await terminal.run('(exit 3)');
+    await marks('error').hover();
+    await page.locator('.monaco-hover', { hasText: 'Exit Code 3' }).waitFor();
+    expect([await marks('success').count(), await marks('error').count()]).toEqual([1, 1]);
+  });
+
+  test("opens a path in its output at the line: the synced file, or else the sandbox's", async () => {
+    const { window } = code;
+    const { terminal, editor } = window;
+    await terminal.run(
+      'mkdir build; seq 9 > build/out.txt; cd src; clear; echo app.js:$((1 + 2)):2; echo ../build/out.txt:$((3 + 4))',
+    );
+    await terminal.waitFor('out.txt:7');
+    await terminal.waitForPrompt();
+
+    await terminal.followLink('app.js:3:2');
+    await window.statusBarItem('Ln 3, Col 2').waitFor();
+    expect(await editor.uri()).toContain(`${code.folder}/src/app.js`);
+
+    await terminal.followLink('../build/out.txt:7');
+    await window.statusBarItem('Ln 7, Col 1').waitFor();
+    expect(await editor.uri()).toBe('sandpiper://project/build/out.txt');
+  });
+});
