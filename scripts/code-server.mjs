@@ -59,7 +59,8 @@ function compileLogger(folder, node) {
   }
 }
 
-async function installNode(platform) {
+/** The path of the Node that code-server needs. */
+export async function installNode(platform = [process.platform, process.arch]) {
   if (Number.parseInt(process.versions.node) === NODE.major) return process.execPath;
   const home = await cached('node', [NODE, platform], (folder, scratch) => {
     console.error(`Installing Node ${NODE.major} for code-server (once)…`);

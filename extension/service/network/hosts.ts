@@ -7,6 +7,7 @@ export interface Target {
   port: number;
 }
 
+const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
 const WEB_PORTS = [80, 443];
 const AUTHORITY = /^(?<host>\[[0-9a-f:.]+\]|[^\s:/@?#\\[\]*%]{1,253})(?::(?<port>\d{1,5}))?$/i;
 
@@ -31,7 +32,8 @@ export function isAddress(host: string): boolean {
 
 /** Not loopback, private, link-local, multicast, reserved, or a tunnel to any of those. */
 export function isPublic(address: string): boolean {
-  return ipaddr.process(address).range() === 'unicast';
+  const parsed = ipaddr.process(address);
+  return parsed.range() === 'unicast' && (parsed.kind() === 'ipv4' || parsed.match(GLOBAL_IPV6));
 }
 
 /** The list entry that allows just this target. */

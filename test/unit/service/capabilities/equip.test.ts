@@ -21,13 +21,18 @@ async function expectWorking(link) {
 }
 
 describe('the probe', () => {
-  test('confirms everything with two commands, and leaves nothing behind', async () => {
+  test('confirms everything with three commands, and leaves nothing behind', async () => {
     const { missing, transport, capabilities, sandbox, files } = await equipped();
     expect([missing, transport, typeof files.watch]).toEqual([[], 'native', 'function']);
     expect([capabilities, ...Object.values(capabilities)].every(Object.isFrozen)).toBe(true);
-    expect(sandbox.requests).toHaveLength(2);
+    expect(sandbox.requests).toHaveLength(3);
     expect(readdirSync(sandbox.root)).toEqual([]);
     await expect.poll(() => sandbox.running.size).toBe(0);
+  });
+
+  test('finds no git among BusyBox\'s tools, and says so', async () => {
+    const { missing, capabilities } = await equipped({ tools: 'busybox' });
+    expect([missing, capabilities.git.reason]).toEqual([['git'], expect.stringContaining('git is not installed')]);
   });
 
   const broken = {
@@ -92,6 +97,8 @@ describe('the probe', () => {
       'streamingOutput',
       'duplexCommands',
       'independentCommands',
+      'git',
+      'search',
     ]);
     await expectWorking(link);
     const terminal = { argv: ['true'], terminal: { columns: 80, rows: 24 } };
@@ -131,7 +138,7 @@ describe('the probe', () => {
     expect(forced).toMatchObject({
       transport: 'native',
       transportReason: expect.stringContaining('POSIX shell'),
-      missing: [],
+      missing: ['git', 'search'],
     });
     const stranded = await equipped({ alter, disabled: ['nativeSyncIn'] });
     await expect(stranded.files.stat([''])).rejects.toMatchObject({ code: 'unsupported' });
