@@ -21,7 +21,9 @@ await main(async (args) => {
   const rows = lines.map((line) => summarize(JSON.parse(line)));
   const machine = `${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${os.type()}, Node ${process.versions.node}`;
   writeFileSync(REPORT, JSON.stringify({ machine, rows }, null, 2));
-  console.log(`\n${machine}\n\n| Work | Sandpiper | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|`);
+  console.log(
+    `\n${machine}\n\n| Work | Sandpiper | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|`,
+  );
   for (const row of rows) console.log(`| ${cellsOf(row).join(' | ')} |`);
   console.log(`\nThe same as JSON, with every sample: ${path.relative(root, REPORT)}`);
   if (!ok) process.exitCode = 1;
@@ -31,7 +33,15 @@ function summarize({ work, unit, samples, peer, atMost }) {
   const ours = spreadOf(samples);
   const theirs = peer && { name: peer.name, ...spreadOf(peer.samples) };
   const ratio = theirs && ours.median / theirs.median;
-  return { work, unit, ours, peer: theirs, ratio, atMost, met: atMost === undefined ? undefined : (ratio ?? ours.median) <= atMost };
+  return {
+    work,
+    unit,
+    ours,
+    peer: theirs,
+    ratio,
+    atMost,
+    met: atMost === undefined ? undefined : (ratio ?? ours.median) <= atMost,
+  };
 }
 
 function spreadOf(samples) {
@@ -42,8 +52,10 @@ function spreadOf(samples) {
 }
 
 function cellsOf({ work, unit, ours, peer, ratio, atMost, met }) {
-  const number = (value) => (value >= 100 ? Math.round(value) : Number(value.toPrecision(2))).toLocaleString('en');
-  const spread = ({ median, min, max }) => `${number(median)} ${unit}${min === max ? '' : ` (${number(min)}–${number(max)})`}`;
+  const number = (value) =>
+    (value >= 100 ? Math.round(value) : Number(value.toPrecision(2))).toLocaleString('en');
+  const spread = ({ median, min, max }) =>
+    `${number(median)} ${unit}${min === max ? '' : ` (${number(min)}–${number(max)})`}`;
   return [
     work,
     spread(ours),

@@ -9,14 +9,17 @@ are in guest/NOTICES.txt.`;
 
 /** The licences of the packages that these files, as esbuild names its inputs, belong to. */
 export function noticesFor(inputs) {
-  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  const folders = new Set(
+    inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []),
+  );
   const notices = [...folders].map((folder) => noticeOf(path.resolve(root, folder)));
   return [INTRODUCTION, ...new Set(notices.sort())].join(`\n\n${'='.repeat(80)}\n`);
 }
 
 function noticeOf(folder) {
   const { name, version, license } = JSON.parse(readFileSync(path.join(folder, 'package.json'), 'utf8'));
-  if (/GPL/.test(license ?? '') && !/ OR /.test(license)) throw new Error(`${name} is under the ${license}, and cannot be bundled.`);
+  if (/GPL/.test(license ?? '') && !/ OR /.test(license))
+    throw new Error(`${name} is under the ${license}, and cannot be bundled.`);
   const texts = readdirSync(folder)
     .filter((file) => /^(licen[sc]e|notice|copying)/i.test(file))
     .map((file) => readFileSync(path.join(folder, file), 'utf8').trim());

@@ -12,11 +12,17 @@ const PTY = '@lydell/node-pty';
 await main(async (args) => {
   const options = { target: { type: 'string' }, out: { type: 'string' } };
   const { target = `${process.platform}-${process.arch}`, out } = parseArgs({ args, options }).values;
-  if (!TARGETS.includes(target)) throw new Error(`There is no target "${target}". Choose one of: ${TARGETS.join(', ')}.`);
+  if (!TARGETS.includes(target))
+    throw new Error(`There is no target "${target}". Choose one of: ${TARGETS.join(', ')}.`);
   await setUp({ requireImage: true });
 
-  const { files, scripts, dependencies, devDependencies, ...manifest } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
-  const vsix = path.resolve(process.env.INIT_CWD ?? '.', out ?? `${manifest.name}-${target}-${manifest.version}.vsix`);
+  const { files, scripts, dependencies, devDependencies, ...manifest } = JSON.parse(
+    readFileSync(path.join(root, 'package.json'), 'utf8'),
+  );
+  const vsix = path.resolve(
+    process.env.INIT_CWD ?? '.',
+    out ?? `${manifest.name}-${target}-${manifest.version}.vsix`,
+  );
   const stage = mkdtempSync(path.join(tmpdir(), 'sandpiper-package-'));
   try {
     const filter = (file) => !file.endsWith('.stamp');
@@ -41,8 +47,15 @@ function addTerminalModule(stage, target, version) {
   const native = `${PTY}-${target}`;
   const download = path.join(stage, 'download');
   const isHere = existsSync(path.join(root, 'node_modules', native));
-  if (!isHere) runNpm(['install', '--prefix', download, '--force', '--ignore-scripts', `${native}@${version}`]);
-  for (const [name, from] of [[PTY, root], [native, isHere ? root : download]]) {
-    cpSync(path.join(from, 'node_modules', name), path.join(stage, 'dist/node_modules', name), { recursive: true, dereference: true });
+  if (!isHere)
+    runNpm(['install', '--prefix', download, '--force', '--ignore-scripts', `${native}@${version}`]);
+  for (const [name, from] of [
+    [PTY, root],
+    [native, isHere ? root : download],
+  ]) {
+    cpSync(path.join(from, 'node_modules', name), path.join(stage, 'dist/node_modules', name), {
+      recursive: true,
+      dereference: true,
+    });
   }
 }

@@ -42,7 +42,9 @@ export function installDependencies() {
   );
   if (isComplete) return;
   console.error('Installing npm packages…');
-  runNpm(['install', '--include=dev', '--include=optional', '--no-save']);
+  // No package needs its script, and ours is this build. An install from git passes its own `--global` down.
+  const here = ['--global=false', '--prefix', root, '--ignore-scripts'];
+  runNpm(['install', ...here, '--include=dev', '--include=optional', '--no-save']);
 }
 
 /** Builds, unless the inputs and outputs are as the last build left them. */

@@ -41,7 +41,12 @@ export function bootRequest(flags: BootFlags): BootRequest {
           mode: flags.syncMode,
           watch: flags.watch ? undefined : false,
           include,
-          limits: defined({ maxFiles, maxDepth, maxFileBytes: flags.maxFileMb && flags.maxFileMb * 2 ** 20, maxTrashBytes: flags.maxTrashMb && flags.maxTrashMb * 2 ** 20 }),
+          limits: defined({
+            maxFiles,
+            maxDepth,
+            maxFileBytes: flags.maxFileMb && flags.maxFileMb * 2 ** 20,
+            maxTrashBytes: flags.maxTrashMb && flags.maxTrashMb * 2 ** 20,
+          }),
         };
   const options = { ...flags.option, ...defined({ image: flags.image, host: flags.host }) };
   return { name, provider, transport, idleMinutes, adopt, sync, options, allowedHosts: flags.allow };

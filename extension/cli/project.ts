@@ -4,13 +4,20 @@ import { PROJECT_FILE, projectOptions, readProject, stricterMode } from '../clie
 import type { Invocation } from './invocation';
 
 /** Flags win over the folder's file, and the file says nothing about a sandbox that exists. */
-export async function withProjectFile(invocation: Invocation, asked: BootRequest): Promise<{ request: BootRequest; setup?: string }> {
+export async function withProjectFile(
+  invocation: Invocation,
+  asked: BootRequest,
+): Promise<{ request: BootRequest; setup?: string }> {
   const { console } = invocation;
   const { sync, name } = asked;
-  const project = sync && existsSync(sync.folder) && statSync(sync.folder).isDirectory() ? readProject(sync.folder) : {};
+  const project =
+    sync && existsSync(sync.folder) && statSync(sync.folder).isDirectory() ? readProject(sync.folder) : {};
   if (!sync || Object.keys(project).length === 0) return { request: asked };
   const { call } = await invocation.service();
-  if (name !== undefined && (await call.state()).sandboxes.some((one) => one.name.toLowerCase() === name.toLowerCase())) {
+  if (
+    name !== undefined &&
+    (await call.state()).sandboxes.some((one) => one.name.toLowerCase() === name.toLowerCase())
+  ) {
     return { request: asked };
   }
 
@@ -32,13 +39,23 @@ export async function withProjectFile(invocation: Invocation, asked: BootRequest
 }
 
 /** Its output goes to stderr, since stdout is for what was asked for. A failure leaves the sandbox usable. */
-export async function runSetup(invocation: Invocation, { name, isolated }: BootResult, setup: string): Promise<void> {
+export async function runSetup(
+  invocation: Invocation,
+  { name, isolated }: BootResult,
+  setup: string,
+): Promise<void> {
   const { console } = invocation;
-  if (!isolated) return console.warn(`The set-up command of ${PROJECT_FILE} was not run, because ${name} is not isolated.`);
+  if (!isolated)
+    return console.warn(
+      `The set-up command of ${PROJECT_FILE} was not run, because ${name} is not isolated.`,
+    );
   console.note(`Setting up: ${setup}`);
   const command = (await invocation.service()).exec(
     { name, argv: ['sh', '-c', setup] },
-    { signal: invocation.interrupted, onOutput: (data) => new Promise((resolve) => process.stderr.write(data, () => resolve())) },
+    {
+      signal: invocation.interrupted,
+      onOutput: (data) => new Promise((resolve) => process.stderr.write(data, () => resolve())),
+    },
   );
   void command.endInput();
   const { code, warnings } = await command.result;

@@ -22,7 +22,8 @@ export function readProject(folder: string): Project {
     if (!PROJECT_KEYS.some((known) => known === key)) {
       throw mistake(file, `"${key}" is not one of ${PROJECT_KEYS.join(', ')}`);
     }
-    if (typeof value !== 'string' || !/^\P{C}+$/u.test(value)) throw mistake(file, `"${key}" must be one line of text`);
+    if (typeof value !== 'string' || !/^\P{C}+$/u.test(value))
+      throw mistake(file, `"${key}" must be one line of text`);
     if (key === 'syncMode' && !SYNC_MODES.some((mode) => mode === value)) {
       throw mistake(file, `"syncMode" must be one of ${SYNC_MODES.join(', ')}`);
     }
@@ -33,7 +34,10 @@ export function readProject(folder: string): Project {
 /** The image that the folder's dev container names. That file is another tool's, so a fault in it is passed over. */
 export function devContainerImage(folder: string): string | undefined {
   try {
-    const { image } = readObject(path.join(folder, '.devcontainer/devcontainer.json')) ?? readObject(path.join(folder, '.devcontainer.json')) ?? {};
+    const { image } =
+      readObject(path.join(folder, '.devcontainer/devcontainer.json')) ??
+      readObject(path.join(folder, '.devcontainer.json')) ??
+      {};
     return typeof image === 'string' ? image : undefined;
   } catch {
     return undefined;
@@ -57,7 +61,8 @@ export function stricterMode(mode: SyncMode, { syncMode = mode }: Project): Sync
 function readObject(file: string): Record<string, unknown> | undefined {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats) return undefined;
-  if (!stats.isFile() || stats.size > LARGEST_BYTES) throw mistake(file, 'it must be a file of at most 256 KB');
+  if (!stats.isFile() || stats.size > LARGEST_BYTES)
+    throw mistake(file, 'it must be a file of at most 256 KB');
   const text = new TextDecoder().decode(readFileSync(file));
   const errors: ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};

@@ -1,5 +1,6 @@
 import type * as vscode from 'vscode';
 import type { BootRequest } from '../client/api';
+import { projectOptions, readProject, stricterMode } from '../client/project-file';
 import { SandpiperError } from '../sandbox/errors';
 import type { SyncMode } from '../sandbox/sync';
 import { isUsable } from './describe';
@@ -54,7 +55,15 @@ export class Booter {
         `The ${provider} provider is turned off by the setting sandpiper.disabledProviders. Choose another, or turn it on.`,
       );
     }
-    const request = { ...this.settings.bootRequest(provider, folder?.uri.fsPath, mode), ...choice, provider };
+    const project = folder ? readProject(folder.uri.fsPath) : {};
+    const base = this.settings.bootRequest(
+      provider,
+      folder?.uri.fsPath,
+      mode ?? stricterMode(this.settings.syncMode, project),
+    );
+    const info = (project.image ?? project.template) ? await (await this.link.client()).call.providers() : [];
+    const chosen = info.filter(({ id }) => id === provider).map((one) => projectOptions(project, one));
+    const request = { ...base, ...choice, provider, defaults: { ...base.defaults, ...chosen[0] } };
     const title = choice.adopt ? 'Adopting the sandbox' : `Booting ${choice.name ?? 'a sandbox'}`;
     const { name, sync } = await this.link.run(title, (service, task) => service.boot(request, task));
     if (sync) warnOfFailures(name, sync);

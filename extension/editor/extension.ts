@@ -1,5 +1,6 @@
 // Wires the editor's parts together. Activating starts no service: it only joins one that runs.
 import * as vscode from 'vscode';
+import { createApi } from './api';
 import { Booter } from './booter';
 import { CHANGE_SCHEME } from './changes/change';
 import { ChangeList } from './changes/change-list';
@@ -14,8 +15,10 @@ import { terminalCommands } from './commands/terminal';
 import { SandboxFileSystem } from './files/file-system';
 import { Mounts } from './files/mounts';
 import { Keys } from './keys';
+import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
 import { inBackground } from './messages';
+import type { SandpiperApi } from './public-api';
 import { ServiceLink } from './service-link';
 import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
@@ -24,15 +27,22 @@ import { SandboxTasks } from './tasks/task-provider';
 import { PathLinks } from './terminal/path-links';
 import { Terminals } from './terminal/terminals';
 import { SandboxTree } from './tree/sandbox-tree';
+import { registerMcpServers } from './work/agents';
+import { checkpointCommands } from './work/checkpoints';
+import { gitCommands } from './work/git';
+import { networkCommands } from './work/network';
+import { offerNewPorts, portCommands } from './work/ports';
+import { searchCommands } from './work/search';
 import { MOUNT_SCHEME } from './workspace';
 
-export function activate(context: vscode.ExtensionContext): void {
+export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const own = <T extends vscode.Disposable>(disposable: T): T => {
     context.subscriptions.push(disposable);
     return disposable;
   };
 
   const manifest = context.extension.packageJSON as Manifest;
+  const cli = context.asAbsolutePath('dist/cli.js');
   const settings = new Settings(manifest);
   const keys = new Keys(context.secrets, context.globalState);
   const link = own(new ServiceLink(context.asAbsolutePath('dist'), keys));
@@ -56,16 +66,26 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.tasks.registerTaskProvider('sandpiper', new SandboxTasks(link, booter)),
     showSyncStatus(link),
     alertOnSyncTrouble(link),
+    offerNewPorts(link),
+    registerMcpServers(cli, manifest.version, settings),
     registerCommands({
       ...bootCommands(link, settings, booter, terminals, keys),
       ...lifecycleCommands(link, mounts, logs),
       ...terminalCommands(link, terminals),
       ...syncCommands(link),
       ...reviewCommands(changes, review),
+      ...networkCommands(link),
+      ...portCommands(link),
+      ...checkpointCommands(link),
+      ...gitCommands(link),
+      ...searchCommands(link),
+      ...launcherCommands(cli),
       refresh: () => tree.refresh(),
     }),
   );
 
   inBackground(() => link.joinWhenRunning());
   inBackground(() => mounts.finishAfterReload());
+  inBackground(() => refreshLauncher(cli));
+  return createApi(link, booter, terminals);
 }

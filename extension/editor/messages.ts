@@ -1,6 +1,7 @@
 // Every notification and dialog goes through here, so that a sandbox's text stays text.
 import * as vscode from 'vscode';
 import type { TaskOptions } from '../client/service-client';
+import type { NetworkAnswer } from '../client/work-api';
 import { hasCode, messageOf } from '../sandbox/errors';
 import type { Question } from '../sandbox/provider';
 import { plain, plainLines } from './plain-text';
@@ -63,4 +64,16 @@ export async function answerQuestion({ message, choices, secret }: Question): Pr
   const [question = '', ...details] = message.split('\n');
   const chosen = await confirm(question, details, ...choices.map(plain));
   return choices.find((choice) => plain(choice) === chosen);
+}
+
+/** Not a dialog: the user may be typing, and a keystroke must not answer it. */
+export async function askAboutHost(
+  name: string,
+  host: string,
+  hasFolder: boolean,
+): Promise<NetworkAnswer | undefined> {
+  const always = hasFolder ? 'Always for This Folder' : 'Always';
+  const answers: Record<string, NetworkAnswer> = { 'Allow Once': 'once', [always]: 'always', Deny: 'deny' };
+  const question = plain(`${name} wants to reach ${host}. It could send your files there.`);
+  return answers[(await vscode.window.showWarningMessage(question, ...Object.keys(answers))) ?? ''];
 }

@@ -5,7 +5,7 @@ import type { ClientHandlers, ServiceClient } from '../client/service-client';
 import { messageOf } from '../sandbox/errors';
 import { count } from '../sandbox/text';
 import type { Keys } from './keys';
-import { answerQuestion, inBackground, notify, withProgress } from './messages';
+import { answerQuestion, askAboutHost, inBackground, notify, withProgress } from './messages';
 import { Owner } from './owner';
 import { showPage } from './page-panel';
 
@@ -131,6 +131,7 @@ export class ServiceLink extends Owner {
       filesChanged: (name, events) => this.filesChanged.fire({ name, events }),
       warn: (message) => notify('warning', message),
       ask: answerQuestion,
+      askNetwork: (name, host) => askAboutHost(name, host, this.sandbox(name)?.sync !== undefined),
       openPage: (request, ticket) =>
         inBackground(async () => showPage(request, await (await this.client()).relayPage(ticket))),
     };

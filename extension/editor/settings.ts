@@ -57,6 +57,7 @@ export class Settings {
       sync: folder === undefined ? undefined : { folder, mode, include, limits: this.syncLimits() },
       transport: this.get('sync.transport'),
       disabledCapabilities: this.get<Capability[]>('disabledCapabilities'),
+      allowedHosts: this.get<string[]>('network.allow'),
       idleMinutes: this.get('idleMinutes'),
     };
   }

@@ -100,5 +100,12 @@ export async function describeProvider(provider: Provider): Promise<ProviderInfo
     return { ...variant, isolated, isolation };
   });
   const { id, keyVariable, requires, projectOptions } = provider;
-  return { id, keyVariable, requires, projectOptions, canList: provider.list !== undefined, variants: await Promise.all(variants) };
+  return {
+    id,
+    keyVariable,
+    requires,
+    projectOptions,
+    canList: provider.list !== undefined,
+    variants: await Promise.all(variants),
+  };
 }

@@ -32,10 +32,25 @@ test('first sync on local', async () => {
     },
     base64: () => firstSync(client, tree, FILES, { ...LOCAL, transport: 'base64' }),
   });
-  record({ work: 'First sync, `local`', samples: first.ours, peer: { name: 'Unison', samples: first.unison }, atMost: 0.75 });
+  record({
+    work: 'First sync, `local`',
+    samples: first.ours,
+    peer: { name: 'Unison', samples: first.unison },
+    atMost: 0.75,
+  });
   record({ work: 'The same', samples: first.ours, peer: { name: 'rsync', samples: first.rsync } });
-  record({ work: 'A full pass with nothing changed', samples: unchanged.ours, peer: { name: 'Unison', samples: unchanged.unison }, atMost: 1 });
-  record({ work: 'First sync, base64 on `local`', samples: first.base64, peer: { name: 'native', samples: first.ours }, atMost: 3 });
+  record({
+    work: 'A full pass with nothing changed',
+    samples: unchanged.ours,
+    peer: { name: 'Unison', samples: unchanged.unison },
+    atMost: 1,
+  });
+  record({
+    work: 'First sync, base64 on `local`',
+    samples: first.base64,
+    peer: { name: 'native', samples: first.ours },
+    atMost: 3,
+  });
 });
 
 test('first sync on v86', async () => {
@@ -45,26 +60,42 @@ test('first sync on v86', async () => {
     ours: () => firstSync(client, tree, FILES, { provider: 'v86' }),
     unison: () => (flushDisks(), unison(tree, temporaryFolder(), temporaryFolder())),
   });
-  record({ work: 'First sync, `v86`', samples: first.ours, peer: { name: 'Unison', samples: first.unison }, atMost: 5 });
+  record({
+    work: 'First sync, `v86`',
+    samples: first.ours,
+    peer: { name: 'Unison', samples: first.unison },
+    atMost: 5,
+  });
 });
 
 test('first sync on the E2B stand-in', async () => {
   const tree = makeTree(2000);
   const { environment } = await serverForTest({ latencyMs: 50 });
   const client = await Sandpiper.forTest(environment).connect();
-  const loopback = { apiKey: environment.E2B_API_KEY, apiUrl: environment.E2B_API_URL, sandboxUrl: environment.E2B_SANDBOX_URL, debug: false };
+  const loopback = {
+    apiKey: environment.E2B_API_KEY,
+    apiUrl: environment.E2B_API_URL,
+    sandboxUrl: environment.E2B_SANDBOX_URL,
+    debug: false,
+  };
   Object.assign(process.env, environment);
   const first = await interleaved(ROUNDS, {
     ours: () => firstSync(client, tree, 2000, { provider: 'e2b' }),
     async sdk() {
       const sandbox = await Sandbox.create(loopback);
       const names = readdirSync(tree, { recursive: true }).filter((name) => name.endsWith('.txt'));
-      const write = (name) => sandbox.files.write(`copy/${name}`, readFileSync(path.join(tree, name), 'utf8'));
+      const write = (name) =>
+        sandbox.files.write(`copy/${name}`, readFileSync(path.join(tree, name), 'utf8'));
       return timed(() => pLimit(8).map(names, write)).finally(() => sandbox.kill());
     },
   });
   const peer = { name: 'one SDK write per file, 8 at a time', samples: first.sdk };
-  record({ work: 'First sync of 2,000 files, E2B stand-in at 50 ms', samples: first.ours, peer, atMost: 0.1 });
+  record({
+    work: 'First sync of 2,000 files, E2B stand-in at 50 ms',
+    samples: first.ours,
+    peer,
+    atMost: 0.1,
+  });
 });
 
 test.each(['auto', 'base64'])('one large file, transport %s', async (transport) => {

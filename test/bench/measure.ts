@@ -15,7 +15,10 @@ interface Row {
 
 /** Adds a row to the table that scripts/bench.mjs prints. */
 export function record(row: Row) {
-  appendFileSync(path.join(import.meta.dirname, '../../test-results/bench-rows.jsonl'), `${JSON.stringify({ unit: 'ms', ...row })}\n`);
+  appendFileSync(
+    path.join(import.meta.dirname, '../../test-results/bench-rows.jsonl'),
+    `${JSON.stringify({ unit: 'ms', ...row })}\n`,
+  );
 }
 
 export async function timed(work: () => unknown) {
@@ -25,7 +28,10 @@ export async function timed(work: () => unknown) {
 }
 
 /** Takes one sample of each in turn, so that a slow spell of the machine hits all alike. */
-export async function interleaved<Name extends string>(rounds: number, contenders: Record<Name, (round: number) => Promise<number>>) {
+export async function interleaved<Name extends string>(
+  rounds: number,
+  contenders: Record<Name, (round: number) => Promise<number>>,
+) {
   const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (let round = 0; round < rounds; round++) {
     for (const name of Object.keys(contenders)) samples[name].push(await contenders[name](round));
@@ -41,5 +47,7 @@ export async function until(holds: () => unknown) {
 
 /** `VmHWM` is the peak so far. */
 export function memoryMB(pid: number, field: 'VmRSS' | 'VmHWM') {
-  return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+  return (
+    Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024
+  );
 }

@@ -12,7 +12,12 @@ const SAVES = 11;
 /** People do not save faster, and a save should not be timed against the tail of the last. */
 const BETWEEN_SAVES_MS = 150;
 const FILE = 'group3/folder7/file5.txt';
-const KINDS = { toInPlace: 'to the sandbox, in place', toRename: 'to the sandbox, by rename', fromInPlace: 'from the sandbox, in place', fromRename: 'from the sandbox, by rename' };
+const KINDS = {
+  toInPlace: 'to the sandbox, in place',
+  toRename: 'to the sandbox, by rename',
+  fromInPlace: 'from the sandbox, in place',
+  fromRename: 'from the sandbox, by rename',
+};
 
 /** Each save has a size of its own, by which the other side is seen to have it. */
 async function saversFor(client, provider: string, folder: string) {
@@ -36,7 +41,10 @@ async function saversFor(client, provider: string, folder: string) {
   await delay(3000);
   return {
     toInPlace: save(() => writeFileSync(local, 'x'.repeat(size)), inSandbox),
-    toRename: save(() => (writeFileSync(`${local}~`, 'x'.repeat(size)), renameSync(`${local}~`, local)), inSandbox),
+    toRename: save(
+      () => (writeFileSync(`${local}~`, 'x'.repeat(size)), renameSync(`${local}~`, local)),
+      inSandbox,
+    ),
     fromInPlace: save(() => tell(`printf %${size}s x > ${FILE}`), onDisk),
     fromRename: save(() => tell(`printf %${size}s x > ${FILE}~; mv ${FILE}~ ${FILE}`), onDisk),
   };
@@ -53,7 +61,12 @@ test.each([
     rsync: () => (appendFileSync(path.join(source, FILE), 'x'), rsync(source, copy)),
   });
   for (const [kind, words] of Object.entries(KINDS)) {
-    record({ work: `A save ${words}, \`${provider}\``, samples: samples[kind], peer: { name: 'rsync', samples: samples.rsync }, atMost });
+    record({
+      work: `A save ${words}, \`${provider}\``,
+      samples: samples[kind],
+      peer: { name: 'rsync', samples: samples.rsync },
+      atMost,
+    });
   }
 });
 
@@ -62,14 +75,36 @@ test('100,000 files', async () => {
   const [one, other] = [Sandpiper.forTest(), Sandpiper.forTest()];
   const clients = { small: await one.connect(), large: await other.connect() };
   const smallFirst = () => firstSync(clients.small, small, 10_000, { provider: 'local' });
-  const times = [await smallFirst(), await firstSync(clients.large, large, 100_000, { provider: 'local' }), await smallFirst()];
-  record({ work: 'First sync of 100,000 files', samples: [times[1]], peer: { name: '10,000', samples: [times[0], times[2]] }, atMost: 12 });
-  record({ work: "The service's peak memory for that", unit: 'MB', samples: [memoryMB(other.servicePid, 'VmHWM')], atMost: 400 });
+  const times = [
+    await smallFirst(),
+    await firstSync(clients.large, large, 100_000, { provider: 'local' }),
+    await smallFirst(),
+  ];
+  record({
+    work: 'First sync of 100,000 files',
+    samples: [times[1]],
+    peer: { name: '10,000', samples: [times[0], times[2]] },
+    atMost: 12,
+  });
+  record({
+    work: "The service's peak memory for that",
+    unit: 'MB',
+    samples: [memoryMB(other.servicePid, 'VmHWM')],
+    atMost: 400,
+  });
 
-  const savers = { small: await saversFor(clients.small, 'local', small), large: await saversFor(clients.large, 'local', large) };
+  const savers = {
+    small: await saversFor(clients.small, 'local', small),
+    large: await saversFor(clients.large, 'local', large),
+  };
   for (const kind of ['toInPlace', 'fromInPlace']) {
     const samples = await interleaved(SAVES, { small: savers.small[kind], large: savers.large[kind] });
-    record({ work: `A save ${KINDS[kind]}, at 100,000 files`, samples: samples.large, peer: { name: '10,000', samples: samples.small }, atMost: 1.5 });
+    record({
+      work: `A save ${KINDS[kind]}, at 100,000 files`,
+      samples: samples.large,
+      peer: { name: '10,000', samples: samples.small },
+      atMost: 1.5,
+    });
   }
 });
 
@@ -79,10 +114,21 @@ test('idle', async () => {
   await window.call.boot({ provider: 'local', sync: { folder: makeTree(10_000) } });
   const pid = sandpiper.servicePid;
   // Its own time and that of its ended children, in hundredths of a second.
-  const ticksOf = (one) => readFileSync(`/proc/${one}/stat`, 'utf8').replace(/.*\) /s, '').split(' ').slice(11, 15).reduce((sum, n) => sum + Number(n), 0);
-  const ticks = () => [pid, ...descendantsOf(pid).map((child) => child.pid)].reduce((sum, one) => sum + ticksOf(one), 0);
+  const ticksOf = (one) =>
+    readFileSync(`/proc/${one}/stat`, 'utf8')
+      .replace(/.*\) /s, '')
+      .split(' ')
+      .slice(11, 15)
+      .reduce((sum, n) => sum + Number(n), 0);
+  const ticks = () =>
+    [pid, ...descendantsOf(pid).map((child) => child.pid)].reduce((sum, one) => sum + ticksOf(one), 0);
   await delay(25_000);
   const before = ticks();
   await delay(15_000);
-  record({ work: 'Idle with one synced `local` sandbox', unit: '% of a core', samples: [(ticks() - before) / 15], atMost: 1 });
+  record({
+    work: 'Idle with one synced `local` sandbox',
+    unit: '% of a core',
+    samples: [(ticks() - before) / 15],
+    atMost: 1,
+  });
 });

@@ -21,19 +21,36 @@ test('boot to a prompt', async () => {
   const samples = await interleaved(ROUNDS, {
     cold() {
       const names = readdirSync(sandpiper.home, { recursive: true });
-      for (const name of names.filter((one) => one.includes('snapshot-'))) rmSync(path.join(sandpiper.home, name));
+      for (const name of names.filter((one) => one.includes('snapshot-')))
+        rmSync(path.join(sandpiper.home, name));
       return boot();
     },
     restored: boot,
   });
-  record({ work: 'Boot to a prompt, `v86` from its snapshot', samples: samples.restored, peer: { name: 'a cold boot', samples: samples.cold }, atMost: 0.25 });
+  record({
+    work: 'Boot to a prompt, `v86` from its snapshot',
+    samples: samples.restored,
+    peer: { name: 'a cold boot', samples: samples.cold },
+    atMost: 0.25,
+  });
 });
 
 test('exec', async () => {
   const sandpiper = Sandpiper.forTest();
   await sandpiper.ok(['boot', '--provider', 'local', '--name', 'box']);
   const env = { ...process.env, SANDPIPER_HOME: sandpiper.home };
-  const node = (...args) => () => timed(() => execFileSync(process.execPath, args, { env, stdio: 'ignore' }));
-  const samples = await interleaved(21, { ours: node(path.join(DIST, 'cli.js'), 'exec', 'box', '--', 'true'), node: node('-e', '0') });
-  record({ work: '`sandpiper exec NAME -- true`, `local`', samples: samples.ours, peer: { name: '`node -e 0`', samples: samples.node }, atMost: 2.5 });
+  const node =
+    (...args) =>
+    () =>
+      timed(() => execFileSync(process.execPath, args, { env, stdio: 'ignore' }));
+  const samples = await interleaved(21, {
+    ours: node(path.join(DIST, 'cli.js'), 'exec', 'box', '--', 'true'),
+    node: node('-e', '0'),
+  });
+  record({
+    work: '`sandpiper exec NAME -- true`, `local`',
+    samples: samples.ours,
+    peer: { name: '`node -e 0`', samples: samples.node },
+    atMost: 2.5,
+  });
 });

@@ -26,11 +26,20 @@ function timeUntil(window, keys: string, pattern: RegExp) {
 }
 
 test('terminal and activation', async () => {
-  const { window, home } = await openVSCode({ files: { readme: '' }, settings: { 'sandpiper.defaultProvider': 'local' } });
+  const { window, home } = await openVSCode({
+    files: { readme: '' },
+    settings: { 'sandpiper.defaultProvider': 'local' },
+  });
   await window.runCommand('Developer: Show Running Extensions');
-  const activation = await window.page.locator('.runtime-extensions-editor .monaco-list-row', { hasText: 'Sandpiper' }).locator('.activation-time').innerText();
+  const activation = await window.page
+    .locator('.runtime-extensions-editor .monaco-list-row', { hasText: 'Sandpiper' })
+    .locator('.activation-time')
+    .innerText();
   expect(existsSync(path.join(home, 'run')) ? readdirSync(path.join(home, 'run')) : []).toEqual([]);
-  record({ work: 'Activation, as VS Code reports it, starting no service', samples: [Number(/(\d+)ms/.exec(activation)[1])] });
+  record({
+    work: 'Activation, as VS Code reports it, starting no service',
+    samples: [Number(/(\d+)ms/.exec(activation)[1])],
+  });
 
   const PROMPT = /ready> ?$/;
   for (const command of ['Terminal: Create New Terminal', 'Sandpiper: Boot Sandbox']) {
@@ -44,13 +53,33 @@ test('terminal and activation', async () => {
   }
   // There are two terminals, so each measurement first moves to the other.
   const inTurn = (rounds, measure) => {
-    const next = async (round) => (await window.runCommand('Terminal: Focus Next Terminal Group'), await delay(500), measure(round));
+    const next = async (round) => (
+      await window.runCommand('Terminal: Focus Next Terminal Group'),
+      await delay(500),
+      measure(round)
+    );
     return interleaved(rounds, { builtIn: next, ours: next });
   };
-  const row = (work, { ours, builtIn }, atMost) => record({ work, samples: ours.flat(), peer: { name: 'the built-in terminal', samples: builtIn.flat() }, atMost });
+  const row = (work, { ours, builtIn }, atMost) =>
+    record({
+      work,
+      samples: ours.flat(),
+      peer: { name: 'the built-in terminal', samples: builtIn.flat() },
+      atMost,
+    });
 
   const line = 'x'.repeat(79);
-  row('20 MB of terminal output, `local`', await inTurn(ROUNDS, (round) => timeUntil(window, `yes ${line} | head -c 20000000; echo end$((${round}+1))\r`, new RegExp(`end${round + 1}\\n`))), 1);
+  row(
+    '20 MB of terminal output, `local`',
+    await inTurn(ROUNDS, (round) =>
+      timeUntil(
+        window,
+        `yes ${line} | head -c 20000000; echo end$((${round}+1))\r`,
+        new RegExp(`end${round + 1}\\n`),
+      ),
+    ),
+    1,
+  );
   const interrupt = async () => {
     await timeUntil(window, `yes ${line}\r`, /^x+\n/);
     await delay(1500);
@@ -59,7 +88,8 @@ test('terminal and activation', async () => {
   row('Ctrl-C to a prompt under a flood', await inTurn(ROUNDS + 2, interrupt), 1.5);
   const echo = async () => {
     const samples = [];
-    for (const key of 'abcdefghijklmno') samples.push((await delay(60), await timeUntil(window, key, new RegExp(`${key}$`))));
+    for (const key of 'abcdefghijklmno')
+      samples.push((await delay(60), await timeUntil(window, key, new RegExp(`${key}$`))));
     await timeUntil(window, '\x03', PROMPT);
     return samples;
   };

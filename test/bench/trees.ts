@@ -32,9 +32,16 @@ export function unison(one: string, other: string, archives: string) {
 }
 
 /** Times the first pass alone: the sandbox boots on an empty folder, which the tree is then moved into. */
-export async function firstSync(client, tree: string, files: number, request, afterwards?: (name: string) => Promise<unknown>) {
+export async function firstSync(
+  client,
+  tree: string,
+  files: number,
+  request,
+  afterwards?: (name: string) => Promise<unknown>,
+) {
   const folder = temporaryFolder();
-  const move = (from, to) => readdirSync(from).forEach((name) => renameSync(path.join(from, name), path.join(to, name)));
+  const move = (from, to) =>
+    readdirSync(from).forEach((name) => renameSync(path.join(from, name), path.join(to, name)));
   const { name } = await client.call.boot({ ...request, sync: { folder, watch: false } });
   move(tree, folder);
   flushDisks();

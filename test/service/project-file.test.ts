@@ -11,7 +11,10 @@ const LOCAL = ['--provider', 'local'];
 test("a folder's set-up runs inside, once, under its stricter mode", async () => {
   const folder = project({ syncMode: 'review', setup: 'echo preparing; echo x >> prepared' });
   const boot = ['boot', ...LOCAL, '--name', 'box', '--sync', folder];
-  expect(await sandpiper.run(boot)).toMatchObject({ stdout: 'Created box\n', stderr: expect.stringContaining('preparing\n') });
+  expect(await sandpiper.run(boot)).toMatchObject({
+    stdout: 'Created box\n',
+    stderr: expect.stringContaining('preparing\n'),
+  });
   await sandpiper.run(boot);
   expect(await sandpiper.sh('box', 'cat prepared')).toBe('x\n');
   expect(Object.keys(readFiles(folder))).toEqual(['.sandpiper.json']);
@@ -26,5 +29,9 @@ test('its set-up never runs without isolation', async () => {
 test("it cannot choose the provider without the user's word, nor the VM's image", async () => {
   const cwd = project({ provider: 'local', image: '/nowhere' });
   const result = await sandpiper.run(['run', '--', 'uname', '-m'], { cwd });
-  expect(result).toMatchObject({ code: 0, stdout: 'i686\n', stderr: expect.stringContaining('pass --provider') });
+  expect(result).toMatchObject({
+    code: 0,
+    stdout: 'i686\n',
+    stderr: expect.stringContaining('pass --provider'),
+  });
 });

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { PROJECT_FILE, readProject, stricterMode, type Project } from '../../client/project-file';
 import { SandpiperError } from '../../sandbox/errors';
 import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
 import type { BootChoice } from '../booter';
@@ -7,6 +8,7 @@ import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
 import type { Settings } from '../settings';
 import { cancelled } from './pick';
+import { askForRequiredOption } from './required-option';
 import { orderedOffers, type Offer } from './variants';
 
 type Row = vscode.QuickPickItem & { offer: Offer };
@@ -19,8 +21,9 @@ export async function pickBoot(
   settings: Settings,
   folder: vscode.WorkspaceFolder | undefined,
 ): Promise<BootChoice> {
+  const project = folder ? readProject(folder.uri.fsPath) : {};
   const picker = vscode.window.createQuickPick<Row>();
-  let mode = settings.syncMode;
+  let mode = stricterMode(settings.syncMode, project);
   const showMode = () => {
     const next = SYNC_MODES[(SYNC_MODES.indexOf(mode) + 1) % SYNC_MODES.length] ?? mode;
     picker.placeholder = `It gets a copy of ${plain(folder?.name ?? '')}, and ${MODE_TEXTS[mode]}`;
@@ -42,7 +45,7 @@ export async function pickBoot(
 
   try {
     const { provider, options } = await new Promise<Offer>((resolve, reject) => {
-      const loading = rows(link, settings).then((items) => {
+      const loading = rows(link, settings, project).then((items) => {
         picker.items = items;
         picker.busy = false;
         return items;
@@ -56,13 +59,16 @@ export async function pickBoot(
       });
       picker.show();
     });
-    return { provider, options, folder, mode };
+    const info = (await (await link.client()).call.providers()).filter(({ id }) => id === provider);
+    const required =
+      info[0] && (await askForRequiredOption(info[0], settings.providerDefaults(provider), project, folder));
+    return { provider, options: { ...options, ...required }, folder, mode };
   } finally {
     picker.dispose();
   }
 }
 
-async function rows(link: ServiceLink, settings: Settings): Promise<Row[]> {
+async function rows(link: ServiceLink, settings: Settings, project: Project): Promise<Row[]> {
   const providers = (await (await link.client()).call.providers()).filter(
     ({ id }) => !settings.isDisabled(id),
   );
@@ -75,7 +81,13 @@ async function rows(link: ServiceLink, settings: Settings): Promise<Row[]> {
   return orderedOffers(providers, settings.defaultProvider, (id) => settings.providerDefaults(id)).map(
     (offer) => ({
       label: plain(offer.label),
-      description: offer.isolated ? offer.provider : `${offer.provider} · not isolated`,
+      description: [
+        offer.provider,
+        !offer.isolated && 'not isolated',
+        offer.provider === project.provider && `suggested by ${PROJECT_FILE}`,
+      ]
+        .filter(Boolean)
+        .join(' · '),
       detail: plain(offer.isolated ? offer.description : `${offer.description} (${offer.isolation})`),
       iconPath: new vscode.ThemeIcon(offer.isolated ? 'shield' : 'warning'),
       offer,

@@ -1,13 +1,14 @@
 import type * as vscode from 'vscode';
 import * as z from 'zod';
 import type { SandboxInfo } from '../../client/api';
+import { PROJECT_FILE, readProject } from '../../client/project-file';
 import { hasCode, SandpiperError } from '../../sandbox/errors';
 import { firstIssue } from '../../sandbox/stored';
 import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
 import type { BootChoice, Booter } from '../booter';
 import { MODE_TEXTS } from '../describe';
 import type { Keys } from '../keys';
-import { inBackground, notify } from '../messages';
+import { notify, reportError } from '../messages';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
 import type { Settings } from '../settings';
@@ -31,11 +32,14 @@ export function bootCommands(
   const pickKeyed = (argument: unknown) =>
     pickProvider(link, settings, argument, 'set a key for', ({ keyVariable }) => keyVariable !== undefined);
 
+  const setKey = async (argument: unknown) => askForKey(link, settings, keys, await pickKeyed(argument));
+
   /** A first use of a cloud asks for its key, and goes on. */
   async function withKey<T>(provider: string | undefined, work: () => Promise<T>): Promise<T> {
     return work().catch(async (error: unknown) => {
       if (!hasCode(error, 'needs-key')) throw error;
-      if (!(await askForKey(link, settings, keys, await pickKeyed(provider)))) throw cancelled();
+      const keyed = await pickKeyed(provider).catch(() => Promise.reject(error as Error));
+      if (!(await askForKey(link, settings, keys, keyed))) throw cancelled();
       return work();
     });
   }
@@ -44,6 +48,7 @@ export function bootCommands(
     await link.client();
     const earlier = new Set(link.sandboxes.map(({ identity }) => identity));
     let opened: string | undefined;
+    let terminal: Promise<vscode.Terminal | undefined> | undefined;
     // A large folder takes a while to copy in, and the terminal need not wait for that.
     const listener = link.onDidChangeState(() => {
       opened = link.sandboxes.find(
@@ -52,12 +57,23 @@ export function bootCommands(
       const name = opened;
       if (name === undefined) return;
       listener.dispose();
-      inBackground(() => terminals.open(name));
+      terminal = terminals.open(name);
+      terminal.catch(reportError);
     });
     const name = await withKey(choice.provider, () => booter.boot(choice)).finally(
       () => void listener.dispose(),
     );
-    if (name !== opened) await terminals.open(name);
+    const shown = await (name === opened ? terminal : terminals.open(name));
+    const booted = link.sandbox(name);
+    const setup = choice.folder && readProject(choice.folder.uri.fsPath).setup;
+    if (setup && booted && !earlier.has(booted.identity)) {
+      if (booted.isolated) shown?.sendText(setup);
+      else
+        notify(
+          'warning',
+          `The set-up command of ${PROJECT_FILE} was not run, because ${name} is not isolated.`,
+        );
+    }
     return name;
   }
 
@@ -91,7 +107,8 @@ export function bootCommands(
       return boot({ provider, adopt: id, folder: await folderForAdopted(settings.syncMode) });
     },
 
-    setKey: async (argument) => askForKey(link, settings, keys, await pickKeyed(argument)),
+    setKey,
+    setE2bKey: () => setKey('e2b'),
   };
 }
 

@@ -36,9 +36,13 @@ export class Terminals extends Owner {
     );
   }
 
-  async open(sandbox: string): Promise<void> {
-    if (wouldAskForTrust() && !(await allowTerminals())) return;
-    vscode.window.createTerminal(this.options(sandbox, { findSandbox: async () => sandbox })).show();
+  async open(sandbox: string): Promise<vscode.Terminal | undefined> {
+    if (wouldAskForTrust() && !(await allowTerminals())) return undefined;
+    const terminal = vscode.window.createTerminal(
+      this.options(sandbox, { findSandbox: async () => sandbox }),
+    );
+    terminal.show();
+    return terminal;
   }
 
   /** Reveals one of the service's terminals, whichever window or command line opened it. */

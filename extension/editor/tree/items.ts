@@ -57,6 +57,31 @@ function rowOf(node: Node): Row {
         contextValue: 'terminal',
         command: { title: 'Show Terminal', command: 'sandpiper.showTerminal', arguments: [node] },
       };
+    case 'network':
+      return {
+        label: 'Network',
+        description: 'by permission',
+        look: { icon: 'globe' },
+        command: { title: 'Network List', command: 'sandpiper.network', arguments: [node] },
+      };
+    case 'port':
+      return {
+        id: `${node.port.port}`,
+        label: `Port ${node.port.port}`,
+        description: [node.port.url ?? 'not forwarded', ...(node.port.listening ? [] : ['no server'])].join(
+          ' · ',
+        ),
+        look: { icon: 'plug' },
+        contextValue: node.port.url ? 'port forwarded' : 'port',
+      };
+    case 'checkpoint':
+      return {
+        id: node.checkpoint.label,
+        label: node.checkpoint.label,
+        description: new Date(node.checkpoint.createdAt).toLocaleString(),
+        look: { icon: 'bookmark' },
+        contextValue: 'checkpoint',
+      };
     case 'folder':
     case 'file':
       return node.path === ''
@@ -105,6 +130,10 @@ function sandboxRow(sandbox: SandboxInfo): Row {
     synced: sandbox.sync,
     pausable: canPause(sandbox),
     resumable: canResume(sandbox),
+    checkpointable: isUsable(sandbox) && sandbox.capabilities.checkpoint.available,
+    forwardable: isUsable(sandbox) && sandbox.capabilities.ports.available,
+    searchable: isUsable(sandbox) && sandbox.capabilities.search.available,
+    committable: isUsable(sandbox) && sandbox.sync && sandbox.capabilities.git.available,
     needsKey: sandbox.state === 'needs-key',
   };
   return {

@@ -1,11 +1,15 @@
 // The rows of the Sandboxes tree. They are also what its menus pass to commands.
 import type { SandboxInfo, TerminalInfo, Tombstone } from '../../client/api';
+import type { CheckpointInfo, PortInfo } from '../../client/work-api';
 import type { Capability } from '../../sandbox/capabilities';
 
 export type Node =
   | ({ sandbox: SandboxInfo } & (
       | { kind: 'sandbox' | 'sync' | 'details' | 'isolation' | 'transport' }
       | { kind: 'capability'; capability: Capability }
+      | { kind: 'network' }
+      | { kind: 'port'; port: PortInfo }
+      | { kind: 'checkpoint'; checkpoint: CheckpointInfo }
       | { kind: 'terminal'; terminal: TerminalInfo }
       | { kind: 'folder' | 'file'; path: string }
       | { kind: 'note'; id: string; text: string }

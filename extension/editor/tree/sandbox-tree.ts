@@ -125,6 +125,9 @@ function childrenOf(sandbox: SandboxInfo): Node[] {
     ...detail,
     { kind: 'sync', sandbox },
     ...sandbox.terminals.map((terminal): Node => ({ kind: 'terminal', sandbox, terminal })),
+    ...sandbox.ports.map((port): Node => ({ kind: 'port', sandbox, port })),
+    ...sandbox.checkpoints.map((checkpoint): Node => ({ kind: 'checkpoint', sandbox, checkpoint })),
+    ...(sandbox.capabilities.network.available ? [{ kind: 'network', sandbox } as const] : []),
     { kind: 'folder', sandbox, path: '' },
     { kind: 'details', sandbox },
   ];

@@ -102,7 +102,10 @@ class Destruction {
       throw new SandpiperError('failed', messageOf(error) + unrestored, { cause: error });
     }
     await forget(this.registry, sandbox);
-    return { outcome: !candidate ? 'absent' : this.detaches || keepsFiles(sandbox) ? 'detached' : 'destroyed', losses };
+    return {
+      outcome: !candidate ? 'absent' : this.detaches || keepsFiles(sandbox) ? 'detached' : 'destroyed',
+      losses,
+    };
   }
 
   private async quiesceAndSync(): Promise<Loss[]> {

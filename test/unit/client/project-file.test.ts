@@ -1,6 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { devContainerImage, PROJECT_KEYS, projectOptions, readProject, stricterMode } from '../../../extension/client/project-file';
+import {
+  devContainerImage,
+  PROJECT_KEYS,
+  projectOptions,
+  readProject,
+  stricterMode,
+} from '../../../extension/client/project-file';
 import { temporaryFolder } from '../../support/folders';
 
 const read = (content) => readProject(temporaryFolder({ '.sandpiper.json': content }));
@@ -49,6 +55,8 @@ test("a dev container's image is found, and a fault in that file is passed over"
 });
 
 test('the schema has the same keys', () => {
-  const schema = JSON.parse(readFileSync(new URL('../../../media/project.schema.json', import.meta.url), 'utf8'));
+  const schema = JSON.parse(
+    readFileSync(new URL('../../../media/project.schema.json', import.meta.url), 'utf8'),
+  );
   expect(Object.keys(schema.properties)).toEqual(['$schema', ...PROJECT_KEYS]);
 });

@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { createE2bProvider } from '../../../extension/providers/e2b/provider';
-import { createV86Provider } from '../../../extension/providers/v86/provider';
 import { CAPABILITIES } from '../../../extension/sandbox/capabilities';
 import { SYNC_MODES } from '../../../extension/sandbox/sync';
+import { PROVIDERS } from '../../../extension/service/providers';
 import { DEFAULT_LIMITS } from '../../../extension/sync/limits';
 import { capabilities, contributes } from '../../../package.json';
 
@@ -69,7 +68,7 @@ it("has sync's own limits as its defaults", () => {
   }).toEqual(DEFAULT_LIMITS);
 });
 
-it.each([createV86Provider, createE2bProvider])(
+it.each(Object.values(PROVIDERS))(
   "has settings whose defaults are the provider's own",
   (create) => {
     const provider = create({ folder: '', bundles: '', environment: () => ({}) });

@@ -15,7 +15,9 @@ test("the docs' table is what the providers declare", async () => {
     row(['', ...providers.map(({ id }) => `\`${id}\``)]),
     `${'|---'.repeat(providers.length + 1)}|`,
     row(['Isolation', ...traits.map(({ isolation }) => isolation)]),
-    ...CAPABILITIES.map((name) => row([`\`${name}\``, ...traits.map((one) => (offeredCapabilities(one).includes(name) ? 'yes' : 'no'))])),
+    ...CAPABILITIES.map((name) =>
+      row([`\`${name}\``, ...traits.map((one) => (offeredCapabilities(one).includes(name) ? 'yes' : 'no'))]),
+    ),
   ].join('\n');
   expect(providers.map(({ id }) => id)).toEqual(Object.keys(PROVIDERS));
   expect(readFileSync(new URL('../../../docs/providers.md', import.meta.url), 'utf8')).toContain(table);

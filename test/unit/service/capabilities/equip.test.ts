@@ -30,9 +30,12 @@ describe('the probe', () => {
     await expect.poll(() => sandbox.running.size).toBe(0);
   });
 
-  test('finds no git among BusyBox\'s tools, and says so', async () => {
+  test("finds no git among BusyBox's tools, and says so", async () => {
     const { missing, capabilities } = await equipped({ tools: 'busybox' });
-    expect([missing, capabilities.git.reason]).toEqual([['git'], expect.stringContaining('git is not installed')]);
+    expect([missing, capabilities.git.reason]).toEqual([
+      ['git'],
+      expect.stringContaining('git is not installed'),
+    ]);
   });
 
   const broken = {

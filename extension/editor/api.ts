@@ -1,0 +1,68 @@
+import { SandpiperError } from '../sandbox/errors';
+import type { Booter } from './booter';
+import type { SandpiperApi } from './public-api';
+import type { ServiceLink } from './service-link';
+import type { Terminals } from './terminal/terminals';
+import { currentFolder, localFolders } from './workspace';
+
+const MOST_OUTPUT_BYTES = 64 * 2 ** 20;
+
+export function createApi(link: ServiceLink, booter: Booter, terminals: Terminals): SandpiperApi {
+  return {
+    async list() {
+      await link.refresh();
+      return link.sandboxes.map(({ name, provider, state, isolated, sync }) => ({
+        name,
+        provider,
+        state,
+        isolated,
+        folder: sync?.folder,
+      }));
+    },
+
+    async boot({ name, provider, mode, folder: path } = {}) {
+      const folder =
+        path === undefined ? currentFolder() : localFolders().find(({ uri }) => uri.fsPath === path);
+      if (path && !folder)
+        throw new SandpiperError('usage', `${path} is not one of the workspace's folders.`);
+      return booter.boot({ name, provider, mode, folder });
+    },
+
+    async run(name, argv, { input, signal, cwd, env, timeoutSeconds } = {}) {
+      const output = { stdout: [] as Uint8Array[], stderr: [] as Uint8Array[] };
+      const flood = new AbortController();
+      let bytes = 0;
+      const command = (await link.client()).exec(
+        { name, argv, cwd, env, timeoutSeconds },
+        {
+          signal: AbortSignal.any([flood.signal, ...(signal ? [signal] : [])]),
+          onOutput(data, stream) {
+            if ((bytes += data.length) <= MOST_OUTPUT_BYTES) output[stream].push(data);
+            else
+              flood.abort(
+                new SandpiperError('refused', 'The command printed more than 64 MB, and was ended.'),
+              );
+          },
+        },
+      );
+      void command.write(input ?? new Uint8Array());
+      void command.endInput();
+      const { code } = await command.result;
+      flood.signal.throwIfAborted();
+      return { code, stdout: Buffer.concat(output.stdout), stderr: Buffer.concat(output.stderr) };
+    },
+
+    async openTerminal(name) {
+      await link.refresh();
+      if (!link.sandbox(name)) throw new SandpiperError('not-found', `There is no sandbox named ${name}.`);
+      await terminals.open(name);
+    },
+
+    async destroy(name, { force } = {}) {
+      const { outcome, losses } = await (await link.client()).call.destroy(name, { force });
+      if (outcome !== 'would-lose') return;
+      const lost = losses.filter(({ blocking }) => blocking).map(({ summary }) => summary);
+      throw new SandpiperError('refused', `Destroying ${name} would lose work: ${lost.join('; ')}.`);
+    },
+  };
+}

@@ -1,0 +1,11 @@
+import type { SandboxInfo } from '../../client/api';
+import type { Capability } from '../../sandbox/capabilities';
+import { pickSandbox } from '../commands/pick';
+import { isUsable } from '../describe';
+import type { ServiceLink } from '../service-link';
+
+/** The sandbox that a command is about, of those that can do what it needs. */
+export function pickCapable(link: ServiceLink, argument: unknown, capability: Capability, purpose: string) {
+  const suits = (sandbox: SandboxInfo) => isUsable(sandbox) && sandbox.capabilities[capability].available;
+  return pickSandbox(link, argument, { purpose, suits });
+}

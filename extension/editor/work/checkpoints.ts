@@ -1,0 +1,112 @@
+import * as vscode from 'vscode';
+import type { SandboxInfo } from '../../client/api';
+import { SandpiperError } from '../../sandbox/errors';
+import { count } from '../../sandbox/text';
+import type { Commands } from '../commands/command';
+import { cancelled, pick } from '../commands/pick';
+import { confirm, flash, notify } from '../messages';
+import { plain } from '../plain-text';
+import type { ServiceLink } from '../service-link';
+import { isNode } from '../tree/nodes';
+import { pickCapable } from './capable';
+
+export function checkpointCommands(link: ServiceLink): Commands {
+  return {
+    async checkpoint(argument) {
+      const { name, checkpoints } = await pickCapable(link, argument, 'checkpoint', 'save a checkpoint of');
+      const label = await askForName(
+        `Checkpoint of ${name}`,
+        'checkpoint ',
+        checkpoints.map((one) => one.label),
+      );
+      await link.run(`Saving a checkpoint of ${name}`, (service, task) =>
+        service.checkpoint(name, label, task),
+      );
+      flash(`Saved "${label}"`);
+    },
+
+    async rollback(argument) {
+      const sandbox = await pickCapable(link, argument, 'checkpoint', 'roll back');
+      const { name } = sandbox;
+      const label = labelOf(argument) ?? (await pickCheckpoint(sandbox));
+      const details = [
+        'Its files and programs return to that moment. What exists only in the sandbox and is newer is lost.',
+      ];
+      if (sandbox.sync)
+        details.push('Your folder stays as it is, and you choose which side to keep afterwards.');
+      if (!(await confirm(`Roll ${name} back to "${label}"?`, details, 'Roll Back'))) return;
+
+      const report = await link.run(`Rolling ${name} back`, (service, task) =>
+        service.rollback(name, label, task),
+      );
+      if (!report?.pending.length) return flash(`Rolled back to "${label}"`);
+      const decisions = report.pending.map(({ path, version }) => ({ path, version }));
+      notify(
+        'info',
+        `${name} now differs from your folder in ${count(decisions.length, 'file')}. Which side should be kept?`,
+        {
+          'Keep My Folder': () =>
+            link.run(`Updating ${name}`, (service) => service.decide(name, 'local', decisions)),
+          'Choose for Each': () => vscode.commands.executeCommand('sandpiper.showChanges', name),
+        },
+      );
+    },
+
+    async removeCheckpoint(node) {
+      if (!isNode(node) || node.kind !== 'checkpoint') return;
+      const { sandbox, checkpoint } = node;
+      if (
+        !(await confirm(
+          `Delete the checkpoint "${checkpoint.label}"?`,
+          ['The sandbox stays as it is.'],
+          'Delete',
+        ))
+      )
+        return;
+      await link.run('Deleting the checkpoint', (service) =>
+        service.removeCheckpoint(sandbox.name, checkpoint.label),
+      );
+    },
+
+    async fork(argument) {
+      const { name } = await pickCapable(link, argument, 'checkpoint', 'fork');
+      const copy = await askForName(
+        `Name of the copy of ${name}`,
+        `${name}-fork-`,
+        link.sandboxes.map((one) => one.name),
+      );
+      await link.run(`Forking ${name}`, (service, task) => service.fork(name, copy, labelOf(argument), task));
+      notify('info', `${copy} is a copy of ${name}, with no synced folder.`, {
+        'Open Terminal': () => vscode.commands.executeCommand('sandpiper.openTerminal', copy),
+      });
+    },
+  };
+}
+
+function labelOf(argument: unknown): string | undefined {
+  return isNode(argument) && argument.kind === 'checkpoint' ? argument.checkpoint.label : undefined;
+}
+
+async function pickCheckpoint({ name, checkpoints }: SandboxInfo): Promise<string> {
+  if (checkpoints.length === 0)
+    throw new SandpiperError('not-found', `${name} has no checkpoint. Use Save Checkpoint first.`);
+  const rows = checkpoints.toReversed().map((checkpoint) => ({
+    label: plain(checkpoint.label),
+    description: new Date(checkpoint.createdAt).toLocaleString(),
+    checkpoint,
+  }));
+  return (await pick(rows, 'The checkpoint to return to')).checkpoint.label;
+}
+
+/** Suggests the prefix with the first free number, so that Enter is enough. */
+async function askForName(title: string, prefix: string, taken: string[]): Promise<string> {
+  let number = 1;
+  while (taken.includes(prefix + number)) number++;
+  const typed = await vscode.window.showInputBox({
+    title,
+    value: prefix + number,
+    validateInput: (text) => (taken.includes(text.trim()) ? 'That is taken.' : undefined),
+  });
+  if (!typed?.trim()) throw cancelled();
+  return typed.trim();
+}

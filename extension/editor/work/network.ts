@@ -1,0 +1,51 @@
+import * as vscode from 'vscode';
+import type { Commands } from '../commands/command';
+import { pick } from '../commands/pick';
+import { flash } from '../messages';
+import { plain } from '../plain-text';
+import type { ServiceLink } from '../service-link';
+import { pickCapable } from './capable';
+
+export function networkCommands(link: ServiceLink): Commands {
+  return {
+    async network(argument) {
+      const { name } = await pickCapable(link, argument, 'network', 'change the network list of');
+      const { call } = await link.client();
+      const { allowed, attempts } = await call.network(name);
+      const blocked = new Set(
+        attempts.filter(({ outcome }) => outcome === 'blocked').map(({ target }) => target),
+      );
+      const allow = async (host: string | undefined) => {
+        if (!host) return;
+        await call.allowHosts(name, [host]);
+        flash(`${name} may reach ${host}`);
+      };
+      const prompt = 'A host, *.example.com or an address. Add :PORT unless it is 80 or 443.';
+      const row = (icon: string, label: string, description: string, run: () => unknown) => ({
+        label: plain(label),
+        description,
+        iconPath: new vscode.ThemeIcon(icon),
+        run,
+      });
+      const rows = [
+        row('add', 'Allow a host…', '', async () =>
+          allow(await vscode.window.showInputBox({ title: `Allow a host for ${name}`, prompt })),
+        ),
+        ...[...blocked]
+          .reverse()
+          .filter((host) => !allowed.includes(host))
+          .map((host) => row('circle-slash', host, 'was blocked: choose to allow it', () => allow(host))),
+        ...allowed.map((host) =>
+          row('check', host, 'allowed: choose to take it off the list', async () => {
+            await call.revokeHosts(name, [host]);
+            flash(`${name} may no longer reach ${host}`);
+          }),
+        ),
+        row('output', 'Show every attempt', 'in the log', () =>
+          vscode.commands.executeCommand('sandpiper.showLog', name),
+        ),
+      ];
+      await (await pick(rows, `What ${name} may reach`)).run();
+    },
+  };
+}

@@ -1,0 +1,71 @@
+import * as vscode from 'vscode';
+import type { Commands } from '../commands/command';
+import { cancelled, pick } from '../commands/pick';
+import { notify } from '../messages';
+import type { ServiceLink } from '../service-link';
+import { isNode } from '../tree/nodes';
+import { belongsToWindow } from '../workspace';
+import { pickCapable } from './capable';
+
+/** A program that opens many ports at once is not offered port by port. The tree lists them all. */
+const OFFERS_AT_ONCE = 3;
+
+/** Offers each server that starts in one of this window's sandboxes, once. */
+export function offerNewPorts(link: ServiceLink): vscode.Disposable {
+  const offered = new Set<string>();
+  return link.onDidChangeState(() => {
+    for (const { identity, name, ports } of link.sandboxes.filter(belongsToWindow)) {
+      const fresh = ports.filter(
+        ({ port, listening, url }) => listening && !url && !offered.has(`${identity}:${port}`),
+      );
+      for (const { port } of fresh) offered.add(`${identity}:${port}`);
+      for (const { port } of fresh.slice(0, OFFERS_AT_ONCE)) {
+        notify('info', `A server is listening on port ${port} in ${name}.`, {
+          'Open in Browser': () => open(link, name, port),
+        });
+      }
+    }
+  });
+}
+
+export function portCommands(link: ServiceLink): Commands {
+  return {
+    async openPort(argument) {
+      if (isNode(argument) && argument.kind === 'port')
+        return open(link, argument.sandbox.name, argument.port.port);
+      const { name } = await pickCapable(link, argument, 'ports', 'open a port of');
+      const known = (await (await link.client()).call.ports(name)).map(({ port, url }) => ({
+        label: `${port}`,
+        description: url,
+        port,
+      }));
+      const other = { label: 'Another port…', port: undefined };
+      const { port } = known.length ? await pick([...known, other], `The port of ${name} to open`) : other;
+      return open(link, name, port ?? (await askForPort(name)));
+    },
+
+    async closePort(node) {
+      if (isNode(node) && node.kind === 'port')
+        await (await link.client()).call.closePort(node.sandbox.name, node.port.port);
+    },
+  };
+}
+
+async function askForPort(name: string): Promise<number> {
+  const typed = await vscode.window.showInputBox({
+    title: `The port of ${name} to open`,
+    validateInput: (text) =>
+      /^[1-9]\d*$/.test(text.trim()) && Number(text) <= 65535 ? undefined : 'A port is from 1 to 65535.',
+  });
+  if (typed === undefined) throw cancelled();
+  return Number(typed);
+}
+
+async function open(link: ServiceLink, name: string, port: number): Promise<void> {
+  const { url, audience } = await (await link.client()).call.forwardPort(name, port);
+  notify('info', `Port ${port} of ${name} is at ${url} . ${audience}`, {
+    'Copy Address': () => vscode.env.clipboard.writeText(url),
+  });
+  // This also tunnels to a remote extension host's loopback.
+  await vscode.env.openExternal(vscode.Uri.parse(url));
+}

@@ -1,0 +1,104 @@
+import { expect, it } from 'vitest';
+import { readFiles } from '../../support/folders';
+import { startAgent } from '../../support/mcp';
+import { useVSCode } from '../../support/vscode';
+
+const code = useVSCode(
+  {
+    files: {
+      'src/notes.txt': 'first\na needle here\n',
+      '.sandpiper.json': '{ "setup": "echo set-up-$((1+1))" } // in the first terminal',
+    },
+  },
+  async ({ window }) => {
+    await window.runCommand('Sandpiper: Boot Sandbox');
+    await window.quickInput.acceptWhenOffered('Linux VM');
+    await window.terminal.waitFor('set-up-2');
+    await window.showView('Sandpiper');
+  },
+);
+
+it('asks about a blocked host, and lists it afterwards', async () => {
+  const { terminal, notifications, quickInput, tree } = code.window;
+  // It is denied, so it is never looked up.
+  await terminal.run('curl -s unknown.invalid');
+  await notifications.waitFor('project wants to reach unknown.invalid');
+  await code.window.screenshot('network prompt');
+  await notifications.choose('wants to reach', 'Deny');
+  await terminal.waitFor("not on this sandbox's network list");
+
+  await tree.click('Network');
+  await quickInput.row('unknown.invalid').waitFor();
+  await code.window.screenshot('network list');
+  await quickInput.pick('Allow a host…');
+  await quickInput.answer('Allow a host', 'Listed.invalid');
+  await expect
+    .poll(async () => (await code.cli('network', 'project')).stdout)
+    .toContain('Allowed: listed.invalid');
+});
+
+it('offers a server that starts, which then serves a page to this computer', async () => {
+  const { terminal, notifications, tree } = code.window;
+  await terminal.run('python3 -m http.server 8124');
+  await notifications.waitFor('listening on port 8124');
+  const url = (await code.cli('forward', 'project', '8124')).stdout.trim();
+  expect(await (await fetch(`${url}/src/notes.txt`)).text()).toContain('needle');
+  await expect.poll(() => tree.rows()).toContain(`Port 8124 ${url}`);
+  await code.window.screenshot('port');
+  await terminal.press('Control+C');
+  await tree.act('Port 8124', 'Stop Forwarding');
+  await tree.item('Port 8124').waitFor({ state: 'detached' });
+});
+
+it('finds a file and a line inside the sandbox', async () => {
+  const { window } = code;
+  await window.runCommand('Sandpiper: Go to File');
+  await window.quickInput.pick('notes.txt');
+  await expect.poll(() => window.editor.uri()).toBe('sandpiper://project/src/notes.txt');
+
+  await window.runCommand('Sandpiper: Find in Files');
+  await window.quickInput.widget.filter({ hasText: 'Find in Files: project' }).waitFor();
+  await window.quickInput.input.fill('/ne+dle/');
+  await window.quickInput.row('a needle here').waitFor();
+  await window.screenshot('find in files');
+  await window.quickInput.input.press('Enter');
+  await window.statusBarItem('Ln 2, Col 1').waitFor();
+});
+
+it('rolls back from the tree, and asks which side to keep', async () => {
+  const { window } = code;
+  const { terminal, tree, notifications } = window;
+  await window.setTheme('light');
+  await window.runCommand('Sandpiper: Save Checkpoint');
+  await window.quickInput.answer('Checkpoint of project', 'before');
+  await tree.item('before').waitFor();
+  await terminal.run('echo later > later.txt');
+  await expect.poll(() => readFiles(code.folder)['later.txt']).toBe('later\n');
+
+  await tree.act('before', 'Roll Back');
+  await window.dialog.choose('Roll Back');
+  await notifications.waitFor('Which side should be kept?');
+  await window.screenshot('rollback');
+  await notifications.choose('Which side', 'Keep My Folder');
+  await expect
+    .poll(async () => (await code.cli('exec', 'project', '--', 'cat', 'later.txt')).stdout)
+    .toBe('later\n');
+});
+
+it("shows an agent's change in Sandbox Changes", async () => {
+  const { use } = await startAgent(code.home, code.folder, '--provider', 'local');
+  await use('boot');
+  await use('write', { path: 'by-agent.sh', content: 'echo ran' });
+  expect(await use('exec', { command: 'sh by-agent.sh' })).toContain('ran');
+  await code.window.showView('Source Control');
+  await code.window.sourceControl.item('by-agent.sh').waitFor();
+  expect(readFiles(code.folder)['by-agent.sh']).toBeUndefined();
+});
+
+it('has a walkthrough', async () => {
+  const { window } = code;
+  await window.runCommand('Welcome: Open Walkthrough...');
+  await window.quickInput.pick('Get Started with Sandpiper');
+  await window.page.locator('.getting-started-step', { hasText: 'Review a change' }).waitFor();
+  await window.screenshot('walkthrough');
+});
