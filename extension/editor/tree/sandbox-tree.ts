@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { FileEvent, SandboxInfo } from '../../client/api';
 import { CAPABILITIES } from '../../sandbox/capabilities';
@@ -17,13 +18,16 @@ const TIME_LEFT_REFRESH_MS = 30_000;
 type Listing = [name: string, type: vscode.FileType][];
 
 export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> {
-  private readonly changed = this.own(new vscode.EventEmitter<void>());
+  private readonly changed = this.own(new vscode.EventEmitter<Node | void>());
   readonly onDidChangeTreeData = this.changed.event;
 
   /** By sandbox and folder. Kept until a change is reported, so that redrawing asks a sandbox nothing. */
   private readonly listings = new Map<string, Map<string, Thenable<Listing>>>();
   /** Looking at the tree starts the service once. One that was stopped on purpose stays stopped. */
   private firstLook: Promise<string> | undefined;
+  /** Sync's status changes all the time, and redrawing more than its row would swallow clicks on the others. */
+  private readonly syncRows = new Map<string, Node & { sandbox: SandboxInfo }>();
+  private drawnApartFromSync: string | undefined;
 
   constructor(private readonly link: ServiceLink) {
     super();
@@ -39,6 +43,7 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
   async refresh(): Promise<void> {
     this.listings.clear();
     await this.link.refresh();
+    this.changed.fire();
   }
 
   getTreeItem(node: Node): vscode.TreeItem {
@@ -51,7 +56,7 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
     const { sandbox } = node;
     switch (node.kind) {
       case 'sandbox':
-        return childrenOf(sandbox);
+        return this.childrenOf(this.link.sandbox(sandbox.name) ?? sandbox);
       case 'details':
         return [
           { kind: 'isolation', sandbox },
@@ -104,7 +109,20 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
     for (const name of this.listings.keys()) {
       if (this.link.sandbox(name)?.state !== 'running') this.listings.delete(name);
     }
-    this.changed.fire();
+    const drawn = JSON.stringify(this.link.state, (key, value: unknown) =>
+      key === 'status' ? undefined : value,
+    );
+    if (drawn !== this.drawnApartFromSync) {
+      this.drawnApartFromSync = drawn;
+      this.syncRows.clear();
+      return this.changed.fire();
+    }
+    for (const [name, row] of this.syncRows) {
+      const sandbox = this.link.sandbox(name);
+      if (!sandbox || isDeepStrictEqual(sandbox.sync, row.sandbox.sync)) continue;
+      row.sandbox = sandbox;
+      this.changed.fire(row);
+    }
   }
 
   private filesChanged(name: string, events: FileEvent[]): void {
@@ -114,23 +132,25 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
       .filter((folder) => listings?.delete(folder));
     if (stale.length > 0) this.changed.fire();
   }
-}
 
-function childrenOf(sandbox: SandboxInfo): Node[] {
-  const detail: Node[] = sandbox.detail
-    ? [{ kind: 'note', sandbox, id: 'detail', text: sandbox.detail }]
-    : [];
-  if (!isUsable(sandbox)) return detail;
-  return [
-    ...detail,
-    { kind: 'sync', sandbox },
-    ...sandbox.terminals.map((terminal): Node => ({ kind: 'terminal', sandbox, terminal })),
-    ...sandbox.ports.map((port): Node => ({ kind: 'port', sandbox, port })),
-    ...sandbox.checkpoints.map((checkpoint): Node => ({ kind: 'checkpoint', sandbox, checkpoint })),
-    ...(sandbox.capabilities.network.available ? [{ kind: 'network', sandbox } as const] : []),
-    { kind: 'folder', sandbox, path: '' },
-    { kind: 'details', sandbox },
-  ];
+  private childrenOf(sandbox: SandboxInfo): Node[] {
+    const detail: Node[] = sandbox.detail
+      ? [{ kind: 'note', sandbox, id: 'detail', text: sandbox.detail }]
+      : [];
+    if (!isUsable(sandbox)) return detail;
+    const syncRow = { kind: 'sync' as const, sandbox };
+    this.syncRows.set(sandbox.name, syncRow);
+    return [
+      ...detail,
+      syncRow,
+      ...sandbox.terminals.map((terminal): Node => ({ kind: 'terminal', sandbox, terminal })),
+      ...sandbox.ports.map((port): Node => ({ kind: 'port', sandbox, port })),
+      ...sandbox.checkpoints.map((checkpoint): Node => ({ kind: 'checkpoint', sandbox, checkpoint })),
+      ...(sandbox.capabilities.network.available ? [{ kind: 'network', sandbox } as const] : []),
+      { kind: 'folder', sandbox, path: '' },
+      { kind: 'details', sandbox },
+    ];
+  }
 }
 
 function isFolder(type: vscode.FileType): boolean {

@@ -53,8 +53,9 @@ it('boots, syncs, mounts and destroys with the stored key', async () => {
 
   await window.reloadedBy(() => window.runCommand('Sandpiper: Mount Workspace'));
   await window.explorer.expand('project (sandbox)');
-  // The local folder has a file of this name too, above it.
-  await window.page.locator('.explorer-folders-view [role=treeitem]', { hasText: 'loud.txt' }).nth(1).click();
+  // The local folder has a file of this name too, so this is the first one below the mount.
+  const row = (text) => `[role=treeitem]:has-text("${text}")`;
+  await window.page.locator(`.explorer-folders-view ${row('(sandbox)')} ~ ${row('loud.txt')}`).click();
   await editor.waitFor('FROM HOME');
   expect(await editor.uri()).toBe('sandpiper://project/loud.txt');
   await editor.replaceText('through the mount\n');

@@ -41,15 +41,17 @@ it("shows the sandbox's transport, and its files as text", async () => {
 
 it('offers to restore the sandbox when sync halts', async () => {
   await sh('rm -r src');
+  await code.window.tree.item('Sync halted').waitFor();
   expect(await code.window.notifications.item('has halted').innerText()).toContain('Accept 8 Deletions');
   await code.window.notifications.choose('has halted', 'Restore the Sandbox');
   await expect.poll(() => sh('cat src/7.txt')).toBe('7\n');
+  await code.window.tree.item('In sync').waitFor();
   expect(readFiles(code.folder)).toMatchObject(files);
 });
 
 it('does not wake a paused sandbox by showing it', async () => {
   const { tree } = code.window;
-  await tree.act('box', 'Pause');
+  await code.window.runCommand('Sandpiper: Pause Sandbox');
   await expect.poll(() => tree.rows()).toContain('Not shown while it is paused');
   await code.window.runCommand('Sandpiper: Refresh Sandboxes');
   expect(await state()).toBe('paused');
