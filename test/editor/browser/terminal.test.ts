@@ -63,9 +63,12 @@ describe.each([
 
   test('redraws nano after a reload, with its unsaved text and its cursor', async () => {
     const { terminal } = code.window;
-    // VS Code may make the terminal a column narrower. nano then moves its title and drops its message.
+    // VS Code may change the size by a row or a column. nano then moves its title and drops its message.
     const nanoScreen = async () =>
-      (await terminal.text()).replace(/ *\[ Read.*/, '').replace(/ +notes\.txt/, ' notes.txt');
+      (await terminal.text())
+        .replace(/ *\[ Read.*/, '')
+        .replace(/ +notes\.txt/, ' notes.txt')
+        .replace(/\n+/g, '\n');
     await terminal.run('echo "behind nano $((6 * 7))"; nano notes.txt');
     await terminal.waitFor('second line');
     await terminal.press('ArrowDown');
