@@ -35,6 +35,7 @@ export function createDaytonaProvider(context: ProviderContext): Provider {
   return {
     id: 'daytona',
     keyVariable: KEY_VARIABLE,
+    projectOptions: { template: 'snapshot' },
     variants: [
       { label: 'Daytona', description: "In Daytona's cloud, without internet", options: { internet: false } },
       {
