@@ -14,7 +14,7 @@ export const NAME_LABEL = 'sandpiper-name';
 const PATIENCE_MINUTES = 10;
 const POLL_MS = [50, 1000] as const;
 const FAILED = ['error', 'build_failed'];
-const AT_REST = ['started', 'stopped', 'paused', 'archived', ...FAILED];
+const AT_REST = ['started', 'stopped', 'paused', 'archived'];
 
 const Details = z.object({
   id: z.string().min(1),
@@ -42,7 +42,8 @@ function checked<T>(schema: z.ZodType<T>, answer: { data: unknown }): T {
 }
 
 function isAtRest({ state, desiredState }: Details): boolean {
-  return FAILED.includes(state) || (AT_REST.includes(state) && (desiredState ?? state) === state);
+  if (FAILED.includes(state)) return desiredState !== 'destroyed';
+  return AT_REST.includes(state) && (desiredState ?? state) === state;
 }
 
 export class Account {
