@@ -27,6 +27,7 @@ it('adopts a sandbox, and detaches it without deleting it', async () => {
   const { window } = code;
   const foreign = await server.createForeign();
   await window.runCommand('Sandpiper: Adopt Sandbox');
+  await window.quickInput.pick('e2b');
   await window.quickInput.acceptWhenOffered(/base/);
   await window.quickInput.pick('Sync no folder');
   await window.terminal.waitForPrompt();
@@ -47,6 +48,7 @@ it('boots, syncs, mounts and destroys with the stored key', async () => {
   await terminal.waitForPrompt();
   await terminal.run('tr a-z A-Z < notes.txt > loud.txt');
   await expect.poll(() => readFiles(code.folder)['loud.txt']).toBe('FROM HOME\n');
+  await window.showView('Sandpiper');
   await expect
     .poll(() => tree.rows())
     .toContainEqual(expect.stringMatching(/^project running · e2b · \d+ min left/));
