@@ -74,7 +74,7 @@ export class Repository {
   private async *stream(args: string[], input: Readable | string = ''): AsyncIterable<Uint8Array> {
     const { prefix, options } = inertGit(this.folder);
     const child = spawn('git', [...prefix, ...args], options);
-    const ending = Promise.all([once(child, 'close'), text(child.stderr)]);
+    const ending = Promise.all([once(child, 'close') as Promise<[number | null]>, text(child.stderr)]);
     ending.catch(() => undefined);
     child.stdin.on('error', () => undefined); // Its exit code says why it stopped reading.
     if (typeof input === 'string') child.stdin.end(input);

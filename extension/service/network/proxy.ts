@@ -5,7 +5,6 @@ import {
   type IncomingMessage,
   type ServerResponse,
 } from 'node:http';
-import type { Socket } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
 import { messageOf } from '../../sandbox/errors';
 import { Denial, type Gate } from './gate';
@@ -83,7 +82,7 @@ export class HttpProxy {
       if (incoming.socket.destroyed) return void upstream.destroy();
       response.once('close', () => upstream?.destroy());
       const outgoing = request({
-        createConnection: () => upstream as Socket,
+        createConnection: () => upstream,
         method: incoming.method,
         path: path.startsWith('/') ? path : `/${path}`,
         // Another Host would reach another site behind the same address.

@@ -19,8 +19,8 @@ const EXTRA_MODES = new Map([
   [1016, false],
 ]);
 
-// eslint-disable-next-line no-control-regex -- escape sequences are what it looks for
 const UNFINISHED =
+  // eslint-disable-next-line no-control-regex -- escape sequences are what it looks for
   /(?:\x1b[ -/]*|\x1b\[[ -?]*|\x1b[\]P^_X][^\x07\x1b]*\x1b?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/;
 
 export interface ScreenListeners {
