@@ -12,7 +12,7 @@ import { Engine } from './engine';
 import { containerOptions, ENGINE_NAMES } from './options';
 
 /** Which engine has the container. It is stored before the container is made. */
-const FORMAT = { version: 1, schema: z.object({ engine: z.enum(ENGINE_NAMES), store: z.string() }) };
+export const FORMAT = { version: 1, schema: z.object({ engine: z.enum(ENGINE_NAMES), store: z.string() }) };
 const fileOf = (ref: SandboxRef) => path.join(ref.folder, 'container.json');
 
 export function createContainerProvider(context: ProviderContext): Provider {

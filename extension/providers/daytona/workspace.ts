@@ -12,7 +12,7 @@ export interface Workspace {
   path: string;
 }
 
-const FORMAT = { version: 1, schema: z.object({ root: z.string() }) };
+export const FORMAT = { version: 1, schema: z.object({ root: z.string() }) };
 
 /** SCRATCH MAKE-ROOT. The profile gets no hold on the request's output, which a daemon of its would keep open. */
 const LOOK_AROUND = `${SWEEP}

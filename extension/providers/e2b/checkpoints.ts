@@ -9,7 +9,7 @@ import { readStored, writeStored } from '../../sandbox/stored';
 import { Account, isAdopted } from './account';
 import { expired, idOf } from './failures';
 
-const UNWANTED = { version: 1, schema: z.object({ snapshot: z.string(), domain: z.string() }) };
+export const UNWANTED = { version: 1, schema: z.object({ snapshot: z.string(), domain: z.string() }) };
 
 export class Snapshots implements Checkpoints {
   constructor(private readonly context: ProviderContext) {}

@@ -5,7 +5,7 @@ import { readStored, writeStored } from '../../sandbox/stored';
 import { runScript } from './control';
 import type { Link } from './link';
 
-const FORMAT = { version: 1, schema: z.object({ root: z.string() }) };
+export const FORMAT = { version: 1, schema: z.object({ root: z.string() }) };
 const MAKE_ROOT = 'mkdir -p "$HOME/workspace" && cd -P "$HOME/workspace" && printf %s "$PWD"';
 
 /** Made at the first connection only. A root that goes missing later must stay so, for sync to halt at. */

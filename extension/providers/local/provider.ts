@@ -24,7 +24,7 @@ import { prepareLaunch } from './launch';
 
 const Options = z.strictObject({ isolate: z.boolean().default(true) });
 
-const RECORD = { version: 1, schema: z.object({ identity: z.string(), isolated: z.boolean() }) };
+export const RECORD = { version: 1, schema: z.object({ identity: z.string(), isolated: z.boolean() }) };
 
 const CAPABILITIES: readonly Capability[] = [
   'nativeSyncIn',

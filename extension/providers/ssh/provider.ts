@@ -14,7 +14,7 @@ import { detach, isAttached, makeWorkspace } from './folders';
 import { sshOptions } from './options';
 
 /** It is stored before anything is made on the host, and the root is added after. */
-const FORMAT = { version: 1, schema: z.object({ root: z.string().optional() }) };
+export const FORMAT = { version: 1, schema: z.object({ root: z.string().optional() }) };
 const fileOf = (ref: SandboxRef) => path.join(ref.folder, 'ssh.json');
 
 /** The shells that can read a login profile and then pass a command on. */

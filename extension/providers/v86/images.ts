@@ -25,7 +25,7 @@ const Manifest = z.object({
     notices: ImageFile,
   }),
 });
-const MANIFEST = { version: 1, schema: Manifest };
+export const MANIFEST = { version: 1, schema: Manifest };
 const MANIFEST_NAME = 'manifest.json';
 
 export type Image = z.infer<typeof Manifest> & { folder: string };

@@ -18,7 +18,7 @@ const MachineRecord = z.object({
 });
 export type MachineRecord = z.infer<typeof MachineRecord>;
 
-const RECORD = { version: 1, schema: MachineRecord };
+export const RECORD = { version: 1, schema: MachineRecord };
 
 export interface MachineFiles {
   disk: string;
