@@ -49,7 +49,17 @@ export function bootRequest(flags: BootFlags): BootRequest {
           }),
         };
   const options = { ...flags.option, ...defined({ image: flags.image, host: flags.host }) };
-  return { name, provider, transport, idleMinutes, adopt, sync, options, allowedHosts: flags.allow };
+  return {
+    name,
+    provider,
+    transport,
+    idleMinutes,
+    adopt,
+    sync,
+    options,
+    allowedHosts: flags.allow,
+    exact: true,
+  };
 }
 
 function defined<T extends object>(values: T): Partial<T> {

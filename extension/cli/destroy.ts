@@ -72,5 +72,9 @@ export function reportLosses(console: Console, losses: Loss[]): void {
         `${summary}:`,
         items.map((item) => item || '.'),
       );
+    if (kind === 'repositories')
+      console.note(
+        'An export leaves out .git. Save commits with "sandpiper fetch-commits", or "git bundle" inside.',
+      );
   }
 }

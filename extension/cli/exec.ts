@@ -27,6 +27,7 @@ export function commandOptions({ timeout, cwd, env }: ExecFlags): Omit<ExecReque
 export async function runCommand(invocation: Invocation, request: ExecRequest): Promise<ExecResult> {
   const { console } = invocation;
   const client = await invocation.service();
+  await invocation.handOverInput(request.name);
   // As with `sandpiper exec … | head`: nobody reads any more, so the command is ended.
   const unread = new AbortController();
   const write = (to: Writable, data: Uint8Array) =>
@@ -48,7 +49,7 @@ export async function runCommand(invocation: Invocation, request: ExecRequest): 
     .catch(() => undefined)
     .then(() => command.endInput());
 
-  const result = await command.result.finally(() => console.clearProgress());
+  const result = await invocation.attentively(() => command.result).finally(() => console.clearProgress());
   for (const warning of result.warnings) console.warn(warning);
   return unread.signal.aborted && result.stopped === 'cancelled'
     ? { ...result, code: BROKEN_PIPE_CODE }

@@ -10,6 +10,7 @@ const ECHO_MS = 1000;
 export class Invocation {
   readonly console = new Console();
   private readonly interruption = new AbortController();
+  private attentive = 0;
   private interruptedAt?: number;
   private connecting?: Promise<ServiceClient>;
 
@@ -22,8 +23,20 @@ export class Invocation {
   /** The first asks the service to stop in good order. The second does not wait for that. */
   interrupt(): void {
     this.interruptedAt ??= Date.now();
-    if (Date.now() - this.interruptedAt > ECHO_MS) process.exit(EXIT.interrupted);
+    if (this.attentive === 0 || Date.now() - this.interruptedAt > ECHO_MS) process.exit(EXIT.interrupted);
     this.interruption.abort();
+  }
+
+  /** For work that heeds `interrupted` and has something to finish. Outside it, a Ctrl-C exits at once. */
+  async attentively<T>(work: () => Promise<T>): Promise<T> {
+    this.attentive++;
+    return work().finally(() => this.attentive--);
+  }
+
+  /** Wakes the sandbox while its questions can still be asked: from then on, what is typed goes into it. */
+  async handOverInput(name: string): Promise<void> {
+    if (this.console.canAsk) await this.task((call, task) => call.resume(name, undefined, task));
+    this.console.canAsk = false;
   }
 
   service(): Promise<ServiceClient> {
@@ -44,14 +57,19 @@ export class Invocation {
   ): Promise<T> {
     const client = await this.service();
     const options = { signal: cancellable ? this.interrupted : undefined, onProgress: this.console.progress };
-    return client.task(options, (task) => run(client.call, task)).finally(() => this.console.clearProgress());
+    return this.attentively(() => client.task(options, (task) => run(client.call, task))).finally(() =>
+      this.console.clearProgress(),
+    );
   }
 
   private get options(): ConnectOptions {
     const { console, installation } = this;
     return {
       installation,
-      handlers: { warn: console.warn, ask: console.canAsk ? (question) => console.ask(question) : undefined },
+      handlers: {
+        warn: console.warn,
+        ask: console.canAsk ? (question) => (console.canAsk ? console.ask(question) : undefined) : undefined,
+      },
       async confirmUpgrade({ version, running }) {
         const news = `An older Sandpiper service (${version}) is running ${running.join(', ')}.`;
         if (console.canAsk) return console.confirm(`${news} Replace it? Programs in them may end.`);

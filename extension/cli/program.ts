@@ -41,12 +41,14 @@ export function createProgram(
   withCommandFlags(withBootFlags(command('run <argv...>', 'run one command on this folder in a new sandbox')))
     .usage('[options] -- <argv...>')
     .option('--keep <glob>', 'bring back this ignored output too', repeated)
-    .action(does<[string[], RunFlags]>(run));
+    .action(does((it, argv: string[], flags: RunFlags) => it.attentively(() => run(it, argv, flags))));
   command('ls', 'list the sandboxes').addOption(json()).action(does<[JsonFlag]>(list));
   withCommandFlags(command('exec <name> <argv...>', 'run a command in a sandbox'))
     .usage('<name> [options] -- <argv...>')
     .action(does<[string, string[], ExecFlags]>(exec));
-  command('shell <name>', 'open a terminal in a sandbox').action(does<[string]>(shell));
+  command('shell <name>', 'open a terminal in a sandbox').action(
+    does((it, name: string) => it.attentively(() => shell(it, name))),
+  );
 
   command('sync <name>', 'run one full pass, and wait for it')
     .addOption(json())

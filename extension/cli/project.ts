@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import type { BootRequest, BootResult } from '../client/api';
 import { PROJECT_FILE, projectOptions, readProject, stricterMode } from '../client/project-file';
+import { messageOf } from '../sandbox/errors';
 import type { Invocation } from './invocation';
 
 /** Flags win over the folder's file, and the file says nothing about a sandbox that exists. */
@@ -58,7 +59,10 @@ export async function runSetup(
     },
   );
   void command.endInput();
-  const { code, warnings } = await command.result;
+  const { code, warnings } = await command.result.catch((error: unknown) => ({
+    code: 1,
+    warnings: [messageOf(error)],
+  }));
   for (const warning of warnings) console.warn(warning);
   if (code !== 0) console.warn(`The set-up command exited with ${code}.`);
 }

@@ -6,6 +6,7 @@ import type { Invocation } from './invocation';
 export async function shell(invocation: Invocation, name: string): Promise<number> {
   const { stdin, stdout } = process;
   const client = await invocation.service();
+  await invocation.handOverInput(name);
   const { id } = await client.call.createTerminal(name);
   const size = () => ({ columns: stdout.columns || 80, rows: stdout.rows || 24 });
   const terminal = await client.attachTerminal(id, size());

@@ -118,10 +118,11 @@ export async function undo(invocation: Invocation, name: string, given: string[]
 
 export async function exportFiles(invocation: Invocation, name: string, folder: string, given: string[]) {
   const paths = given.length ? given.map(workspacePath) : undefined;
-  const { files, skipped } = await invocation.task((call, task) =>
+  const { files, skipped, failed } = await invocation.task((call, task) =>
     call.exportFiles(name, path.resolve(folder), paths, task),
   );
   invocation.console.print(`Copied ${count(files, 'file')} to ${folder}`);
   invocation.console.list('Skipped:', skipped.map(describeSkipped));
-  return EXIT.done;
+  invocation.console.list('Not copied:', failed.map(describeSkipped));
+  return failed.length > 0 ? EXIT.failed : EXIT.done;
 }

@@ -35,6 +35,8 @@ export interface BootRequest {
   onlyIsolated?: boolean;
   /** 0 never pauses. */
   idleMinutes?: number;
+  /** Nothing here comes from settings, so an existing sandbox must match all of it, but for `defaults`. */
+  exact?: boolean;
   /** Takes on this existing sandbox of the provider's instead of creating one. */
   adopt?: string;
 }
@@ -201,7 +203,7 @@ export interface ServiceCalls extends WorkCalls {
     destination: string,
     paths?: string[],
     task?: string,
-  ): { files: number; skipped: SkippedPath[] };
+  ): { files: number; skipped: SkippedPath[]; failed: SkippedPath[] };
   /** Brings back the ignored files that match these patterns. Returns their paths. */
   keep(name: string, patterns: string[]): string[];
 

@@ -15,7 +15,7 @@ import { SandboxNetwork } from './network/sandbox-network';
 import { TREE_VARIABLE, type Job } from './processes/process-table';
 import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from './registry/record';
 import { SyncedFolder, type SharedFolders } from './synced-folder';
-import type { Task } from './task';
+import { untilAborted, type Task } from './task';
 import { Terminals } from './terminals/terminals';
 
 /** What a sandbox needs of the service around it. */
@@ -25,6 +25,7 @@ export interface Surroundings {
   outside: Outside;
   askNetwork: (sandbox: ManagedSandbox, host: string) => Promise<NetworkAnswer | undefined>;
   hasWindow: () => boolean;
+  environment: () => Readonly<Record<string, string | undefined>>;
   redact: (text: string) => string;
   onDidChange: () => void;
   onDidLog: (name: string, line: string) => void;
@@ -108,15 +109,21 @@ export class ManagedSandbox {
     return [...this.terminals.jobs, ...this.commands];
   }
 
-  /** Runs a lifecycle operation once the earlier ones have ended. Input waits meanwhile. */
-  async exclusively<T>(operation: () => Promise<T>): Promise<T> {
+  /** Runs a lifecycle operation once the earlier ones have ended. Input waits meanwhile. `signal` ends the wait. */
+  async exclusively<T>(operation: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    let begun = false;
     this.operations++;
-    try {
-      return await this.lifecycle(operation);
-    } finally {
+    const result = this.lifecycle(() => {
+      signal?.throwIfAborted();
+      begun = true;
+      return operation();
+    }).finally(() => {
       this.operations--;
       this.surroundings.onDidChange();
-    }
+    });
+    return signal
+      ? untilAborted(result, signal).catch((error: Error) => (begun ? result : Promise.reject(error)))
+      : result;
   }
 
   operation(task: Task): Operation {
@@ -141,7 +148,7 @@ export class ManagedSandbox {
   };
 
   /** The record in memory changes only once the stored one has. */
-  store(change: Partial<SandboxRecord> = {}): Promise<void> {
+  store(change: Partial<SandboxRecord>): Promise<void> {
     return this.storing(async () => {
       if (this.retired) return;
       const record = { ...this.record, ...change };

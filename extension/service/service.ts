@@ -75,6 +75,7 @@ export class Service {
       outside: setup.outside,
       askNetwork: (sandbox, host) => clients.askNetwork(sandbox.name, host),
       hasWindow: () => clients.window !== undefined,
+      environment: () => environment.current,
       redact: environment.redact,
       log: this.log.write,
       warn: (message) => clients.tell('warn', environment.redact(message)),
@@ -243,7 +244,9 @@ export class Service {
     const isNeeded = () =>
       this.clients.all.length > 0 ||
       this.hasWork ||
-      this.registry.sandboxes.some(({ awaitsWindow, busy }) => awaitsWindow || busy);
+      this.registry.sandboxes.some(
+        ({ awaitsWindow, busy, ports }) => awaitsWindow || busy || ports.isForwarding,
+      );
     clearTimeout(this.lingering);
     this.lingering = setTimeout(() => (isNeeded() ? this.lingerOrStay() : void this.stop()), LINGER_MS);
   }

@@ -1,6 +1,6 @@
 // Copies files out of a sandbox, ignored ones too, into a folder that the caller has made.
 import { explainProblem, SandpiperError } from '../sandbox/errors';
-import { isTrouble, type Change, type Entry, type Files } from '../sandbox/files';
+import { isTrouble, type Change, type Entry, type Files, type Trouble } from '../sandbox/files';
 import { checkedPath, joinPath, nameOf } from '../sandbox/paths';
 import type { SkippedPath } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
@@ -20,11 +20,14 @@ export async function exportFiles(
   to: Files,
   paths: string[] | undefined,
   signal: AbortSignal = new AbortController().signal,
-): Promise<{ files: number; skipped: SkippedPath[] }> {
+): Promise<{ files: number; skipped: SkippedPath[]; failed: SkippedPath[] }> {
   const from = untrustedFiles(sandbox, signal);
   const { maxFiles, maxDepth } = DEFAULT_LIMITS;
   const skipped: SkippedPath[] = [];
   const skip = (path: string, reason: string) => void skipped.push({ path, side: 'sandbox', reason });
+  const failed: SkippedPath[] = [];
+  const fail = (path: string, { problem }: Trouble) =>
+    void failed.push({ path, side: 'sandbox', reason: explainProblem(problem) });
   const found = new PathTable<Seen>();
 
   /** Returns the changes that were made. */
@@ -39,7 +42,7 @@ export async function exportFiles(
     const answers = await to.apply(noted());
     return sent.filter((path, index) => {
       const answer = answers[index] ?? { problem: 'failed' };
-      if (isTrouble(answer)) skip(path, explainProblem(answer.problem));
+      if (isTrouble(answer)) fail(path, answer);
       return !isTrouble(answer);
     });
   }
@@ -48,7 +51,7 @@ export async function exportFiles(
     let index = 0;
     for await (const file of from.read(files)) {
       const path = files[index++] ?? '';
-      if (isTrouble(file)) skip(path, explainProblem(file.problem));
+      if (isTrouble(file)) fail(path, file);
       else
         yield {
           op: 'write',
@@ -83,7 +86,7 @@ export async function exportFiles(
       if (isTrouble(entries) && folder === '') {
         throw new SandpiperError('failed', `The sandbox's workspace ${explainProblem(entries.problem)}.`);
       }
-      if (isTrouble(entries)) skip(folder, explainProblem(entries.problem));
+      if (isTrouble(entries)) fail(folder, entries);
       else for (const entry of entries) level.push([joinPath(folder, entry.name), entry]);
     }
     const wanted = { file: [] as string[], folder: [] as string[] };
@@ -114,5 +117,5 @@ export async function exportFiles(
   files += (await apply(links)).length;
   await to.flush();
   signal.throwIfAborted();
-  return { files, skipped };
+  return { files, skipped, failed };
 }

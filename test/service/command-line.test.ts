@@ -76,6 +76,8 @@ describe('boot', () => {
       ['--provider', 'v86'],
       ['--sync', temporaryFolder()],
       ['-o', 'isolate=false'],
+      ['--idle-minutes', '0'],
+      ['--allow', 'example.com'],
     ]) {
       const result = await sandpiper.run(['boot', '--name', 'TWIN', ...other]);
       expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('other options') });

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { startFaultBench } from '../support/faults/bench';
 import { readFiles, temporaryFolder } from '../support/folders';
@@ -188,6 +189,37 @@ describe('destroy', () => {
       writeFileSync(bench.file('ledger', name), ours);
       expect(await sh('cat work')).toBe('precious');
     });
+  });
+
+  test('what is typed into two terminals during a check reaches both', async () => {
+    await call().boot({ name });
+    const views = [await openTerminal(bench.client, name), await openTerminal(bench.client, name)];
+    const type = async () => {
+      for (const view of views) await view.type('echo typed-$((1+1))\r');
+      await sleep(200);
+    };
+    await bench.inject('before scan', 'cancel', () => call().losses(name), type);
+    for (const view of views) await view.sees('typed-2');
+  });
+
+  test('a program in the background is suspended for the last sync', async () => {
+    await call().boot({ name });
+    await sh('setsid sleep 600 >/dev/null 2>&1 &');
+    const sleeper = () => bench.processes().find(({ program }) => program === 'sleep').state;
+    const isSuspended = () => expect.poll(sleeper).toBe('T');
+    expect(
+      await bench.inject('before scan', 'cancel', () => call().destroy(name, {}), isSuspended),
+    ).toMatchObject({ outcome: 'would-lose' });
+    await expect.poll(sleeper).toBe('S');
+  });
+
+  test("another account's key proves nothing absent", async () => {
+    await call().setKeys({ FAULT_KEY: 'ours' });
+    await call().boot({ name });
+    await call().setKeys({ FAULT_KEY: 'theirs' });
+    await expect(call().destroy(name, {})).rejects.toThrow('another key');
+    expect(bench.records()).toHaveLength(1);
+    await call().setKeys({ FAULT_KEY: 'ours' });
   });
 
   test('a delete that deletes nothing is not reported as a success', async () => {

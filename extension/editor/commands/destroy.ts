@@ -96,10 +96,11 @@ async function save(link: ServiceLink, { name, sync }: SandboxInfo, paths: strin
     ),
   });
   if (!destination) throw cancelled();
-  const { files, skipped } = await link.run(`Saving files of ${name}`, (service, task) =>
+  const { files, ...left } = await link.run(`Saving files of ${name}`, (service, task) =>
     service.exportFiles(name, destination.fsPath, paths, task),
   );
   notify('info', `Saved ${count(files, 'file')} in ${destination.fsPath}.`);
+  const skipped = [...left.failed, ...left.skipped];
   if (skipped.length === 0) return;
   const details = excerpt(skipped.map(({ path, reason }) => `${path}: ${reason}`));
   const question = `${count(skipped.length, 'file')} could not be saved. Destroy ${name}?`;

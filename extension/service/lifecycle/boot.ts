@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { BootRequest, BootResult } from '../../client/api';
 import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Provider } from '../../sandbox/provider';
@@ -10,6 +11,7 @@ import { checkName, freeName } from '../registry/names';
 import type { SandboxRecord } from '../registry/record';
 import type { Registry } from '../registry/registry';
 import { untilAborted, type Task } from '../task';
+import { keyMarkOf } from './identity';
 import { adoptStartOptions, otherOptions } from './pause';
 import { discard } from './tombstones';
 
@@ -116,7 +118,7 @@ export async function bootNew(
 }
 
 async function create(sandbox: ManagedSandbox, task: Task, make: Provider['create']): Promise<void> {
-  await sandbox.store();
+  await sandbox.store({ keyMark: keyMarkOf(sandbox) });
   await mkdir(sandbox.ref.folder, { recursive: true });
   sandbox.log.write(`Booting ${sandbox.name} (${sandbox.record.identity}) with ${sandbox.provider.id}.`);
   task.signal.throwIfAborted();
@@ -154,16 +156,25 @@ async function reuse(sandbox: ManagedSandbox, request: BootRequest, task: Task):
     'synced folder': [request.sync?.folder, record.sync?.folder],
     'sync mode': [request.sync?.mode, record.sync?.mode],
     'watch setting': [request.sync?.watch, record.sync?.watch],
+    ...(request.exact && {
+      'idle time': [request.idleMinutes, record.idleMinutes],
+      'network list': [request.allowedHosts?.map(parseEntry), record.allowedHosts],
+      'list of includes': [request.sync?.include, record.sync?.include],
+      'set of limits': [
+        request.sync?.limits && { ...record.sync?.limits, ...request.sync.limits },
+        record.sync?.limits ?? {},
+      ],
+    }),
   };
   for (const [what, [asked, actual]] of Object.entries(comparisons)) {
-    if (asked !== undefined && asked !== actual) throw otherOptions(sandbox, what, actual);
+    if (asked !== undefined && !isDeepStrictEqual(asked, actual)) throw otherOptions(sandbox, what, actual);
   }
   const outcome = await sandbox.exclusively(async () => {
     await adoptStartOptions(sandbox, request.options ?? {});
     const ran = !sandbox.gone && (await sandbox.connection.observe())?.state === 'running';
     await sandbox.connection.wake(task);
     return ran ? 'running' : 'resumed';
-  });
+  }, task.signal);
   return resultOf(sandbox, outcome, await syncWithProgress(sandbox, task));
 }
 

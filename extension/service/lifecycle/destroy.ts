@@ -7,7 +7,7 @@ import { endJobs } from '../processes/end-jobs';
 import { isSameName } from '../registry/names';
 import type { Registry } from '../registry/registry';
 import type { Task } from '../task';
-import { isOurs, verifyIdentity } from './identity';
+import { findCandidates, isOurs, verifyIdentity } from './identity';
 import { exceeds, findLosses, unknownLoss } from './losses';
 import { continueSuspended, suspendJobs } from './quiesce';
 import { bury, forget, settleTombstone } from './tombstones';
@@ -27,7 +27,7 @@ export async function lossesOf(sandbox: ManagedSandbox, task: Task): Promise<Los
       task.signal.throwIfAborted();
       return [unknownLoss('files', error)];
     }
-  });
+  }, task.signal);
 }
 
 export async function destroy(
@@ -43,8 +43,9 @@ export async function destroy(
       new SandpiperError('cancelled', `${name} was destroyed while booting.`),
     );
     await sandbox.firstBoot?.done;
-    const result = await sandbox.exclusively(async () =>
-      sandbox.gone ? undefined : new Destruction(registry, sandbox, request, task).run(),
+    const result = await sandbox.exclusively(
+      async () => (sandbox.gone ? undefined : new Destruction(registry, sandbox, request, task).run()),
+      task.signal,
     );
     if (result) return result;
   }
@@ -124,13 +125,22 @@ class Destruction {
 
   private async endOurJobs(): Promise<void> {
     const { link } = this.sandbox.connection;
-    if (link) await endJobs(link, this.sandbox.jobs);
+    // No process has this id: the job is all that carries the sandbox's mark.
+    const background = { pid: -1, tree: this.sandbox.tree };
+    if (link) await endJobs(link, [...this.sandbox.jobs, background]);
   }
 
   private async delete(): Promise<void> {
     const { sandbox, task } = this;
     sandbox.show('destroying');
     task.progress('Deleting');
+    // On a computer that outlives the sandbox, what was suspended would otherwise stay so for good.
+    const keepsShells =
+      sandbox.connection.link?.capabilities.persistentTerminals.available && sandbox.record.isolated;
+    if (!keepsShells && sandbox.record.suspended.length > 0) {
+      if (!(await verifyIdentity(sandbox))) return;
+      await sandbox.attempt('end its programs', () => this.endOurJobs());
+    }
     // Sync must not watch the files go.
     await sandbox.connection.close();
     await sandbox.store({ phase: 'deleting' });
@@ -141,7 +151,7 @@ class Destruction {
 
     for (const milliseconds of CONFIRM_DELAYS_MS) {
       await delay(milliseconds);
-      const remaining = await sandbox.provider.find(sandbox.ref).catch(async (cause: unknown) => {
+      const remaining = await findCandidates(sandbox).catch(async (cause: unknown) => {
         const reason = `${sandbox.name} was deleted, but that could not be confirmed: ${messageOf(cause)}`;
         await bury(sandbox, reason);
         throw new SandpiperError('unavailable', `${reason} Destroy it again to finish.`, { cause });

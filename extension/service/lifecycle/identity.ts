@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Candidate } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
@@ -8,9 +9,29 @@ export function isOurs({ record }: ManagedSandbox, candidate: Candidate): boolea
   return candidate.identity === identity && (record.id === undefined || candidate.id === record.id);
 }
 
+export function keyMarkOf({ provider, record, surroundings }: ManagedSandbox): string | undefined {
+  const key = provider.keyVariable && surroundings.environment()[provider.keyVariable];
+  return key && createHash('sha256').update(`${record.identity} ${key}`).digest('hex').slice(0, 16);
+}
+
+/** As `Provider.find`, but that an empty answer from what may be another account proves nothing. */
+export async function findCandidates(sandbox: ManagedSandbox): Promise<Candidate[]> {
+  const keyMark = keyMarkOf(sandbox);
+  const candidates = await sandbox.provider.find(sandbox.ref);
+  if (keyMark === sandbox.record.keyMark) return candidates;
+  if (candidates.some((candidate) => isOurs(sandbox, candidate))) await sandbox.store({ keyMark });
+  else if (candidates.length === 0 && sandbox.record.keyMark !== undefined) {
+    throw new SandpiperError(
+      'unavailable',
+      `${sandbox.name} is not in the account of the present ${sandbox.provider.keyVariable}, and was made with another key. Use that one.`,
+    );
+  }
+  return candidates;
+}
+
 /** Our sandbox, or undefined when it is proved absent. Throws `refused` if anything else could be taken for it. */
 export async function verifyIdentity(sandbox: ManagedSandbox): Promise<Candidate | undefined> {
-  const candidates = await sandbox.provider.find(sandbox.ref);
+  const candidates = await findCandidates(sandbox);
   const [first] = candidates;
   if (!first || (candidates.length === 1 && isOurs(sandbox, first))) return first;
 

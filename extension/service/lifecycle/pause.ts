@@ -9,7 +9,7 @@ const LAST_SYNC_MS = 20_000;
 
 export async function pause(sandbox: ManagedSandbox, task: Task): Promise<void> {
   await requireCapability(sandbox, 'pause', 'be paused');
-  await sandbox.exclusively(() => pauseInTurn(sandbox, task));
+  await sandbox.exclusively(() => pauseInTurn(sandbox, task), task.signal);
 }
 
 export async function pauseInTurn(sandbox: ManagedSandbox, task = unattended()): Promise<void> {
@@ -38,7 +38,7 @@ export async function resume(sandbox: ManagedSandbox, options: ProviderOptions, 
   await sandbox.exclusively(async () => {
     await adoptStartOptions(sandbox, options);
     await sandbox.connection.wake(task);
-  });
+  }, task.signal);
 }
 
 /** Stores the options that may differ from one start to the next, and refuses a change to any other. */

@@ -5,13 +5,16 @@ import type { Link } from './link';
 /** Suspends what we started, so that nothing new is written between the last sync and the delete. */
 export async function suspendJobs(sandbox: ManagedSandbox, link: Link): Promise<void> {
   const { jobs } = sandbox;
-  if (jobs.length === 0) return;
-  const table = await listProcesses(link);
+  const table = await listProcesses(link, sandbox.tree);
   // What the user has suspended stays so afterwards.
-  const running = jobs.flatMap((job) => membersOf(table, job)).filter((process) => !process.stopped);
+  const running = [
+    ...jobs.flatMap((job) => membersOf(table, job)),
+    ...table.filter(({ inTree }) => inTree),
+  ].filter((process) => !process.stopped);
   // Shells go first and come back last. One that saw its job stop would take the terminal from it.
   const leaders = running.filter((process) => jobs.some((job) => job.pid === process.pid));
   const suspended = groupsOf([...leaders, ...running]);
+  if (suspended.length === 0) return;
   await sandbox.store({ suspended });
   await signalGroups(link, 'SIGSTOP', suspended);
 }

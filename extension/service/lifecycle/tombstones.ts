@@ -1,7 +1,7 @@
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { ManagedSandbox } from '../managed-sandbox';
 import type { Registry } from '../registry/registry';
-import { isOurs } from './identity';
+import { findCandidates, isOurs } from './identity';
 
 /** Every sandbox is a tombstone while its files are removed. Until that fails, nobody needs to be told. */
 export const LAST_STEPS = 'Cleaning up.';
@@ -39,7 +39,7 @@ export async function discard(registry: Registry, sandbox: ManagedSandbox): Prom
   const { provider, record } = sandbox;
   // An adoption that failed made nothing.
   const owesDelete = record.phase === 'deleting' || (record.phase !== 'deleted' && !record.adopted);
-  const findOurs = async () => (await provider.find(sandbox.ref)).filter((found) => isOurs(sandbox, found));
+  const findOurs = async () => (await findCandidates(sandbox)).filter((found) => isOurs(sandbox, found));
   await bury(sandbox, sandbox.tombstone ?? LAST_STEPS);
   try {
     const candidates = owesDelete ? await findOurs() : [];

@@ -36,6 +36,10 @@ export class Ports {
       .map((port) => ({ port, listening: this.listening.includes(port), url: this.forwards.get(port)?.url }));
   }
 
+  get isForwarding(): boolean {
+    return [...this.forwards.values()].some(({ server }) => server);
+  }
+
   connect(link: Link): void {
     if (!link.capabilities.ports.available) return;
     const { sandbox } = this;

@@ -44,6 +44,8 @@ const SandboxRecordSchema = z.object({
   provider: z.string(),
   options: ProviderOptionsSchema,
   id: z.string().optional(),
+  /** A salted hash of the key that it was last seen with. To another account's key, it only seems absent. */
+  keyMark: z.string().optional(),
   /**
    * Each is stored before the step that it names. A record that is not `ready`, and that nobody is working
    * on, is a tombstone: `creating` and `deleting` owe the delete, and `deleted` owes only our own files.

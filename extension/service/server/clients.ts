@@ -23,6 +23,9 @@ type ClientEvent = (typeof CLIENT_EVENTS)[number];
 /** A window has this long to show a page. It may be busy reloading. */
 const PAGE_MS = 60_000;
 
+/** A provider's question holds its sandbox's lock, so one that nobody sees must not stay open. */
+const QUESTION_MS = 120_000;
+
 /** One window, or one run of the command line. */
 export class Client {
   hello?: Hello;
@@ -107,10 +110,9 @@ export class Clients {
 
   async ask(question: Question): Promise<string | undefined> {
     const client = this.all.findLast(({ hello, leaving }) => hello?.answers && !leaving);
-    const answer: unknown = await client
-      ?.remote()
-      .ask(question)
-      .catch(() => undefined);
+    if (!client) return undefined;
+    const asking = untilAborted(client.remote().ask(question), AbortSignal.timeout(QUESTION_MS));
+    const answer: unknown = await asking.catch(() => undefined);
     return typeof answer === 'string' ? answer : undefined;
   }
 

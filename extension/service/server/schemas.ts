@@ -32,6 +32,7 @@ const BootRequest = z
     idleMinutes: z.number().nonnegative(),
     allowedHosts: texts,
     onlyIsolated: flag,
+    exact: flag,
     adopt: text,
   })
   .partial();

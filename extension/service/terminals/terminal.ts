@@ -126,6 +126,8 @@ export class Terminal {
   }
 
   linked(unbroken: boolean): void {
+    if (this.closing.signal.aborted)
+      return void this.sandbox.attempt('finish closing a terminal', () => this.close());
     this.unbroken = unbroken;
     if (this.state.shell || this.viewers.size > 0) this.restart();
   }
@@ -140,7 +142,7 @@ export class Terminal {
   /** The sandbox is not running, and the shell went with it. */
   interrupt(reason: string): void {
     if (!this.hadShell || this.interruption !== undefined) return;
-    this.state = { ...this.state, shell: undefined };
+    this.forgetShell();
     // A start that is under way is what will bring the sandbox back.
     if (!this.starting) this.waitForRestart(reason);
   }
@@ -219,7 +221,11 @@ export class Terminal {
     // The link may close again, or a destroy may begin, while the shell starts.
     while (!this.deliver()) {
       const link = await sandbox.connection.use(unattended(signal));
-      if (this.attached?.link === link) continue;
+      if (this.attached?.link === link) {
+        // Others may be waiting for the lock too. Asking again at once would keep it busy for all.
+        await delay(10);
+        continue;
+      }
       await untilAborted(this.attached?.drained ?? Promise.resolve(), signal);
       if (sandbox.firstBoot) await untilAborted(atMost(FIRST_SYNC_MS, sandbox.firstBoot.done), signal);
       signal.throwIfAborted();
@@ -241,9 +247,7 @@ export class Terminal {
     }
     if (this.unbroken)
       await this.sandbox.attempt('end an old shell', () => endJobs(link, [{ pid: shell.pid }]));
-    this.state = { ...this.state, shell: undefined };
-    // It was meant for a program that is gone, and a new shell would run it as commands.
-    this.dropTyped();
+    this.forgetShell();
     return undefined;
   }
 
@@ -301,6 +305,12 @@ export class Terminal {
     this.interruption = printable(this.sandbox.surroundings.redact(reason));
     this.dropTyped();
     this.viewers.tell({ kind: 'interrupted', reason: this.interruption });
+  }
+
+  /** What was typed was meant for a program that is gone, and a new shell would run it as commands. */
+  private forgetShell(): void {
+    if (this.state.shell) this.dropTyped();
+    this.state = { ...this.state, shell: undefined };
   }
 
   private dropTyped(): void {

@@ -58,6 +58,7 @@ function createFaultyProvider(context) {
 
   return {
     id: local.id,
+    keyVariable: 'FAULT_KEY',
     variants: local.variants,
     resolveOptions: (options) => local.resolveOptions(options),
     traits: (options) => local.traits(options),
@@ -71,6 +72,7 @@ function createFaultyProvider(context) {
       return id;
     }),
     find: stepped('find', async (ref) => {
+      if (context.environment().FAULT_KEY === 'theirs') return [];
       const [real] = await local.find(ref);
       return readdirSync(file('ledger'))
         .filter((name) => name.split('+')[0] === ref.name)

@@ -174,7 +174,7 @@ describe('an edit in the sandbox', () => {
 
   test('during a read spoils neither that file nor its neighbours', async () => {
     const { files, run } = shellWorkspace({
-      standIns: { cat: 'mkdir "$TMPDIR/once" && printf longer > b; exec cat "$@"' },
+      standIns: { cat: '[ $# != 0 ] && mkdir "$TMPDIR/once" && printf longer > b; exec cat "$@"' },
     });
     await run('printf a > a; printf b > b; printf c > c');
     expect(await texts(files, ['a', 'b', 'c'])).toEqual(['a', 'longer', 'c']);

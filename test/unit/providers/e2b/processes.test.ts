@@ -8,7 +8,7 @@ import { operation } from '../../../support/provider-context';
 
 const terminal = { columns: 80, rows: 24 };
 const countOf = (name: string) =>
-  `cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' '\\n' | grep -cx ${name} || true`;
+  `cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' '\\n' | grep -c '^${name}$' || true`;
 
 async function openShell(sandbox) {
   const shell = await sandbox.spawn({ argv: sandbox.shell, terminal });
