@@ -199,7 +199,8 @@ const char *machine_start(bool format, uint64_t disk_bytes) {
   if (!forget_cached_blocks()) return failure("The sandbox's disk cannot be opened");
   if (format && !format_disk(disk_bytes)) return "The sandbox's disk could not be formatted. The log says why.";
   mkdir(DISK, 0755);
-  if (mount(DISK_DEVICE, DISK, "ext4", MS_NOATIME, "commit=2,errors=remount-ro,noinit_itable") < 0) {
+  /* With delayed allocation, a rename can reach the journal before its file's data, and a kill leaves zeros. */
+  if (mount(DISK_DEVICE, DISK, "ext4", MS_NOATIME, "commit=2,nodelalloc,errors=remount-ro,noinit_itable") < 0) {
     return failure("The sandbox's disk is damaged, and has been left as it is");
   }
   if (!switch_root() || !workspace_open(WORKSPACE)) return failure("The system on the sandbox's disk cannot be put together");
