@@ -7,7 +7,9 @@ import { openVSCode } from '../../support/vscode';
 
 it('installs from its .vsix, does the main job in both hosts, and puts the command line on the PATH', async () => {
   const [extension, HOME] = [path.join(temporaryFolder(), 'sandpiper.vsix'), temporaryFolder()];
-  execFileSync(process.execPath, [path.join(root, 'scripts/package.mjs'), '--out', extension], { stdio: 'pipe' });
+  execFileSync(process.execPath, [path.join(root, 'scripts/package.mjs'), '--out', extension], {
+    stdio: 'pipe',
+  });
   const code = await openVSCode({ extension, env: { HOME }, files: { 'notes.txt': 'from home\n' } });
   const { window } = code;
 

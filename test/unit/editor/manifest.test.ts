@@ -68,16 +68,11 @@ it("has sync's own limits as its defaults", () => {
   }).toEqual(DEFAULT_LIMITS);
 });
 
-it.each(Object.values(PROVIDERS))(
-  "has settings whose defaults are the provider's own",
-  (create) => {
-    const provider = create({ folder: '', bundles: '', environment: () => ({}) });
-    const prefix = `sandpiper.${provider.id}.`;
-    const declared = Object.keys(settings).filter((id) => id.startsWith(prefix));
-    const defaults = Object.fromEntries(
-      declared.map((id) => [id.slice(prefix.length), settings[id].default]),
-    );
-    expect(declared).not.toEqual([]);
-    expect(provider.resolveOptions(defaults)).toEqual(provider.resolveOptions({}));
-  },
-);
+it.each(Object.values(PROVIDERS))("has settings whose defaults are the provider's own", (create) => {
+  const provider = create({ folder: '', bundles: '', environment: () => ({}) });
+  const prefix = `sandpiper.${provider.id}.`;
+  const declared = Object.keys(settings).filter((id) => id.startsWith(prefix));
+  const defaults = Object.fromEntries(declared.map((id) => [id.slice(prefix.length), settings[id].default]));
+  expect(declared).not.toEqual([]);
+  expect(provider.resolveOptions(defaults)).toEqual(provider.resolveOptions({}));
+});
