@@ -10,7 +10,7 @@ export function quote(text: string): string {
 }
 
 /** A workspace path as the scripts spell it, which no tool can take for an option. */
-export function dotted(path: string): string {
+function dotted(path: string): string {
   return path === '' ? '.' : `./${path}`;
 }
 

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { parseOptions } from '../../sandbox/options';
 import type { ProviderOptions } from '../../sandbox/provider';
 
-export const DEFAULT_API_URL = 'https://app.daytona.io/api';
+const DEFAULT_API_URL = 'https://app.daytona.io/api';
 
 /** Whether a key may be sent there. The address is stored, so it must hold no secret itself. */
 export function isSafeAddress(address: string): boolean {

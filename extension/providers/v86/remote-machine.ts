@@ -35,7 +35,7 @@ export interface MachineSetup {
   log: (line: string) => void;
 }
 
-export function stoppedBecause(why: string, cause?: unknown): SandpiperError {
+function stoppedBecause(why: string, cause?: unknown): SandpiperError {
   const message = `The machine stopped because ${printable(why)}. Its files are kept: start it again to go on.`;
   return new SandpiperError('unavailable', message, { cause });
 }

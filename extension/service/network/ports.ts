@@ -122,7 +122,7 @@ export class Ports {
   }
 }
 
-export function parseListeners(table: string, owned: string): number[] {
+function parseListeners(table: string, owned: string): number[] {
   const inodes = new Set([...owned.matchAll(/socket:\[(\d+)\]/g)].map(([, inode]) => inode));
   const rows = table.split('\n').map((row) => row.trim().split(/ +/));
   const ports = rows
