@@ -72,7 +72,9 @@ test('keeps no thread, descriptor or temporary file after operations that were a
 });
 
 test('outlives a program that uses up the memory, and one that kills everything', async () => {
-  expect(await run(`perl -e 'push @all, "x" x 1e7 while 1'; echo $?`)).toBe('137\n');
+  // In one system call. A program that grows step by step would first have its own code paged in and out.
+  const nearlyAll = '$(($(grep MemTotal /proc/meminfo | tr -dc 0-9) - 1024))K';
+  expect(await run(`dd if=/dev/zero of=/dev/null count=1 bs=${nearlyAll}; echo $?`)).toBe('137\n');
   expect(await run('kill -9 -1 1; echo alive')).toBe('alive\n');
   expect(await texts(sandbox.files, ['late'])).toEqual(['late']);
 });
