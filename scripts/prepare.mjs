@@ -1,7 +1,7 @@
 // npm runs this before it packs the package, as it does to install from a git URL.
-import { existsSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, unlinkSync } from 'node:fs';
 import path from 'node:path';
-import { main, root } from './programs.mjs';
+import { main, root, runNpm } from './programs.mjs';
 import { setUp } from './set-up.mjs';
 
 // For a git URL, npm first runs an install in its clone, and runs this again afterwards.
@@ -16,4 +16,8 @@ await main(async () => {
   if (!existsSync(destination) || realpathSync(destination) !== realpathSync(root)) return;
   unlinkSync(destination);
   mkdirSync(destination);
+  // The link took the place of what npm had unpacked there so far.
+  const { dependencies } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
+  const wanted = Object.entries(dependencies).map((entry) => entry.join('@'));
+  runNpm(['install', '--global=false', '--prefix', destination, '--no-save', '--no-package-lock', ...wanted]);
 });

@@ -1,8 +1,10 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { descendantsOf } from '../support/faults/bench';
 import { temporaryFolder } from '../support/folders';
+import { installWithService } from '../support/installation';
 import { openTerminal } from '../support/terminal-view';
 
 const MB = 2 ** 20;
@@ -16,7 +18,11 @@ test.each([
   'on %s, memory, open files, threads and children are level after %i cycles',
   { timeout: 900_000 },
   async (provider, cycles) => {
-    const sandpiper = Sandpiper.forTest();
+    const { root, dist } = await installWithService(
+      path.join(import.meta.dirname, '../support/weighed-service.ts'),
+    );
+    onTestFinished(() => rmSync(root, { recursive: true }));
+    const sandpiper = Sandpiper.forTest({}, dist);
     const client = await sandpiper.connect();
     const pid = sandpiper.servicePid;
     const folder = temporaryFolder({ 'src/a.txt': 'a' });
@@ -31,17 +37,28 @@ test.each([
       threads: readdirSync(`/proc/${pid}/task`).length,
       children: descendantsOf(pid).length,
     });
-    const memory = () => 1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
+    const memory = async () => {
+      const file = path.join(sandpiper.home, 'memory.json');
+      rmSync(file, { force: true });
+      process.kill(pid, 'SIGUSR2');
+      const { heapUsed, external, rss } = await vi.waitFor(
+        () => JSON.parse(readFileSync(file, 'utf8')),
+        60_000,
+      );
+      return { heldMB: (heapUsed + external) / MB, residentMB: rss / MB };
+    };
 
     for (let round = 0; round < Math.min(WARM_UP, cycles / 3); round++) await cycle();
     await expect.poll(() => resources().children).toBe(0);
-    const before = { ...resources(), memory: memory() };
+    const before = { ...resources(), ...(await memory()) };
     for (let round = 0; round < cycles; round++) await cycle();
 
     for (const kind of ['files', 'threads', 'children']) {
       await expect.poll(() => resources()[kind], { message: kind }).toBeLessThanOrEqual(before[kind]);
     }
-    await expect.poll(memory).toBeLessThan(before.memory + 40 * MB);
-    console.log(provider, before, { ...resources(), memory: memory() });
+    // Compiled code adds a little, and the system is slow to get back what was freed.
+    await expect.poll(async () => (await memory()).heldMB).toBeLessThan(before.heldMB + 6);
+    expect((await memory()).residentMB).toBeLessThan(before.residentMB + 150);
+    console.log(provider, before, { ...resources(), ...(await memory()) });
   },
 );

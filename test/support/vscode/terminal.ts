@@ -50,6 +50,8 @@ export class Terminal {
   /** Types a line and presses Enter. */
   async run(line: string) {
     await this.focus();
+    // xterm.js ignores inserted text while it thinks that a key is down, as after an F1 that left it for the palette.
+    await this.page.keyboard.press('Shift');
     await this.page.keyboard.insertText(line);
     await this.page.keyboard.press('Enter');
   }
