@@ -74,7 +74,7 @@ export function reportLosses(console: Console, losses: Loss[]): void {
       );
     if (kind === 'repositories')
       console.note(
-        'An export leaves out .git. Save commits with "sandpiper fetch-commits", or "git bundle" inside.',
+        '"sandpiper fetch-commits" brings commits home. An export saves each .git as sandbox.git.',
       );
   }
 }

@@ -1,7 +1,7 @@
 // Copies files out of a sandbox, ignored ones too, into a folder that the caller has made.
 import { explainProblem, SandpiperError } from '../sandbox/errors';
 import { isTrouble, type Change, type Entry, type Files, type Trouble } from '../sandbox/files';
-import { checkedPath, joinPath, nameOf } from '../sandbox/paths';
+import { checkedPath, joinPath } from '../sandbox/paths';
 import type { SkippedPath } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
 import type { Seen } from './entries';
@@ -12,8 +12,13 @@ import { Protection } from './protection';
 import { listFolders } from './scan';
 import { untrustedFiles } from './untrusted-files';
 
-const GIT_STAYS =
-  'is a git repository, whose hooks and configuration could run here: export a `git bundle` of it';
+/** Under its own name, git would adopt a repository's hooks and configuration. Under this one, it can be cloned. */
+function inertPath(path: string): string {
+  return path
+    .split('/')
+    .map((name) => (isGitName(name) ? 'sandbox.git' : name))
+    .join('/');
+}
 
 export async function exportFiles(
   sandbox: Files,
@@ -36,7 +41,7 @@ export async function exportFiles(
     async function* noted() {
       for await (const change of changes) {
         sent.push(change.path);
-        yield change;
+        yield { ...change, path: inertPath(change.path) };
       }
     }
     const answers = await to.apply(noted());
@@ -76,7 +81,6 @@ export async function exportFiles(
       `"${printable(path)}" ${explainProblem(entry.problem)} in the sandbox.`,
     );
   });
-  level = level.filter(([path]) => !path.split('/').some(isGitName) || skip(path, GIT_STAYS));
   const above = new Set(level.flatMap(([path]) => ancestorsOf(path).reverse()));
   await apply([...above].map((path) => ({ op: 'mkdir', path })));
 
@@ -91,8 +95,7 @@ export async function exportFiles(
     }
     const wanted = { file: [] as string[], folder: [] as string[] };
     for (const [path, entry] of level) {
-      if (isGitName(nameOf(path))) skip(path, GIT_STAYS);
-      else if (entry.kind === 'special' || entry.kind === 'unreadable')
+      if (entry.kind === 'special' || entry.kind === 'unreadable')
         skip(path, 'is not a file that can be read');
       else if (depthOf(path) > maxDepth) skip(path, 'lies too deep');
       else {

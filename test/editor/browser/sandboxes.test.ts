@@ -86,6 +86,6 @@ it('lists what a destroy would lose, asks again when that grows, and saves it', 
   expect(await state()).toBeUndefined();
   expect(readFiles(path.join(code.folder, '../box-saved'))).toMatchObject({
     '.vscode/tasks.json': '{}\n',
-    'clone/.git/HEAD': expect.stringContaining('ref:'),
+    'clone/sandbox.git/HEAD': expect.stringContaining('ref:'),
   });
 });

@@ -85,15 +85,15 @@ export function travellingScenarios(setup: Setup) {
     expect(ignored.sort()).toEqual(['__pycache__', 'a~', 'b.log']);
   });
 
-  test('an export holds ignored files too, and no link out of it', async () => {
+  test('an export holds ignored files too, a repository under an inert name, and no link out of it', async () => {
     const workspace = await setup();
     await workspace.run(
       'mkdir -p node_modules/m .git; printf 1 > node_modules/m/a; printf 2 > b; touch .git/config; ln -s /etc out; ln -s b in',
     );
     const folder = temporaryFolder();
     const { files, skipped } = await exportFiles(workspace.files, createDiskFiles(folder), undefined);
-    expect(readFiles(folder)).toEqual({ 'node_modules/m/a': '1', b: '2' });
-    expect(files).toBe(3);
-    expect(skipped.map((entry) => entry.path)).toEqual(['.git', 'out']);
+    expect(readFiles(folder)).toEqual({ 'node_modules/m/a': '1', b: '2', 'sandbox.git/config': '' });
+    expect(files).toBe(4);
+    expect(skipped.map((entry) => entry.path)).toEqual(['out']);
   });
 }
