@@ -132,6 +132,8 @@ describe.each([
     // While the paste is still on its way: a key that overtook it would cut the file short.
     await terminal.press('Control+D');
 
+    // An emulator takes long over this, so each third gets the whole of a step's patience.
+    for (const reached of [/é [1-3]\d{4} /, /é [23]\d{4} /]) await terminal.waitFor(reached);
     const [, hash] = await terminal.waitFor(/([0-9a-f]{64}) +\/tmp\/pasted/);
     expect(hash).toBe(createHash('sha256').update(pasted).digest('hex'));
   });
