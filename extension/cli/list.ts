@@ -1,5 +1,5 @@
 import type { SandboxInfo } from '../client/api';
-import { count } from '../sandbox/text';
+import { isSameName, count } from '../sandbox/text';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 
@@ -35,9 +35,7 @@ function row({ name, provider, state, isolated, transport, sync }: SandboxInfo):
 
 export async function dismiss(invocation: Invocation, name: string): Promise<number> {
   const { call } = await invocation.service();
-  const tombstones = (await call.state()).tombstones.filter(
-    (one) => one.name.toLowerCase() === name.toLowerCase(),
-  );
+  const tombstones = (await call.state()).tombstones.filter((one) => isSameName(one.name, name));
   for (const { identity } of tombstones) await call.dismissTombstone(identity);
   if (tombstones.length === 0) invocation.console.warn(`Nothing is owed for ${name}.`);
   else invocation.console.print(`Dismissed ${name}`);

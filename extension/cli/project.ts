@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import type { BootRequest, BootResult } from '../client/api';
+import { isSameName } from '../sandbox/text';
 import { PROJECT_FILE, projectOptions, readProject, stricterMode } from '../client/project-file';
 import { messageOf } from '../sandbox/errors';
 import type { Invocation } from './invocation';
@@ -15,10 +16,7 @@ export async function withProjectFile(
     sync && existsSync(sync.folder) && statSync(sync.folder).isDirectory() ? readProject(sync.folder) : {};
   if (!sync || Object.keys(project).length === 0) return { request: asked };
   const { call } = await invocation.service();
-  if (
-    name !== undefined &&
-    (await call.state()).sandboxes.some((one) => one.name.toLowerCase() === name.toLowerCase())
-  ) {
+  if (name !== undefined && (await call.state()).sandboxes.some((one) => isSameName(one.name, name))) {
     return { request: asked };
   }
 

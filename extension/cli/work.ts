@@ -1,7 +1,7 @@
 // The commands for real work in a sandbox: its network, ports, checkpoints, git and search.
 import { Argument, InvalidArgumentError, type Command } from 'commander';
 import { SandpiperError } from '../sandbox/errors';
-import { count } from '../sandbox/text';
+import { isSameName, count } from '../sandbox/text';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 import { reportSync } from './sync';
@@ -62,9 +62,7 @@ export function addWorkCommands(
       console.print(`${flags.remove ? 'Removed' : 'Saved'} checkpoint "${label}" of ${name}`);
     });
   command('checkpoints <name>', "list a sandbox's checkpoints").action(async (name: string) => {
-    const sandbox = (await (await service()).state()).sandboxes.find(
-      (one) => one.name.toLowerCase() === name.toLowerCase(),
-    );
+    const sandbox = (await (await service()).state()).sandboxes.find((one) => isSameName(one.name, name));
     if (!sandbox) throw new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}.`);
     console.table(
       sandbox.checkpoints.map(({ label, createdAt }) => [new Date(createdAt).toISOString(), label]),

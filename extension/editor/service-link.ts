@@ -3,7 +3,7 @@ import type { FileEvent, SandboxInfo, ServiceState, ServiceStatus } from '../cli
 import { connectToService, findService, watchForService } from '../client/connect';
 import type { ClientHandlers, ServiceClient } from '../client/service-client';
 import { messageOf } from '../sandbox/errors';
-import { count } from '../sandbox/text';
+import { isSameName, count } from '../sandbox/text';
 import type { Keys } from './keys';
 import { answerQuestion, askAboutHost, inBackground, notify, withProgress } from './messages';
 import { Owner } from './owner';
@@ -46,7 +46,7 @@ export class ServiceLink extends Owner {
 
   /** Letter case aside, because VS Code folds it in a URI's authority. */
   sandbox(name: string): SandboxInfo | undefined {
-    return this.sandboxes.find((sandbox) => sandbox.name.toLowerCase() === name.toLowerCase());
+    return this.sandboxes.find((sandbox) => isSameName(sandbox.name, name));
   }
 
   /** Joins the service whenever one runs, whoever started it. */

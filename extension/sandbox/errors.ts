@@ -79,3 +79,8 @@ export function messageOf(error: unknown): string {
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && 'code' in error && codes.includes(String(error.code));
 }
+
+/** What the user asked for, so the editor shows no message for it. */
+export function cancelled(): SandpiperError {
+  return new SandpiperError('cancelled', 'Cancelled.');
+}

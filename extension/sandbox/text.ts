@@ -9,3 +9,8 @@ export function printable(text: string): string {
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 }
+
+/** A sandbox's name is the authority of a sandpiper:// URI, which has no letter case. */
+export function isSameName(one: string, other: string): boolean {
+  return one.toLowerCase() === other.toLowerCase();
+}

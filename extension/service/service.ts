@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { ServiceStatus } from '../client/api';
 import type { Build } from '../client/rendezvous';
 import type { Hello } from '../client/wire';
-import { FileError, messageOf, SandpiperError } from '../sandbox/errors';
+import { cancelled, FileError, messageOf, SandpiperError } from '../sandbox/errors';
 import type { Provider, ProviderContext } from '../sandbox/provider';
 import { ClientEnvironment } from './environment';
 import { pause, putAway } from './lifecycle/pause';
@@ -15,7 +15,7 @@ import { Registry } from './registry/registry';
 import { describeState } from './sandbox-info';
 import { Clients, type Client } from './server/clients';
 import { SharedFolders } from './synced-folder';
-import { atMost, cancelled, unattended } from './task';
+import { atMost, unattended } from './task';
 import type { Terminal } from './terminals/terminal';
 
 export type ProviderFactories = Record<string, (context: ProviderContext) => Provider>;

@@ -1,4 +1,3 @@
-import { SandpiperError } from '../sandbox/errors';
 import type { Operation } from '../sandbox/provider';
 
 /** A slow call as its client sees it. */
@@ -6,10 +5,6 @@ export type Task = Pick<Operation, 'signal' | 'progress'>;
 
 export function unattended(signal = new AbortController().signal): Task {
   return { signal, progress: () => undefined };
-}
-
-export function cancelled(): SandpiperError {
-  return new SandpiperError('cancelled', 'Cancelled.');
 }
 
 /** Stops waiting when the signal aborts. The work itself goes on, and its outcome is dropped. */

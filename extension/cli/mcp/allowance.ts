@@ -1,4 +1,5 @@
 import type { SandboxInfo } from '../../client/api';
+import { isSameName } from '../../sandbox/text';
 import type { ServiceClient } from '../../client/service-client';
 import { SandpiperError } from '../../sandbox/errors';
 
@@ -24,7 +25,7 @@ export class Allowance {
   static async open(setup: AgentSetup): Promise<Allowance> {
     const allowance = new Allowance(setup);
     for (const name of setup.given) {
-      const sandbox = (await allowance.all()).find((one) => one.name.toLowerCase() === name.toLowerCase());
+      const sandbox = (await allowance.all()).find((one) => isSameName(one.name, name));
       if (!sandbox)
         throw new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}.`);
       allowance.identities.push(allowance.checked(sandbox).identity);

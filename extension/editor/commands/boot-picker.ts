@@ -1,13 +1,12 @@
 import * as vscode from 'vscode';
 import { PROJECT_FILE, readProject, stricterMode, type Project } from '../../client/project-file';
-import { SandpiperError } from '../../sandbox/errors';
+import { cancelled, SandpiperError } from '../../sandbox/errors';
 import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
 import type { BootChoice } from '../booter';
 import { MODE_TEXTS } from '../describe';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
 import type { Settings } from '../settings';
-import { cancelled } from './pick';
 import { askForRequiredOption } from './required-option';
 import { orderedOffers, type Offer } from './variants';
 

@@ -2,7 +2,7 @@ import type * as vscode from 'vscode';
 import * as z from 'zod';
 import type { SandboxInfo } from '../../client/api';
 import { PROJECT_FILE, readProject } from '../../client/project-file';
-import { hasCode, SandpiperError } from '../../sandbox/errors';
+import { cancelled, hasCode, SandpiperError } from '../../sandbox/errors';
 import { firstIssue } from '../../sandbox/stored';
 import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
 import type { BootChoice, Booter } from '../booter';
@@ -17,7 +17,7 @@ import { isNode } from '../tree/nodes';
 import { currentFolder, syncsFolder } from '../workspace';
 import { pickBoot } from './boot-picker';
 import type { Commands } from './command';
-import { cancelled, pick, pickFolder, pickProvider } from './pick';
+import { pick, pickFolder, pickProvider } from './pick';
 import { askForKey } from './set-key';
 
 const LARGE_FOLDER_FILES = 500;

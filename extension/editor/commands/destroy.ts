@@ -3,13 +3,12 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import type { DestroyRequest, DestroyResult, Loss, SandboxInfo } from '../../client/api';
-import { hasCode, messageOf } from '../../sandbox/errors';
+import { cancelled, hasCode, messageOf } from '../../sandbox/errors';
 import { count } from '../../sandbox/text';
 import { lossLines } from '../describe';
 import { confirm, flash, notify } from '../messages';
 import { excerpt } from '../plain-text';
 import type { ServiceLink } from '../service-link';
-import { cancelled } from './pick';
 
 const SAVE = 'Save, Then Destroy…';
 const DETACH = 'Detach';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { ProviderInfo, SandboxInfo } from '../../client/api';
-import { SandpiperError } from '../../sandbox/errors';
+import { cancelled, SandpiperError } from '../../sandbox/errors';
 import { STATE_LOOKS, summaryOf } from '../describe';
 import { notify } from '../messages';
 import { plain } from '../plain-text';
@@ -98,9 +98,4 @@ export async function pick<Item extends vscode.QuickPickItem>(
   const chosen = await vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true });
   if (chosen) return chosen;
   throw cancelled();
-}
-
-/** Ends a command without a message. */
-export function cancelled(): SandpiperError {
-  return new SandpiperError('cancelled', 'Cancelled.');
 }

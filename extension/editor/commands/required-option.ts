@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { ProviderInfo } from '../../client/api';
+import { cancelled } from '../../sandbox/errors';
 import { devContainerImage, projectOptions, type Project } from '../../client/project-file';
 import type { ProviderOptions } from '../../sandbox/provider';
 import { plain } from '../plain-text';
-import { cancelled } from './pick';
 
 /** Asks for the option that the provider cannot do without, offering what the folder or the settings name. */
 export async function askForRequiredOption(

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { TerminalInfo } from '../../client/api';
+import { cancelled } from '../../sandbox/errors';
 import { SIGNAL_NAMES, type SignalName } from '../../sandbox/process';
 import { isUsable } from '../describe';
 import { notify } from '../messages';
@@ -8,7 +9,7 @@ import { terminalTitle } from '../terminal/shell-terminal';
 import { shellOf, type Terminals } from '../terminal/terminals';
 import { isNode } from '../tree/nodes';
 import type { Commands } from './command';
-import { cancelled, pick, pickSandbox } from './pick';
+import { pick, pickSandbox } from './pick';
 
 const SIGNAL_TEXTS: Record<SignalName, string> = {
   SIGINT: 'Interrupt, as Ctrl-C does',

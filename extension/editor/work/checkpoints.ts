@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../../client/api';
-import { SandpiperError } from '../../sandbox/errors';
+import { cancelled, SandpiperError } from '../../sandbox/errors';
 import { count } from '../../sandbox/text';
 import type { Commands } from '../commands/command';
-import { cancelled, pick } from '../commands/pick';
+import { pick } from '../commands/pick';
 import { confirm, flash, notify } from '../messages';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Commands } from '../commands/command';
-import { cancelled, pick } from '../commands/pick';
+import { cancelled } from '../../sandbox/errors';
+import { pick } from '../commands/pick';
 import { notify } from '../messages';
 import type { ServiceLink } from '../service-link';
 import { isNode } from '../tree/nodes';

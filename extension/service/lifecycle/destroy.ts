@@ -1,10 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { DestroyRequest, DestroyResult, Loss } from '../../client/api';
+import { isSameName } from '../../sandbox/text';
 import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Candidate } from '../../sandbox/provider';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { endJobs } from '../processes/end-jobs';
-import { isSameName } from '../registry/names';
 import type { Registry } from '../registry/registry';
 import type { Task } from '../task';
 import { findCandidates, isOurs, verifyIdentity } from './identity';

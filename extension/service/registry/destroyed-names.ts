@@ -2,7 +2,7 @@ import path from 'node:path';
 import pLimit from 'p-limit';
 import * as z from 'zod';
 import { readStored, writeStored } from '../../sandbox/stored';
-import { isSameName } from './names';
+import { isSameName } from '../../sandbox/text';
 
 const FORMAT = { version: 1, schema: z.object({ names: z.array(z.string()) }) };
 const REMEMBERED = 500;

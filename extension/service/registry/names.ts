@@ -13,11 +13,6 @@ export function checkName(name: string): void {
   );
 }
 
-/** A name is the authority of a sandpiper:// URI, which has no letter case. */
-export function isSameName(one: string, other: string): boolean {
-  return one.toLowerCase() === other.toLowerCase();
-}
-
 export function freeName(folder: string | undefined, isTaken: (name: string) => boolean): string {
   const words = path
     .basename(folder ?? '')

@@ -1,11 +1,11 @@
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
+import { isSameName } from '../../sandbox/text';
 import type { Provider } from '../../sandbox/provider';
 import { readStored } from '../../sandbox/stored';
 import { ManagedSandbox, type Surroundings } from '../managed-sandbox';
 import { DestroyedNames } from './destroyed-names';
-import { isSameName } from './names';
 import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from './record';
 
 /** A record that this version cannot use. It keeps its name, and is never touched. */

@@ -3,11 +3,11 @@ import type { BirpcReturn } from 'birpc';
 import type { ClientCalls } from '../../client/api';
 import type { Hello } from '../../client/wire';
 import type { NetworkAnswer } from '../../client/work-api';
-import { SandpiperError } from '../../sandbox/errors';
+import { cancelled, SandpiperError } from '../../sandbox/errors';
 import type { PageChannel, PageRequest } from '../../sandbox/page';
 import type { Question } from '../../sandbox/provider';
 import type { ManagedSandbox } from '../managed-sandbox';
-import { cancelled, untilAborted, type Task } from '../task';
+import { untilAborted, type Task } from '../task';
 
 export const CLIENT_EVENTS = [
   'stateChanged',

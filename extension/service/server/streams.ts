@@ -1,7 +1,7 @@
 import { asPageChannel, type Channel } from '../../client/channel';
+import { cancelled } from '../../sandbox/errors';
 import { errorToWire, type StreamInput, type StreamOutput, type StreamRequest } from '../../client/wire';
 import type { TerminalEvent } from '../../client/api';
-import { cancelled } from '../task';
 import { runCommand } from '../processes/command';
 import type { Service } from '../service';
 import { syncOf } from '../synced-folder';

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { TerminalInfo } from '../../client/api';
-import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
+import { cancelled, hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
 import { printable } from '../../sandbox/text';
 import type { Link } from '../lifecycle/link';
@@ -9,7 +9,7 @@ import { exitCodeOf } from '../processes/command';
 import { endJobs } from '../processes/end-jobs';
 import { listProcesses, signalGroups, type Job } from '../processes/process-table';
 import type { StoredTerminal } from '../registry/record';
-import { atMost, cancelled, unattended, untilAborted } from '../task';
+import { atMost, unattended, untilAborted } from '../task';
 import { Screen } from './screen';
 import { PROMPT_COMMAND } from './shell-integration';
 import { Viewers, type Viewer } from './viewers';

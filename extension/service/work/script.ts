@@ -1,8 +1,8 @@
-import { SandpiperError } from '../../sandbox/errors';
+import { cancelled, SandpiperError } from '../../sandbox/errors';
 import type { StreamInput } from '../../client/wire';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { execute } from '../processes/command';
-import { cancelled, type Task } from '../task';
+import { type Task } from '../task';
 
 export interface ScriptRun {
   script: string;
