@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder } from '../support/folders';
-import { openTerminal, viewTerminal } from '../support/terminal-view';
+import { openTerminal, startCounter, viewTerminal } from '../support/terminal-view';
 
 test('a rollback brings back the shell, its program and the files, never rewinds the folder, and a fork diverges', async () => {
   const sandpiper = Sandpiper.forTest();
@@ -9,8 +9,7 @@ test('a rollback brings back the shell, its program and the files, never rewinds
   await sandpiper.ok(['boot', '--name', 'vm', '--sync', folder]);
   const client = await sandpiper.connect();
   const terminal = await openTerminal(client, 'vm');
-  await terminal.type('n=0; while read word; do echo "$word-$((++n))"; done\rone\r');
-  await terminal.sees('one-1');
+  await startCounter(terminal);
 
   await sandpiper.ok(['checkpoint', 'vm', 'before the run']);
   expect((await sandpiper.run(['checkpoint', 'vm', 'before the run'])).stderr).toContain('already');

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
-import { openTerminal, viewTerminal } from '../support/terminal-view';
+import { openTerminal, startCounter, viewTerminal } from '../support/terminal-view';
 
 const sandpiper = new Sandpiper();
 let client;
@@ -131,8 +131,7 @@ describe('pausing', () => {
     const own = Sandpiper.forTest();
     await own.ok(['boot', '--name', 'vm']);
     const first = await openTerminal(await own.connect(), 'vm');
-    await first.type('n=0; while read word; do echo "$word-$((++n))"; done\rone\r');
-    await first.sees('one-1');
+    await startCounter(first);
 
     await own.ok(['pause', 'vm']);
     expect(await stateOf(own)).toBe('paused');

@@ -39,10 +39,21 @@ export async function viewTerminal(client, id: string, size = { columns: 100, ro
   return view;
 }
 
-/** A new terminal whose shell has answered. */
+/** A new terminal whose shell has answered, and shows its prompt again. */
 export async function openTerminal(client, name: string, size?) {
   const view = await viewTerminal(client, (await client.call.createTerminal(name, 'test')).id, size);
   await view.type('echo ready-$((6*7))\r');
-  await view.sees('ready-42');
+  await view.sees(/ready-42\n./);
   return view;
+}
+
+/**
+ * Starts a loop that answers each line with "LINE-COUNT", and has it answer "one-1". Until bash has started the loop,
+ * readline has the terminal raw, and a return typed then would reach the loop as a character of the line.
+ */
+export async function startCounter(view) {
+  await view.type('n=0; echo "counting-$n"; while read word; do echo "$word-$((++n))"; done\r');
+  await view.sees('counting-0');
+  await view.type('one\r');
+  await view.sees('one-1');
 }
