@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn, spawnSync, type StdioOptions } from 'node:child_process';
+import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { constants, devNull } from 'node:os';
@@ -8,6 +8,7 @@ import type { ProcessEnd } from '../sandbox/process';
 import { printable } from '../sandbox/text';
 import { openPipes } from './pipes';
 import { groupSignaller, type HostProcess, type HostRequest } from './process';
+import { isJobControl, killWindowsTree } from './windows-signals';
 
 const WINDOWS = process.platform === 'win32';
 
@@ -44,12 +45,6 @@ export function complaintAbout(request: HostRequest, error: unknown): HostReques
     argv: [process.execPath, '-e', script, '--', message],
     env: { ELECTRON_RUN_AS_NODE: '1', ...(SystemRoot && { SystemRoot }) },
   };
-}
-
-/** Windows has no signals and no groups, so every way of ending a process ends its tree. */
-export function killWindowsTree(pid: number): void {
-  const taskkill = `${process.env.SystemRoot}\\System32\\taskkill.exe`;
-  spawnSync(taskkill, ['/pid', String(pid), '/t', '/f'], { windowsHide: true, stdio: 'ignore' });
 }
 
 function launch(
@@ -96,8 +91,7 @@ function describe(
     resize: async () => undefined,
     signal: WINDOWS
       ? async (name) => {
-          const pauses = name === 'SIGSTOP' || name === 'SIGTSTP' || name === 'SIGCONT';
-          if (!pauses && child.exitCode === null) killWindowsTree(pid);
+          if (!isJobControl(name) && child.exitCode === null) killWindowsTree(pid);
         }
       : groupSignaller({ pid, ended: exited }),
     dispose() {

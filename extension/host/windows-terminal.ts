@@ -2,8 +2,9 @@ import { createRequire } from 'node:module';
 import { Readable, Writable } from 'node:stream';
 import type * as NodePty from '@lydell/node-pty';
 import type { ProcessEnd, TerminalSize } from '../sandbox/process';
-import { complaintAbout, killWindowsTree } from './command';
+import { complaintAbout } from './command';
 import type { HostProcess, HostRequest } from './process';
+import { isJobControl, killWindowsTree } from './windows-signals';
 
 /** A ConPTY. It takes text and not bytes, and never pushes back on input. */
 export function startWindowsTerminal(request: HostRequest, size: TerminalSize): HostProcess {
@@ -47,7 +48,7 @@ export function startWindowsTerminal(request: HostRequest, size: TerminalSize): 
       if (running) pty.resize(columns, rows);
     },
     async signal(name) {
-      if (!running || name === 'SIGSTOP' || name === 'SIGTSTP' || name === 'SIGCONT') return;
+      if (!running || isJobControl(name)) return;
       if (name === 'SIGINT') pty.write('\x03');
       else killWindowsTree(pty.pid);
     },

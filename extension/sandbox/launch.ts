@@ -81,7 +81,7 @@ export function planLaunch(request: SpawnRequest, { root, loginShell }: LaunchSi
   return { argv, env, marker, cwd };
 }
 
-function checkRequest({ argv, cwd = '', env = {} }: SpawnRequest): void {
+export function checkRequest({ argv, cwd = '', env = {} }: SpawnRequest): void {
   const refuse = (message: string) => new SandpiperError('usage', message);
   if (!argv[0]) throw refuse('No program was named. Give the command to run.');
   if ([...argv, ...Object.values(env)].some((text) => text.includes('\0'))) {

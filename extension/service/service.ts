@@ -4,6 +4,7 @@ import type { Build } from '../client/rendezvous';
 import type { Hello } from '../client/wire';
 import { cancelled, FileError, messageOf, SandpiperError } from '../sandbox/errors';
 import type { Provider, ProviderContext } from '../sandbox/provider';
+import { atMost } from '../sandbox/waiting';
 import { ClientEnvironment } from './environment';
 import { pause, putAway } from './lifecycle/pause';
 import { retryTombstones } from './lifecycle/tombstones';
@@ -15,7 +16,7 @@ import { Registry } from './registry/registry';
 import { describeState } from './sandbox-info';
 import { Clients, type Client } from './server/clients';
 import { SharedFolders } from './synced-folder';
-import { atMost, unattended } from './task';
+import { unattended } from './task';
 import type { Terminal } from './terminals/terminal';
 
 export type ProviderFactories = Record<string, (context: ProviderContext) => Provider>;

@@ -16,8 +16,3 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<
     void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
-
-/** Waits for the work to settle, either way, but no longer than this. */
-export async function atMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
-  await untilAborted(work, AbortSignal.timeout(milliseconds)).catch(() => undefined);
-}

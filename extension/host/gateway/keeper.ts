@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { finished } from 'node:stream/promises';
 import { SandpiperError } from '../../sandbox/errors';
+import { atMost } from '../../sandbox/waiting';
 import type { HostProcess } from '../process';
 import { firstLine, lastWords, quote, stop } from './gateway';
-import { waitAtMost } from './waiting';
 
 /** Leaves time to answer a question about a key. */
 const OPEN_MS = 180_000;
@@ -48,7 +48,7 @@ export class Keeper {
       this.complaint = (this.complaint + text).slice(-KEPT_CHARACTERS);
     });
     // A helper of the program's may hold its streams open.
-    this.gone = program.ended.then(() => waitAtMost(250, finished(program.stderr)));
+    this.gone = program.ended.then(() => atMost(250, finished(program.stderr)));
     void this.gone.then(() => {
       if (!this.opened) return this.fail(explain(lastWords(`${this.complaint} ${this.heard}`)));
       const words = lastWords(this.complaint.trim().split('\n').at(-1) ?? '');
@@ -93,7 +93,7 @@ export class Keeper {
 
   async close(): Promise<void> {
     this.program.stdin.end();
-    await waitAtMost(CLOSE_MS, this.gone);
+    await atMost(CLOSE_MS, this.gone);
     this.fail(new SandpiperError('unavailable', 'The link to the sandbox was closed.'));
   }
 

@@ -2,10 +2,10 @@ import { SandpiperError } from '../../sandbox/errors';
 import { type LaunchSite, planLaunch } from '../../sandbox/launch';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
+import { atMost } from '../../sandbox/waiting';
 import type { Gateway } from './gateway';
 import type { Keeper } from './keeper';
 import { GatewayProcess } from './process';
-import { waitAtMost } from './waiting';
 
 /** What holds for every sandbox behind a gateway. */
 export const GATEWAY_CAPABILITIES = [
@@ -64,7 +64,7 @@ export class GatewaySandbox implements Sandbox {
 
   private async finish(): Promise<void> {
     this.closing.abort(new SandpiperError('unavailable', 'The link to the sandbox was closed.'));
-    await waitAtMost(STARTS_MS, Promise.allSettled(this.starts));
+    await atMost(STARTS_MS, Promise.allSettled(this.starts));
     this.detachAll();
     await this.keeper.close();
   }

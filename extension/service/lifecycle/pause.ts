@@ -1,8 +1,9 @@
 import { SandpiperError } from '../../sandbox/errors';
 import type { ProviderOptions } from '../../sandbox/provider';
+import { atMost } from '../../sandbox/waiting';
 import { requireCapability } from '../sandbox-info';
 import type { ManagedSandbox } from '../managed-sandbox';
-import { atMost, unattended, type Task } from '../task';
+import { unattended, type Task } from '../task';
 
 /** A pause waits this long for changes to come back, since what is left is held for review after it. */
 const LAST_SYNC_MS = 20_000;

@@ -5,7 +5,7 @@ import { networkInterfaces } from 'node:os';
 import type { Duplex } from 'node:stream';
 import type { NetworkAnswer, NetworkAttempt } from '../../client/work-api';
 import { messageOf } from '../../sandbox/errors';
-import { atMost } from '../task';
+import { atMost } from '../../sandbox/waiting';
 import { entryFor, isAddress, isListed, isPublic, plainAddress, type Target } from './hosts';
 
 /** The only two ways in which the proxy touches the network. */

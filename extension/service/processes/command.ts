@@ -1,17 +1,19 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import { randomUUID } from 'node:crypto';
 import type { ExecRequest, ExecResult } from '../../client/api';
 import type { StreamInput } from '../../client/wire';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import { isTrouble } from '../../sandbox/files';
+import { checkRequest } from '../../sandbox/launch';
 import { isWorkspacePath } from '../../sandbox/paths';
 import type { ProcessEnd, SandboxProcess } from '../../sandbox/process';
 import { describeDecisions, type SyncReport } from '../../sandbox/sync';
+import { atMost } from '../../sandbox/waiting';
 import type { Link } from '../lifecycle/link';
 import type { ManagedSandbox } from '../managed-sandbox';
-import { atMost, untilAborted, type Task } from '../task';
+import { untilAborted, type Task } from '../task';
 import { endJobs } from './end-jobs';
 import { TREE_VARIABLE } from './process-table';
 
@@ -30,7 +32,7 @@ export async function runCommand(
   io: CommandIo,
   task: Task,
 ): Promise<ExecResult> {
-  checkRequest(request);
+  checkRequest({ argv: request.argv, env: request.env });
   const warnings = new Set<string>();
   let needsDecision = false;
   const sync = async (when: string): Promise<SyncReport | undefined> => {
@@ -145,16 +147,6 @@ async function feed(process: SandboxProcess, input: AsyncIterable<StreamInput>, 
 export function exitCodeOf(end: Exclude<ProcessEnd, { kind: 'lost' }>): number {
   const SIGKILL = 9;
   return end.kind === 'exit' ? end.code : 128 + (end.number ?? SIGKILL);
-}
-
-function checkRequest({ argv, env = {} }: ExecRequest): void {
-  const refuse = (why: string) => new SandpiperError('usage', `The command cannot be run: ${why}.`);
-  if (!argv[0]) throw refuse('it names no program');
-  if (argv.some((argument) => argument.includes('\0'))) throw refuse('an argument holds a NUL');
-  for (const [name, value] of Object.entries(env)) {
-    if (!/^[^=\0]+$/.test(name)) throw refuse(`${JSON.stringify(name)} cannot be a variable's name`);
-    if (value.includes('\0')) throw refuse(`the value of ${name} holds a NUL`);
-  }
 }
 
 async function workingFolder(link: Link, given = ''): Promise<string> {

@@ -134,10 +134,8 @@ export class Clients {
       client.remote().openPage(request, ticket).catch(reject);
     });
     try {
-      const page = await untilAborted(
-        relayed,
-        AbortSignal.any([client.closed, AbortSignal.timeout(PAGE_MS)]),
-      );
+      // In Node 20, a time-out that only `AbortSignal.any` refers to can be collected before it fires.
+      const page = await untilAborted(untilAborted(relayed, client.closed), AbortSignal.timeout(PAGE_MS));
       client.hosted.add(request.identity);
       return page.once('close', () => client.hosted.delete(request.identity));
     } catch (cause) {

@@ -19,6 +19,10 @@ const EXTRA_MODES = new Map([
   [1016, false],
 ]);
 
+/** Switches off mouse and focus reports, bracketed paste, a hidden cursor, application keys and colours. */
+const RESET_MODES = '\x1b[?1000l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?25h\x1b[?1l\x1b[0m';
+const LEAVE_FULL_SCREEN = '\x1b[?1049l';
+
 const UNFINISHED =
   // eslint-disable-next-line no-control-regex -- escape sequences are what it looks for
   /(?:\x1b[ -/]*|\x1b\[[ -?]*|\x1b[\]P^_X][^\x07\x1b]*\x1b?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/;
@@ -88,6 +92,13 @@ export class Screen {
       }),
     );
     if (this.unparsed > UNPARSED_BYTES) await parsed;
+  }
+
+  /** Undoes what a program that is gone had switched on. Returns the bytes that do the same for a viewer. */
+  resetModes(): Buffer {
+    const reset = Buffer.from((this.isFullScreen ? LEAVE_FULL_SCREEN : '') + RESET_MODES);
+    void this.write(reset);
+    return reset;
   }
 
   /** Takes effect after what has been written, which was laid out for the size before. */

@@ -3,35 +3,32 @@ import type { TerminalInfo } from '../../client/api';
 import { cancelled, hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
 import { printable } from '../../sandbox/text';
+import { atMost } from '../../sandbox/waiting';
 import type { Link } from '../lifecycle/link';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { exitCodeOf } from '../processes/command';
 import { endJobs } from '../processes/end-jobs';
-import { listProcesses, signalGroups, type Job } from '../processes/process-table';
+import type { Job } from '../processes/process-table';
+import { signalForeground } from '../processes/signal-foreground';
 import type { StoredTerminal } from '../registry/record';
-import { atMost, unattended, untilAborted } from '../task';
+import { unattended, untilAborted } from '../task';
 import { Screen } from './screen';
 import { PROMPT_COMMAND } from './shell-integration';
+import { TypedInput } from './typed-input';
 import { Viewers, type Viewer } from './viewers';
 
 /** A shell waits this long for the first sync, so that what was typed ahead finds a small folder complete. */
 const FIRST_SYNC_MS = 2000;
 /** Input that nothing has read yet. Beyond this, the client is held back. */
 const UNREAD_INPUT_BYTES = 16 * 1024 * 1024;
-/** Undoes what a program that is gone had switched on: mouse and focus reports, a hidden cursor, colours. */
-const RESET_MODES = '\x1b[?1000l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?25h\x1b[?1l\x1b[0m';
 
 /** One terminal, which outlives its viewers and its links. */
 export class Terminal {
-  /** Whether any input has reached a shell. */
-  wasUsed = false;
-
   private readonly screen: Screen;
   private readonly viewers: Viewers;
   private attached?: { process: SandboxProcess; link: Link; drained: Promise<void> };
   private starting?: Promise<void>;
-  private typed: Uint8Array[] = [];
-  private typedBytes = 0;
+  private readonly typed = new TypedInput();
   private interruption?: string;
   private hadShell: boolean;
   private readonly closing = new AbortController();
@@ -71,6 +68,10 @@ export class Terminal {
     return this.state.shell && { pid: this.state.shell.pid, process: this.attached?.process };
   }
 
+  get wasUsed(): boolean {
+    return this.typed.wasDelivered;
+  }
+
   get stored(): StoredTerminal {
     return this.state;
   }
@@ -106,10 +107,9 @@ export class Terminal {
   async write(data: Uint8Array): Promise<void> {
     if (this.interruption !== undefined) return;
     this.sandbox.touch();
-    this.typed.push(data);
-    this.typedBytes += data.length;
+    this.typed.add(data);
     if (!this.deliver()) this.start();
-    const unread = () => this.typedBytes + (this.attached?.process.stdin.writableLength ?? 0);
+    const unread = () => this.typed.bytes + (this.attached?.process.stdin.writableLength ?? 0);
     while (unread() > UNREAD_INPUT_BYTES && !this.over) await delay(50);
   }
 
@@ -135,7 +135,7 @@ export class Terminal {
   /** The sandbox has gone back to a moment at which this was its shell, if it had one. */
   rewind(shell: StoredTerminal['shell'], news: string): void {
     this.state = { ...this.state, shell };
-    this.dropTyped();
+    this.typed.drop();
     this.notice(news, { always: true });
   }
 
@@ -157,17 +157,8 @@ export class Terminal {
 
   async signal(name: SignalName): Promise<void> {
     const link = await this.sandbox.connection.use();
-    const { job } = this;
-    if (!job) throw new SandpiperError('not-found', 'This terminal has no shell.');
-    const shell = (await listProcesses(link)).find(({ pid }) => pid === job.pid);
-    const group = shell && shell.foregroundGroup > 0 ? shell.foregroundGroup : job.pid;
-    if (group === job.pid && name === 'SIGKILL') {
-      throw new SandpiperError(
-        'refused',
-        'Only the shell is in the foreground. Close the terminal to end it.',
-      );
-    }
-    await (link.sandbox.posix ? signalGroups(link, name, [group]) : job.process?.signal(name));
+    if (!this.job) throw new SandpiperError('not-found', 'This terminal has no shell.');
+    await signalForeground(link, this.job, name);
   }
 
   async close(): Promise<void> {
@@ -195,13 +186,8 @@ export class Terminal {
 
   private deliver(): boolean {
     const { live } = this;
-    if (!live) return false;
-    for (const data of this.typed.splice(0)) {
-      this.wasUsed = true;
-      live.stdin.write(data);
-    }
-    this.typedBytes = 0;
-    return true;
+    if (live) this.typed.deliverTo(live.stdin);
+    return live !== undefined;
   }
 
   private start(): void {
@@ -260,9 +246,7 @@ export class Terminal {
       signal: this.closing.signal,
     });
     if (this.hadShell) {
-      const reset = Buffer.from((this.screen.isFullScreen ? '\x1b[?1049l' : '') + RESET_MODES);
-      void this.screen.write(reset);
-      void this.viewers.show(reset);
+      void this.viewers.show(this.screen.resetModes());
       this.notice('The earlier shell has ended. This is a new one.', { always: true });
     }
     if (!record.isolated) this.notice(`This sandbox is not isolated: ${record.isolation}`);
@@ -303,18 +287,13 @@ export class Terminal {
 
   private waitForRestart(reason: string): void {
     this.interruption = printable(this.sandbox.surroundings.redact(reason));
-    this.dropTyped();
+    this.typed.drop();
     this.viewers.tell({ kind: 'interrupted', reason: this.interruption });
   }
 
   /** What was typed was meant for a program that is gone, and a new shell would run it as commands. */
   private forgetShell(): void {
-    if (this.state.shell) this.dropTyped();
+    if (this.state.shell) this.typed.drop();
     this.state = { ...this.state, shell: undefined };
-  }
-
-  private dropTyped(): void {
-    this.typed = [];
-    this.typedBytes = 0;
   }
 }

@@ -2,7 +2,7 @@ import { cancelled, SandpiperError } from '../../sandbox/errors';
 import type { StreamInput } from '../../client/wire';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { execute } from '../processes/command';
-import { type Task } from '../task';
+import type { Task } from '../task';
 
 export interface ScriptRun {
   script: string;

@@ -1,6 +1,6 @@
-import { killWindowsTree } from '../../../host/command';
 import type { HostProcess } from '../../../host/process';
 import { listProcesses, type ProcessRow } from '../../../host/process-table';
+import { killWindowsTree } from '../../../host/windows-signals';
 
 /** How soon an empty session is forgotten, which must be before its number goes to a stranger. */
 const PRUNE_MS = 5000;
