@@ -1,4 +1,16 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+const SLOWEST_FIRST = ['package', 'conformance', 'service', 'v86', 'guest', 'sync', 'unit'];
+
+/** Short files come last, so that no worker is left alone with a long one. */
+class SlowestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) =>
+      SLOWEST_FIRST.indexOf(moduleId.slice(this.ctx.config.root.length).split('/')[2]);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -10,5 +22,6 @@ export default defineConfig({
     hookTimeout: 180_000,
     expect: { poll: { timeout: 60_000, interval: 50 } },
     maxWorkers: 2,
+    sequence: { sequencer: SlowestFirst },
   },
 });

@@ -11,6 +11,7 @@ describeConformance('e2b, against the stand-in', {
   capabilities: E2B_CAPABILITIES,
   isolated: true,
   standIn: true,
+  bothTransports: true,
   async setup(context) {
     const server = await startE2bServer({ jitterMs: 3 });
     const provider = createE2bProvider({ ...context, environment: () => server.environment });

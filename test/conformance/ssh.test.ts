@@ -1,8 +1,9 @@
 import { createSshProvider } from '../../extension/providers/ssh/provider';
 import { startSshd } from '../support/sshd';
+import { scaled } from '../support/thorough';
 import { describeConformance } from './suite';
 
-for (const host of ['direct', 'proxied']) {
+for (const host of scaled(['proxied'], ['proxied', 'direct'])) {
   describeConformance(`ssh, ${host}`, {
     capabilities: ['streamingOutput', 'duplexCommands', 'independentCommands', 'reconnect', 'ports'],
     isolated: true,

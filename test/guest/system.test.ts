@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { sh, V86Bench } from '../support/v86';
 
-const bench = new V86Bench();
+const bench = new V86Bench().warmed();
 let ref, sandbox;
 beforeAll(async () => ({ ref, sandbox } = await bench.boot()));
 afterAll(() => bench.dispose());

@@ -4,7 +4,7 @@ import { readFiles, temporaryFolder } from '../support/folders';
 import { openTerminal, startCounter, viewTerminal } from '../support/terminal-view';
 
 test('a rollback brings back the shell, its program and the files, never rewinds the folder, and a fork diverges', async () => {
-  const sandpiper = Sandpiper.forTest();
+  const sandpiper = Sandpiper.forTest().warmed();
   const folder = temporaryFolder({ notes: 'first' });
   await sandpiper.ok(['boot', '--name', 'vm', '--sync', folder]);
   const client = await sandpiper.connect();

@@ -6,7 +6,7 @@ import { CAPABILITIES } from '../../extension/sandbox/capabilities';
 import { isAlive, Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
 
-const sandpiper = new Sandpiper();
+const sandpiper = new Sandpiper().warmed();
 afterAll(() => sandpiper.dispose());
 
 const LOCAL = ['--provider', 'local'];

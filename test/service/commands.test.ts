@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 
-const sandpiper = new Sandpiper();
+const sandpiper = new Sandpiper().warmed();
 afterAll(() => sandpiper.dispose());
 
 describe.each(['local', 'v86'])('commands on %s', (name) => {

@@ -15,9 +15,10 @@ import { expect, test } from 'vitest';
 import { TEMPORARY_PREFIX } from '../../extension/sandbox/paths';
 import { Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
+import { scaled } from '../support/thorough';
 
-const KILLS = Number(process.env.SANDPIPER_KILLS ?? 6);
-const FILES = 300;
+const KILLS = Number(process.env.SANDPIPER_KILLS ?? scaled(3, 6));
+const FILES = scaled(90, 300);
 const LINES = 500;
 const name = 'box';
 
@@ -50,7 +51,7 @@ test.each(['local', 'v86'])(
       expect(ours.filter((file) => files.get(file) !== contentOf(file, versions.get(file)))).toEqual([]);
     };
 
-    const sandpiper = Sandpiper.forTest();
+    const sandpiper = Sandpiper.forTest().warmed();
     let client = await sandpiper.connect();
     await client.call.boot({ name, provider, sync: { folder, watch: false } });
     const run = async (...argv) => {
@@ -127,7 +128,7 @@ test("npm's own package hashes the same in the VM, and its files and edits outli
       .digest('hex');
   const expected = files.map((file) => `${md5(file)}  ./${file}`).sort();
 
-  const sandpiper = Sandpiper.forTest();
+  const sandpiper = Sandpiper.forTest().warmed();
   await sandpiper.ok(['boot', '--name', name, '--sync', folder, '--include', '*']);
   const hashes = await sandpiper.sh(name, 'find . -type f -exec md5sum {} +');
   expect(hashes.trim().split('\n').sort()).toEqual(expected);

@@ -6,6 +6,7 @@ import { descendantsOf } from '../support/faults/bench';
 import { temporaryFolder } from '../support/folders';
 import { installWithService } from '../support/installation';
 import { openTerminal } from '../support/terminal-view';
+import { scaled } from '../support/thorough';
 
 const MB = 2 ** 20;
 const WARM_UP = 5;
@@ -13,7 +14,7 @@ const WARM_UP = 5;
 // A VM that leaked would hold 256 MB, so a few cycles tell.
 test.each([
   ['local', 50],
-  ['v86', Number(process.env.SANDPIPER_VM_CYCLES ?? 6)],
+  ['v86', Number(process.env.SANDPIPER_VM_CYCLES ?? scaled(3, 6))],
 ])(
   'on %s, memory, open files, threads and children are level after %i cycles',
   { timeout: 900_000 },
@@ -22,7 +23,7 @@ test.each([
       path.join(import.meta.dirname, '../support/weighed-service.ts'),
     );
     onTestFinished(() => rmSync(root, { recursive: true }));
-    const sandpiper = Sandpiper.forTest({}, dist);
+    const sandpiper = Sandpiper.forTest({}, dist).warmed();
     const client = await sandpiper.connect();
     const pid = sandpiper.servicePid;
     const folder = temporaryFolder({ 'src/a.txt': 'a' });

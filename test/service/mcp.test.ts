@@ -3,7 +3,7 @@ import { Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder } from '../support/folders';
 import { startAgent } from '../support/mcp';
 
-const sandpiper = new Sandpiper();
+const sandpiper = new Sandpiper().warmed();
 afterAll(() => sandpiper.dispose());
 
 const boot = (name, ...flags) => sandpiper.ok(['boot', '--provider', 'local', '--name', name, ...flags]);

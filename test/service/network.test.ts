@@ -15,7 +15,7 @@ beforeAll(async () => {
   installation = await installWithService(
     path.join(import.meta.dirname, '../support/network/service-main.ts'),
   );
-  sandpiper = new Sandpiper({}, installation.dist);
+  sandpiper = new Sandpiper({}, installation.dist).warmed();
   const folder = path.join(installation.root, 'site');
   writeFiles(folder, {
     'source/readme': 'from the site\n',

@@ -3,8 +3,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { openTerminal, startCounter, viewTerminal } from '../support/terminal-view';
+import { scaled } from '../support/thorough';
 
-const sandpiper = new Sandpiper();
+const sandpiper = new Sandpiper().warmed();
 let client;
 beforeAll(async () => void (client = await sandpiper.connect()));
 afterAll(() => sandpiper.dispose());
@@ -31,9 +32,9 @@ describe.each(['local', 'v86'])('terminals on %s', (name) => {
     expect(view.events.at(-1)).toEqual({ kind: 'exit', code: 3 });
   });
 
-  test('a paste of 1 MB arrives whole and in order', async () => {
+  test('a long paste arrives whole and in order', async () => {
     const view = await openTerminal(client, name);
-    const text = Array.from({ length: 40_000 }, (_, n) => `line ${n} ┌─😀漢\n`).join('');
+    const text = Array.from({ length: scaled(8000, 40_000) }, (_, n) => `line ${n} ┌─😀漢\n`).join('');
     await view.type('stty -echo; echo go-$((1+1)); cat > pasted; stty echo; md5sum pasted\r');
     await view.sees('go-2');
     const bytes = Buffer.from(text);
@@ -128,7 +129,7 @@ describe('pausing', () => {
   const stateOf = async (own) => (await own.json(['ls']))[0].state;
 
   test('a program continues after a pause, also under a new service, with its screen', async () => {
-    const own = Sandpiper.forTest();
+    const own = Sandpiper.forTest().warmed();
     await own.ok(['boot', '--name', 'vm']);
     const first = await openTerminal(await own.connect(), 'vm');
     await startCounter(first);
@@ -148,7 +149,7 @@ describe('pausing', () => {
   });
 
   test('an idle sandbox is paused although a window shows it, but not under a foreground job', async () => {
-    const own = Sandpiper.forTest();
+    const own = Sandpiper.forTest().warmed();
     await own.ok(['boot', '--name', 'vm', '--idle-minutes', '0.04']);
     const view = await openTerminal(await own.connect(), 'vm');
     await view.type('sleep 600\r');

@@ -6,6 +6,7 @@ import path from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { connectToService } from '../../extension/client/connect';
 import { readClaim } from '../../extension/client/rendezvous';
+import { warmHome } from './warm-home';
 
 export const DIST = path.resolve(import.meta.dirname, '../../dist');
 
@@ -30,6 +31,12 @@ export class Sandpiper {
     const sandpiper = new Sandpiper(env, installation);
     onTestFinished(() => sandpiper.dispose());
     return sandpiper;
+  }
+
+  /** As after a user's first boot of a VM, which makes later ones quick. */
+  warmed() {
+    warmHome(this.home);
+    return this;
   }
 
   /** Starts the command line. `result` settles when it has exited. */

@@ -5,6 +5,7 @@ import { createV86Provider } from '../../extension/providers/v86/provider';
 import type { ProviderContext, ProviderOptions, Sandbox, SandboxRef } from '../../extension/sandbox/provider';
 import { run } from './processes';
 import { operation, providerContext } from './provider-context';
+import { warmProviderFolder } from './warm-home';
 
 export const V86_CAPABILITIES = [
   'nativeSyncIn',
@@ -56,6 +57,12 @@ export class V86Bench {
   constructor(overrides: Partial<ProviderContext> = {}) {
     this.context = providerContext(overrides);
     this.provider = createV86Provider(this.context);
+  }
+
+  /** As after a user's first boot, which makes later ones quick. */
+  warmed() {
+    warmProviderFolder(this.context.folder);
+    return this;
   }
 
   operation(signal?: AbortSignal) {

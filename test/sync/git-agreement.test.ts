@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { readFiles, temporaryFolder } from '../support/folders';
 import { createRig } from '../support/sync-scenarios/rig';
 import { createDiskFiles } from '../../extension/files/disk-files';
+import { scaled } from '../support/thorough';
 
 const FOLDERS = ['a', 'b', 'a b', '[a]', '!a', '#b', 'b*'];
 const FILES = ['x', 'y.log', 'a', 'x y', '#x', '!x', 'x '];
@@ -79,7 +80,7 @@ test('exactly the files that git check-ignore passes reach the sandbox', async (
         all.filter((name) => !ignored.includes(name)).sort(),
       );
     }),
-    { numRuns: Number(process.env.SANDPIPER_SYNC_RUNS ?? 80), seed: 1, endOnFailure: true },
+    { numRuns: Number(process.env.SANDPIPER_SYNC_RUNS ?? scaled(40, 80)), seed: 1, endOnFailure: true },
   );
   expect(ignoredInAll).toBeGreaterThan(100);
 });

@@ -7,6 +7,7 @@ import { isWithin } from '../../extension/sandbox/paths';
 import { shellWorkspace } from '../support/shell-sandbox';
 import { observed } from '../support/sync-doubles';
 import { createRig, diskWorkspace } from '../support/sync-scenarios/rig';
+import { scaled } from '../support/thorough';
 
 const SIDES = ['local', 'sandbox'] as const;
 const PATHS = ['a', 'b', 'c', 'a/a', 'a/b', 'b/a', 'a/a/a', 'a/a/b'];
@@ -180,7 +181,7 @@ async function live(workspace, { rounds, winner }, tally) {
 
 test.for([
   { transport: 'native', create: diskWorkspace, sample: 60 },
-  { transport: 'base64', create: shellWorkspace, sample: 25 },
+  { transport: 'base64', create: shellWorkspace, sample: scaled(10, 25) },
 ])(
   'random edits converge and lose nothing, however passes fail: $transport',
   { timeout: process.env.SANDPIPER_SYNC_RUNS ? 0 : 300_000 },

@@ -8,7 +8,7 @@ import type { Sandbox, SandboxRef } from '../../extension/sandbox/provider';
 import { screenOf } from '../support/processes';
 import { sh, V86Bench } from '../support/v86';
 
-const bench = new V86Bench();
+const bench = new V86Bench().warmed();
 const checkpoints = () => bench.provider.checkpoints!;
 let ref: SandboxRef;
 let terminalId: string;

@@ -9,7 +9,7 @@ import { closing, sh, spyOnFiles, V86Bench } from '../support/v86';
 import { Pages } from '../support/v86-pages';
 
 const pages = new Pages();
-const bench = new V86Bench({ openPage: pages.open });
+const bench = new V86Bench({ openPage: pages.open }).warmed();
 let ref: SandboxRef;
 
 beforeAll(async () => ({ ref } = await bench.boot()));

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 
 test('after the service is killed during writes, the machine starts again with every flushed file', async () => {
-  const sandpiper = Sandpiper.forTest();
+  const sandpiper = Sandpiper.forTest().warmed();
   await sandpiper.ok(['boot', '--provider', 'v86', '--name', 'vm']);
   const script = 'n=0; while :; do n=$((n + 1)); seq $n 20000 > kept-$n; sync kept-$n; echo $n; done';
   const writer = sandpiper.start(['exec', 'vm', '--', 'sh', '-c', script]);

@@ -5,7 +5,7 @@ import { startRelay } from '../support/v86-relay';
 
 const GREETED = 'cat < /dev/tcp/192.0.2.1/7000';
 
-const bench = new V86Bench();
+const bench = new V86Bench().warmed();
 const relay = await startRelay();
 let ref: SandboxRef;
 let sandbox: Sandbox;

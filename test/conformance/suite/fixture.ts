@@ -13,6 +13,8 @@ export interface Subject {
   standIn?: boolean;
   /** A second variant of a provider, whose file access is that of the first, and is tested there. */
   sameFiles?: boolean;
+  /** It runs over base64 beside its native transport even when the run is not thorough. */
+  bothTransports?: boolean;
   /** Its pause keeps files and not memory, so the sandbox is then stopped. */
   pauseStops?: boolean;
   /** Called once. To change the context, spread it. `dispose` is called after the sandbox is destroyed. */

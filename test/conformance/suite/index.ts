@@ -4,6 +4,7 @@ import { createShellFiles } from '../../../extension/files/shell/shell-files';
 import { describeFiles, filesBelow } from '../../support/files-suite';
 import { sh } from '../../support/processes';
 import { describeSyncScenarios } from '../../support/sync-scenarios';
+import { THOROUGH } from '../../support/thorough';
 import { describeCommands } from './commands';
 import { Fixture, type Subject } from './fixture';
 import { describeIsolation } from './isolation';
@@ -49,9 +50,9 @@ function describeTransports(fixture: Fixture) {
     describeFiles(name, workspaceOver(filesOf), { watch });
     describeSyncScenarios(name, workspaceOver(filesOf));
   };
-  if (fixture.can('nativeSyncIn') || fixture.can('nativeSyncOut')) {
-    describeTransport('native', (sandbox) => sandbox.files, fixture.can('watch'));
-  }
+  const native = fixture.can('nativeSyncIn') || fixture.can('nativeSyncOut');
+  if (native) describeTransport('native', (sandbox) => sandbox.files, fixture.can('watch'));
+  if (native && !THOROUGH && !fixture.subject.bothTransports) return;
   const oneShotFiles = async () => (await fixture.equipped('base64')).files;
   describeTransport('base64', fixture.needsRelay ? oneShotFiles : createShellFiles, false);
 }

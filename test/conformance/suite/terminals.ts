@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
 import { isAlive, screenOf, sh } from '../../support/processes';
+import { scaled } from '../../support/thorough';
 import type { Fixture } from './fixture';
 
 export const terminal = { columns: 91, rows: 33 };
@@ -57,9 +58,9 @@ export function describeTerminals(fixture: Fixture) {
       expect(await shell.ended).toEqual({ kind: 'exit', code: 5 });
     });
 
-    it('takes a paste of 1 MB whole', async () => {
+    it('takes a long paste whole', async () => {
       const { sandbox, cwd, spawn } = await fixture.workspace();
-      const paste = counting(27_000, ' of many short pasted lines é 漢\n');
+      const paste = counting(scaled(8000, 27_000), ' of many short pasted lines é 漢\n');
       const process = await spawn('echo ready; cat > pasted', { terminal });
       await screenOf(process).shows('ready');
       process.stdin.write(`${paste}\x04`);
