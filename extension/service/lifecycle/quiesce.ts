@@ -1,5 +1,5 @@
 import type { ManagedSandbox } from '../managed-sandbox';
-import { groupsOf, listProcesses, membersOf, signalGroups } from '../processes/process-table';
+import { groupsOf, listProcesses, membersOf, signalGroups, suspendGroups } from '../processes/process-table';
 import type { Link } from './link';
 
 /** Suspends what we started, so that nothing new is written between the last sync and the delete. */
@@ -16,7 +16,7 @@ export async function suspendJobs(sandbox: ManagedSandbox, link: Link): Promise<
   const suspended = groupsOf([...leaders, ...running]);
   if (suspended.length === 0) return;
   await sandbox.store({ suspended });
-  await signalGroups(link, 'SIGSTOP', suspended);
+  await suspendGroups(link, suspended);
 }
 
 export async function continueSuspended(sandbox: ManagedSandbox, link: Link): Promise<void> {

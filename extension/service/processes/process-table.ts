@@ -40,6 +40,19 @@ else
   ps -A -o pid= -o ppid= -o pgid= -o tpgid= -o stat= -o comm= && echo end
 fi`;
 
+// A leader that is stuck in the kernel is given up on after about two seconds.
+const SUSPEND = `
+is_awake() {
+  state=
+  if [ -r /proc/self/stat ]; then read -r state < "/proc/$1/stat"; else state=$(ps -o stat= -p "$1"); fi
+  case \${state##*) } in [RSDI]*) ;; *) false ;; esac
+}
+for group do
+  kill -STOP "-$group" || continue
+  naps=0
+  while is_awake "$group" && [ $((naps += 1)) -le 200 ]; do sleep 0.01; done
+done 2>/dev/null`;
+
 /** Zombies are left out. Empty where there is no shell to ask. */
 export async function listProcesses(link: Link, tree?: string): Promise<ProcessInfo[]> {
   if (!link.sandbox.posix) return [];
@@ -129,9 +142,18 @@ export async function signalGroups(
   names: SignalName | SignalName[],
   groups: number[],
 ): Promise<void> {
-  // To kill, 0 means our own group and 1 means everybody.
-  const targets = groups.filter((group) => Number.isInteger(group) && group > 1).map(String);
+  const targets = targetsAmong(groups);
   if (targets.length === 0) return;
   const kills = [names].flat().map((name) => `kill -${name.slice('SIG'.length)} "-$group";`);
   await link.control(['sh', '-c', `for group do ${kills.join(' ')} done 2>/dev/null`, 'sh', ...targets]);
+}
+
+/** Each group's leader has stopped before the next is signalled. Until it has, a shell would still see its job stop. */
+export async function suspendGroups(link: Link, groups: number[]): Promise<void> {
+  await link.control(['sh', '-c', SUSPEND, 'sh', ...targetsAmong(groups)]);
+}
+
+/** To kill, 0 means our own group and 1 means everybody. */
+function targetsAmong(groups: number[]): string[] {
+  return groups.filter((group) => Number.isInteger(group) && group > 1).map(String);
 }
