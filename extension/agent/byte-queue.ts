@@ -1,6 +1,9 @@
-/** Copies what it is given into one buffer, so its memory follows its length however the bytes were cut up. */
+/** A queue that is in steady use gets buffers of this size, since making one costs more than filling it. */
+const SLAB_BYTES = 128 * 1024;
+
+/** Holds one buffer, so its memory follows its length however the bytes were cut up. */
 export class ByteQueue {
-  private buffer = Buffer.alloc(0);
+  private buffer: Buffer = Buffer.alloc(0);
   private start = 0;
   private end = 0;
 
@@ -10,13 +13,22 @@ export class ByteQueue {
 
   append(bytes: Uint8Array): void {
     if (this.end + bytes.length > this.buffer.length) {
-      const grown = Buffer.allocUnsafe(this.length + Math.max(this.length, bytes.length));
+      const needed = this.length + Math.max(this.length, bytes.length);
+      const grown = Buffer.allocUnsafe(Math.max(needed, Math.min(2 * this.buffer.length, SLAB_BYTES)));
       this.end = this.buffer.copy(grown, 0, this.start, this.end);
       this.start = 0;
       this.buffer = grown;
     }
     this.buffer.set(bytes, this.end);
     this.end += bytes.length;
+  }
+
+  /** Like `append`, for bytes that nobody will change. That often saves copying them. */
+  adopt(bytes: Uint8Array): void {
+    if (this.length > 0) return this.append(bytes);
+    this.buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.start = 0;
+    this.end = bytes.length;
   }
 
   peek(): Buffer {

@@ -1,14 +1,19 @@
 // A file's bytes within a stream of records: chunks, then a verdict on them.
 import { FileError, type FileProblem } from '../sandbox/errors';
-import type { Content } from '../sandbox/files';
-import { u32 } from './fields';
+import { type Content, onlyChunkOf } from '../sandbox/files';
+import { type Fields, u32 } from './fields';
 import type { Outflow } from './flow';
 import { MAX_CHUNK, violation } from './protocol';
 import type { RecordReader } from './record-reader';
 import { encodeProblem, parseProblem } from './records';
 
+const GOOD_END = Buffer.concat([u32(0), encodeProblem()]);
+
 /** Content that throws, or is not `size` bytes, is marked void, and the stream goes on. */
 export async function sendContent(outflow: Outflow, content: Content, size: number): Promise<void> {
+  const whole = onlyChunkOf(content);
+  if (whole?.length === size && size > 0 && size <= MAX_CHUNK)
+    return outflow.write(u32(size), whole, GOOD_END);
   let problem: FileProblem | undefined;
   let missing = size;
   try {
@@ -26,6 +31,22 @@ export async function sendContent(outflow: Outflow, content: Content, size: numb
     problem = error instanceof FileError && error.problem === 'changed' ? 'changed' : 'failed';
   }
   await outflow.write(u32(0), encodeProblem(problem));
+}
+
+/** All of a small file at once. Only for what the host sent: many tiny chunks would be parsed again and again. */
+export function parseContent(fields: Fields, path: string): Content {
+  const chunks = [];
+  for (let length; (length = fields.u32()) > 0;) chunks.push(fields.bytes(length));
+  const problem = parseProblem(fields);
+  return problem ? failing(new FileError(problem, path)) : chunks;
+}
+
+function failing(error: FileError): Content {
+  return {
+    [Symbol.iterator]() {
+      throw error;
+    },
+  };
 }
 
 export class ReceivedContent implements AsyncIterable<Uint8Array> {

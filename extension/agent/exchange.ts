@@ -42,14 +42,11 @@ export class Exchange {
   }
 
   next<T>(parse: (fields: Fields) => T): Promise<T> {
-    return this.answers.next((fields) => {
-      try {
-        return parse(fields);
-      } catch (error) {
-        if (hasCode(error, 'damaged')) this.link.fail(error);
-        throw error;
-      }
-    });
+    return this.answers.next(this.guarded(parse));
+  }
+
+  list<T>(parse: (fields: Fields) => T | undefined, limit: number): Promise<T[]> {
+    return this.answers.list(this.guarded(parse), limit);
   }
 
   some(limit: number): Promise<Buffer> {
@@ -72,5 +69,16 @@ export class Exchange {
     const error = violation(what);
     this.link.fail(error);
     return error;
+  }
+
+  private guarded<T>(parse: (fields: Fields) => T): (fields: Fields) => T {
+    return (fields) => {
+      try {
+        return parse(fields);
+      } catch (error) {
+        if (hasCode(error, 'damaged')) this.link.fail(error);
+        throw error;
+      }
+    };
   }
 }

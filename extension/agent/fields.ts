@@ -1,8 +1,11 @@
 // The protocol's numbers and strings, to and from bytes.
+import { isUtf8 } from 'node:buffer';
 import { violation } from './protocol';
 
 export function u8(value: number | boolean): Buffer {
-  return Buffer.allocUnsafe(1).fill(Number(value));
+  const bytes = Buffer.allocUnsafe(1);
+  bytes[0] = Number(value);
+  return bytes;
 }
 
 export function u16(value: number): Buffer {
@@ -20,7 +23,8 @@ export function u32(value: number): Buffer {
 /** Also serves for `u64`, since no safe integer reaches the top bit. */
 export function i64(value: number): Buffer {
   const bytes = Buffer.allocUnsafe(8);
-  bytes.writeBigInt64LE(BigInt(Math.floor(value)));
+  bytes.writeUInt32LE(Math.floor(value) >>> 0);
+  bytes.writeInt32LE(Math.floor(value / 2 ** 32), 4);
   return bytes;
 }
 
@@ -62,7 +66,7 @@ export class Fields {
   }
 
   i64(): number {
-    return Number(this.source.readBigInt64LE(this.advance(8)));
+    return this.u32() + this.source.readInt32LE(this.advance(4)) * 2 ** 32;
   }
 
   size(): number {
@@ -86,17 +90,19 @@ export class Fields {
     return this.source.subarray(this.advance(length), this.offset);
   }
 
-  /** A `str`, undecoded. */
-  raw(): Buffer {
+  str(): string {
     const length = this.u32();
     if (length > this.maxString) throw violation(`a string has ${length} bytes`);
-    const bytes = this.bytes(length);
-    if (bytes.includes(0)) throw violation('a string holds a NUL');
-    return bytes;
+    const text = this.source.toString('utf8', this.advance(length), this.offset);
+    if (text.includes('\0')) throw violation('a string holds a NUL');
+    return text;
   }
 
-  str(): string {
-    return this.raw().toString();
+  /** A `str` that the sandbox's disk gave, and whether decoding it lost anything. */
+  diskText(): { text: string; isGarbled: boolean } {
+    const start = this.offset + 4;
+    const text = this.str();
+    return { text, isGarbled: text.includes('\ufffd') && !isUtf8(this.source.subarray(start, this.offset)) };
   }
 
   list(): string[] {

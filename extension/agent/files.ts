@@ -162,13 +162,9 @@ function* sendable(paths: readonly string[], from = 0): Generator<string> {
 }
 
 async function* readFolder(exchange: Exchange, folder: string): AsyncGenerator<ScanPart> {
-  let entries: NamedEntry[] = [];
-  for (let entry; (entry = await exchange.next(parseNamedEntry));) {
-    if (entries.length === ENTRIES_PER_PART) {
-      yield { folder, entries };
-      entries = [];
-    }
-    entries.push(entry);
+  let entries: NamedEntry[];
+  while ((entries = await exchange.list(parseNamedEntry, ENTRIES_PER_PART)).length === ENTRIES_PER_PART) {
+    yield { folder, entries };
   }
   const problem = await exchange.next(parseProblem);
   yield problem ? { folder, problem } : { folder, entries };

@@ -48,7 +48,7 @@ export class Inflow {
     if (bytes.length > this.credit) throw violation('data exceeds its credit');
     this.credit -= bytes.length;
     if (this.discarding) return;
-    this.queue.append(bytes);
+    this.queue.adopt(bytes);
     this.change.announce();
   }
 

@@ -34,6 +34,29 @@ export class RecordReader {
     }
   }
 
+  /** Like `next`, for up to `limit` records. Fewer mean that `parse` met the end of the list, and gave none. */
+  async list<T>(parse: (fields: Fields) => T | undefined, limit: number): Promise<T[]> {
+    const records: T[] = [];
+    for (;;) {
+      const fields = new Fields(this.queue.peek(), this.maxString, () => this.incomplete);
+      let parsed = 0;
+      try {
+        while (records.length < limit) {
+          const record = parse(fields);
+          parsed = fields.offset;
+          if (record === undefined) break;
+          records.push(record);
+        }
+        return records;
+      } catch (error) {
+        if (error !== this.incomplete) throw error;
+      } finally {
+        this.queue.take(parsed);
+      }
+      if (!(await this.fill())) throw await this.truncation();
+    }
+  }
+
   /** At least one byte, and at most `limit`. */
   async some(limit: number): Promise<Buffer> {
     if (!(await this.hasMore())) throw await this.truncation();
@@ -42,7 +65,7 @@ export class RecordReader {
 
   private async fill(): Promise<boolean> {
     const bytes = await this.inflow.read();
-    if (bytes) this.queue.append(bytes);
+    if (bytes) this.queue.adopt(bytes);
     return bytes !== undefined;
   }
 }

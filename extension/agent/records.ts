@@ -1,5 +1,4 @@
 // Problems, entries and changes, to and from bytes. Each pair stands together, so that they stay alike.
-import { isUtf8 } from 'node:buffer';
 import type { FileProblem } from '../sandbox/errors';
 import type { Change, Content, Entry, Guard, NamedEntry } from '../sandbox/files';
 import { isName } from '../sandbox/paths';
@@ -63,8 +62,8 @@ export function parseEntry(fields: Fields): Entry | undefined {
       };
     case 'link': {
       const link = { kind, racy: fields.flag(), stamp: fields.str() };
-      const target = fields.raw();
-      return isUtf8(target) ? { ...link, target: target.toString() } : { kind: 'unreadable' };
+      const { text: target, isGarbled } = fields.diskText();
+      return isGarbled ? { kind: 'unreadable' } : { ...link, target };
     }
     case 'folder':
       return { kind, mtimeMs: fields.i64() };
@@ -77,10 +76,9 @@ export function parseEntry(fields: Fields): Entry | undefined {
 export function parseNamedEntry(fields: Fields): NamedEntry | undefined {
   const entry = parseEntry(fields);
   if (!entry) return undefined;
-  const bytes = fields.raw();
-  const name = bytes.toString();
+  const { text: name, isGarbled } = fields.diskText();
   if (!isName(name)) throw violation('a folder lists something that is not a name');
-  return isUtf8(bytes) ? { ...entry, name } : { kind: 'unreadable', name };
+  return isGarbled ? { kind: 'unreadable', name } : Object.assign(entry, { name });
 }
 
 function encodeGuard(guard: Guard): Buffer[] {
@@ -122,9 +120,10 @@ export function parseChange(fields: Fields, contentOf: (path: string, size: numb
   const path = fields.str();
   switch (op) {
     case 'write': {
-      const write = { op, path, guard: parseGuard(fields), executable: fields.oneOf(EXECUTABLE) };
+      const guard = parseGuard(fields);
+      const executable = fields.oneOf(EXECUTABLE);
       const size = fields.size();
-      return { ...write, size, content: contentOf(path, size) };
+      return { op, path, guard, executable, size, content: contentOf(path, size) };
     }
     case 'link':
       return { op, path, guard: parseGuard(fields), target: fields.str() };

@@ -1,15 +1,11 @@
 import { FileError } from '../sandbox/errors';
-import type { Change, Content } from '../sandbox/files';
+import { type Change, type Content, onlyChunkOf } from '../sandbox/files';
 
 export type Write = Extract<Change, { op: 'write' }>;
 
 /** Exactly `size` bytes, or a `FileError` whose problem cannot be mistaken for one of the target's. */
 export function exactContent(write: Write): Content {
-  const { content, size } = write;
-  // Most files are small and come as an array, which needs no generator.
-  const ready =
-    Array.isArray(content) && (content as Uint8Array[]).reduce((sum, { length }) => sum + length, 0) === size;
-  return ready ? content : counted(write);
+  return onlyChunkOf(write.content)?.length === write.size ? write.content : counted(write);
 }
 
 async function* counted({ content, size, path }: Write): AsyncGenerator<Uint8Array> {

@@ -115,6 +115,11 @@ export interface Watch {
   close(): void;
 }
 
+/** Most files are small and come as an array of one chunk, which needs no waiting. */
+export function onlyChunkOf(content: Content): Uint8Array | undefined {
+  return Array.isArray(content) && content.length === 1 ? (content[0] as Uint8Array) : undefined;
+}
+
 export function isTrouble(answer: object): answer is Trouble {
   return 'problem' in answer;
 }

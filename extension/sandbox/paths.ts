@@ -4,12 +4,15 @@ import { FileError } from './errors';
 /** Files that are still being written start with this. Whatever a kill leaves of them is swept by sync. */
 export const TEMPORARY_PREFIX = '.sandpiper-tmp-';
 
+/** Somewhere in a path: an empty name, a dot or two, or a NUL. */
+const NOT_A_NAME = /(?:^|\/)\.{0,2}(?:\/|$)|\0/;
+
 export function isName(name: string): boolean {
   return name !== '' && name !== '.' && name !== '..' && !name.includes('/') && !name.includes('\0');
 }
 
 export function isWorkspacePath(path: string): boolean {
-  return path === '' || path.split('/').every(isName);
+  return path === '' || !NOT_A_NAME.test(path);
 }
 
 export function checkedPath(path: string): string {

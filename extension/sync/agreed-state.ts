@@ -113,7 +113,7 @@ export class AgreedState {
 
   agree(at: string, agreed: Agreed | undefined): void {
     const before = this.entries.get(at);
-    if (agreed?.version.kind !== 'folder') {
+    if (agreed?.version.kind !== 'folder' && this.entries.children(at)) {
       for (const [, below] of this.entries.below(at)) if (below.version.kind !== 'folder') this.fileCount--;
       this.entries.deleteBelow(at);
     }

@@ -29,11 +29,11 @@ import { targetOf, type Step } from './plan';
 import { Protection } from './protection';
 import {
   CHANGED,
-  collect,
   hashing,
   openSeen,
   problemOf,
   readingSetback,
+  readWhole,
   SMALL_FILE,
   type ContentCache,
 } from './reading';
@@ -56,6 +56,11 @@ export interface ApplySetup {
   onSetback: (step: Step, setback: Setback) => void;
   onSent: () => void;
 }
+
+type Group = [Step, Change][];
+
+/** Changes share a write to the journal, and are held in memory until then: at most 8 MB of small files. */
+const GROUP_SIZE = 32;
 
 function guardOf(step: Step): Guard {
   const target = targetOf(step);
@@ -123,21 +128,21 @@ export class Applier {
     const intents: Intent[] = [];
     let failure: { error: unknown } | undefined;
 
-    const announce = (step: Step) => {
-      const target = step.op === 'mkdir' ? undefined : step.target;
-      const before = lacksHash(target) ? undefined : seenText(target);
-      const intent = { path: step.path, to: this.to, version: versionText(this.versionAfter(step)), before };
-      intents.push(intent);
-      state.intend([intent]);
+    const announce = (steps: Step[]) => {
+      const more = steps.map((step) => this.intentOf(step));
+      intents.push(...more);
+      state.intend(more);
     };
     // Trouble at the source ends the batch in good order, so that we still learn what became of its start.
-    const changes = async function* (source: AsyncIterable<[Step, Change]>, onSent: () => void) {
+    const changes = async function* (source: AsyncIterable<Group>, onSent: () => void) {
       try {
-        for await (const [step, change] of source) {
-          signal.throwIfAborted();
-          sent.push(step);
-          yield change;
-          onSent();
+        for await (const group of source) {
+          for (const [step, change] of group) {
+            signal.throwIfAborted();
+            sent.push(step);
+            yield change;
+            onSent();
+          }
         }
       } catch (error) {
         failure = { error };
@@ -182,9 +187,9 @@ export class Applier {
 
   private async *changesFor(
     batch: Step[],
-    announce: (step: Step) => void,
+    announce: (steps: Step[]) => void,
     onError: (error: unknown) => void,
-  ): AsyncIterable<[Step, Change]> {
+  ): AsyncIterable<Group> {
     const { files, cache, signal } = this.setup;
     const toRead: { step: Step; path: string; file: SeenFile }[] = [];
     const write = (step: Step, { size }: SeenFile, content: Content): [Step, Change] => [
@@ -198,31 +203,46 @@ export class Applier {
         content,
       },
     ];
+    const ready: Group = [];
+    const announced = () => {
+      announce(ready.map(([step]) => step));
+      return ready.splice(0);
+    };
     for (const step of batch) {
       const { path } = step;
       const source = step.op === 'copy' ? step.source : undefined;
       const target = targetOf(step);
-      const cached = source?.kind === 'file' ? cache.get(source) : undefined;
-      if (source?.kind === 'file' && !cached) {
-        toRead.push({ step, path, file: source });
-        continue;
-      }
-      announce(step);
-      if (source?.kind === 'file') yield write(step, source, cached ? [cached] : []);
-      else if (source) yield [step, { op: 'link', path, guard: guardOf(step), target: source.target }];
-      else if (target) yield [step, { op: 'remove', path, guard: { stamp: target.stamp } }];
-      else yield [step, step.op === 'mkdir' ? { op: 'mkdir', path } : { op: 'rmdir', path }];
+      if (source?.kind === 'file') {
+        const cached = cache.get(source);
+        if (cached) ready.push(write(step, source, [cached]));
+        else toRead.push({ step, path, file: source });
+      } else if (source)
+        ready.push([step, { op: 'link', path, guard: guardOf(step), target: source.target }]);
+      else if (target) ready.push([step, { op: 'remove', path, guard: { stamp: target.stamp } }]);
+      else ready.push([step, step.op === 'mkdir' ? { op: 'mkdir', path } : { op: 'rmdir', path }]);
+      if (ready.length === GROUP_SIZE) yield announced();
     }
     for await (const [item, opened] of openSeen(files[this.from], toRead)) {
       const { step, file } = item;
-      let content: Content = [];
-      const problem = await problemOf(opened, async (bytes) => {
-        const checked = hashing(item, bytes, signal, () => announce(step));
-        content = file.size <= SMALL_FILE ? [await collect(checked)] : reporting(checked, onError);
+      if (file.size > SMALL_FILE && typeof opened !== 'string') {
+        if (ready.length > 0) yield announced();
+        const checked = hashing(item, opened, signal, () => announce([step]));
+        yield [write(step, file, reporting(checked, onError))];
+        continue;
+      }
+      const problem = await problemOf(opened, async (content) => {
+        ready.push(write(step, file, [await readWhole(item, content)]));
       });
       if (problem) this.fail(step, readingSetback(problem));
-      else yield write(step, file, content);
+      if (ready.length === GROUP_SIZE) yield announced();
     }
+    if (ready.length > 0) yield announced();
+  }
+
+  private intentOf(step: Step): Intent {
+    const target = step.op === 'mkdir' ? undefined : step.target;
+    const before = lacksHash(target) ? undefined : seenText(target);
+    return { path: step.path, to: this.to, version: versionText(this.versionAfter(step)), before };
   }
 
   /** A side without the bit leaves it as it was. */

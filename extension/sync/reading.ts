@@ -1,6 +1,7 @@
 // Reading files that a scan has seen: to hash them, or to hand their bytes on.
+import type { Hash } from 'node:crypto';
 import { explainProblem, FileError, type FileProblem } from '../sandbox/errors';
-import { isTrouble, type Content, type Files } from '../sandbox/files';
+import { isTrouble, onlyChunkOf, type Content, type Files } from '../sandbox/files';
 import { finishHash, startHash, type SeenFile, type Setback } from './entries';
 
 /** A file up to this size is held whole. A larger one streams. */
@@ -32,7 +33,7 @@ export interface Wanted {
  * after `onHashed`, so nobody can have received all of a file that turns out to be the wrong one.
  */
 export async function* hashing(
-  { path, file }: Wanted,
+  wanted: Wanted,
   content: Content,
   signal?: AbortSignal,
   onHashed?: () => void,
@@ -46,10 +47,21 @@ export async function* hashing(
     hash.update(chunk);
     last = chunk;
   }
-  const digest = finishHash(hash);
-  if ((file.hash ??= digest) !== digest) throw new FileError('changed', path);
+  confirmHash(wanted, hash);
   onHashed?.();
   if (last) yield last;
+}
+
+/** Like `hashing`, for a small file. */
+export async function readWhole(wanted: Wanted, content: Content): Promise<Uint8Array> {
+  const bytes = onlyChunkOf(content) ?? (await collect(content));
+  confirmHash(wanted, startHash().update(bytes));
+  return bytes;
+}
+
+function confirmHash({ path, file }: Wanted, hash: Hash): void {
+  const digest = finishHash(hash);
+  if ((file.hash ??= digest) !== digest) throw new FileError('changed', path);
 }
 
 /** Opens each file in turn, in one call. One that is no longer what the scan saw comes as a problem. */

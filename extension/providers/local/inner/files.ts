@@ -1,7 +1,7 @@
 // Carries out the host's file requests.
-import { ReceivedContent, sendContent } from '../../../agent/content';
+import { parseContent, ReceivedContent, sendContent } from '../../../agent/content';
 import { str, u8 } from '../../../agent/fields';
-import { BULK_WINDOW, MAX_PAYLOAD, WATCH_RECORD } from '../../../agent/protocol';
+import { BULK_WINDOW, MAX_CHUNK, MAX_PAYLOAD, WATCH_RECORD } from '../../../agent/protocol';
 import { RecordReader } from '../../../agent/record-reader';
 import { encodeEntry, encodeProblem, parseChange } from '../../../agent/records';
 import { type Change, type Entry, type Files, isTrouble, type Trouble } from '../../../sandbox/files';
@@ -73,7 +73,9 @@ export async function serveApply(channel: ServedChannel, files: Files): Promise<
   async function* batch(): AsyncGenerator<Change> {
     for (let count = 0; count < BATCH && (await hasMore()); count++) {
       const change = await request.next((fields) =>
-        parseChange(fields, (path, size) => new ReceivedContent(request, path, size)),
+        parseChange(fields, (path, size) =>
+          size <= MAX_CHUNK ? parseContent(fields, path) : new ReceivedContent(request, path, size),
+        ),
       );
       yield change;
       if (change.op === 'write' && change.content instanceof ReceivedContent) await change.content.skip();
