@@ -1,6 +1,5 @@
 import path from 'node:path';
-import { Duplex } from 'node:stream';
-import { Worker } from 'node:worker_threads';
+import type { Duplex } from 'node:stream';
 import type { ProviderContext, SandboxRef } from '../../sandbox/provider';
 
 /** Somewhere for one machine to run. */
@@ -9,28 +8,6 @@ export interface Host {
   channel: Duplex;
   /** What has happened, if the channel closes by itself. */
   loss: string;
-}
-
-export function startWorker(bundles: string): Host {
-  const worker = new Worker(path.join(bundles, 'v86-worker.js'), {
-    workerData: path.join(bundles, 'v86.wasm'),
-    env: {},
-  });
-  const channel = new Duplex({
-    objectMode: true,
-    read() {},
-    write(message: Uint8Array<ArrayBuffer>, _encoding, done) {
-      worker.postMessage(message, [message.buffer]);
-      done();
-    },
-    destroy(error, done) {
-      void worker.terminate().then(() => done(error));
-    },
-  });
-  worker.on('message', (message) => channel.push(message));
-  worker.on('error', (error) => channel.destroy(error));
-  worker.on('exit', () => channel.destroy());
-  return { channel, loss: 'its emulator crashed' };
 }
 
 /** Undefined when no window is connected. */

@@ -4,7 +4,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { Operation, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { createDisk, Disks } from './disk';
 import { storageError } from './file-io';
-import { openPage, startWorker, type Host } from './hosts';
+import { openPage, type Host } from './hosts';
 import { Images } from './images';
 import { SandboxFolder, type MachineRecord } from './sandbox-folder';
 import { readOptions } from './options';
@@ -13,6 +13,7 @@ import { RunningMachine } from './running-machine';
 import { discardMemory, inspectMemory } from './saved-memory';
 import { Snapshots } from './snapshots';
 import { reasonOf, unlessAborted, within } from './waiting';
+import { Workers } from './workers';
 
 const GREETING_SECONDS = 300;
 
@@ -24,12 +25,14 @@ const UNUSABLE_MEMORY = {
 /** Takes a sandbox from its files to a running machine. */
 export class Launcher {
   readonly images: Images;
+  readonly #workers: Workers;
   readonly #snapshots: Snapshots;
   readonly #disks = new Disks();
 
   constructor(private readonly context: ProviderContext) {
     this.images = new Images(path.join(context.folder, 'images'));
-    this.#snapshots = new Snapshots(context.bundles);
+    this.#workers = new Workers(context.bundles);
+    this.#snapshots = new Snapshots(this.#workers);
   }
 
   /** Where the image for new sandboxes is, given the `image` option. */
@@ -120,6 +123,6 @@ export class Launcher {
       if (page) return page;
       log('No editor window is connected, so the machine runs in the background.');
     }
-    return startWorker(this.context.bundles);
+    return this.#workers.start();
   }
 }

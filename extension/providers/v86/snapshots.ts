@@ -3,11 +3,11 @@ import path from 'node:path';
 import pLimit from 'p-limit';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Operation } from '../../sandbox/provider';
-import { startWorker } from './hosts';
 import type { Image } from './images';
 import { RemoteMachine } from './remote-machine';
 import { inspectMemory, saveMemory, type Extent, type Model } from './saved-memory';
 import { reasonOf, unlessAborted, within } from './waiting';
+import type { Workers } from './workers';
 
 const BOOT_SECONDS = 300;
 
@@ -15,7 +15,7 @@ export class Snapshots {
   /** Of two first boots, the second waits and finds the first one's snapshot. */
   readonly #oneAtATime = pLimit(1);
 
-  constructor(private readonly bundles: string) {}
+  constructor(private readonly workers: Workers) {}
 
   async obtain(image: Image, model: Model, operation: Operation): Promise<Extent> {
     let begun = false;
@@ -44,7 +44,7 @@ export class Snapshots {
 
     // Always in the background: that is faster, and nothing but the image has run yet.
     const machine = new RemoteMachine({
-      host: startWorker(this.bundles),
+      host: this.workers.start(),
       image,
       model,
       log: operation.log,
