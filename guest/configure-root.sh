@@ -12,9 +12,8 @@ ln -s ../run var/run
 ln -s ../run/lock var/lock
 ln -s ../proc/self/mounts etc/mtab
 ln -s debian etc/dpkg/origins/default
-cp usr/share/base-files/profile etc/profile
-cp usr/share/base-files/dot.profile root/.profile
-cp etc/skel/.bashrc root/.bashrc
+# bash knows its user, and need not start a program to ask.
+sed 's/$(id -u)/${EUID:-&}/' usr/share/base-files/profile >etc/profile
 cp usr/share/libc-bin/nsswitch.conf etc/nsswitch.conf
 cat usr/share/debianutils/shells usr/share/debianutils/shells.d/* >etc/shells
 printf '127.0.0.1\tlocalhost\n' >etc/hosts

@@ -63,6 +63,11 @@ static mode_t with_executable_bit(mode_t mode, uint8_t executable) {
   return mode;
 }
 
+/* A new file needs no name until it is whole, which spares its folder two changes. */
+static bool is_nameless(const Change *change) {
+  return change->op == OP_WRITE && change->guard == GUARD_ABSENT;
+}
+
 /* Puts the temporary file or link in place. `fd` is the file's, or -1 for a link. */
 static Problem commit(const Change *change, int fd) {
   mode_t replaced;
@@ -75,7 +80,9 @@ static Problem commit(const Change *change, int fd) {
   }
   /* An edit between the check above and this rename is lost. Linux has no call that does both. */
   unsigned flags = change->guard == GUARD_ABSENT ? RENAME_NOREPLACE : 0;
-  if (rename_at(change->folder, change->temporary, change->folder, change->name, flags) == 0) return NO_PROBLEM;
+  int result = is_nameless(change) ? linkat(fd, "", change->folder, change->name, AT_EMPTY_PATH)
+                                   : rename_at(change->folder, change->temporary, change->folder, change->name, flags);
+  if (result == 0) return NO_PROBLEM;
   if (errno != EEXIST) return problem_from_errno();
   return (problem = check_guard(change, &replaced)) ? problem : PROBLEM_CHANGED;
 }
@@ -104,14 +111,16 @@ static Problem write_file(Change *change, Problem problem) {
   int fd = -1;
   if (!problem) {
     mode_t mode = with_executable_bit(0644, change->executable);
-    problem = problem_of(fd = openat(change->folder, change->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    fd = is_nameless(change) ? openat(change->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode)
+                             : openat(change->folder, change->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    problem = problem_of(fd);
   }
   problem = copy_content(change, fd, problem);
   struct timespec mtime = just_before_now();
   if (!problem) problem = problem_of(futimens(fd, (struct timespec[]){mtime, mtime}));
   if (!problem) problem = commit(change, fd);
 
-  if (problem && fd >= 0) unlinkat(change->folder, change->temporary, 0);
+  if (problem && fd >= 0 && !is_nameless(change)) unlinkat(change->folder, change->temporary, 0);
   if (!problem && !entry_examine(&change->result, fd, "")) problem = problem_from_errno();
   if (!problem) {
     const struct stat *written = &change->result.stat;

@@ -118,7 +118,8 @@ int machine_prepare(void) {
   mount_or_die(NULL, "/dev", SYSTEM "/dev", MS_BIND, NULL);
 
   /* What these read stays cached in the snapshot, which shortens every later start. */
-  run_in_system((char *[]){"/bin/bash", "-c", "{ mke2fs -V; id; dircolors; ls; } >/dev/null 2>&1", NULL});
+  char rehearsal[] = "exec >/dev/null 2>&1; sleep 0; echo ls | HOME=/root TERM=xterm-256color bash -li";
+  run_in_system((char *[]){"/bin/sh", "-c", rehearsal, NULL});
 
   char *path = wait_for_device(HOST_PORT);
   int port = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
@@ -154,7 +155,7 @@ static bool format_disk(uint64_t disk_bytes) {
   /* A new disk reads as zeros, so neither its inode tables nor its journal need writing. Many small files
      are the usual load, hence an inode for every 8 KB. Checksums would cost the emulator too much. */
   return run_in_system((char *[]){"/sbin/mke2fs", "-qF", "-t", "ext4", "-b", "4096", "-i", "8192", "-m", "0",
-                                  "-O", "^resize_inode,^metadata_csum,^64bit,uninit_bg,sparse_super2", "-E",
+                                  "-O", "^resize_inode,^metadata_csum,^64bit,^uninit_bg,sparse_super2", "-E",
                                   "nodiscard,assume_storage_prezeroed=1", DISK_DEVICE, size, NULL});
 }
 
@@ -200,7 +201,8 @@ const char *machine_start(bool format, uint64_t disk_bytes) {
   if (format && !format_disk(disk_bytes)) return "The sandbox's disk could not be formatted. The log says why.";
   mkdir(DISK, 0755);
   /* With delayed allocation, a rename can reach the journal before its file's data, and a kill leaves zeros. */
-  if (mount(DISK_DEVICE, DISK, "ext4", MS_NOATIME, "commit=2,nodelalloc,errors=remount-ro,noinit_itable") < 0) {
+  const char *options = "commit=2,nodelalloc,errors=remount-ro,noinit_itable";
+  if (mount(DISK_DEVICE, DISK, "ext4", MS_NOATIME, options) < 0) {
     return failure("The sandbox's disk is damaged, and has been left as it is");
   }
   if (!switch_root() || !workspace_open(WORKSPACE)) return failure("The system on the sandbox's disk cannot be put together");
