@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../../client/api';
 import type { PendingChange } from '../../sandbox/sync';
@@ -15,7 +16,8 @@ export interface ChangeRow extends vscode.SourceControlResourceState {
 interface Section {
   control: vscode.SourceControl;
   groups: Record<Change['kind'], vscode.SourceControlResourceGroup>;
-  changes: Map<string, Change>;
+  /** By path. */
+  rows: Map<string, ChangeRow>;
 }
 
 const BADGES = {
@@ -45,12 +47,12 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
   }
 
   get all(): Change[] {
-    return [...this.sections.values()].flatMap(({ changes }) => [...changes.values()]);
+    return [...this.sections.values()].flatMap(({ rows }) => [...rows.values()].map((row) => row.change));
   }
 
   at({ scheme, authority, path }: vscode.Uri): Change | undefined {
     const section = this.sections.get(this.link.sandbox(authority)?.name ?? '');
-    return scheme === CHANGE_SCHEME ? section?.changes.get(path.slice(1)) : undefined;
+    return scheme === CHANGE_SCHEME ? section?.rows.get(path.slice(1))?.change : undefined;
   }
 
   async reveal(name: string | undefined): Promise<void> {
@@ -96,10 +98,10 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
     } else {
       const section = this.sections.get(sandbox) ?? createSection(sandbox);
       this.sections.set(sandbox, section);
-      const changes = pending.map((change) => ({ ...change, sandbox }));
-      section.changes = new Map(changes.map((change) => [change.path, change]));
+      const rows = pending.map((change) => rowOf({ ...change, sandbox }, section.rows.get(change.path)));
+      section.rows = new Map(rows.map((row) => [row.change.path, row]));
       for (const [kind, group] of Object.entries(section.groups)) {
-        group.resourceStates = changes.filter((change) => change.kind === kind).map(rowOf);
+        group.resourceStates = rows.filter(({ change }) => change.kind === kind);
       }
     }
     this.changed.fire(undefined);
@@ -116,14 +118,20 @@ function createSection(sandbox: string): Section {
   const group = (id: Change['kind'], label: string) =>
     Object.assign(control.createResourceGroup(id, label), { hideWhenEmpty: true });
   const groups = { conflict: group('conflict', 'Conflicts'), held: group('held', 'Held for Review') };
-  return { control, groups, changes: new Map() };
+  return { control, groups, rows: new Map() };
 }
 
-function rowOf(change: Change): ChangeRow {
-  return {
+/** A row that looks the same stays the same object: VS Code redraws a new one, which swallows a click on it. */
+function rowOf(change: Change, earlier: ChangeRow | undefined): ChangeRow {
+  if (earlier && isDeepStrictEqual({ ...earlier.change, version: change.version }, change)) {
+    return Object.assign(earlier, { change });
+  }
+  const row: ChangeRow = {
     change,
     resourceUri: rowUri(change),
     decorations: { strikeThrough: change.effect === 'delete', tooltip: plain(change.reason) },
-    command: { title: 'Open Change', command: 'sandpiper.openChange', arguments: [{ change }] },
   };
+  return Object.assign(row, {
+    command: { title: 'Open Change', command: 'sandpiper.openChange', arguments: [row] },
+  });
 }

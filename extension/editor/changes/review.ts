@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto';
 import * as vscode from 'vscode';
-import { SandpiperError } from '../../sandbox/errors';
+import { hasCode, SandpiperError } from '../../sandbox/errors';
 import { nameOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
 import { count } from '../../sandbox/text';
@@ -13,15 +12,13 @@ import { rowUri, sideOf, sidesIn, sideUri, type Change } from './change';
 import type { ChangeList } from './change-list';
 import type { Versions } from './versions';
 
-interface Seen {
-  version: string;
-  /** Unknown for a diff that was restored after a reload. */
-  sandboxHash?: string;
-}
-
 /** Shows changes and settles them. A decision is about what the user last saw, never about a later version. */
 export class Review extends Owner {
-  private readonly seen = new Map<string, Seen>();
+  /**
+   * The version last opened, by row. It outlasts the row, because a file drops off the list for a moment
+   * whenever sync catches it in the middle of a write.
+   */
+  private readonly seen = new Map<string, string>();
 
   constructor(
     private readonly link: ServiceLink,
@@ -30,7 +27,8 @@ export class Review extends Owner {
   ) {
     super();
     const { tabGroups } = vscode.window;
-    this.own(list.onDidChange(() => this.listChanged()));
+    this.own(link.onDidChangeState(() => this.forgetDestroyed()));
+    this.own(list.onDidChange(() => this.updateMenus()));
     this.own(tabGroups.onDidChangeTabs(() => this.updateMenus()));
     this.own(tabGroups.onDidChangeTabGroups(() => this.updateMenus()));
   }
@@ -43,22 +41,23 @@ export class Review extends Owner {
 
   async open(change: Change): Promise<void> {
     const theirs = sideUri(change, 'sandbox');
-    const sandboxHash = hashOf(await this.versions.readFile(theirs));
     const outdated = tabsOf(change).filter((tab) => versionIn(tab) !== change.version && !tab.isDirty);
     await vscode.window.tabGroups.close(outdated, true);
+    await this.versions.readFile(theirs);
 
     // Only the right side of a diff can be edited, so a conflict has the local file there, to merge into.
     const file = change.kind === 'conflict' ? await this.localFile(change) : undefined;
     const [left, right, order] = file
       ? [theirs, file, 'Sandbox ↔ Local']
       : [sideUri(change, 'local'), theirs, 'Local ↔ Sandbox'];
+    // The diff's buttons work before the command that opens it has returned.
+    this.seen.set(keyOf(change), change.version);
     await vscode.commands.executeCommand(
       'vscode.diff',
       left,
       right,
       `${plain(nameOf(change.path))} (${order})`,
     );
-    this.seen.set(keyOf(change), { version: change.version, sandboxHash });
   }
 
   async decide(keep: Side, changes: Change[]): Promise<void> {
@@ -74,8 +73,7 @@ export class Review extends Owner {
 
   private async decideIn(name: string, keep: Side, asked: Change[]): Promise<void> {
     const { call } = await this.link.client();
-    const merged =
-      keep === 'local' ? asked.filter((change) => change.kind === 'conflict' && this.lastSeen(change)) : [];
+    const merged = keep === 'local' ? asked.filter(({ kind }) => kind === 'conflict') : [];
     if (merged.length > 0) {
       await Promise.all(merged.map((change) => this.saveLocalFile(change)));
       await call.sync(name);
@@ -87,9 +85,9 @@ export class Review extends Owner {
     for (const change of asked) {
       const now = this.list.at(rowUri(change));
       if (!now) continue;
-      const seen = this.lastSeen(change) ?? change;
+      const seen = this.lastSeen(change);
       const isCurrent =
-        seen.version === now.version || (merged.includes(change) && (await this.onlyMerged(now)));
+        seen === now.version || (merged.includes(change) && (await this.sandboxStillHas(now, seen)));
       (isCurrent ? current : outdated).push(now);
     }
     try {
@@ -102,19 +100,24 @@ export class Review extends Owner {
     } finally {
       await this.list.reload(name);
     }
+    const settled = asked.filter((change) => !outdated.some(({ path }) => path === change.path));
+    for (const change of settled) this.seen.delete(keyOf(change));
     await vscode.window.tabGroups.close(
-      current.flatMap(tabsOf).filter((tab) => !tab.isDirty),
+      settled.flatMap(tabsOf).filter((tab) => !tab.isDirty),
       true,
     );
     await this.showOutdated(outdated);
   }
 
   /** Whether the sandbox's side is still what was shown, so that only the user's own merge is new. */
-  private async onlyMerged(now: Change): Promise<boolean> {
-    const content = await (
-      await this.link.client()
-    ).readVersion(now.sandbox, now.path, 'sandbox', now.version);
-    return hashOf(content) === this.lastSeen(now)?.sandboxHash;
+  private async sandboxStillHas({ sandbox, path }: Change, version: string): Promise<boolean> {
+    try {
+      await (await this.link.client()).readVersion(sandbox, path, 'sandbox', version);
+      return true;
+    } catch (error) {
+      if (hasCode(error, 'refused')) return false;
+      throw error;
+    }
   }
 
   private async showOutdated(changes: Change[]): Promise<void> {
@@ -128,9 +131,9 @@ export class Review extends Owner {
     await this.open(first);
   }
 
-  private lastSeen(change: Change): Seen | undefined {
-    const restored = versionIn(tabsOf(change)[0]);
-    return this.seen.get(keyOf(change)) ?? (restored === undefined ? undefined : { version: restored });
+  /** The version that was opened, or that a diff restored after a reload shows, or else the listed one. */
+  private lastSeen(change: Change): string {
+    return this.seen.get(keyOf(change)) ?? versionIn(tabsOf(change)[0]) ?? change.version;
   }
 
   private localUriOf({ sandbox, path }: Change): vscode.Uri | undefined {
@@ -155,18 +158,17 @@ export class Review extends Owner {
     }
   }
 
-  private listChanged(): void {
-    // Without a service the list is empty, though nothing has been settled.
+  private forgetDestroyed(): void {
+    // Without a service no sandbox is listed, though none is gone.
     for (const key of this.link.state ? this.seen.keys() : []) {
-      if (!this.list.at(vscode.Uri.parse(key))) this.seen.delete(key);
+      if (!this.link.sandbox(vscode.Uri.parse(key).authority)) this.seen.delete(key);
     }
-    const kinds = new Set(this.list.all.map(({ kind }) => kind));
-    setContext('hasHeld', kinds.has('held'));
-    setContext('hasConflicts', kinds.has('conflict'));
-    this.updateMenus();
   }
 
   private updateMenus(): void {
+    const kinds = new Set(this.list.all.map(({ kind }) => kind));
+    setContext('hasHeld', kinds.has('held'));
+    setContext('hasConflicts', kinds.has('conflict'));
     setContext('activeChange', this.active?.kind);
   }
 }
@@ -195,10 +197,6 @@ function tabsOf(change: Change): vscode.Tab[] {
 function versionIn(tab: vscode.Tab | undefined): string | undefined {
   const [uri] = sidesIn(tab);
   return uri && sideOf(uri).version;
-}
-
-function hashOf(content: Uint8Array): string {
-  return createHash('sha256').update(content).digest('hex');
 }
 
 function setContext(key: string, value: unknown): void {

@@ -1,3 +1,4 @@
+import * as vscode from 'vscode';
 import type { Side } from '../../sandbox/sync';
 import type { Change } from '../changes/change';
 import type { ChangeList, ChangeRow } from '../changes/change-list';
@@ -7,12 +8,13 @@ import type { Commands } from './command';
 import { namedSandbox } from './pick';
 
 export function reviewCommands(list: ChangeList, review: Review): Commands {
-  /** The rows that are selected in the list, or else the change in the active diff. */
+  /** The rows that are selected in the list or, from the palette or above a diff, the change in that diff. */
   const forSome =
     (keep: Side) =>
     (...args: unknown[]) => {
-      const selected = changesIn(args);
-      return review.decide(keep, selected.length > 0 ? selected : review.active ? [review.active] : []);
+      // A row that has just left the list arrives as undefined, and must not stand for another file's diff.
+      const isAboutDiff = args.length === 0 || args[0] instanceof vscode.Uri;
+      return review.decide(keep, isAboutDiff ? (review.active ? [review.active] : []) : changesIn(args));
     };
   /** A group of the list, or else all of that kind in the sandbox that is named, or in the window. */
   const forAll = (keep: Side, kind: Change['kind']) => (argument: unknown) => {
