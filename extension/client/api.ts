@@ -67,6 +67,8 @@ export interface SandboxInfo {
   state: DisplayState;
   /** The step under way, or why the state is what it is. */
   detail?: string;
+  /** Whether its provider takes an API key. Without one, `needs-key` is a login that failed. */
+  takesKey: boolean;
   isolated: boolean;
   isolation: string;
   adopted: boolean;

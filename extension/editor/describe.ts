@@ -80,6 +80,11 @@ export function canPause({ state, capabilities }: SandboxInfo): boolean {
   return state === 'running' && capabilities.pause.available;
 }
 
-export function canResume({ state }: SandboxInfo): boolean {
-  return state === 'paused' || state === 'stopped' || state === 'unreachable';
+/** Resuming also tries a login again. */
+export function canResume(sandbox: SandboxInfo): boolean {
+  return ['paused', 'stopped', 'unreachable', 'needs-key'].includes(sandbox.state) && !lacksKey(sandbox);
+}
+
+export function lacksKey({ state, takesKey }: SandboxInfo): boolean {
+  return state === 'needs-key' && takesKey;
 }

@@ -37,9 +37,7 @@ export async function confirm<Choice extends string>(
 }
 
 export function reportError(error: unknown, actions: Actions = {}): void {
-  if (hasCode(error, 'cancelled')) return;
-  const setKey = { 'Set API Key': () => vscode.commands.executeCommand('sandpiper.setKey') };
-  notify('error', messageOf(error), hasCode(error, 'needs-key') ? setKey : actions);
+  if (!hasCode(error, 'cancelled')) notify('error', messageOf(error), actions);
 }
 
 /** For work that nobody awaits. */

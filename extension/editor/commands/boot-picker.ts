@@ -58,10 +58,9 @@ export async function pickBoot(
       });
       picker.show();
     });
-    const info = (await (await link.client()).call.providers()).filter(({ id }) => id === provider);
-    const required =
-      info[0] && (await askForRequiredOption(info[0], settings.providerDefaults(provider), project, folder));
-    return { provider, options: { ...options, ...required }, folder, mode };
+    const defaults = settings.providerDefaults(provider.id);
+    const required = await askForRequiredOption(provider, defaults, project, folder);
+    return { provider: provider.id, options: { ...options, ...required }, folder, mode };
   } finally {
     picker.dispose();
   }
@@ -81,9 +80,9 @@ async function rows(link: ServiceLink, settings: Settings, project: Project): Pr
     (offer) => ({
       label: plain(offer.label),
       description: [
-        offer.provider,
+        offer.provider.id,
         !offer.isolated && 'not isolated',
-        offer.provider === project.provider && `suggested by ${PROJECT_FILE}`,
+        offer.provider.id === project.provider && `suggested by ${PROJECT_FILE}`,
       ]
         .filter(Boolean)
         .join(' · '),

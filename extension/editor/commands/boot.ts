@@ -35,7 +35,7 @@ export function bootCommands(
   const setKey = async (argument: unknown) => askForKey(link, settings, keys, await pickKeyed(argument));
 
   /** A first use of a cloud asks for its key, and goes on. */
-  async function withKey<T>(provider: string | undefined, work: () => Promise<T>): Promise<T> {
+  async function withKey<T>(provider: string, work: () => Promise<T>): Promise<T> {
     return work().catch(async (error: unknown) => {
       if (!hasCode(error, 'needs-key')) throw error;
       const keyed = await pickKeyed(provider).catch(() => Promise.reject(error as Error));
@@ -60,7 +60,7 @@ export function bootCommands(
       terminal = terminals.open(name);
       terminal.catch(reportError);
     });
-    const name = await withKey(choice.provider, () => booter.boot(choice)).finally(
+    const name = await withKey(choice.provider ?? settings.defaultProvider, () => booter.boot(choice)).finally(
       () => void listener.dispose(),
     );
     const shown = await (name === opened ? terminal : terminals.open(name));

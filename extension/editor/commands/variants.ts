@@ -1,7 +1,7 @@
 import type { ProviderInfo } from '../../client/api';
 import type { ProviderOptions } from '../../sandbox/provider';
 
-export type Offer = ProviderInfo['variants'][number] & { provider: string };
+export type Offer = ProviderInfo['variants'][number] & { provider: ProviderInfo };
 
 /** The default provider comes first, and of each provider's variants the one that its settings describe. */
 export function orderedOffers(
@@ -9,11 +9,11 @@ export function orderedOffers(
   preferred: string | undefined,
   defaultsOf: (provider: string) => ProviderOptions,
 ): Offer[] {
-  return firstIf(providers, ({ id }) => id === preferred).flatMap(({ id, variants }) => {
-    const defaults = defaultsOf(id);
+  return firstIf(providers, ({ id }) => id === preferred).flatMap((provider) => {
+    const defaults = defaultsOf(provider.id);
     const isDefault = ({ options }: { options: ProviderOptions }) =>
       Object.entries(options).every(([key, value]) => defaults[key] === value);
-    return firstIf(variants, isDefault).map((variant) => ({ ...variant, provider: id }));
+    return firstIf(provider.variants, isDefault).map((variant) => ({ ...variant, provider }));
   });
 }
 

@@ -7,6 +7,7 @@ import {
   isUsable,
   canPause,
   canResume,
+  lacksKey,
   MODE_TEXTS,
   spelledOut,
   STATE_LOOKS,
@@ -134,7 +135,7 @@ function sandboxRow(sandbox: SandboxInfo): Row {
     forwardable: isUsable(sandbox) && sandbox.capabilities.ports.available,
     searchable: isUsable(sandbox) && sandbox.capabilities.search.available,
     committable: isUsable(sandbox) && sandbox.sync && sandbox.capabilities.git.available,
-    needsKey: sandbox.state === 'needs-key',
+    needsKey: lacksKey(sandbox),
   };
   return {
     label: sandbox.name,

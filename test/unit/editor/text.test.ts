@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { orderedOffers } from '../../../extension/editor/commands/variants';
-import { summaryOf, syncLook } from '../../../extension/editor/describe';
+import { canResume, lacksKey, summaryOf, syncLook } from '../../../extension/editor/describe';
 import { pageHtml } from '../../../extension/editor/page-html';
 import { excerpt, plain, plainLines } from '../../../extension/editor/plain-text';
 
@@ -35,6 +35,12 @@ it.each([
   [{ expiresAt: 60_000, state: 'paused' }, 'paused · cloud'],
 ])('sums up %o', (info, expected) => {
   expect(summaryOf({ state: 'running', provider: 'cloud', isolated: true, ...info }, 0)).toBe(expected);
+});
+
+it('asks for an API key only where the provider takes one, and otherwise offers to log in again', () => {
+  const [cloud, login] = [true, false].map((takesKey) => ({ state: 'needs-key', takesKey }));
+  expect([lacksKey(cloud), canResume(cloud)]).toEqual([true, false]);
+  expect([lacksKey(login), canResume(login)]).toEqual([false, true]);
 });
 
 it.each([
