@@ -7,7 +7,7 @@ export default defineConfig({
     testTimeout: 900_000,
     hookTimeout: 400_000,
     expect: { poll: { timeout: Number(process.env.PATIENCE_SECONDS ?? 120) * 1000, interval: 100 } },
-    // A browser, an editor and an emulator already keep two cores busy.
-    maxWorkers: 1,
+    // One file leaves a core idle much of the time, while its browser, editor and machine wait for each other.
+    maxWorkers: 2,
   },
 });

@@ -60,9 +60,9 @@ export function bootCommands(
       terminal = terminals.open(name);
       terminal.catch(reportError);
     });
-    const name = await withKey(choice.provider ?? settings.defaultProvider, () => booter.boot(choice)).finally(
-      () => void listener.dispose(),
-    );
+    const name = await withKey(choice.provider ?? settings.defaultProvider, () =>
+      booter.boot(choice),
+    ).finally(() => void listener.dispose());
     const shown = await (name === opened ? terminal : terminals.open(name));
     const booted = link.sandbox(name);
     const setup = choice.folder && readProject(choice.folder.uri.fsPath).setup;

@@ -42,7 +42,7 @@ it('adopts a sandbox, and detaches it without deleting it', async () => {
 it('boots, syncs, mounts and destroys with the stored key', async () => {
   const { window } = code;
   const { terminal, tree, editor } = window;
-  await code.cli('service', 'stop');
+  await code.sandpiper.ok(['service', 'stop']);
   await window.runCommand('Sandpiper: Boot Sandbox');
   await window.quickInput.acceptWhenOffered('E2B');
   await terminal.waitForPrompt();

@@ -7,7 +7,7 @@ const code = useVSCode({
   settings: { 'sandpiper.defaultProvider': 'local', 'sandpiper.sync.mode': 'review' },
 });
 const local = () => readFiles(code.folder);
-const sh = async (script) => (await code.cli('exec', 'project', '--', 'sh', '-c', script)).stdout;
+const sh = (script) => code.sandpiper.sh('project', script);
 
 beforeAll(async () => {
   await code.window.runCommand('Sandpiper: Boot Sandbox');

@@ -3,12 +3,13 @@ import path from 'node:path';
 import { expect, it } from 'vitest';
 import { readFiles } from '../../support/folders';
 import { useVSCode } from '../../support/vscode';
+import { warmHome } from '../../support/warm-home';
 
 // These follow one sandbox through its life, in order.
 const files = Object.fromEntries(Array.from({ length: 8 }, (_, index) => [`src/${index}.txt`, `${index}\n`]));
 const code = useVSCode({ files: { ...files, '.env': 'SECRET=1\n' } });
-const sh = async (script) => (await code.cli('exec', 'box', '--', 'sh', '-c', script)).stdout;
-const state = async () => JSON.parse((await code.cli('ls', '--json')).stdout)[0]?.state;
+const sh = (script) => code.sandpiper.sh('box', script);
+const state = async () => (await code.sandpiper.json(['ls']))[0]?.state;
 
 it('starts no service on activating, and notices the one that the command line starts', async () => {
   // The extension makes this folder to watch it.
@@ -16,7 +17,8 @@ it('starts no service on activating, and notices the one that the command line s
   await code.window.openFile('.env');
   expect(readdirSync(code.home, { recursive: true })).toEqual(['run']);
 
-  expect((await code.cli('boot', '--name', 'box', '--sync', '.')).code).toBe(0);
+  warmHome(code.home);
+  await code.sandpiper.ok(['boot', '--name', 'box', '--sync', '.'], { cwd: code.folder });
   await code.window.statusBarItem('box: in sync').waitFor();
 });
 
@@ -61,11 +63,10 @@ it('does not wake a paused sandbox by showing it', async () => {
 
 it('starts a service that was killed again, but not one that was stopped', async () => {
   const { tree } = code.window;
-  const { pid } = JSON.parse((await code.cli('service', 'status', '--json')).stdout);
-  process.kill(pid, 'SIGKILL');
+  await code.sandpiper.killService();
   await expect.poll(() => tree.rows()).toContain('box stopped · v86');
 
-  await code.cli('service', 'stop');
+  await code.sandpiper.ok(['service', 'stop']);
   await tree.click('Start the service');
   await tree.item('box').waitFor();
 });

@@ -6,20 +6,18 @@ test("two windows and the command line see each other's sandboxes and terminals 
   const [first, second] = [code.window, await code.openWindow(null)];
   const inBoth = (label: string, state: 'visible' | 'detached') =>
     Promise.all([first, second].map(({ tree }) => tree.item(label).waitFor({ state })));
-  const listed = async () => JSON.parse((await code.cli('ls', '--json')).stdout).map(({ name }) => name);
+  const listed = async () => (await code.sandpiper.json(['ls'])).map(({ name }) => name);
   await first.showView('Sandpiper');
   await second.showView('Sandpiper');
 
-  expect(await code.cli('boot', '--provider', 'local', '--name', 'shared')).toMatchObject({ code: 0 });
+  await code.sandpiper.ok(['boot', '--provider', 'local', '--name', 'shared']);
   await inBoth('shared', 'visible');
 
   await first.tree.act('shared', 'Open Terminal');
   await first.terminal.waitForPrompt();
   await first.terminal.run('echo "from the first $((6 * 7))" | tee ~/note');
   await first.terminal.waitFor('from the first 42');
-  expect(await code.cli('exec', 'shared', '--', 'sh', '-c', 'cat ~/note')).toMatchObject({
-    stdout: 'from the first 42\n',
-  });
+  expect(await code.sandpiper.sh('shared', 'cat ~/note')).toBe('from the first 42\n');
 
   await second.tree.click('Terminal 1');
   await second.terminal.waitFor('from the first 42');
@@ -32,7 +30,7 @@ test("two windows and the command line see each other's sandboxes and terminals 
   const other = (await listed()).find((name) => name !== 'shared');
   await inBoth(other, 'visible');
 
-  expect(await code.cli('destroy', 'shared', '--force')).toMatchObject({ code: 0 });
+  await code.sandpiper.ok(['destroy', 'shared', '--force']);
   await inBoth('shared', 'detached');
   await first.terminal.wrapper.waitFor({ state: 'detached' });
 

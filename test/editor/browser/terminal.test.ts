@@ -1,9 +1,12 @@
 import { createHash } from 'node:crypto';
-import { beforeEach, describe, expect, test } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { readFiles } from '../../support/folders';
 import { useVSCode } from '../../support/vscode';
 import { COUNTER, expectUnbrokenCount, startCounter } from '../../support/vscode/counter';
+import { retry } from '../../support/vscode/waiting';
+import { warmHome } from '../../support/warm-home';
 
+const THOROUGH = process.env.SANDPIPER_THOROUGH === '1';
 const MEGABYTE = 1024 * 1024;
 const FLOOD_LINE_BYTES = 64;
 const SPLIT_TEXT = '┌─😀漢';
@@ -15,7 +18,7 @@ const files = {
   'src/app.js': 'one\ntwo\nthree\nfour\n',
   'flood.sh': `seq -f 'flood %.0f ${'.'.repeat(FLOOD_LINE_BYTES - 18)}' 100000000 999999999\n`,
   'split.sh': [...Buffer.from(`<${SPLIT_TEXT}>\n`)]
-    .map((byte) => `printf '\\${byte.toString(8)}'; sleep 0.1\n`)
+    .map((byte) => `printf '\\${byte.toString(8)}'; sleep 0.05\n`)
     .join(''),
   'size.sh': `show() { echo "size $(stty size)."; }; trap show WINCH; show; while :; do sleep 0.2; done\n`,
 };
@@ -23,23 +26,57 @@ const files = {
 // A list of tabs comes and goes, and nano shows other shortcuts at another width.
 const settings = { 'terminal.integrated.tabs.enabled': false };
 
-describe.each([
-  { provider: 'local', offer: 'Local shell' },
-  { provider: 'v86', offer: 'Linux VM' },
-])('a terminal on $provider', ({ offer }) => {
-  const code = useVSCode({ files, settings }, async ({ window }) => {
-    await window.runCommand('Sandpiper: Boot Sandbox');
-    await window.quickInput.pick(offer);
-    await window.terminal.waitForPrompt();
+const code = useVSCode({ files, settings }, async ({ home }) => warmHome(home));
+
+/** Ends the terminal of the test before, and opens one in the only sandbox. */
+async function freshTerminal() {
+  const { window } = code;
+  await window.runCommand('Terminal: Kill All Terminals');
+  await window.terminal.wrapper.waitFor({ state: 'detached' });
+  await window.runCommand('Sandpiper: Open Terminal');
+  await window.terminal.waitForPrompt();
+}
+
+async function destroySandbox() {
+  await code.sandpiper.ok(['destroy', 'project', '--force']);
+  await code.window.terminal.wrapper.waitFor({ state: 'detached' });
+}
+
+describe('a terminal on local', () => {
+  beforeAll(async () => {
+    await code.window.runCommand('Sandpiper: Boot Sandbox');
+    await code.window.quickInput.pick('Local shell');
+    await code.window.terminal.waitForPrompt();
+    return destroySandbox;
   });
 
-  beforeEach(async () => {
+  describe('in use', () => usingCases(MEGABYTE));
+  describe('across a reload', reloadCases);
+});
+
+describe('a terminal on v86', () => {
+  test('boots the machine from the profile, and keeps what was typed meanwhile', async () => {
     const { window } = code;
-    await window.runCommand('Terminal: Kill All Terminals');
-    await window.terminal.wrapper.waitFor({ state: 'detached' });
-    await window.runCommand('Sandpiper: Open Terminal');
-    await window.terminal.waitForPrompt();
+    // VS Code finds its profiles some time after starting, and does not add them to an open list.
+    await retry(async (limit) => {
+      await window.runCommand('Create New Terminal (With Profile)');
+      await window.quickInput.row('Sandpiper').waitFor(limit);
+    });
+    await window.quickInput.pick('Sandpiper');
+    await window.terminal.waitFor('Booting');
+    await window.terminal.run('echo "typed early on $(uname -m)"');
+    const [, machine] = await window.terminal.waitFor(/^typed early on (\w+)$/m);
+    expect(machine).toBe('i686');
   });
+
+  // An emulator takes over a minute for the full sizes.
+  describe('in use', () => usingCases(THOROUGH ? MEGABYTE : MEGABYTE / 8));
+  // The service replays a screen in the same way for every provider.
+  if (THOROUGH) describe('across a reload', reloadCases);
+});
+
+function reloadCases() {
+  beforeEach(freshTerminal);
 
   test('is back after a reload with its process and scrollback, and sends no stray answers', async () => {
     const { terminal } = code.window;
@@ -90,6 +127,11 @@ describe.each([
       .poll(() => readFiles(code.folder)['notes.txt'])
       .toBe('first line\nbefore after second line\n');
   });
+}
+
+/** `bulk` is the size of the paste, and a quarter of the flood. */
+function usingCases(bulk: number) {
+  beforeEach(freshTerminal);
 
   test('holds a flood back, so that Ctrl-C finds little queued and another terminal goes on echoing', async () => {
     const { window } = code;
@@ -98,14 +140,14 @@ describe.each([
       [...(await terminal.text()).matchAll(/^flood 1(\d{8}) \.+$/gm)].map((match) => Number(match[1]));
     const bytesShown = async () => ((await numbers()).at(-1) ?? 0) * FLOOD_LINE_BYTES;
     await terminal.run('sh flood.sh');
-    await expect.poll(bytesShown, { interval: 500 }).toBeGreaterThan(MEGABYTE);
+    await expect.poll(bytesShown, { interval: 250 }).toBeGreaterThan(bulk);
 
     await window.runCommand('Sandpiper: Open Terminal');
     await terminal.waitForPrompt();
     await terminal.run('echo "beside it $((6 * 7))"');
     await terminal.waitFor('beside it 42');
     await terminal.run('exit');
-    await expect.poll(bytesShown, { interval: 500 }).toBeGreaterThan(4 * MEGABYTE);
+    await expect.poll(bytesShown, { interval: 250 }).toBeGreaterThan(4 * bulk);
 
     await terminal.press('Control+C');
     const atInterrupt = await bytesShown();
@@ -117,13 +159,13 @@ describe.each([
     expect(await terminal.text()).not.toContain('[0n');
   });
 
-  test('delivers a paste of 1 MB whole and in order', async () => {
+  test(`delivers a paste of ${bulk / 1024} kB whole and in order`, async () => {
     const { terminal } = code.window;
     const pasted = Array.from(
-      { length: MEGABYTE / 32 },
+      { length: bulk / 32 },
       (_, index) => `${`pasted é ${index} `.padEnd(30, '.')}\n`,
     ).join('');
-    expect(Buffer.byteLength(pasted)).toBe(MEGABYTE);
+    expect(Buffer.byteLength(pasted)).toBe(bulk);
     await terminal.run('echo "ready $((6 * 7))"; cat > /tmp/pasted; sha256sum /tmp/pasted');
     await terminal.waitFor('ready 42');
 
@@ -132,8 +174,10 @@ describe.each([
     // While the paste is still on its way: a key that overtook it would cut the file short.
     await terminal.press('Control+D');
 
-    // An emulator takes long over this, so each third gets the whole of a step's patience.
-    for (const reached of [/é [1-3]\d{4} /, /é [23]\d{4} /]) await terminal.waitFor(reached);
+    // An emulator takes long over this, so each quarter gets the whole of a step's patience.
+    const linesShown = async () => Number([...(await terminal.text()).matchAll(/é (\d+) /g)].at(-1)?.[1]);
+    for (const part of [1 / 4, 2 / 4, 3 / 4])
+      await expect.poll(linesShown).toBeGreaterThan((part * bulk) / 32);
     const [, hash] = await terminal.waitFor(/([0-9a-f]{64}) +\/tmp\/pasted/);
     expect(hash).toBe(createHash('sha256').update(pasted).digest('hex'));
   });
@@ -156,12 +200,14 @@ describe.each([
     expect(first).toBe(await sizeLine());
 
     const before = await terminal.size();
-    await page.setViewportSize({ width: 1100, height: 800 });
+    const viewport = page.viewportSize()!;
+    await page.setViewportSize({ ...viewport, width: viewport.width - 180 });
     await code.window.runCommand('View: Toggle Maximized Panel');
     await expect.poll(async () => (await terminal.size()).columns).toBeLessThan(before.columns);
     await expect.poll(async () => (await terminal.size()).rows).toBeGreaterThan(before.rows);
     await terminal.waitFor(await sizeLine());
     await code.window.runCommand('View: Toggle Maximized Panel');
+    await page.setViewportSize(viewport);
   });
 
   test('marks each command with its exit code', async () => {
@@ -194,4 +240,4 @@ describe.each([
     await window.statusBarItem('Ln 7, Col 1').waitFor();
     expect(await editor.uri()).toBe('sandpiper://project/build/out.txt');
   });
-});
+}

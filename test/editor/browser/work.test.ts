@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import { readFiles } from '../../support/folders';
 import { startAgent } from '../../support/mcp';
 import { useVSCode } from '../../support/vscode';
+import { warmHome } from '../../support/warm-home';
 
 const code = useVSCode(
   {
@@ -10,7 +11,8 @@ const code = useVSCode(
       '.sandpiper.json': '{ "setup": "echo set-up-$((1+1))" } // in the first terminal',
     },
   },
-  async ({ window }) => {
+  async ({ window, home }) => {
+    warmHome(home);
     await window.runCommand('Sandpiper: Boot Sandbox');
     await window.quickInput.acceptWhenOffered('Linux VM');
     await window.terminal.waitFor('set-up-2');
@@ -23,28 +25,23 @@ it('asks about a blocked host, and lists it afterwards', async () => {
   // It is denied, so it is never looked up.
   await terminal.run('curl -s unknown.invalid');
   await notifications.waitFor('project wants to reach unknown.invalid');
-  await code.window.screenshot('network prompt');
   await notifications.choose('wants to reach', 'Deny');
   await terminal.waitFor("not on this sandbox's network list");
 
   await tree.click('Network');
   await quickInput.row('unknown.invalid').waitFor();
-  await code.window.screenshot('network list');
   await quickInput.pick('Allow a host…');
   await quickInput.answer('Allow a host', 'Listed.invalid');
-  await expect
-    .poll(async () => (await code.cli('network', 'project')).stdout)
-    .toContain('Allowed: listed.invalid');
+  await expect.poll(() => code.sandpiper.ok(['network', 'project'])).toContain('Allowed: listed.invalid');
 });
 
 it('offers a server that starts, which then serves a page to this computer', async () => {
   const { terminal, notifications, tree } = code.window;
   await terminal.run('python3 -m http.server 8124');
   await notifications.waitFor('listening on port 8124');
-  const url = (await code.cli('forward', 'project', '8124')).stdout.trim();
+  const url = (await code.sandpiper.ok(['forward', 'project', '8124'])).trim();
   expect(await (await fetch(`${url}/src/notes.txt`)).text()).toContain('needle');
   await expect.poll(() => tree.rows()).toContain(`Port 8124 ${url}`);
-  await code.window.screenshot('port');
   await terminal.press('Control+C');
   await tree.act('Port 8124', 'Stop Forwarding');
   await tree.item('Port 8124').waitFor({ state: 'detached' });
@@ -60,7 +57,6 @@ it('finds a file and a line inside the sandbox', async () => {
   await window.quickInput.widget.filter({ hasText: 'Find in Files: project' }).waitFor();
   await window.quickInput.input.fill('/ne+dle/');
   await window.quickInput.row('a needle here').waitFor();
-  await window.screenshot('find in files');
   await window.quickInput.input.press('Enter');
   await window.statusBarItem('Ln 2, Col 1').waitFor();
 });
@@ -68,7 +64,6 @@ it('finds a file and a line inside the sandbox', async () => {
 it('rolls back from the tree, and asks which side to keep', async () => {
   const { window } = code;
   const { terminal, tree, notifications } = window;
-  await window.setTheme('light');
   await window.runCommand('Sandpiper: Save Checkpoint');
   await window.quickInput.answer('Checkpoint of project', 'before');
   await tree.item('before').waitFor();
@@ -78,11 +73,8 @@ it('rolls back from the tree, and asks which side to keep', async () => {
   await tree.act('before', 'Roll Back');
   await window.dialog.choose('Roll Back');
   await notifications.waitFor('Which side should be kept?');
-  await window.screenshot('rollback');
   await notifications.choose('Which side', 'Keep My Folder');
-  await expect
-    .poll(async () => (await code.cli('exec', 'project', '--', 'cat', 'later.txt')).stdout)
-    .toBe('later\n');
+  await expect.poll(() => code.sandpiper.sh('project', 'cat later.txt')).toBe('later\n');
 });
 
 it("shows an agent's change in Sandbox Changes", async () => {
@@ -100,5 +92,4 @@ it('has a walkthrough', async () => {
   await window.runCommand('Welcome: Open Walkthrough...');
   await window.quickInput.pick('Get Started with Sandpiper');
   await window.page.locator('.getting-started-step', { hasText: 'Review a change' }).waitFor();
-  await window.screenshot('walkthrough');
 });

@@ -3,7 +3,7 @@ import type { Terminal } from './terminal';
 
 /** A project file. Run, it counts for ever, and names its process on every line. */
 export const COUNTER = {
-  'counter.sh': 'n=0; while :; do n=$((n + 1)); echo "tick $n of $$."; sleep 0.5; done\n',
+  'counter.sh': 'n=0; while :; do n=$((n + 1)); echo "tick $n of $$."; sleep 0.2; done\n',
 };
 
 async function ticks(terminal: Terminal) {

@@ -1,5 +1,5 @@
 import type { Page } from 'playwright-core';
-import { ATTEMPT, retry, type Text, waitForText } from './waiting';
+import { retry, type Text, waitForText } from './waiting';
 
 /** The active terminal of the panel. VS Code leaves its xterm.js object on the wrapper, which is read here. */
 export class Terminal {
@@ -67,13 +67,13 @@ export class Terminal {
   async followLink(text: string) {
     const row = this.wrapper.locator('.xterm-rows > div', { hasText: text }).last();
     // Links are looked for when the pointer arrives on a line.
-    await retry(async () => {
+    await retry(async (limit) => {
       const box = (await row.boundingBox())!;
       const column = (await row.textContent())!.indexOf(text) + text.length / 2;
       const x = box.x + (box.width * column) / (await this.size()).columns;
       await this.page.mouse.move(x, box.y - box.height);
       await this.page.mouse.move(x, box.y + box.height / 2);
-      await this.page.locator('.monaco-hover', { hasText: /click/i }).waitFor(ATTEMPT);
+      await this.page.locator('.monaco-hover', { hasText: /click/i }).waitFor(limit);
     });
     await this.page.keyboard.down('ControlOrMeta');
     await this.page.mouse.down();

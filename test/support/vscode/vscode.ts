@@ -1,25 +1,26 @@
-import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Browser, BrowserContext } from 'playwright-core';
 import { launchChromium } from '../../../scripts/chromium.mjs';
 import { installVsix, registerExtension, startCodeServer } from '../../../scripts/code-server.mjs';
-import { root } from '../../../scripts/programs.mjs';
+import { root, runStep } from '../../../scripts/programs.mjs';
+import { Sandpiper } from '../cli';
 import { writeFiles } from '../folders';
+import { onlyThemes, stopAnimations, stopRecordingTraffic } from './savings';
 import { PATIENCE_MS } from './waiting';
 import { resultPath, type Theme, THEMES, Window } from './window';
 
+type Files = Record<string, string | Uint8Array>;
+
 export interface VSCodeOptions {
-  /** What the project folder holds. */
-  files?: Record<string, string | Uint8Array>;
-  /** Opens the first window without a folder. */
-  empty?: boolean;
+  /** What the project folder holds. With null, no window opens before `openProject`. */
+  files?: Files | null;
   settings?: Record<string, unknown>;
-  /** For the extension host and `cli`. A function is called at the start, after earlier hooks. */
+  /** For the extension host and the command line. A function is called at the start, after earlier hooks. */
   env?: Record<string, string> | (() => Record<string, string>);
-  /** An extension's folder or .vsix. By default, this checkout. */
-  extension?: string;
+  /** Packages the extension and installs it in a complete VS Code, instead of running it from this checkout. */
+  installed?: boolean;
   /** Leaves the folder untrusted. */
   restricted?: boolean;
   theme?: Theme;
@@ -41,39 +42,50 @@ const SETTINGS = {
 
 /** A code-server with a profile, a project folder and a Sandpiper home of its own, and its windows. */
 export class VSCode {
-  /** The first window. */
+  /** The project's window. */
   window!: Window;
   /** The project, whose name is `project`. */
   folder!: string;
-  /** SANDPIPER_HOME. */
-  home!: string;
+  /** The command line, against the same service as the windows. */
+  sandpiper!: Sandpiper;
 
   private scratch?: string;
   private profile!: string;
-  private env!: Record<string, string>;
   private server?: Awaited<ReturnType<typeof startCodeServer>>;
   private browser?: Browser;
   private context?: BrowserContext;
 
   constructor(private readonly options: VSCodeOptions) {}
 
+  /** SANDPIPER_HOME. */
+  get home() {
+    return this.sandpiper.home;
+  }
+
   async start() {
-    const { files = {}, settings, env, extension = root, restricted, empty, theme = 'dark' } = this.options;
+    const { files = {}, settings, env, installed, restricted, theme = 'dark' } = this.options;
     this.scratch = realpathSync(mkdtempSync(path.join(tmpdir(), 'sandpiper-code-')));
-    this.folder = path.join(this.scratch, 'project');
-    this.home = path.join(this.scratch, 'home');
     this.profile = path.join(this.scratch, 'profile');
-    this.env = { SANDPIPER_HOME: this.home, ...(typeof env === 'function' ? env() : env) };
-    mkdirSync(this.folder);
-    writeFiles(this.folder, files);
-    if (extension.endsWith('.vsix')) await installVsix(this.profile, extension);
-    else registerExtension(this.profile, extension);
+    this.sandpiper = new Sandpiper(typeof env === 'function' ? env() : env);
+    // Compressing costs more than it saves on loopback, most of all for a machine's memory.
+    const args = ['--vscode-option', 'disable-websocket-compression'];
+    if (!restricted) args.push('--disable-workspace-trust');
+    if (installed) {
+      const vsix = path.join(this.scratch, 'sandpiper.vsix');
+      runStep(process.execPath, [path.join(root, 'scripts/package.mjs'), '--out', vsix], {
+        stdio: ['ignore', 'ignore', 2],
+      });
+      await installVsix(this.profile, vsix);
+    } else {
+      registerExtension(this.profile, root);
+      args.push('--vscode-option', `builtin-extensions-dir=${await onlyThemes(this.scratch)}`);
+    }
 
     this.server = await startCodeServer({
       profile: this.profile,
-      env: this.env,
+      env: { ...this.sandpiper.env, SANDPIPER_HOME: this.home },
       settings: { ...SETTINGS, 'workbench.colorTheme': THEMES[theme], ...settings },
-      args: restricted ? [] : ['--disable-workspace-trust'],
+      args,
     });
     this.browser = await launchChromium();
     this.context = await this.browser.newContext({
@@ -81,12 +93,24 @@ export class VSCode {
       permissions: ['clipboard-read', 'clipboard-write'],
     });
     this.context.setDefaultTimeout(PATIENCE_MS);
-    this.window = await this.openWindow(empty ? null : this.folder);
+    await this.context.addInitScript(stopAnimations);
+    if (files) await this.openProject(files);
+  }
+
+  /** Opens a new project folder, in place of any earlier one. */
+  async openProject(files: Files) {
+    await this.window?.close();
+    this.folder = path.join(mkdtempSync(path.join(this.scratch!, 'work-')), 'project');
+    mkdirSync(this.folder);
+    writeFiles(this.folder, files);
+    this.window = await this.openWindow();
   }
 
   /** Another window of the same editor: on the project, on another folder, or empty. */
   async openWindow(folder: string | null = this.folder) {
-    const window = new Window(await this.context!.newPage());
+    const page = await this.context!.newPage();
+    await stopRecordingTraffic(page);
+    const window = new Window(page);
     await window.open(`${this.server!.url}?${new URLSearchParams(folder ? { folder } : { ew: 'true' })}`);
     return window;
   }
@@ -97,20 +121,6 @@ export class VSCode {
     writeFiles(this.profile, { 'User/settings.json': JSON.stringify({ ...earlier, ...settings }, null, 2) });
   }
 
-  /** Runs the command line in the project folder, against the same service as the windows. */
-  cli(...args: string[]) {
-    const options = { cwd: this.folder, env: { ...process.env, ...this.env }, maxBuffer: Infinity };
-    return new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
-      const child = execFile(
-        process.execPath,
-        [path.join(root, 'dist/cli.js'), ...args],
-        options,
-        (_error, stdout, stderr) => resolve({ code: child.exitCode, stdout, stderr }),
-      );
-      child.stdin!.end();
-    });
-  }
-
   /** Keeps a screenshot of each window, and the editor's and the service's logs. */
   async saveEvidence(name: string) {
     const folder = resultPath(name);
@@ -119,8 +129,7 @@ export class VSCode {
     for (const log of [path.join(this.profile, 'logs'), path.join(this.home, 'service.log')]) {
       if (existsSync(log)) cpSync(log, path.join(folder, path.basename(log)), { recursive: true });
     }
-    if (existsSync(this.home))
-      writeFiles(folder, { 'sandbox.log': (await this.cli('log', 'project')).stdout });
+    writeFiles(folder, { 'diagnostics.log': (await this.sandpiper.run(['diagnostics'])).stdout });
     // A hung page must not hide the test's own failure.
     await Promise.allSettled(
       (this.context?.pages() ?? []).map((page, index) =>
@@ -134,10 +143,7 @@ export class VSCode {
     // The editor goes first, because an extension host would start the service again.
     await this.server?.stop();
     if (!this.scratch) return;
-    if (existsSync(this.home)) {
-      const { code, stderr } = await this.cli('service', 'stop');
-      if (code !== 0) throw new Error(`The service of ${this.home} did not stop: ${stderr}`);
-    }
+    await this.sandpiper.dispose();
     rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 });
   }
 }

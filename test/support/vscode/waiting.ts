@@ -3,17 +3,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** How long any one step may take. It only catches a hang, even on a busy machine. */
 export const PATIENCE_MS = Number(process.env.PATIENCE_SECONDS ?? 120) * 1000;
 
-/** How long to wait for a key or click to take effect, where it is safe to repeat. */
-export const ATTEMPT = { timeout: 15_000 };
+/** How long a first attempt waits for a key or click to take effect. Each further one waits twice as long. */
+const FIRST_ATTEMPT_MS = 2000;
+const LONGEST_ATTEMPT_MS = 16_000;
 
 export type Text = string | RegExp;
 
 /** Repeats `attempt` until it does not throw. Unlike `vi.waitFor`, it leaves none running when it gives up. */
-export async function retry<T>(attempt: () => Promise<T>) {
+export async function retry<T>(attempt: (limit: { timeout: number }) => Promise<T>) {
   const deadline = Date.now() + PATIENCE_MS;
-  for (;;) {
+  for (let timeout = FIRST_ATTEMPT_MS; ; timeout = Math.min(2 * timeout, LONGEST_ATTEMPT_MS)) {
     try {
-      return await attempt();
+      return await attempt({ timeout });
     } catch (error) {
       if (Date.now() > deadline) throw error;
       await sleep(100);

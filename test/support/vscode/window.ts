@@ -5,7 +5,7 @@ import { Editor, linesOf } from './editor';
 import { Dialog, Notifications, QuickInput } from './prompts';
 import { Terminal } from './terminal';
 import { Tree } from './tree';
-import { ATTEMPT, exactly, retry, type Text, waitForText } from './waiting';
+import { exactly, retry, type Text, waitForText } from './waiting';
 
 export const THEMES = { light: 'Light Modern', dark: 'Dark Modern' };
 export type Theme = keyof typeof THEMES;
@@ -48,7 +48,7 @@ export class Window {
   async runCommand(title: string) {
     const { input } = this.quickInput;
     // The palette lists what is enabled when it opens, so a command that comes later needs it opened again.
-    await retry(async () => {
+    await retry(async (limit) => {
       await this.page.bringToFront();
       // A webview would keep the key to itself.
       await this.page.evaluate(() => document.querySelector<HTMLElement>('iframe:focus')?.blur());
@@ -58,10 +58,10 @@ export class Window {
       await this.page.waitForFunction(
         () => document.querySelector<HTMLInputElement>('.quick-input-box input:focus')?.value === '>',
         undefined,
-        ATTEMPT,
+        limit,
       );
-      await input.fill(`>${title}`, ATTEMPT);
-      await this.quickInput.row(title).waitFor(ATTEMPT);
+      await input.fill(`>${title}`, limit);
+      await this.quickInput.row(title).waitFor(limit);
     });
     await this.quickInput.pick(title);
   }
