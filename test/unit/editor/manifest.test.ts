@@ -47,6 +47,15 @@ it('puts only declared commands in menus', () => {
   expect(contributes.commands.map(({ command }) => command)).toEqual(expect.arrayContaining(inMenus));
 });
 
+it("has each of a row's buttons in its context menu too, for the keyboard", () => {
+  for (const items of Object.values(contributes.menus)) {
+    const spell = ({ command, when }) => `${command} when ${when.replace('syncStatus', 'synced')}`;
+    const buttons = items.filter(({ group }) => group?.startsWith('inline'));
+    const entries = items.filter((item) => !buttons.includes(item));
+    expect(entries.map(spell)).toEqual(expect.arrayContaining(buttons.map(spell)));
+  }
+});
+
 it('takes no setting from an untrusted workspace', () => {
   expect(capabilities.untrustedWorkspaces.restrictedConfigurations).toEqual(
     Object.keys(settings).filter((id) => !settings[id].scope),
