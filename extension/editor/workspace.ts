@@ -3,6 +3,7 @@ import { realpathSync } from 'node:fs';
 import path from 'node:path';
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../client/api';
+import { isSameName } from '../sandbox/text';
 
 export const MOUNT_SCHEME = 'sandpiper';
 
@@ -19,7 +20,7 @@ export function mountedFolders(): vscode.WorkspaceFolder[] {
 }
 
 export function mountOf(name: string): vscode.WorkspaceFolder | undefined {
-  return mountedFolders().find(({ uri }) => uri.authority.toLowerCase() === name.toLowerCase());
+  return mountedFolders().find(({ uri }) => isSameName(uri.authority, name));
 }
 
 export function allTabs(): vscode.Tab[] {

@@ -4,6 +4,7 @@ import type { ServiceClient } from '../../client/service-client';
 import { FileError } from '../../sandbox/errors';
 import type { Entry } from '../../sandbox/files';
 import { isWorkspacePath, joinPath, TEMPORARY_PREFIX } from '../../sandbox/paths';
+import { isSameName } from '../../sandbox/text';
 import { Owner } from '../owner';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
@@ -109,7 +110,7 @@ export class SandboxFileSystem extends Owner implements vscode.FileSystemProvide
   }
 
   async rename(from: vscode.Uri, to: vscode.Uri, { overwrite }: { overwrite: boolean }): Promise<void> {
-    if (from.authority.toLowerCase() !== to.authority.toLowerCase()) {
+    if (!isSameName(from.authority, to.authority)) {
       await vscode.workspace.fs.copy(from, to, { overwrite });
       return this.delete(from, { recursive: true });
     }

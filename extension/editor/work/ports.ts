@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import type { Commands } from '../commands/command';
 import { cancelled } from '../../sandbox/errors';
+import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { notify } from '../messages';
 import type { ServiceLink } from '../service-link';
