@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { THOROUGH } from '../support/thorough';
 import { sh, V86Bench } from '../support/v86';
 
 const bench = new V86Bench().warmed();
@@ -10,6 +11,11 @@ beforeAll(async () => ({ ref, sandbox } = await bench.boot()));
 afterAll(() => bench.dispose());
 
 const run = (script) => sh(sandbox, `set -eo pipefail\n${script}`);
+
+async function restart() {
+  await bench.provider.stop(ref);
+  sandbox = await bench.start(ref);
+}
 
 async function openTerminal(argv) {
   const process = await sandbox.spawn({ argv, terminal: { columns: 80, rows: 24 } });
@@ -91,8 +97,17 @@ test("dpkg's records match what is installed", async () => {
   expect(await run(script)).toBe('git: /usr/bin/git\n');
 });
 
-test('apt installs through a proxy, and that outlasts a restart, as does a renamed system folder', async () => {
-  await run(`
+test('a renamed system folder outlasts a restart, as does the home folder', async () => {
+  // Unlike GNU's mv, dpkg does not copy a folder that cannot be renamed.
+  await run(`perl -e 'rename "/usr/share/nano", "/usr/share/moved" or die $!'; echo kept > ~/file`);
+  await restart();
+  expect(await run('cat ~/file; ls /usr/share/moved/c.*')).toBe('kept\n/usr/share/moved/c.nanorc\n');
+});
+
+// test/service/network.test.ts always installs a plain package.
+if (THOROUGH) {
+  test('apt runs the scripts and triggers of a package, and their work outlasts a restart', async () => {
+    await run(`
     cd /tmp; mkdir -p hello/DEBIAN hello/usr/bin
     printf '%s\\n' 'Package: hello' 'Version: 1' 'Architecture: all' 'Depends: libc6 (>= 2.36), python3' \\
       'Maintainer: Test <test@example.com>' 'Description: greets' > hello/DEBIAN/control
@@ -102,20 +117,18 @@ test('apt installs through a proxy, and that outlasts a restart, as does a renam
     chmod +x hello/DEBIAN/postinst hello/usr/bin/hello
     dpkg-deb -Zgzip --build hello
     echo 'deb [trusted=yes] http://packages.example ./' > /etc/apt/sources.list`);
-  await serveAsProxy(
-    3128,
-    Buffer.from(await run('base64 /tmp/hello.deb'), 'base64'),
-    await run('cat /tmp/hello/DEBIAN/control'),
-  );
-  const output = await run(
-    'export http_proxy=http://127.0.0.1:3128; apt-get update; apt-get install -y hello',
-  );
-  expect(output).toContain('Processing triggers for libc-bin');
-  // Unlike GNU's mv, dpkg does not copy a folder that cannot be renamed.
-  await run(`perl -e 'rename "/usr/share/nano", "/usr/share/moved" or die $!'; echo kept > ~/file`);
+    await serveAsProxy(
+      3128,
+      Buffer.from(await run('base64 /tmp/hello.deb'), 'base64'),
+      await run('cat /tmp/hello/DEBIAN/control'),
+    );
+    const output = await run(
+      'export http_proxy=http://127.0.0.1:3128; apt-get update; apt-get install -y hello',
+    );
+    expect(output).toContain('Processing triggers for libc-bin');
 
-  await bench.provider.stop(ref);
-  sandbox = await bench.start(ref);
-  const script = `hello; id -nu greeter; dpkg-query -Wf '\${db:Status-Status}\\n' hello; cat ~/file; ls /usr/share/moved/c.*`;
-  expect(await run(script)).toBe('hello\ngreeter\ninstalled\nkept\n/usr/share/moved/c.nanorc\n');
-});
+    await restart();
+    const script = `hello; id -nu greeter; dpkg-query -Wf '\${db:Status-Status}\\n' hello`;
+    expect(await run(script)).toBe('hello\ngreeter\ninstalled\n');
+  });
+}

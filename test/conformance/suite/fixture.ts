@@ -1,4 +1,5 @@
 import { onTestFinished } from 'vitest';
+import { createShellFiles } from '../../../extension/files/shell/shell-files';
 import type { Capability } from '../../../extension/sandbox/capabilities';
 import type { Provider, ProviderContext, Sandbox, SandboxRef } from '../../../extension/sandbox/provider';
 import { equip } from '../../../extension/service/capabilities/equip';
@@ -40,7 +41,9 @@ export class Fixture {
   private context: TestContext;
   private setup: Setup;
   private link: Sandbox | undefined;
-  private folders = 0;
+  private readonly madeForLink = new Map();
+  private readonly emptyFolders: string[] = [];
+  private batches = 0;
 
   constructor(readonly subject: Subject) {}
 
@@ -52,13 +55,26 @@ export class Fixture {
     return !RELAYED.every((capability) => this.can(capability));
   }
 
-  /** The link as the service hands it to users, with polled output and staged input. It ends with the test. */
-  async equipped(transport: 'auto' | 'base64') {
-    const { signal } = operation();
-    const declared = this.subject.capabilities;
-    const link = await equip(await this.sandbox(), { declared, disabled: [], transport, signal });
-    onTestFinished(() => link.close());
-    return link;
+  /** The link as the service hands it to users, with polled output and staged input. */
+  equipped(transport: 'auto' | 'base64') {
+    const request = {
+      declared: this.subject.capabilities,
+      disabled: [],
+      transport,
+      signal: operation().signal,
+    };
+    return this.onceForLink(transport, (sandbox) => equip(sandbox, request));
+  }
+
+  /** The base64 transport, which keeps a shell open. */
+  shellFiles() {
+    return this.onceForLink('shell files', createShellFiles);
+  }
+
+  private async onceForLink<T>(name: string, make: (sandbox: Sandbox) => T | Promise<T>): Promise<T> {
+    const sandbox = await this.sandbox();
+    if (!this.madeForLink.has(name)) this.madeForLink.set(name, make(sandbox));
+    return this.madeForLink.get(name);
   }
 
   /** For the tests of commands: programs start as users' programs do. */
@@ -94,6 +110,7 @@ export class Fixture {
     if (!this.link || this.link.closed.aborted) {
       await this.provider.start(this.ref, operation());
       this.link = await this.provider.connect(this.ref, operation());
+      this.madeForLink.clear();
     }
     return this.link;
   }
@@ -105,8 +122,7 @@ export class Fixture {
   /** An empty folder for one test, and a way to start processes in it that end with the test. */
   async workspace(given?: Sandbox) {
     const sandbox = given ?? (await this.sandbox());
-    const cwd = `test-${++this.folders}`;
-    await sh(sandbox, `mkdir ${cwd}`);
+    const cwd = await this.emptyFolder();
     const spawn = async (script: string, request = {}) => {
       const process = await sandbox.spawn({ argv: ['sh', '-c', script], cwd, ...request });
       onTestFinished(async () => {
@@ -116,6 +132,17 @@ export class Fixture {
       return process;
     };
     return { sandbox, cwd, spawn };
+  }
+
+  /** They are made in batches, since starting a command is what most providers are slow at. */
+  private async emptyFolder() {
+    if (this.emptyFolders.length === 0) {
+      const batch = ++this.batches;
+      const names = Array.from({ length: 40 }, (_, index) => `test-${batch}-${index}`);
+      await sh(await this.sandbox(), `mkdir ${names.join(' ')}`);
+      this.emptyFolders.push(...names);
+    }
+    return this.emptyFolders.shift();
   }
 
   async states(ref = this.ref) {

@@ -1,6 +1,5 @@
 // The one suite that every provider passes, through its real adapter. A sandbox needs no more than BusyBox.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { createShellFiles } from '../../../extension/files/shell/shell-files';
 import { describeFiles, filesBelow } from '../../support/files-suite';
 import { sh } from '../../support/processes';
 import { describeSyncScenarios } from '../../support/sync-scenarios';
@@ -54,5 +53,5 @@ function describeTransports(fixture: Fixture) {
   if (native) describeTransport('native', (sandbox) => sandbox.files, fixture.can('watch'));
   if (native && !THOROUGH && !fixture.subject.bothTransports) return;
   const oneShotFiles = async () => (await fixture.equipped('base64')).files;
-  describeTransport('base64', fixture.needsRelay ? oneShotFiles : createShellFiles, false);
+  describeTransport('base64', fixture.needsRelay ? oneShotFiles : () => fixture.shellFiles(), false);
 }
