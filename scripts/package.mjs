@@ -56,6 +56,8 @@ function addTerminalModule(stage, target, version) {
     cpSync(path.join(from, 'node_modules', name), path.join(stage, 'dist/node_modules', name), {
       recursive: true,
       dereference: true,
+      // Windows' debugging symbols are twenty times the size of its binaries.
+      filter: (file) => !file.endsWith('.pdb'),
     });
   }
 }

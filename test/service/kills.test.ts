@@ -73,7 +73,11 @@ test.each(['local', 'v86'])(
     const passMs = performance.now() - started;
 
     let interrupted = 0;
-    for (const [round, moment] of fc.sample(fc.noBias(fc.nat(1000)), { seed: 7, numRuns: KILLS }).entries()) {
+    let round = 0;
+    const moments = fc.sample(fc.noBias(fc.nat(1000)), { seed: 7, numRuns: KILLS });
+    // The measured pass may have been a slow one. If every kill came too late, further ones come ever earlier.
+    for (; round < KILLS || interrupted === 0; round++) {
+      const moment = moments[round] ?? 250 / 2 ** (round - KILLS);
       await changeBothSides(round + 2);
       const passing = client.call.sync(name).catch(() => interrupted++);
       const killAt = performance.now() + (passMs * moment) / 1000;
@@ -100,14 +104,13 @@ test.each(['local', 'v86'])(
       if (pending.length > 0) await client.call.decide(name, 'sandbox', [{ path: 'theirs' }]);
     }
 
-    expect(interrupted).toBeGreaterThan(0);
     expect(await client.call.sync(name)).toMatchObject({ pending: [], failed: [] });
     const copy = path.join(temporaryFolder(), 'copy');
     await client.call.exportFiles(name, copy);
     expect(readFiles(copy)).toEqual(readFiles(folder));
     expect(Object.keys(readFiles(folder))).toHaveLength(ours.length + theirs.length);
     console.log(
-      `${provider}: ${interrupted} of ${KILLS} kills came during a pass of about ${Math.round(passMs)} ms`,
+      `${provider}: ${interrupted} of ${round} kills came during a pass of about ${Math.round(passMs)} ms`,
     );
   },
 );
