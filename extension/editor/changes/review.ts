@@ -3,7 +3,7 @@ import { hasCode, SandpiperError } from '../../sandbox/errors';
 import { nameOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
 import { count } from '../../sandbox/text';
-import { confirm, notify } from '../messages';
+import { confirm, inBackground, notify } from '../messages';
 import { Owner } from '../owner';
 import { excerpt, plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
@@ -27,7 +27,7 @@ export class Review extends Owner {
   ) {
     super();
     const { tabGroups } = vscode.window;
-    this.own(link.onDidChangeState(() => this.forgetDestroyed()));
+    this.own(link.onDidChangeState(() => inBackground(() => this.forgetDestroyed())));
     this.own(list.onDidChange(() => this.updateMenus()));
     this.own(tabGroups.onDidChangeTabs(() => this.updateMenus()));
     this.own(tabGroups.onDidChangeTabGroups(() => this.updateMenus()));
@@ -158,11 +158,13 @@ export class Review extends Owner {
     }
   }
 
-  private forgetDestroyed(): void {
+  private async forgetDestroyed(): Promise<void> {
     // Without a service no sandbox is listed, though none is gone.
-    for (const key of this.link.state ? this.seen.keys() : []) {
-      if (!this.link.sandbox(vscode.Uri.parse(key).authority)) this.seen.delete(key);
-    }
+    if (!this.link.state) return;
+    const isOrphan = ({ authority }: vscode.Uri) => !this.link.sandbox(authority);
+    for (const key of this.seen.keys()) if (isOrphan(vscode.Uri.parse(key))) this.seen.delete(key);
+    const diffs = allTabs().filter((tab) => sidesIn(tab).some(isOrphan) && !tab.isDirty);
+    if (diffs.length > 0) await vscode.window.tabGroups.close(diffs, true);
   }
 
   private updateMenus(): void {

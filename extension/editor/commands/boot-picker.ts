@@ -80,7 +80,7 @@ async function rows(link: ServiceLink, settings: Settings, project: Project): Pr
     (offer) => ({
       label: plain(offer.label),
       description: [
-        offer.provider.id,
+        !offer.label.toLowerCase().includes(offer.provider.id) && offer.provider.id,
         !offer.isolated && 'not isolated',
         offer.provider.id === project.provider && `suggested by ${PROJECT_FILE}`,
       ]

@@ -13,6 +13,8 @@ export interface Wanted {
   /** Completes "the sandbox to …". */
   purpose: string;
   suits?: (sandbox: SandboxInfo) => boolean;
+  /** Why one does not suit, where the tree's row does not show it. */
+  objection?: (sandbox: SandboxInfo) => string | undefined;
 }
 
 /** The sandbox that a command's argument names: a row of the tree, or a name. */
@@ -25,7 +27,7 @@ export function namedSandbox(argument: unknown): string | undefined {
 export async function pickSandbox(
   link: ServiceLink,
   argument: unknown,
-  { purpose, suits = () => true }: Wanted,
+  { purpose, suits = () => true, objection }: Wanted,
 ): Promise<SandboxInfo> {
   await link.client();
   const name = namedSandbox(argument);
@@ -43,7 +45,12 @@ export async function pickSandbox(
   if (only && suitable.length === 1) return only;
   if (suitable.length === 0) {
     const boot = { 'Boot Sandbox': () => vscode.commands.executeCommand('sandpiper.boot') };
-    notify('info', `There is no sandbox to ${purpose}.`, link.sandboxes.length === 0 ? boot : {});
+    const reason = link.sandboxes.map((sandbox) => objection?.(sandbox)).find(Boolean) ?? '';
+    notify(
+      'info',
+      `There is no sandbox to ${purpose}. ${reason}`.trim(),
+      link.sandboxes.length === 0 ? boot : {},
+    );
     throw cancelled();
   }
   const items = [...new Set([...(only ? [only] : []), ...others, ...suitable])].map((sandbox) => ({

@@ -7,5 +7,9 @@ import type { ServiceLink } from '../service-link';
 /** The sandbox that a command is about, of those that can do what it needs. */
 export function pickCapable(link: ServiceLink, argument: unknown, capability: Capability, purpose: string) {
   const suits = (sandbox: SandboxInfo) => isUsable(sandbox) && sandbox.capabilities[capability].available;
-  return pickSandbox(link, argument, { purpose, suits });
+  const objection = ({ name, capabilities }: SandboxInfo) => {
+    const availability = capabilities[capability];
+    return availability.available ? undefined : `It is not possible in ${name}. ${availability.reason}`;
+  };
+  return pickSandbox(link, argument, { purpose, suits, objection });
 }

@@ -45,7 +45,7 @@ export function networkCommands(link: ServiceLink): Commands {
           vscode.commands.executeCommand('sandpiper.showLog', name),
         ),
       ];
-      await (await pick(rows, `What ${name} may reach`)).run();
+      await (await pick(rows, `The network list of ${name}`)).run();
     },
   };
 }

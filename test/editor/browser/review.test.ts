@@ -83,3 +83,19 @@ it('undoes a delete', async () => {
   await window.notifications.waitFor('Restored doomed.txt');
   expect(local()['doomed.txt']).toBe('precious\n');
 });
+
+it('says why a command does not apply to the sandbox', async () => {
+  await code.window.runCommand('Sandpiper: Save Checkpoint');
+  expect(await code.window.notifications.waitFor('There is no sandbox to')).toContain(
+    'in project. The provider does not offer it.',
+  );
+});
+
+it('closes the diffs of a sandbox that is destroyed', async () => {
+  const { editor, sourceControl } = code.window;
+  await sh('echo last > last.txt');
+  await sourceControl.click('last.txt');
+  await editor.activeTab(/last\.txt/).waitFor();
+  await code.sandpiper.ok(['destroy', 'project', '--force']);
+  await editor.tab(/last\.txt/).waitFor({ state: 'detached' });
+});
