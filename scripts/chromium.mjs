@@ -5,7 +5,7 @@ import { findProgram } from './programs.mjs';
 const MAC_CHROME = '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome';
 
 /** Starts a browser that resolves no host but loopback. `HEADED=1` shows its windows. */
-export function launchChromium() {
+export function launchChromium(flags = []) {
   const executablePath =
     process.env.CHROMIUM ??
     findProgram('chromium', 'chromium-browser', 'google-chrome') ??
@@ -27,6 +27,7 @@ export function launchChromium() {
       '--disable-sync',
       '--no-proxy-server',
       '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+      ...flags,
     ],
   });
 }

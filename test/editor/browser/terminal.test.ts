@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { readFiles } from '../../support/folders';
+import { scaled, THOROUGH } from '../../support/thorough';
 import { useVSCode } from '../../support/vscode';
 import { COUNTER, expectUnbrokenCount, startCounter } from '../../support/vscode/counter';
 import { retry } from '../../support/vscode/waiting';
 import { warmHome } from '../../support/warm-home';
 
-const THOROUGH = process.env.SANDPIPER_THOROUGH === '1';
 const MEGABYTE = 1024 * 1024;
 const FLOOD_LINE_BYTES = 64;
 const SPLIT_TEXT = '┌─😀漢';
@@ -70,7 +70,7 @@ describe('a terminal on v86', () => {
   });
 
   // An emulator takes over a minute for the full sizes.
-  describe('in use', () => usingCases(THOROUGH ? MEGABYTE : MEGABYTE / 8));
+  describe('in use', () => usingCases(scaled(MEGABYTE / 16, MEGABYTE)));
   // The service replays a screen in the same way for every provider.
   if (THOROUGH) describe('across a reload', reloadCases);
 });

@@ -4,6 +4,9 @@ import path from 'node:path';
 import type { Page } from 'playwright-core';
 import { installCodeServer } from '../../../scripts/code-server.mjs';
 
+/** A flag for Chromium. A test's machine in a tab ends long before its optimized code has paid for itself. */
+export const NO_WASM_OPTIMIZING = '--js-flags=--no-wasm-tier-up --no-wasm-dynamic-tiering';
+
 /** A folder of built-in extensions. The other ninety add seconds to each load of a window. */
 export async function onlyThemes(scratch: string) {
   const [, entry] = await installCodeServer();

@@ -7,7 +7,7 @@ import { installVsix, registerExtension, startCodeServer } from '../../../script
 import { root, runStep } from '../../../scripts/programs.mjs';
 import { Sandpiper } from '../cli';
 import { writeFiles } from '../folders';
-import { onlyThemes, stopAnimations, stopRecordingTraffic } from './savings';
+import { NO_WASM_OPTIMIZING, onlyThemes, stopAnimations, stopRecordingTraffic } from './savings';
 import { PATIENCE_MS } from './waiting';
 import { resultPath, type Theme, THEMES, Window } from './window';
 
@@ -87,7 +87,7 @@ export class VSCode {
       settings: { ...SETTINGS, 'workbench.colorTheme': THEMES[theme], ...settings },
       args,
     });
-    this.browser = await launchChromium();
+    this.browser = await launchChromium([NO_WASM_OPTIMIZING]);
     this.context = await this.browser.newContext({
       viewport: { width: 1280, height: 800 },
       permissions: ['clipboard-read', 'clipboard-write'],
