@@ -46,6 +46,26 @@ describe.each([
     await window.statusBarItem('project: in sync').waitFor();
   });
 
+  // Before mounting, since VS Code's next look at a mounted folder would start the machine by itself.
+  if (host === 'webview') {
+    it('says that its tab was closed, and starts again with its files', async () => {
+      const { terminal, editor } = code.window;
+      await terminal.run('echo "kept $((6 * 7))" > build/note; sync; echo "written $?"');
+      await terminal.waitFor('written 0');
+
+      await editor.closeTab(TAB);
+
+      await terminal.waitFor(/tab was closed.*\s+Press Enter to start it again\.$/);
+      expect(await code.sandpiper.json(['ls'])).toMatchObject([{ name: 'project', state: 'stopped' }]);
+
+      await terminal.press('Enter');
+      await editor.tab(TAB).waitFor();
+      await terminal.waitForPrompt();
+      await terminal.run('cat build/note');
+      await terminal.waitFor(/^kept 42$/m);
+    });
+  }
+
   it('goes on with its program after mounting has reloaded the window', async () => {
     const { window } = code;
     const { terminal } = window;
@@ -72,25 +92,6 @@ describe.each([
     await terminal.waitFor('edited through the mount\nacross the reload');
     await explorer.item('appeared').waitFor();
   });
-
-  if (host === 'webview') {
-    it('says that its tab was closed, and starts again with its files', async () => {
-      const { terminal, editor } = code.window;
-      await terminal.run('echo "kept $((6 * 7))" > build/note; sync; echo "written $?"');
-      await terminal.waitFor('written 0');
-
-      await editor.closeTab(TAB);
-
-      await terminal.waitFor(/tab was closed.*\s+Press Enter to start it again\.$/);
-      expect(await code.sandpiper.json(['ls'])).toMatchObject([{ name: 'project', state: 'stopped' }]);
-
-      await terminal.press('Enter');
-      await editor.tab(TAB).waitFor();
-      await terminal.waitForPrompt();
-      await terminal.run('cat build/note');
-      await terminal.waitFor(/^kept 42$/m);
-    });
-  }
 
   it('is destroyed from the tree, and no file is lost', async () => {
     const { window } = code;
