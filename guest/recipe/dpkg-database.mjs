@@ -10,6 +10,8 @@ import { run } from './run.mjs';
 export async function installPackages(root, packages) {
   const database = join(root, 'var/lib/dpkg');
   for (const name of ['info', 'triggers', 'updates']) await mkdir(join(database, name), { recursive: true });
+  // Without this file, dpkg's first run fires every package's triggers, which takes most of a minute.
+  await appendFile(join(database, 'triggers', 'Unincorp'), '');
   await writeFile(join(database, 'info/format'), '1\n');
   await writeFile(join(database, 'available'), '');
 

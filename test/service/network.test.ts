@@ -100,15 +100,17 @@ describe.each(['local', 'v86'])('%s', (name) => {
 
 test('a package that apt installs in the VM is still there after a restart', async () => {
   await sandpiper.ok(['network', 'v86', '--allow', 'apt.test']);
-  await sandpiper.sh(
+  const output = await sandpiper.sh(
     'v86',
     `rm -f /etc/apt/sources.list.d/*; echo 'deb [trusted=yes] http://apt.test/ ./' > /etc/apt/sources.list
      apt-get -qq update && apt-get -qq install greeter`,
   );
+  expect(output).toContain('Setting up greeter');
+  expect(output).not.toContain('Processing triggers');
   await sandpiper.ok(['service', 'stop']);
   expect(await sandpiper.json(['ls'])).toMatchObject([{}, { name: 'v86', state: 'stopped' }]);
   expect(await sandpiper.sh('v86', 'greet')).toBe('greetings\n');
-}, 400_000);
+});
 
 test('"always" holds for the folder\'s later sandboxes and for no other, and a capability turns the proxy off', async () => {
   const [cwd, other] = [temporaryFolder(), temporaryFolder()];
