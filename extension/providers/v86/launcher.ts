@@ -52,9 +52,11 @@ export class Launcher {
     await folder.settle();
     const saved = await inspectMemory(folder.memory, record);
     const resuming = saved.state === 'usable';
-    const memory = resuming ? saved : await this.#snapshots.obtain(image, record, operation);
+    const request = { image, model: record, operation };
+    const fresh = record.formatted ? undefined : await this.#snapshots.formatted(request);
+    const memory = fresh?.memory ?? (resuming ? saved : await this.#snapshots.booted(request));
     if (signal.aborted) throw reasonOf(signal);
-    if (!record.formatted) await this.#blankDisk(folder.disk, diskBytes);
+    if (fresh) await this.#blankDisk(folder.disk, diskBytes);
 
     progress(resuming ? 'Resuming the machine' : 'Starting the machine');
     const disk = await this.#disks.lease(folder.disk, diskBytes);
@@ -68,7 +70,8 @@ export class Launcher {
       machine.note(line);
     };
     try {
-      await unlessAborted(machine.load(ref.name), signal);
+      const formatting = fresh && disk.write(fresh.disk.writes).then(() => disk.flush());
+      await unlessAborted(Promise.all([machine.load(ref.name), formatting]), signal);
       if (saved.state === 'damaged' || saved.state === 'foreign') {
         log(
           `The paused machine's memory ${UNUSABLE_MEMORY[saved.state]}. Its programs are lost, but not its files.`,
@@ -93,7 +96,7 @@ export class Launcher {
       );
       // By now a cancel would cost a resumed machine its programs, and the greeting takes a moment.
       await (resuming ? greeted : unlessAborted(greeted, signal));
-      if (!record.formatted) await folder.write({ ...record, formatted: true });
+      if (fresh) await folder.write({ ...record, formatted: true });
       if (relayed) await (resuming ? running.joinNetwork() : unlessAborted(running.joinNetwork(), signal));
       machine.ended.throwIfAborted();
       log(`Ready, with ${memoryMB} MB of memory and a disk of ${diskBytes / 2 ** 30} GB.`);

@@ -3,13 +3,13 @@ import path from 'node:path';
 import { Duplex } from 'node:stream';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import { printable } from '../../sandbox/text';
-import type { Lease } from './disk';
 import { readAt, storageError, withFile } from './file-io';
 import type { Host } from './hosts';
 import type { Image } from './images';
 import { concatenate, Outbox } from './machine/outbox';
 import { Peer } from './machine/peer';
 import { MACHINE_CALLS, PART_BYTES, SERVICE_CALLS, type Source } from './machine/protocol';
+import type { Store } from './machine/relayed-drive';
 import { Relay } from './relay';
 import type { Append, Extent, Model } from './saved-memory';
 import { unlessAborted, within } from './waiting';
@@ -30,8 +30,8 @@ export interface MachineSetup {
   model: Model;
   /** Without it, Linux boots. */
   memory?: Extent;
-  /** Released when the machine ends. Without it, the disk is blank and keeps nothing. */
-  disk?: Lease;
+  /** Released when the machine ends. */
+  disk: Store & { release(): Promise<void> };
   log: (line: string) => void;
 }
 
@@ -65,8 +65,8 @@ export class RemoteMachine {
           if (!this.#events.emit('ready')) throw stoppedBecause('its tab was reloaded');
         },
         read: ({ source, offset, length }) => this.#read(source, offset, length),
-        write: (writes) => disk?.write(writes),
-        flush: () => disk?.flush(),
+        write: (writes) => disk.write(writes),
+        flush: () => disk.flush(),
         output: (bytes) => void this.#link?.push(bytes),
         log: (lines) => lines.forEach((line) => this.#onConsole(line)),
         frames: (frames) => frames.forEach((frame) => this.#relay?.send(frame)),
@@ -86,7 +86,7 @@ export class RemoteMachine {
     channel.on('end', () => channel.destroy());
     this.gone = closed.then(() => {
       void this.end(stoppedBecause(loss));
-      return disk?.release();
+      return disk.release();
     });
   }
 
@@ -187,7 +187,7 @@ export class RemoteMachine {
 
   async #read(source: Source, offset: number, length: number): Promise<Uint8Array> {
     const { disk, image, memory } = this.setup;
-    if (source === 'disk') return disk ? disk.read(offset, length) : new Uint8Array(length);
+    if (source === 'disk') return disk.read(offset, length);
     const extent =
       source === 'memory' ? memory : { file: path.join(image.folder, image.files[source].name), start: 0 };
     if (!extent) throw new Error('it asked for memory that was never saved');

@@ -24,15 +24,15 @@ export class RunningMachine {
     private readonly log: Operation['log'],
   ) {}
 
-  /** The first link sets the clock, seeds the random numbers and mounts the disk. */
+  /** The first link sets the clock, seeds the random numbers, and mounts the disk unless it is mounted. */
   async greet(): Promise<void> {
-    await (await this.#link(!this.record.formatted)).close();
+    await (await this.#link()).close();
   }
 
   /** Closes any earlier link. */
   connect(signal: AbortSignal): Promise<Sandbox> {
     // Cutting a greeting short would leave the port in the middle of a frame, so a late link is closed instead.
-    const linked = this.#link(false);
+    const linked = this.#link();
     return unlessAborted(linked, signal).catch((error: unknown) => {
       linked.then((agent) => agent.close()).catch(() => {});
       throw error;
@@ -41,7 +41,7 @@ export class RunningMachine {
 
   /** A guest that cannot do this is still of use. */
   async joinNetwork(): Promise<void> {
-    const agent = await this.#link(false);
+    const agent = await this.#link();
     const configuring = configureNetwork(agent, this.record.identity);
     if (!(await within(ANSWER_SECONDS, configuring, 'Too slow.').catch(() => false))) {
       this.log("The machine's network card could not be set up.");
@@ -81,7 +81,7 @@ export class RunningMachine {
 
   async stop(): Promise<void> {
     const shutDown = async () => {
-      const agent = this.#agent?.closed.aborted === false ? this.#agent : await this.#link(false);
+      const agent = this.#agent?.closed.aborted === false ? this.#agent : await this.#link();
       await agent.shutdown();
       await this.machine.freeze();
     };
@@ -93,7 +93,7 @@ export class RunningMachine {
 
   /** Does the work with the guest's files flushed, so that they are safe even without its memory, and no link open. */
   async #atRest(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
-    const flushed = this.#link(false).then((agent) => agent.files.flush().finally(() => agent.close()));
+    const flushed = this.#link().then((agent) => agent.files.flush().finally(() => agent.close()));
     await unlessAborted(within(ANSWER_SECONDS, flushed, 'The machine is too busy to be saved.'), signal);
     await this.#oneAtATime(async () => {
       await this.#agent?.close();
@@ -109,14 +109,10 @@ export class RunningMachine {
     });
   }
 
-  #link(newDisk: boolean): Promise<AgentSandbox> {
+  #link(): Promise<AgentSandbox> {
     return this.#oneAtATime(async () => {
       await this.#agent?.close();
-      this.#agent = await connectAgent(this.machine.openLink(), {
-        hostname: this.name,
-        newDisk,
-        diskBytes: this.record.diskBytes,
-      });
+      this.#agent = await connectAgent(this.machine.openLink(), { hostname: this.name });
       return this.#agent;
     });
   }
