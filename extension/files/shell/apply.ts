@@ -12,9 +12,11 @@ import { checksum, isUsable, problemIn, split, word } from './syntax';
 
 /** A script names each path about three times, and must stay near a megabyte. */
 const MAX_PATH_BYTES_PER_TRIP = 256 * 1024;
+/** The first batch is small, so that the sandbox starts early. Later ones double, up to the carrier's size. */
+const FIRST_BATCH_BYTES = 2 * 1024 * 1024;
 const VERDICTS: readonly FileProblem[] = ['absent', 'exists', 'changed', 'not-folder', 'not-file', 'denied'];
 
-/** One call of `apply`. It gathers the next batch while the sandbox works on the last. */
+/** One call of `apply`. While the sandbox works on one batch, it uploads the next and gathers a third. */
 export class Application {
   private readonly answers: (Applied | Trouble)[] = [];
   /** Files of ours in the root that no script has removed yet. */
@@ -22,7 +24,10 @@ export class Application {
   private batch: Step[] = [];
   private contentBytes = 0;
   private pathBytes = 0;
+  private room = FIRST_BATCH_BYTES;
+  /** The last batch that was dispatched, and the one before it. */
   private inFlight: Promise<void> = Promise.resolve();
+  private ahead: Promise<void> = Promise.resolve();
 
   constructor(private readonly remote: Remote) {}
 
@@ -33,7 +38,7 @@ export class Application {
       await this.inFlight;
       return this.answers;
     } finally {
-      await this.inFlight.catch(() => undefined);
+      await Promise.allSettled([this.ahead, this.inFlight]);
       // What a broken link keeps us from removing, sync sweeps.
       if (this.uploads.size > 0) {
         await this.remote
@@ -53,7 +58,7 @@ export class Application {
       if (change.op === 'write' && change.size > chunkBytes) {
         step.body = await this.uploadInChunks(change);
       } else if (change.op === 'write') {
-        if (this.contentBytes + change.size > chunkBytes) await this.dispatch();
+        if (this.contentBytes + change.size > Math.min(this.room, chunkBytes)) await this.dispatch();
         for await (const chunk of rechunked(change, change.size)) step.body = chunk;
         this.contentBytes += change.size;
       }
@@ -101,14 +106,16 @@ export class Application {
   private async dispatch(): Promise<void> {
     const steps = this.batch;
     [this.batch, this.contentBytes, this.pathBytes] = [[], 0, 0];
-    await this.inFlight;
+    await this.ahead;
     if (steps.length === 0) return;
-    this.inFlight = this.send(steps);
-    // It is awaited before the next batch, or at the end.
+    this.room *= 2;
+    this.ahead = this.inFlight;
+    this.inFlight = this.send(steps, this.ahead);
+    // It is awaited by the next batch, or at the end.
     this.inFlight.catch(() => undefined);
   }
 
-  private async send(steps: Step[]): Promise<void> {
+  private async send(steps: Step[], ahead: Promise<void>): Promise<void> {
     const script = new ApplyScript(steps, await this.remote.dialect());
     const leftovers = steps.flatMap(({ body }) => (typeof body === 'string' ? [body] : []));
     let archive;
@@ -123,9 +130,13 @@ export class Application {
         // On a full disk, the removals in the batch matter all the more.
         const archived = ({ change, body }: Step) => change.op === 'write' && typeof body !== 'string';
         for (const { id } of steps.filter(archived)) this.answers[id] = { problem: error.problem };
-        return this.send(steps.filter((step) => !archived(step)));
+        return this.send(
+          steps.filter((step) => !archived(step)),
+          ahead,
+        );
       }
     }
+    await ahead;
     const output = await this.remote.run(...script.lines(archive, leftovers));
     for (const name of leftovers) this.uploads.delete(name);
     this.record(script, output);
