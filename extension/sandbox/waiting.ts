@@ -5,3 +5,13 @@ export async function atMost(milliseconds: number, work: Promise<unknown>): Prom
   await Promise.race([work.catch(() => undefined), timeUp]);
   clearTimeout(timer);
 }
+
+/** Stops waiting when the signal aborts. The work itself goes on, and its outcome is dropped. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

@@ -5,6 +5,7 @@ import type { NetworkAnswer } from '../client/work-api';
 import { messageOf } from '../sandbox/errors';
 import type { Operation, Provider, SandboxRef } from '../sandbox/provider';
 import { writeStored } from '../sandbox/stored';
+import { untilAborted } from '../sandbox/waiting';
 import { Connection } from './lifecycle/connection';
 import { Log } from './log';
 import { MountWatcher } from './mount/mount-watcher';
@@ -15,7 +16,7 @@ import { SandboxNetwork } from './network/sandbox-network';
 import { TREE_VARIABLE, type Job } from './processes/process-table';
 import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from './registry/record';
 import { SyncedFolder, type SharedFolders } from './synced-folder';
-import { untilAborted, type Task } from './task';
+import type { Task } from './task';
 import { Terminals } from './terminals/terminals';
 
 /** What a sandbox needs of the service around it. */

@@ -19,10 +19,10 @@ export function warmProviderFolder(folder: string) {
   cpSync(afterFirstBoot(), path.join(folder, path.basename(IMAGES)), { recursive: true });
 }
 
-/** Made by the product, once for each image and emulator. */
+/** Made by the product, once for each image and service. */
 function afterFirstBoot() {
   const key = createHash('sha256');
-  for (const file of ['guest/manifest.json', 'service/v86-worker.js']) {
+  for (const file of ['guest/manifest.json', 'service/main.js', 'service/v86-worker.js']) {
     key.update(readFileSync(path.join(DIST, file)));
   }
   const kept = path.join(KEPT, key.digest('hex').slice(0, 16));

@@ -25,7 +25,7 @@ c.ptrace(ATTACH, 1, 0, 0); c.waitpid(1, 0, 0); c.ptrace(POKEUSER, 1, EIP, 0); c.
 const openPage = vi.fn();
 const bench = new V86Bench({ openPage });
 const images = path.join(bench.context.folder, 'images');
-const snapshot = () => path.join(images, readdirSync(images)[0]!, 'snapshot-256.bin');
+const snapshot = (name) => path.join(images, readdirSync(images)[0]!, `snapshot-${name}.bin`);
 const coldBoots = () => bench.log.filter((line) => line === 'sandpiper-agent: waiting').length;
 
 const workers = new Set<Worker>();
@@ -96,13 +96,19 @@ describe('booting', () => {
     expect(await sh(sandbox, 'readlink /proc/1/fd/*')).toMatch(/vport\d+p1/);
   });
 
-  test('a damaged snapshot is made again', async () => {
-    await bench.boot();
-    await overwrite(snapshot(), 5_000_000, 'damage');
-    bench.log.length = 0;
-    const { sandbox } = await bench.boot();
-    expect(bench.log).toContain('The boot snapshot is damaged, and is being made again.');
-    expect(await sh(sandbox, 'uname -m')).toBe('i686\n');
+  test('a damaged snapshot is made again, for a new sandbox and for a stopped one', async () => {
+    const { ref } = await bench.boot();
+    await bench.provider.stop(ref);
+    for (const [name, start] of [
+      ['256-4g', () => bench.boot().then(({ sandbox }) => sandbox)],
+      ['256', () => bench.start(ref)],
+    ]) {
+      await overwrite(snapshot(name), 5_000_000, 'damage');
+      bench.log.length = 0;
+      const sandbox = await start();
+      expect(bench.log).toContain('The boot snapshot is damaged, and is being made again.');
+      expect(await sh(sandbox, 'uname -m')).toBe('i686\n');
+    }
   });
 
   test('a missing image names the remedy, and nothing is made', async () => {

@@ -1,17 +1,15 @@
 import { SandpiperError } from '../../sandbox/errors';
+import { untilAborted } from '../../sandbox/waiting';
 
 export function reasonOf(signal: AbortSignal): SandpiperError {
   const cause: unknown = signal.reason;
   return cause instanceof SandpiperError ? cause : new SandpiperError('cancelled', 'Cancelled.', { cause });
 }
 
-/** Stops waiting when the signal aborts. The work itself goes on. */
+/** Like `untilAborted`, with one of our errors whatever the signal's reason. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(reasonOf(signal));
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  return untilAborted(work, signal).catch((error: unknown) => {
+    throw signal.aborted && error === signal.reason ? reasonOf(signal) : error;
   });
 }
 

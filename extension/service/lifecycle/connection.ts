@@ -1,7 +1,8 @@
 import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Candidate } from '../../sandbox/provider';
+import { untilAborted } from '../../sandbox/waiting';
 import type { ManagedSandbox } from '../managed-sandbox';
-import { unattended, untilAborted, type Task } from '../task';
+import { unattended, type Task } from '../task';
 import { removeReplaced, verifyIdentity } from './identity';
 import { openLink, type Link } from './link';
 import { continueSuspended } from './quiesce';

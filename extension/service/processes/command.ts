@@ -10,10 +10,10 @@ import { checkRequest } from '../../sandbox/launch';
 import { isWorkspacePath } from '../../sandbox/paths';
 import type { ProcessEnd, SandboxProcess } from '../../sandbox/process';
 import { describeDecisions, type SyncReport } from '../../sandbox/sync';
-import { atMost } from '../../sandbox/waiting';
+import { atMost, untilAborted } from '../../sandbox/waiting';
 import type { Link } from '../lifecycle/link';
 import type { ManagedSandbox } from '../managed-sandbox';
-import { untilAborted, type Task } from '../task';
+import type { Task } from '../task';
 import { endJobs } from './end-jobs';
 import { TREE_VARIABLE } from './process-table';
 

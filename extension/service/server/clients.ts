@@ -6,8 +6,9 @@ import type { NetworkAnswer } from '../../client/work-api';
 import { cancelled, SandpiperError } from '../../sandbox/errors';
 import type { PageChannel, PageRequest } from '../../sandbox/page';
 import type { Question } from '../../sandbox/provider';
+import { untilAborted } from '../../sandbox/waiting';
 import type { ManagedSandbox } from '../managed-sandbox';
-import { untilAborted, type Task } from '../task';
+import type { Task } from '../task';
 
 export const CLIENT_EVENTS = [
   'stateChanged',

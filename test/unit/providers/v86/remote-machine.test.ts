@@ -2,6 +2,7 @@ import { Duplex } from 'node:stream';
 import { pack } from 'msgpackr';
 import { expect, test } from 'vitest';
 import type { Image } from '../../../../extension/providers/v86/images';
+import { NewDisk } from '../../../../extension/providers/v86/new-disk';
 import { RemoteMachine } from '../../../../extension/providers/v86/remote-machine';
 
 async function afterReceiving(message: Uint8Array) {
@@ -11,6 +12,7 @@ async function afterReceiving(message: Uint8Array) {
     host: { channel, loss: 'its tab was closed' },
     image: {} as Image,
     model: { imageId: '', memoryMB: 128, networkCard: false },
+    disk: new NewDisk(),
     log: (line) => log.push(line),
   });
   channel.push(message);
