@@ -3,7 +3,15 @@ import { SandpiperError } from '../../sandbox/errors';
 import { inBackground } from '../messages';
 import { Owner } from '../owner';
 import type { ServiceLink } from '../service-link';
-import { allTabs, MOUNT_SCHEME, mountedFolders, mountOf, sandboxUri, windowKey } from '../workspace';
+import {
+  allTabs,
+  localFolders,
+  MOUNT_SCHEME,
+  mountedFolders,
+  mountOf,
+  sandboxUri,
+  windowKey,
+} from '../workspace';
 
 const INTENT = 'mountIntent';
 /** Longer than any reload. An older intent is from a window that was closed instead. */
@@ -12,6 +20,8 @@ const INTENT_LIFETIME_MS = 120_000;
 interface Intent {
   name: string;
   window: string;
+  /** The window's folder on this computer. */
+  folder?: string;
   at: number;
 }
 
@@ -32,7 +42,13 @@ export class Mounts extends Owner {
   async mount(name: string): Promise<void> {
     if (mountOf(name)) return reveal(name);
     if (!vscode.workspace.workspaceFile || !vscode.workspace.workspaceFolders?.length) {
-      await this.memory.update(INTENT, { name, window: windowKey(), at: Date.now() } satisfies Intent);
+      const folder = localFolders()[0]?.uri.fsPath;
+      await this.memory.update(INTENT, {
+        name,
+        window: windowKey(),
+        folder,
+        at: Date.now(),
+      } satisfies Intent);
       await this.prepareForReload();
       return append(name);
     }
@@ -45,12 +61,15 @@ export class Mounts extends Owner {
   /** Finishes a mount that reloaded the window. If the reload has lost it, it is tried once more. */
   async finishAfterReload(): Promise<void> {
     const intent = this.memory.get<Intent>(INTENT);
-    if (intent?.window !== windowKey()) return;
+    // VS Code sometimes comes back with its new workspace empty, without even the folder that it had.
+    const { workspaceFile, workspaceFolders = [] } = vscode.workspace;
+    const lost = workspaceFile?.scheme === 'untitled' && workspaceFolders.length === 0 && intent?.folder;
+    if (!intent || (!lost && intent.window !== windowKey())) return;
     await this.memory.update(INTENT, undefined);
     if (Date.now() - intent.at > INTENT_LIFETIME_MS) return;
     if (mountOf(intent.name)) return reveal(intent.name);
     await this.prepareForReload();
-    append(intent.name);
+    append(intent.name, lost ? [{ uri: vscode.Uri.file(lost) }] : []);
   }
 
   /** One at a time, since VS Code takes no change of folders before it has announced the last. */
@@ -82,10 +101,13 @@ export class Mounts extends Owner {
 }
 
 /** Always at the end: a change of the first folder reloads even a saved workspace. */
-function append(name: string): void {
+function append(name: string, before: { uri: vscode.Uri }[] = []): void {
   const end = vscode.workspace.workspaceFolders?.length ?? 0;
   if (
-    !vscode.workspace.updateWorkspaceFolders(end, 0, { uri: sandboxUri(name), name: `${name} (sandbox)` })
+    !vscode.workspace.updateWorkspaceFolders(end, 0, ...before, {
+      uri: sandboxUri(name),
+      name: `${name} (sandbox)`,
+    })
   ) {
     throw new SandpiperError('failed', "VS Code is still changing this workspace's folders. Try again.");
   }
