@@ -16,7 +16,7 @@ const MAX_PATH_BYTES_PER_TRIP = 256 * 1024;
 const FIRST_BATCH_BYTES = 2 * 1024 * 1024;
 const VERDICTS: readonly FileProblem[] = ['absent', 'exists', 'changed', 'not-folder', 'not-file', 'denied'];
 
-/** One call of `apply`. While the sandbox works on one batch, it uploads the next and gathers a third. */
+/** One call of `apply`. It gathers and uploads the next batch while the sandbox works on the last. */
 export class Application {
   private readonly answers: (Applied | Trouble)[] = [];
   /** Files of ours in the root that no script has removed yet. */
@@ -25,9 +25,7 @@ export class Application {
   private contentBytes = 0;
   private pathBytes = 0;
   private room = FIRST_BATCH_BYTES;
-  /** The last batch that was dispatched, and the one before it. */
   private inFlight: Promise<void> = Promise.resolve();
-  private ahead: Promise<void> = Promise.resolve();
 
   constructor(private readonly remote: Remote) {}
 
@@ -38,7 +36,7 @@ export class Application {
       await this.inFlight;
       return this.answers;
     } finally {
-      await Promise.allSettled([this.ahead, this.inFlight]);
+      await this.inFlight.catch(() => undefined);
       // What a broken link keeps us from removing, sync sweeps.
       if (this.uploads.size > 0) {
         await this.remote
@@ -106,16 +104,13 @@ export class Application {
   private async dispatch(): Promise<void> {
     const steps = this.batch;
     [this.batch, this.contentBytes, this.pathBytes] = [[], 0, 0];
-    await this.ahead;
     if (steps.length === 0) return;
     this.room *= 2;
-    this.ahead = this.inFlight;
-    this.inFlight = this.send(steps, this.ahead);
-    // It is awaited by the next batch, or at the end.
-    this.inFlight.catch(() => undefined);
+    await this.send(steps);
   }
 
-  private async send(steps: Step[], ahead: Promise<void>): Promise<void> {
+  /** Returns once the batch's script has been started. */
+  private async send(steps: Step[]): Promise<void> {
     const script = new ApplyScript(steps, await this.remote.dialect());
     const leftovers = steps.flatMap(({ body }) => (typeof body === 'string' ? [body] : []));
     let archive;
@@ -130,16 +125,17 @@ export class Application {
         // On a full disk, the removals in the batch matter all the more.
         const archived = ({ change, body }: Step) => change.op === 'write' && typeof body !== 'string';
         for (const { id } of steps.filter(archived)) this.answers[id] = { problem: error.problem };
-        return this.send(
-          steps.filter((step) => !archived(step)),
-          ahead,
-        );
+        return this.send(steps.filter((step) => !archived(step)));
       }
     }
-    await ahead;
-    const output = await this.remote.run(...script.lines(archive, leftovers));
-    for (const name of leftovers) this.uploads.delete(name);
-    this.record(script, output);
+    const lines = script.lines(archive, leftovers);
+    await this.inFlight;
+    this.inFlight = this.remote.run(...lines).then((output) => {
+      for (const name of leftovers) this.uploads.delete(name);
+      this.record(script, output);
+    });
+    // It is awaited before the next batch's script, or at the end.
+    this.inFlight.catch(() => undefined);
   }
 
   private record(script: ApplyScript, output: Buffer): void {
