@@ -15,7 +15,12 @@ export class Repository {
 
   static async open(folder: string): Promise<Repository> {
     const repository = new Repository(folder);
-    const top = await repository.git(['rev-parse', '--show-toplevel']);
+    const top = await repository.git(['rev-parse', '--show-toplevel']).catch((cause: unknown) => {
+      if (!messageOf(cause).includes('not a git repository')) throw cause;
+      throw new SandpiperError('refused', `${folder} is not a git repository. Run "git init" in it first.`, {
+        cause,
+      });
+    });
     if ((await realpath(top)) === folder) return repository;
     throw new SandpiperError(
       'refused',

@@ -122,13 +122,12 @@ class V86Provider implements Provider {
     return this.#inTurn(ref, () => this.#start(ref, operation));
   }
 
-  pause(ref: SandboxRef, { signal, progress, log }: Operation): Promise<void> {
+  pause(ref: SandboxRef, { signal, progress }: Operation): Promise<void> {
     return this.#inTurn(ref, async () => {
       const folder = new SandboxFolder(ref.folder);
       if (await folder.hasMemory()) return;
       progress("Saving the machine's memory");
       await this.#mustRun(ref).pause(folder.memory, signal);
-      log('Paused.');
     });
   }
 
