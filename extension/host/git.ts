@@ -6,7 +6,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { hasCode } from '../sandbox/errors';
 
-function isInRepository(folder: string): boolean {
+export function isInRepository(folder: string): boolean {
   const parent = path.dirname(folder);
   return existsSync(path.join(folder, '.git')) || (parent !== folder && isInRepository(parent));
 }

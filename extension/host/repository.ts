@@ -5,7 +5,7 @@ import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { hasCode, messageOf, SandpiperError } from '../sandbox/errors';
-import { inertGit } from './git';
+import { inertGit, isInRepository } from './git';
 
 const LONGEST_BUNDLE_HEADER = 1024 * 1024;
 
@@ -14,13 +14,11 @@ export class Repository {
   private constructor(private readonly folder: string) {}
 
   static async open(folder: string): Promise<Repository> {
+    if (!isInRepository(folder)) {
+      throw new SandpiperError('refused', `${folder} is not a git repository. Run "git init" in it first.`);
+    }
     const repository = new Repository(folder);
-    const top = await repository.git(['rev-parse', '--show-toplevel']).catch((cause: unknown) => {
-      if (!messageOf(cause).includes('not a git repository')) throw cause;
-      throw new SandpiperError('refused', `${folder} is not a git repository. Run "git init" in it first.`, {
-        cause,
-      });
-    });
+    const top = await repository.git(['rev-parse', '--show-toplevel']);
     if ((await realpath(top)) === folder) return repository;
     throw new SandpiperError(
       'refused',

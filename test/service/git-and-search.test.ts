@@ -66,6 +66,13 @@ describe('git', () => {
     },
   );
 
+  test('a folder that is no repository is told so', async () => {
+    await boot('plain', temporaryFolder());
+    for (const command of ['send-history', 'fetch-commits']) {
+      expect((await sandpiper.run([command, 'plain'])).stderr).toContain('Run "git init" in it first');
+    }
+  });
+
   test('a commit that would write into .git is refused', async () => {
     const folder = repository();
     await boot('sly', folder);
