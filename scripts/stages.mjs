@@ -43,27 +43,43 @@ export function mocha(script) {
   };
 }
 
-/** Runs `setUp`, then every stage even after one fails. Prints the summary and sets the exit code. */
-export async function runStages(setUp, stages, args) {
+/**
+ * Runs `setUp`, then each group of stages even after one fails. The stages of a group run side by side.
+ * Prints the summary and sets the exit code.
+ */
+export async function runStages(setUp, groups, args) {
+  const started = performance.now();
   const prepare = () => setUp().then(() => ({ ok: true, passed: 0, failed: 0 }));
-  const rows = [];
-  const total = { passed: 0, failed: 0 };
-  for (const [name, stage] of Object.entries({ 'set-up': prepare, ...stages })) {
-    console.log(`\n== ${name}`);
-    const started = performance.now();
-    const { ok, passed, failed } = await stage(args).catch((error) => {
-      console.error(error.message);
-      return { ok: false, passed: 0, failed: 0 };
-    });
-    const seconds = ((performance.now() - started) / 1000).toFixed(1);
-    rows.push(`${name.padEnd(8)} ${seconds.padStart(6)} s  ${ok ? 'ok' : 'FAILED'}`);
-    total.passed += passed;
-    // A stage can fail without a failing test, as when a file does not load.
-    total.failed += ok ? failed : Math.max(failed, 1);
-    if (!ok && stage === prepare) break;
-  }
-  console.log(`\n${rows.join('\n')}\n\n${total.passed} passed, ${total.failed} failed`);
-  process.exitCode = total.failed > 0 ? 1 : 0;
+  const results = await runGroup({ 'set-up': prepare });
+  for (const group of results[0].ok ? groups : []) results.push(...(await runGroup(group, args)));
+
+  const sum = (count) => results.reduce((total, result) => total + count(result), 0);
+  // A stage can fail without a failing test, as when a file does not load.
+  const failures = sum(({ ok, failed }) => (ok ? failed : Math.max(failed, 1)));
+  const rows = results.map(
+    ({ name, seconds, ok }) => `${name.padEnd(8)} ${seconds.padStart(6)} s  ${ok ? 'ok' : 'FAILED'}`,
+  );
+  console.log(`\n${rows.join('\n')}\nin all   ${secondsSince(started).padStart(6)} s`);
+  console.log(`\n${sum(({ passed }) => passed)} passed, ${failures} failed`);
+  process.exitCode = failures > 0 ? 1 : 0;
+}
+
+function runGroup(stages, args) {
+  console.log(`\n== ${Object.keys(stages).join(', ')}`);
+  const started = performance.now();
+  return Promise.all(
+    Object.entries(stages).map(async ([name, stage]) => {
+      const result = await stage(args).catch((error) => {
+        console.error(error.message);
+        return { ok: false, passed: 0, failed: 0 };
+      });
+      return { ...result, name, seconds: secondsSince(started) };
+    }),
+  );
+}
+
+function secondsSince(started) {
+  return ((performance.now() - started) / 1000).toFixed(1);
 }
 
 function startNode(args, stdout = 'inherit') {

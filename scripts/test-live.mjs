@@ -3,4 +3,4 @@ import { main } from './programs.mjs';
 import { setUp } from './set-up.mjs';
 import { runStages, vitest } from './stages.mjs';
 
-await main((args) => runStages(setUp, { live: vitest('vitest.live.config.mjs') }, args));
+await main((args) => runStages(setUp, [{ live: vitest('vitest.live.config.mjs') }], args));

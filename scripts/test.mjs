@@ -7,23 +7,27 @@ import { hasApt, installSystemPackages, TEST_PACKAGES } from './system-packages.
 
 const TSC = 'node_modules/typescript/bin/tsc';
 
-const STAGES = {
-  lint: checks(
-    ['node_modules/eslint/bin/eslint.js', '.'],
-    ['node_modules/prettier/bin/prettier.cjs', '--check', '.'],
-  ),
-  types: checks([TSC], [TSC, '-p', 'webview']),
-  vitest: vitest('vitest.config.mjs'),
-  suite: mocha('scripts/editor-suite.mjs'),
-  browser: vitest('vitest.browser.config.mjs'),
-};
+/** The stages of a group run side by side. The later ones each keep two cores busy. */
+const GROUPS = [
+  {
+    lint: checks(
+      ['node_modules/eslint/bin/eslint.js', '.'],
+      ['node_modules/prettier/bin/prettier.cjs', '--check', '.'],
+    ),
+    types: checks([TSC], [TSC, '-p', 'webview']),
+    suite: mocha('scripts/editor-suite.mjs'),
+  },
+  { vitest: vitest('vitest.config.mjs') },
+  { browser: vitest('vitest.browser.config.mjs') },
+];
+const STAGES = Object.assign({}, ...GROUPS);
 
 await main(async ([name, ...args]) => {
   if (name && !Object.hasOwn(STAGES, name)) {
     throw new Error(`There is no stage "${name}". Choose one of: ${Object.keys(STAGES).join(', ')}.`);
   }
   const stages = name ? { [name]: STAGES[name] } : STAGES;
-  await runStages(() => setUpFor(stages), stages, args);
+  await runStages(() => setUpFor(stages), name ? [stages] : GROUPS, args);
 });
 
 async function setUpFor({ vitest, suite, browser }) {
