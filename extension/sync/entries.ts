@@ -115,7 +115,7 @@ export const VERSION_TEXT = /^(?:absent|folder|link:.+|(?:file|exec):\d+:[\w-]+)
 /** The stored spelling of a version. */
 export function versionText(version: Version | undefined): string {
   if (version?.kind === 'file') {
-    return `${version.executable ? 'exec' : 'file'}:${version.size}:${version.hash}`;
+    return [version.executable ? 'exec' : 'file', version.size, version.hash].join(':');
   }
   return version?.kind === 'link' ? `link:${version.target}` : (version?.kind ?? 'absent');
 }
