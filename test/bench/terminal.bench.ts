@@ -41,11 +41,13 @@ test('terminal and activation', async () => {
     samples: [Number(/(\d+)ms/.exec(activation)[1])],
   });
 
+  await window.page.locator('.monaco-modal-editor-block .codicon-close').first().click();
+
   const PROMPT = /ready> ?$/;
   for (const command of ['Terminal: Create New Terminal', 'Sandpiper: Boot Sandbox']) {
     await window.runCommand(command);
     if (command.includes('Boot')) {
-      await window.quickInput.input.press('Enter');
+      await window.quickInput.acceptWhenOffered('Local shell');
       await window.terminal.waitFor(/workspace[$#]$/);
     }
     await window.terminal.waitForPrompt();
