@@ -33,7 +33,7 @@ test('terminal and activation', async () => {
   await window.runCommand('Developer: Show Running Extensions');
   const activation = await window.page
     .locator('.runtime-extensions-editor .monaco-list-row', { hasText: 'Sandpiper' })
-    .locator('.activation-time')
+    .locator('.activation-time', { hasText: 'ms' })
     .innerText();
   expect(existsSync(path.join(home, 'run')) ? readdirSync(path.join(home, 'run')) : []).toEqual([]);
   record({
