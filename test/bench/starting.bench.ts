@@ -38,7 +38,8 @@ test('boot to a prompt', async () => {
 test('exec', async () => {
   const sandpiper = Sandpiper.forTest();
   await sandpiper.ok(['boot', '--provider', 'local', '--name', 'box']);
-  const env = { ...process.env, SANDPIPER_HOME: sandpiper.home };
+  // Loading extra certificates would double the start of both, and so flatter the ratio.
+  const env = { ...process.env, SANDPIPER_HOME: sandpiper.home, NODE_EXTRA_CA_CERTS: '' };
   const node =
     (...args) =>
     () =>
