@@ -22,6 +22,9 @@ export default defineConfig({
     hookTimeout: 180_000,
     expect: { poll: { timeout: 60_000, interval: 50 } },
     maxWorkers: 2,
+    // Where this is set, Node 20 takes twice as long to start. Only the tests that install packages need it.
+    env: { NODE_EXTRA_CA_CERTS: '' },
+    provide: { certificates: process.env.NODE_EXTRA_CA_CERTS ?? '' },
     sequence: { sequencer: SlowestFirst },
   },
 });

@@ -3,13 +3,15 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, inject, onTestFinished, test } from 'vitest';
 import { installNode } from '../../scripts/code-server.mjs';
 import { root } from '../../scripts/programs.mjs';
 import { temporaryFolder } from '../support/folders';
 
 const scratch = mkdtempSync(path.join(tmpdir(), 'sandpiper-install-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+process.env.NODE_EXTRA_CA_CERTS = inject('certificates');
 
 // npm's own variables would tie a nested npm to this checkout.
 const outside = Object.fromEntries(
