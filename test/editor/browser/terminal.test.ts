@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { readFiles } from '../../support/folders';
+import { readFiles, writeFiles } from '../../support/folders';
 import { scaled, THOROUGH } from '../../support/thorough';
 import { useVSCode } from '../../support/vscode';
 import { COUNTER, expectUnbrokenCount, startCounter } from '../../support/vscode/counter';
@@ -126,6 +126,8 @@ function reloadCases() {
     await expect
       .poll(() => readFiles(code.folder)['notes.txt'])
       .toBe('first line\nbefore after second line\n');
+    // The next provider gets the same folder.
+    writeFiles(code.folder, { 'notes.txt': 'first line\nsecond line\n' });
   });
 }
 
