@@ -40,17 +40,20 @@ export type StreamOutput =
   | { kind: 'done' }
   | { kind: 'error'; error: WireError };
 
-export type WireError = { code: ErrorCode; message: string } | { problem: FileProblem; path: string };
+export type WireError =
+  { code: ErrorCode; message: string; keyFor?: string } | { problem: FileProblem; path: string };
 
 export function errorToWire(error: unknown): WireError {
   if (error instanceof FileError) return { problem: error.problem, path: error.path };
-  return { code: error instanceof SandpiperError ? error.code : 'failed', message: messageOf(error) };
+  if (error instanceof SandpiperError)
+    return { code: error.code, message: error.message, keyFor: error.keyFor };
+  return { code: 'failed', message: messageOf(error) };
 }
 
 export function errorFromWire(error: WireError): Error {
   return 'problem' in error
     ? new FileError(error.problem, error.path)
-    : new SandpiperError(error.code, error.message);
+    : new SandpiperError(error.code, error.message, { keyFor: error.keyFor });
 }
 
 export function serviceLost(): SandpiperError {

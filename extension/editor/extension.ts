@@ -68,7 +68,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     alertOnSyncTrouble(link),
     offerNewPorts(link),
     registerMcpServers(cli, manifest.version, settings),
-    registerCommands(link, {
+    registerCommands({
       ...bootCommands(link, settings, booter, terminals, keys),
       ...lifecycleCommands(link, mounts, logs),
       ...terminalCommands(link, terminals),

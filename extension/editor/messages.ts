@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import type { TaskOptions } from '../client/service-client';
 import type { NetworkAnswer } from '../client/work-api';
-import { hasCode, messageOf } from '../sandbox/errors';
+import { hasCode, messageOf, SandpiperError } from '../sandbox/errors';
 import type { Question } from '../sandbox/provider';
 import { plain, plainLines } from './plain-text';
 
@@ -37,7 +37,10 @@ export async function confirm<Choice extends string>(
 }
 
 export function reportError(error: unknown, actions: Actions = {}): void {
-  if (!hasCode(error, 'cancelled')) notify('error', messageOf(error), actions);
+  if (hasCode(error, 'cancelled')) return;
+  const provider = error instanceof SandpiperError && error.keyFor;
+  const setKey = () => vscode.commands.executeCommand('sandpiper.setKey', provider);
+  notify('error', messageOf(error), provider ? { 'Set API Key': setKey } : actions);
 }
 
 /** For work that nobody awaits. */

@@ -16,13 +16,16 @@ export type ErrorCode =
 /** The message says what happened and what to do next. It is shown to the user as it is. */
 export class SandpiperError extends Error {
   override name = 'SandpiperError';
+  /** The provider whose API key would mend this. A failed login is `needs-key` too, and has none. */
+  readonly keyFor?: string;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { keyFor?: string },
   ) {
     super(message, options);
+    this.keyFor = options?.keyFor;
   }
 }
 

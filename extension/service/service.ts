@@ -200,8 +200,8 @@ export class Service {
     if (error instanceof FileError) return error;
     if (!(error instanceof SandpiperError))
       this.log.write(`Unexpected: ${error instanceof Error ? error.stack : String(error)}`);
-    const code = error instanceof SandpiperError ? error.code : 'failed';
-    return new SandpiperError(code, this.environment.redact(messageOf(error)));
+    const { code = 'failed', keyFor } = error instanceof SandpiperError ? error : {};
+    return new SandpiperError(code, this.environment.redact(messageOf(error)), { keyFor });
   }
 
   stop(): Promise<void> {

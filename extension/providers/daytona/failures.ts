@@ -3,16 +3,14 @@ import { SandpiperError } from '../../sandbox/errors';
 
 export const KEY_VARIABLE = 'DAYTONA_API_KEY';
 
-const SET_KEY = `Run "Sandpiper: Set API Key", or set ${KEY_VARIABLE} for the command line.`;
-
 /** A request that did not succeed. Without a status, no answer came. */
 export class Refusal extends SandpiperError {
   constructor(
     readonly status: number | undefined,
     readonly detail: string,
   ) {
-    const { code, message } = explain(status, detail);
-    super(code, message);
+    const { code, message, keyFor } = explain(status, detail);
+    super(code, message, { keyFor });
   }
 
   /** Nobody knows whether the request took effect. */
@@ -25,7 +23,10 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is Refus
   return error instanceof Refusal && statuses.some((status) => status === error.status);
 }
 
-function explain(status: number | undefined, detail: string): Pick<SandpiperError, 'code' | 'message'> {
+function explain(
+  status: number | undefined,
+  detail: string,
+): Pick<SandpiperError, 'code' | 'message' | 'keyFor'> {
   if (status === undefined || status >= 500) return outOfReach(detail);
   if (status === 401) return wrongKey();
   if (status === 429) {
@@ -55,13 +56,17 @@ function explain(status: number | undefined, detail: string): Pick<SandpiperErro
   return { code: 'failed', message: `Daytona refused the request (${detail}).` };
 }
 
+function needsKey(problem: string): SandpiperError {
+  const remedy = `Run "Sandpiper: Set API Key", or set ${KEY_VARIABLE} for the command line.`;
+  return new SandpiperError('needs-key', `${problem} ${remedy}`, { keyFor: 'daytona' });
+}
+
 export function missingKey(): SandpiperError {
-  return new SandpiperError('needs-key', `Daytona needs an API key. ${SET_KEY}`);
+  return needsKey('Daytona needs an API key.');
 }
 
 export function wrongKey(): SandpiperError {
-  const message = `Daytona does not accept this API key. Make a new one in Daytona's dashboard. ${SET_KEY}`;
-  return new SandpiperError('needs-key', message);
+  return needsKey("Daytona does not accept this API key. Make a new one in Daytona's dashboard.");
 }
 
 export function outOfReach(detail: string): SandpiperError {

@@ -5,17 +5,17 @@ import { printable } from '../../sandbox/text';
 
 export const KEY_VARIABLE = 'E2B_API_KEY';
 
-const SET_KEY = `Run "Sandpiper: Set E2B API Key", or set ${KEY_VARIABLE} for the command line.`;
+function needsKey(problem: string): SandpiperError {
+  const remedy = `Run "Sandpiper: Set E2B API Key", or set ${KEY_VARIABLE} for the command line.`;
+  return new SandpiperError('needs-key', `${problem} ${remedy}`, { keyFor: 'e2b' });
+}
 
 export function missingKey(): SandpiperError {
-  return new SandpiperError('needs-key', `E2B needs an API key. ${SET_KEY}`);
+  return needsKey('E2B needs an API key.');
 }
 
 export function wrongKey(): SandpiperError {
-  return new SandpiperError(
-    'needs-key',
-    `E2B does not accept this API key. Copy it from E2B's dashboard. ${SET_KEY}`,
-  );
+  return needsKey("E2B does not accept this API key. Copy it from E2B's dashboard.");
 }
 
 export function rateLimited(): SandpiperError {
