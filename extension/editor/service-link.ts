@@ -49,6 +49,11 @@ export class ServiceLink extends Owner {
     return this.sandboxes.find((sandbox) => isSameName(sandbox.name, name));
   }
 
+  /** Without a service no sandbox is listed, though none is gone. */
+  isGone(name: string): boolean {
+    return this.state !== undefined && !this.sandbox(name);
+  }
+
   /** Joins the service whenever one runs, whoever started it. */
   async joinWhenRunning(): Promise<void> {
     this.own(watchForService(() => inBackground(() => this.join())));

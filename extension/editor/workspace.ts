@@ -27,6 +27,12 @@ export function allTabs(): vscode.Tab[] {
   return vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs);
 }
 
+/** One with unsaved text stays, since it may hold the only copy. */
+export async function closeSavedTabs(tabs: vscode.Tab[]): Promise<void> {
+  const saved = tabs.filter(({ isDirty }) => !isDirty);
+  if (saved.length > 0) await vscode.window.tabGroups.close(saved, true);
+}
+
 /** The local folder of the file being edited, or else the first. */
 export function currentFolder(): vscode.WorkspaceFolder | undefined {
   const edited = vscode.window.activeTextEditor?.document.uri;

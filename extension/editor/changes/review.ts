@@ -7,7 +7,7 @@ import { confirm, inBackground, notify } from '../messages';
 import { Owner } from '../owner';
 import { excerpt, plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
-import { allTabs, localUri } from '../workspace';
+import { allTabs, closeSavedTabs, localUri } from '../workspace';
 import { rowUri, sideOf, sidesIn, sideUri, type Change } from './change';
 import type { ChangeList } from './change-list';
 import type { Versions } from './versions';
@@ -29,8 +29,8 @@ export class Review extends Owner {
     const { tabGroups } = vscode.window;
     this.own(link.onDidChangeState(() => inBackground(() => this.forgetDestroyed())));
     this.own(list.onDidChange(() => this.updateMenus()));
-    this.own(tabGroups.onDidChangeTabs(() => this.updateMenus()));
-    this.own(tabGroups.onDidChangeTabGroups(() => this.updateMenus()));
+    this.own(tabGroups.onDidChangeTabs(() => this.updateDiffMenus()));
+    this.own(tabGroups.onDidChangeTabGroups(() => this.updateDiffMenus()));
   }
 
   /** The change in the active diff. */
@@ -41,8 +41,8 @@ export class Review extends Owner {
 
   async open(change: Change): Promise<void> {
     const theirs = sideUri(change, 'sandbox');
-    const outdated = tabsOf(change).filter((tab) => versionIn(tab) !== change.version && !tab.isDirty);
-    await vscode.window.tabGroups.close(outdated, true);
+    await closeSavedTabs(tabsOf(change).filter((tab) => versionIn(tab) !== change.version));
+    // Fetched first, so that a version that cannot be shown never counts as seen.
     await this.versions.readFile(theirs);
 
     // Only the right side of a diff can be edited, so a conflict has the local file there, to merge into.
@@ -102,10 +102,7 @@ export class Review extends Owner {
     }
     const settled = asked.filter((change) => !outdated.some(({ path }) => path === change.path));
     for (const change of settled) this.seen.delete(keyOf(change));
-    await vscode.window.tabGroups.close(
-      settled.flatMap(tabsOf).filter((tab) => !tab.isDirty),
-      true,
-    );
+    await closeSavedTabs(settled.flatMap(tabsOf));
     await this.showOutdated(outdated);
   }
 
@@ -159,18 +156,19 @@ export class Review extends Owner {
   }
 
   private async forgetDestroyed(): Promise<void> {
-    // Without a service no sandbox is listed, though none is gone.
-    if (!this.link.state) return;
-    const isOrphan = ({ authority }: vscode.Uri) => !this.link.sandbox(authority);
+    const isOrphan = ({ authority }: vscode.Uri) => this.link.isGone(authority);
     for (const key of this.seen.keys()) if (isOrphan(vscode.Uri.parse(key))) this.seen.delete(key);
-    const diffs = allTabs().filter((tab) => sidesIn(tab).some(isOrphan) && !tab.isDirty);
-    if (diffs.length > 0) await vscode.window.tabGroups.close(diffs, true);
+    await closeSavedTabs(allTabs().filter((tab) => sidesIn(tab).some(isOrphan)));
   }
 
   private updateMenus(): void {
     const kinds = new Set(this.list.all.map(({ kind }) => kind));
     setContext('hasHeld', kinds.has('held'));
     setContext('hasConflicts', kinds.has('conflict'));
+    this.updateDiffMenus();
+  }
+
+  private updateDiffMenus(): void {
     setContext('activeChange', this.active?.kind);
   }
 }

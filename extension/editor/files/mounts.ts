@@ -5,6 +5,7 @@ import { Owner } from '../owner';
 import type { ServiceLink } from '../service-link';
 import {
   allTabs,
+  closeSavedTabs,
   localFolders,
   MOUNT_SCHEME,
   mountedFolders,
@@ -74,7 +75,7 @@ export class Mounts extends Owner {
 
   /** One at a time, since VS Code takes no change of folders before it has announced the last. */
   private async removeOrphan(): Promise<void> {
-    const orphan = this.link.state && mountedFolders().find(({ uri }) => !this.link.sandbox(uri.authority));
+    const orphan = mountedFolders().find(({ uri }) => this.link.isGone(uri.authority));
     if (!orphan || this.removing) return;
     this.removing = true;
     try {
@@ -85,14 +86,12 @@ export class Mounts extends Owner {
     }
   }
 
-  /** One with unsaved text stays, since it may hold the only copy. */
-  private async closeOrphanEditors(): Promise<void> {
-    const isOrphan = ({ scheme, authority }: vscode.Uri) =>
-      scheme === MOUNT_SCHEME && !this.link.sandbox(authority);
-    const orphans = allTabs().filter(
-      ({ input, isDirty }) => input instanceof vscode.TabInputText && isOrphan(input.uri) && !isDirty,
-    );
-    if (this.link.state && orphans.length > 0) await vscode.window.tabGroups.close(orphans, true);
+  private closeOrphanEditors(): Promise<void> {
+    const isOrphan = ({ input }: vscode.Tab) =>
+      input instanceof vscode.TabInputText &&
+      input.uri.scheme === MOUNT_SCHEME &&
+      this.link.isGone(input.uri.authority);
+    return closeSavedTabs(allTabs().filter(isOrphan));
   }
 
   private async prepareForReload(): Promise<void> {
