@@ -1,4 +1,4 @@
-import { SandpiperError } from '../sandbox/errors';
+import { cancelled, SandpiperError } from '../sandbox/errors';
 import { printable } from '../sandbox/text';
 import type { Fields } from './fields';
 import { Inflow, type Outlet, Outflow } from './flow';
@@ -81,7 +81,7 @@ export class Channel implements Outlet {
     if (this.input.stopped) return;
     this.send(FRAME.cancel);
     this.input.stop();
-    this.settle(new SandpiperError('cancelled', 'Cancelled.'));
+    this.settle(cancelled());
   }
 
   private inflowOf(fields: Fields): Inflow {

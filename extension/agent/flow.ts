@@ -10,7 +10,7 @@ export interface Outlet {
 }
 
 /** Lets any number of callers wait for the next change. */
-class Change {
+class NextChange {
   private next: Promise<void> | undefined;
   private resolve: (() => void) | undefined;
 
@@ -26,7 +26,7 @@ class Change {
 
 export class Inflow {
   private readonly queue = new ByteQueue();
-  private readonly change = new Change();
+  private readonly change = new NextChange();
   private credit: number;
   private consumed = 0;
   private granting = false;
@@ -98,7 +98,7 @@ export class Outflow {
   /** Set once the channel is closed. Whatever is written from then on is dropped. */
   stopped = false;
   private readonly queue = new ByteQueue();
-  private readonly change = new Change();
+  private readonly change = new NextChange();
   private scheduled = false;
 
   constructor(

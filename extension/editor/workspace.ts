@@ -1,8 +1,8 @@
 // What this window has open, and which sandboxes that makes its own.
 import { realpathSync } from 'node:fs';
-import path from 'node:path';
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../client/api';
+import { pathInside } from '../sandbox/local-path';
 import { isSameName } from '../sandbox/text';
 
 export const MOUNT_SCHEME = 'sandpiper';
@@ -64,8 +64,7 @@ export function localUri(syncedFolder: string, workspacePath = ''): vscode.Uri {
 }
 
 function pathBelow(folder: vscode.WorkspaceFolder, target: string): string | undefined {
-  const relative = path.relative(resolved(folder.uri.fsPath), resolved(target));
-  return relative.split(path.sep)[0] === '..' || path.isAbsolute(relative) ? undefined : relative;
+  return pathInside(resolved(folder.uri.fsPath), resolved(target));
 }
 
 function resolved(folder: string): string {

@@ -8,7 +8,7 @@ export const TEMPORARY_PREFIX = '.sandpiper-tmp-';
 const NOT_A_NAME = /(?:^|\/)\.{0,2}(?:\/|$)|\0/;
 
 export function isName(name: string): boolean {
-  return name !== '' && name !== '.' && name !== '..' && !name.includes('/') && !name.includes('\0');
+  return !name.includes('/') && !NOT_A_NAME.test(name);
 }
 
 export function isWorkspacePath(path: string): boolean {
@@ -26,6 +26,13 @@ export function joinPath(folder: string, name: string): string {
 
 export function parentOf(path: string): string {
   return path.slice(0, Math.max(path.lastIndexOf('/'), 0));
+}
+
+/** The folders above a path, nearest first, without the root. */
+export function ancestorsOf(path: string): string[] {
+  const ancestors = [];
+  for (let folder = parentOf(path); folder !== ''; folder = parentOf(folder)) ancestors.push(folder);
+  return ancestors;
 }
 
 export function nameOf(path: string): string {

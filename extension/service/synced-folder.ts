@@ -4,6 +4,7 @@ import path from 'node:path';
 import { createDiskFiles } from '../files/disk-files';
 import { trackedFiles } from '../host/git';
 import { hasCode, messageOf, SandpiperError } from '../sandbox/errors';
+import { holds } from '../sandbox/local-path';
 import type { SyncOptions, SyncStatus } from '../sandbox/sync';
 import { FolderSync } from '../sync/folder-sync';
 import { SharedFolder } from '../sync/shared-folder';
@@ -39,11 +40,6 @@ export class SharedFolders {
     if (holds(folder, state) || holds(state, folder)) throw refuse("Sandpiper's own state is there");
     return folder;
   }
-}
-
-function holds(folder: string, inner: string): boolean {
-  const relative = path.relative(folder, inner);
-  return relative.split(path.sep)[0] !== '..' && !path.isAbsolute(relative);
 }
 
 /** A sandbox's sync. If its stored state cannot be opened, that is reported, and all else goes on working. */

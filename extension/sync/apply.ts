@@ -1,7 +1,7 @@
 // Carries out steps on one side, in batches, and records what came of each.
 import { explainProblem, FileError, type FileProblem } from '../sandbox/errors';
 import { isTrouble, type Applied, type Change, type Content, type Files, type Guard } from '../sandbox/files';
-import { nameOf, parentOf } from '../sandbox/paths';
+import { ancestorsOf, nameOf, parentOf } from '../sandbox/paths';
 import type { Side } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
 import type { AgreedState } from './agreed-state';
@@ -24,7 +24,6 @@ import {
 } from './entries';
 import type { Intent } from './journal';
 import type { Mirror } from './mirror';
-import { ancestorsOf } from './path-table';
 import { targetOf, type Step } from './plan';
 import { Protection } from './protection';
 import {

@@ -1,12 +1,11 @@
 // Turns the user's choices about pending changes into winners for the planner.
 import { SandpiperError } from '../sandbox/errors';
 import { isTrouble, type Files } from '../sandbox/files';
-import { isWorkspacePath } from '../sandbox/paths';
+import { ancestorsOf, isWorkspacePath } from '../sandbox/paths';
 import type { Decision, PendingChange, Side } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
 import { SIDES, type Comparable, type SeenFile } from './entries';
 import { digestOf, halfOf, type Findings } from './findings';
-import { ancestorsOf } from './path-table';
 import { collect, hashing, openSeen, problemOf } from './reading';
 
 /** A diff holds both versions in memory. */

@@ -1,13 +1,13 @@
 // Copies files out of a sandbox, ignored ones too, into a folder that the caller has made.
 import { explainProblem, SandpiperError } from '../sandbox/errors';
 import { isTrouble, type Change, type Entry, type Files, type Trouble } from '../sandbox/files';
-import { checkedPath, joinPath } from '../sandbox/paths';
+import { ancestorsOf, checkedPath, joinPath } from '../sandbox/paths';
 import type { SkippedPath } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
 import type { Seen } from './entries';
 import { DEFAULT_LIMITS, tooManyFiles } from './limits';
 import { isGitName } from './names';
-import { ancestorsOf, depthOf, PathTable } from './path-table';
+import { depthOf, PathTable } from './path-table';
 import { Protection } from './protection';
 import { listFolders } from './scan';
 import { untrustedFiles } from './untrusted-files';

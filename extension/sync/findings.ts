@@ -1,5 +1,5 @@
 // What passes have found and could not settle, kept by folder so that a narrow pass renews only its part.
-import { nameOf, parentOf } from '../sandbox/paths';
+import { ancestorsOf, nameOf, parentOf } from '../sandbox/paths';
 import type { PendingChange, SandboxOnly, Side, SkippedPath } from '../sandbox/sync';
 import type { Summary } from './agreed-state';
 import {
@@ -13,7 +13,6 @@ import {
   type Setback,
 } from './entries';
 import type { Mirror } from './mirror';
-import { ancestorsOf } from './path-table';
 import type { Place, Plan, Step } from './plan';
 
 /** `side` is where the version that did not travel is. */

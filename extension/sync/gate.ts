@@ -1,11 +1,10 @@
 // Decides which steps of a plan may be taken now, and why the others may not.
-import { parentOf } from '../sandbox/paths';
+import { ancestorsOf, parentOf } from '../sandbox/paths';
 import type { SyncMode } from '../sandbox/sync';
 import type { AgreedState } from './agreed-state';
 import { DeletionBurst } from './deletions';
 import type { Setback } from './entries';
 import type { SyncTiming } from './limits';
-import { ancestorsOf } from './path-table';
 import { targetOf, type Place, type Step } from './plan';
 import type { Protection } from './protection';
 

@@ -1,9 +1,9 @@
 // Which paths travel. The local side's rules judge both sides.
 import ignore, { type Ignore } from 'ignore';
-import { joinPath, parentOf, TEMPORARY_PREFIX } from '../sandbox/paths';
+import { ancestorsOf, joinPath, parentOf, TEMPORARY_PREFIX } from '../sandbox/paths';
 import type { Exclusion } from './entries';
 import { isEditorScratch, isGitName, isSecretName } from './names';
-import { ancestorsOf, depthOf } from './path-table';
+import { depthOf } from './path-table';
 
 const IGNORED_BY_DEFAULT = ['node_modules', '.venv', '__pycache__'];
 

@@ -68,13 +68,6 @@ export function shallowFirst(a: string, b: string): number {
   return a.length - b.length;
 }
 
-/** The folders above a path, nearest first, without the root. */
-export function ancestorsOf(path: string): string[] {
-  const ancestors = [];
-  for (let folder = parentOf(path); folder !== ''; folder = parentOf(folder)) ancestors.push(folder);
-  return ancestors;
-}
-
 export function depthOf(path: string): number {
   return path === '' ? 0 : path.split('/').length;
 }

@@ -1,9 +1,9 @@
 // What a sandbox must not reach on this computer: configuration that acts by itself, and by way of links.
-import { joinPath, parentOf } from '../sandbox/paths';
+import { ancestorsOf, joinPath, parentOf } from '../sandbox/paths';
 import type { Side } from '../sandbox/sync';
 import { isLeaf, SIDES, type Seen } from './entries';
 import { fold, isGitName, isHostConfiguration, isSecretName, looksLikeRepository } from './names';
-import { ancestorsOf, type PathTable } from './path-table';
+import { type PathTable } from './path-table';
 
 /** How many links one link may lead through, on all its possible ways together. */
 const MAX_HOPS = 40;

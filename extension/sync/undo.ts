@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explainProblem, SandpiperError } from '../sandbox/errors';
 import { isTrouble, type Change, type Entry, type Files, type Guard } from '../sandbox/files';
-import { isWithin } from '../sandbox/paths';
+import { ancestorsOf, isWithin } from '../sandbox/paths';
 import { printable } from '../sandbox/text';
-import { ancestorsOf, shallowFirst } from './path-table';
+import { shallowFirst } from './path-table';
 import { stash, type Victim } from './stash';
 import type { Trash, TrashBatch, TrashItem } from './trash';
 

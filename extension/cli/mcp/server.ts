@@ -5,7 +5,7 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import * as z from 'zod';
 import { SandpiperError, type FileError } from '../../sandbox/errors';
-import { parentOf } from '../../sandbox/paths';
+import { ancestorsOf } from '../../sandbox/paths';
 import { workspacePath } from '../workspace-path';
 import { Allowance, type AgentSetup } from './allowance';
 import { bounded, Excerpt, MOST_BYTES } from './excerpt';
@@ -123,9 +123,7 @@ function addFileTools(server: McpServer, allowance: Allowance, { service }: Agen
     async ({ sandbox, path, content }) => {
       const [client, name] = [await service(), await allowance.pick(sandbox)];
       const file = workspacePath(path);
-      const folders = [];
-      for (let folder = parentOf(file); folder !== ''; folder = parentOf(folder)) folders.unshift(folder);
-      for (const folder of folders) {
+      for (const folder of ancestorsOf(file).reverse()) {
         await client.call
           .makeFolder(name, folder)
           .catch((error: FileError) => error.problem === 'exists' || Promise.reject(error));

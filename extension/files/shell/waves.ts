@@ -1,5 +1,5 @@
 import type { Change } from '../../sandbox/files';
-import { parentOf } from '../../sandbox/paths';
+import { ancestorsOf } from '../../sandbox/paths';
 
 /** As a disk that ignores case and normal form sees it. */
 export function folded(path: string): string {
@@ -18,8 +18,7 @@ export function wavesOf<T extends { change: Change }>(steps: readonly T[]): T[][
   for (const step of steps) {
     const { op } = step.change;
     const path = folded(step.change.path);
-    const ancestors: string[] = [];
-    for (let folder = parentOf(path); folder !== ''; folder = parentOf(folder)) ancestors.push(folder);
+    const ancestors = ancestorsOf(path);
     const wave = waves.at(-1);
     const fits =
       op !== 'move' &&
