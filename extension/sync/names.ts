@@ -12,7 +12,7 @@ export function fold(name: string): string {
     .replace(/(?<![. ])[. ]+$/, '');
 }
 
-function anyOf(...patterns: string[]): RegExp {
+export function anyOf(...patterns: string[]): RegExp {
   const sources = patterns.map((pattern) => pattern.replaceAll('.', '\\.').replaceAll('*', '.*'));
   return new RegExp(`^(?:${sources.join('|')})$`, 's');
 }
@@ -40,75 +40,6 @@ export function isSecretName(name: string): boolean {
 }
 
 export const IGNORE_FILES = ['.gitignore', '.sandpiperignore'] as const;
-
-// Single names only, at any depth: a pattern of two could be put together with a link.
-const HOST_CONFIGURATION = anyOf(
-  ...IGNORE_FILES,
-  '.sandpiper.json',
-  // Editors
-  ...['.vscode', '*.code-workspace', '.devcontainer', '.devcontainer.json', '.idea', '.zed', '.helix'],
-  ...['.exrc', '.nvimrc', '.nvim.lua', '.vimrc', '.lazy.lua', '.dir-locals.el'],
-  // Shells and version managers
-  ...['.envrc', '.direnv', '.mise', '(?:.)?mise.toml', '(?:.)?mise.*.toml', '.tool-versions'],
-  // Git and its hook managers
-  ...['.gitattributes', '.gitmodules', '.gitconfig', '.lfsconfig', '.hg', '.jj', '.husky', '.huskyrc*'],
-  ...[
-    '.githooks',
-    '.git-hooks',
-    '.hooks',
-    '.pre-commit-config.ya?ml',
-    '.lefthook*',
-    'lefthook*.(?:ya?ml|toml|json)',
-  ],
-  ...['.lintstagedrc*', '.simple-git-hooks*', '.commitlintrc*'],
-  // Linters, formatters and what they load
-  ...['(?:eslint|prettier|stylelint|lint-staged|commitlint).config.*', '.eslintrc*', '.prettierrc*'],
-  ...[
-    '.stylelintrc*',
-    '.markdownlint*',
-    'biome.jsonc?',
-    '(?:.)?pylintrc',
-    '.flake8',
-    '(?:.)?mypy.ini',
-    '.rubocop.yml',
-  ],
-  ...[
-    '.golangci.*',
-    '.clangd',
-    '(?:.)?rust-analyzer.toml',
-    '.cargo',
-    'rust-toolchain',
-    'rust-toolchain.toml',
-  ],
-  ...['.npmrc', '.yarnrc*', '.yarn', '.pnpmfile.*', 'node_modules', '.venv'],
-  // Coding agents
-  ...[
-    '.claude',
-    'claude.md',
-    'claude.local.md',
-    'agents.md',
-    'gemini.md',
-    '.mcp.json',
-    '.cursor',
-    '.cursorrules',
-  ],
-  ...[
-    '.codex',
-    '.gemini',
-    '.windsurf',
-    '.windsurfrules',
-    '.continue',
-    '.clinerules',
-    '.roo',
-    '.aider.conf.yml',
-  ],
-  ...['.agents', '.opencode', 'opencode.jsonc?', '.github'],
-);
-
-/** Whether a program on this computer may act on such a file or folder without being asked to. */
-export function isHostConfiguration(name: string): boolean {
-  return HOST_CONFIGURATION.test(fold(name));
-}
 
 /** Whether git would take a folder with these children for a repository, and obey its `config`. */
 export function looksLikeRepository(names: Iterable<string>): boolean {

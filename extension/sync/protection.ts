@@ -2,7 +2,8 @@
 import { ancestorsOf, joinPath, parentOf } from '../sandbox/paths';
 import type { Side } from '../sandbox/sync';
 import { isLeaf, SIDES, type Seen } from './entries';
-import { fold, isGitName, isHostConfiguration, isSecretName, looksLikeRepository } from './names';
+import { isHostConfiguration } from './host-configuration';
+import { fold, isGitName, isSecretName, looksLikeRepository } from './names';
 import { type PathTable } from './path-table';
 
 /** How many links one link may lead through, on all its possible ways together. */
