@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../../client/api';
 import type { PendingChange } from '../../sandbox/sync';
-import { inBackground } from '../messages';
+import { inBackground, notify } from '../messages';
 import { Owner } from '../owner';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
@@ -60,7 +60,9 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
       this.guests.add(name);
       await this.reload(name);
     }
-    await vscode.commands.executeCommand('workbench.view.scm');
+    if (this.sections.size === 0) return notify('info', 'There are no sandbox changes to review.');
+    // Not `workbench.view.scm`, which sends the focus back to the editor if the view has it.
+    await vscode.commands.executeCommand('workbench.scm.focus');
   }
 
   async reload(name: string): Promise<void> {

@@ -3,7 +3,6 @@ import type { Side } from '../../sandbox/sync';
 import type { Change } from '../changes/change';
 import type { ChangeList, ChangeRow } from '../changes/change-list';
 import type { Review } from '../changes/review';
-import { notify } from '../messages';
 import type { Commands } from './command';
 import { namedSandbox } from './pick';
 
@@ -26,10 +25,7 @@ export function reviewCommands(list: ChangeList, review: Review): Commands {
   };
 
   return {
-    async showChanges(argument) {
-      await list.reveal(namedSandbox(argument));
-      if (list.all.length === 0) notify('info', 'No change of a sandbox waits for you.');
-    },
+    showChanges: (argument) => list.reveal(namedSandbox(argument)),
     async openChange(row) {
       for (const change of changesIn([row])) await review.open(change);
     },

@@ -34,6 +34,22 @@ it('accepts only the version of a change that was shown', async () => {
   await editor.tab(/a\.txt/).waitFor({ state: 'detached' });
 });
 
+it('is worked by keyboard alone, also when the list is asked for twice', async () => {
+  const { window } = code;
+  const { keyboard } = window.page;
+  await sh('echo typed > keys.txt');
+  await window.sourceControl.item('keys.txt').waitFor();
+  for (let times = 0; times < 2; times++) {
+    await window.runCommand('Sandpiper: Show Sandbox Changes');
+    await window.page.locator('.scm-view .monaco-list:focus').waitFor();
+  }
+  await keyboard.press('End');
+  await keyboard.press('Enter');
+  await window.editor.waitFor('typed');
+  await window.runCommand('Sandpiper: Accept Change');
+  await expect.poll(() => local()['keys.txt']).toBe('typed\n');
+});
+
 it('rejects one change and accepts the rest', async () => {
   const { sourceControl, dialog } = code.window;
   await sh('echo unwanted > b.txt; echo 1 > one.txt; echo 2 > two.txt');
