@@ -242,6 +242,12 @@ describe('destroy', () => {
     });
   });
 
+  test("losses name the user's files before git's own", async () => {
+    await call().boot({ name });
+    await sh('mkdir .git; touch .git/HEAD notes');
+    expect((await call().losses(name)).losses).toMatchObject([{ items: ['notes', '.git/HEAD'] }]);
+  });
+
   test('a newer sandbox of the same name is not touched', async () => {
     const { identity } = await call().boot({ name });
     await call().destroy(name, {});

@@ -83,9 +83,15 @@ async function listWorkspace(files: Files): Promise<string[]> {
       else
         for (const { name, kind } of part.entries)
           (kind === 'folder' ? next : found).push(joinPath(part.folder, name));
-      if (found.length + next.length > LISTED_FILES) return [...new Set([...found, ...folders])].sort();
+      if (found.length + next.length > LISTED_FILES) return gitLast([...new Set([...found, ...folders])]);
     }
     folders = next;
   }
-  return [...found, ...folders].sort();
+  return gitLast([...found, ...folders]);
+}
+
+/** A dialog shows only the first few, and git's own files would crowd out the user's. */
+function gitLast(paths: string[]): string[] {
+  const isGits = (path: string) => Number(path.split('/').includes('.git'));
+  return paths.sort().sort((a, b) => isGits(a) - isGits(b));
 }
