@@ -15,11 +15,16 @@ const SHOW = {
   error: vscode.window.showErrorMessage,
 };
 
+/** VS Code cuts a notification to one line, of about this many characters, unless it has a button. */
+const ONE_LINE = 55;
+
 /** Returns at once: a notification may stay unanswered for ever. */
 export function notify(severity: keyof typeof SHOW, message: string, actions: Actions = {}): void {
   const text = plain(message.replace(/\s*\n\s*/g, ' '));
+  const buttons = Object.keys(actions);
+  if (buttons.length === 0 && text.length > ONE_LINE) buttons.push('OK');
   inBackground(async () => {
-    const choice = await SHOW[severity](text, ...Object.keys(actions));
+    const choice = await SHOW[severity](text, ...buttons);
     if (choice) await actions[choice]?.();
   });
 }
@@ -53,7 +58,10 @@ export async function withProgress<T>(title: string, work: (task: TaskOptions) =
   return vscode.window.withProgress(options, (progress, token) => {
     const cancel = new AbortController();
     token.onCancellationRequested(() => cancel.abort());
-    return work({ signal: cancel.signal, onProgress: (text) => progress.report({ message: plain(text) }) });
+    // Not "Syncing box: Syncing".
+    const onProgress = (text: string) =>
+      progress.report({ message: title.startsWith(text) ? '' : plain(text) });
+    return work({ signal: cancel.signal, onProgress });
   });
 }
 

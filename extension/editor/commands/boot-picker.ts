@@ -12,7 +12,7 @@ import { orderedOffers, type Offer } from './variants';
 
 type Row = vscode.QuickPickItem & { offer: Offer };
 
-const MODE_ICONS: Record<SyncMode, string> = { 'two-way': 'sync', review: 'eye', push: 'arrow-right' };
+const MODE_ICONS: Record<SyncMode, string> = { 'two-way': 'arrow-both', review: 'eye', push: 'arrow-right' };
 
 /** Opens at once, and an Enter that comes before the service has answered takes the first row. */
 export async function pickBoot(

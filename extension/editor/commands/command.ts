@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { hasCode } from '../../sandbox/errors';
 import { reportError } from '../messages';
 
 /** By their ids, less the prefix. Arguments come from menus, key bindings and other extensions. */
@@ -10,7 +11,10 @@ export function registerCommands(commands: Commands): vscode.Disposable {
       try {
         return await run(...args);
       } catch (error) {
-        return reportError(error, { 'Show Log': () => vscode.commands.executeCommand('sandpiper.showLog') });
+        // The log has nothing to add when it is the request that was wrong.
+        const isExplained = hasCode(error, 'usage', 'not-found', 'refused', 'unsupported');
+        const showLog = () => vscode.commands.executeCommand('sandpiper.showLog');
+        return reportError(error, isExplained ? {} : { 'Show Log': showLog });
       }
     }),
   );

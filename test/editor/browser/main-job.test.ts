@@ -119,7 +119,7 @@ describe.each([
 
 it('puts the command line on the PATH', async () => {
   await code.window.runCommand('Sandpiper: Install Command Line');
-  await code.window.notifications.waitFor('is now in');
+  await code.window.notifications.choose('Add that folder to your PATH', 'OK');
   const env = { PATH: `${path.join(HOME, '.local/bin')}:/usr/bin:/bin`, SANDPIPER_HOME: code.home };
   const run = ['run', '--provider', 'local', '--', 'cat', '.gitignore'];
   expect(execFileSync('sandpiper', run, { cwd: code.folder, env, encoding: 'utf8' })).toBe('build/\n');
