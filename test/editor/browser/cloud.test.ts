@@ -72,3 +72,32 @@ it('boots, syncs, mounts and destroys with the stored key', async () => {
   expect(readFiles(code.folder)['loud.txt']).toBe('through the mount\n');
   expect(readFileSync(path.join(code.home, 'service.log'), 'utf8')).not.toContain(server.key);
 });
+
+it('offers to set the key that a sandbox lacks', async () => {
+  const { window } = code;
+  await code.sandpiper.ok(['boot', '--provider', 'e2b', '--name', 'far']);
+  await window.runCommand('Sandpiper: Set E2B API Key');
+  await window.quickInput.answer('An empty one removes', '');
+  await window.notifications.waitFor('was removed');
+
+  await window.runCommand('Sandpiper: Pause Sandbox');
+  await window.quickInput.pick('far');
+  await window.notifications.choose('E2B needs an API key', 'Set API Key');
+  await window.quickInput.answer('API key for e2b', server.key);
+  await window.notifications.waitFor('was stored');
+});
+
+it('forces a destroy while the cloud is out of reach, and lists what may live on', async () => {
+  const { window } = code;
+  const { tree, dialog } = window;
+  server.fail({ route: /\/sandboxes/, status: 503, times: Infinity });
+  await window.showView('Sandpiper');
+  await tree.act('far', 'Destroy');
+  await dialog.choose('Force Destroy');
+  await expect.poll(() => tree.rows()).toEqual(['far may still exist · e2b']);
+  expect(server.machines()).toHaveLength(2);
+
+  await tree.act('far', 'Stop Tracking');
+  await dialog.choose('Stop Tracking');
+  await tree.item('far').waitFor({ state: 'detached' });
+});
