@@ -1,7 +1,16 @@
 // Spares a test the first boot of Linux, by giving it what a user has after theirs.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 
@@ -19,7 +28,7 @@ export function warmProviderFolder(folder: string) {
   cpSync(afterFirstBoot(), path.join(folder, path.basename(IMAGES)), { recursive: true });
 }
 
-/** Made by the product, once for each image and service. */
+/** Made by the product, once for each image and service. Only the latest is kept. */
 function afterFirstBoot() {
   const key = createHash('sha256');
   for (const file of ['guest/manifest.json', 'service/main.js', 'service/v86-worker.js']) {
@@ -33,6 +42,9 @@ function afterFirstBoot() {
   const sandpiper = (...args) =>
     execFileSync(process.execPath, [path.join(DIST, 'cli.js'), ...args], { env });
   mkdirSync(KEPT, { recursive: true });
+  for (const name of readdirSync(KEPT).filter((other) => !other.startsWith(path.basename(kept)))) {
+    rmSync(path.join(KEPT, name), { recursive: true, force: true });
+  }
   const draft = mkdtempSync(`${kept}-`);
   try {
     sandpiper('boot', '--provider', 'v86');
