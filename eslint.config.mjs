@@ -3,6 +3,7 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 import { layers } from './scripts/lint-layers.mjs';
+import { fingerprint } from './scripts/set-up.mjs';
 
 export default defineConfig(
   { ignores: ['dist/', '.vscode-test/', 'test-results/'] },
@@ -19,6 +20,10 @@ export default defineConfig(
     files: ['extension/**/*.ts', 'webview/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    // ESLint's cache looks at one file at a time, while types come from all of them. New settings empty it.
+    settings: {
+      sources: fingerprint(['extension', 'webview', 'scripts', 'tsconfig.json', 'package-lock.json']),
+    },
     plugins: { sandpiper: { rules: { layers } } },
     rules: {
       'sandpiper/layers': 'error',

@@ -9,5 +9,7 @@ export default defineConfig({
     expect: { poll: { timeout: Number(process.env.PATIENCE_SECONDS ?? 120) * 1000, interval: 100 } },
     // One file leaves a core idle much of the time, while its browser, editor and machine wait for each other.
     maxWorkers: 2,
+    // Each file has an editor of its own, and loading Playwright again would cost it a second.
+    isolate: false,
   },
 });

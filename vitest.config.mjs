@@ -21,7 +21,8 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     expect: { poll: { timeout: 60_000, interval: 50 } },
-    maxWorkers: 2,
+    // One more than two cores, since these files often wait for another process.
+    maxWorkers: 3,
     // Where this is set, Node 20 takes twice as long to start. Only the tests that install packages need it.
     env: { NODE_EXTRA_CA_CERTS: '' },
     provide: { certificates: process.env.NODE_EXTRA_CA_CERTS ?? '' },

@@ -8,6 +8,8 @@ const MAC_CHROME = '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome
 export function launchChromium(flags = []) {
   const executablePath =
     process.env.CHROMIUM ??
+    // It spends nothing on a browser's own windows and menus.
+    (process.env.HEADED ? undefined : findProgram('chromium-headless-shell')) ??
     findProgram('chromium', 'chromium-browser', 'google-chrome') ??
     (existsSync(MAC_CHROME) ? MAC_CHROME : undefined);
   if (!executablePath) {

@@ -57,7 +57,8 @@ async function refresh(name, { inputs, outputs }, build) {
   writeFileSync(stamp, sources + fingerprint(outputs));
 }
 
-function fingerprint(names) {
+/** Changes whenever one of these files, or anything in these folders, does. */
+export function fingerprint(names) {
   const hash = createHash('sha256');
   const add = (name) => {
     const file = path.join(root, name);

@@ -20,7 +20,7 @@ export const BUILD_PACKAGES = [
 export const TEST_PACKAGES = [
   'bubblewrap',
   'busybox-static',
-  'chromium',
+  'chromium-headless-shell',
   'fonts-dejavu-core',
   'g++',
   'make',

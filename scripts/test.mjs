@@ -1,20 +1,28 @@
 // Runs every stage, or the one that is named with the arguments that follow it.
+import path from 'node:path';
 import { installCodeServer } from './code-server.mjs';
-import { main } from './programs.mjs';
+import { main, root } from './programs.mjs';
 import { installDependencies, setUp } from './set-up.mjs';
 import { checks, mocha, runStages, vitest } from './stages.mjs';
 import { hasApt, installSystemPackages, TEST_PACKAGES } from './system-packages.mjs';
 
 const TSC = 'node_modules/typescript/bin/tsc';
+const CACHE = 'node_modules/.cache';
+
+// Node 22 and later, and so code-server, then compile their own large files only once.
+process.env.NODE_COMPILE_CACHE ??= path.join(root, CACHE, 'node');
 
 /** The stages of a group run side by side. The later ones each keep two cores busy. */
 const GROUPS = [
   {
     lint: checks(
-      ['node_modules/eslint/bin/eslint.js', '.'],
-      ['node_modules/prettier/bin/prettier.cjs', '--check', '.'],
+      ['node_modules/eslint/bin/eslint.js', '--cache', '--cache-location', `${CACHE}/eslint`, '.'],
+      ['node_modules/prettier/bin/prettier.cjs', '--check', '--cache', '.'],
     ),
-    types: checks([TSC], [TSC, '-p', 'webview']),
+    types: checks(
+      [TSC, '--incremental', '--tsBuildInfoFile', `${CACHE}/extension.tsbuildinfo`],
+      [TSC, '-p', 'webview', '--incremental', '--tsBuildInfoFile', `${CACHE}/webview.tsbuildinfo`],
+    ),
     suite: mocha('scripts/editor-suite.mjs'),
   },
   { vitest: vitest('vitest.config.mjs') },

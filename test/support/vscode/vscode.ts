@@ -29,6 +29,7 @@ export interface VSCodeOptions {
 const SETTINGS = {
   'editor.accessibilitySupport': 'off',
   'editor.cursorBlinking': 'solid',
+  'editor.minimap.enabled': false,
   'extensions.ignoreRecommendations': true,
   'files.autoSave': 'off',
   'git.openRepositoryInParentFolders': 'never',
