@@ -12,6 +12,12 @@ export class ClientEnvironment {
     return this.variables;
   }
 
+  /** A shell whose key is set to nothing has not asked for a window's key to be forgotten. */
+  addInherited(variables: Record<string, string>): void {
+    const given = Object.entries(variables).filter(([name, value]) => value || !SECRET_NAME.test(name));
+    this.add(Object.fromEntries(given));
+  }
+
   /** An empty value unsets its variable. */
   add(variables: Record<string, string>): void {
     const entries = Object.entries(variables).map(([name, value]) => [name, value || undefined] as const);

@@ -127,7 +127,7 @@ export class Service {
   welcome(client: Client, hello: Hello): void {
     client.hello = hello;
     this.installation = hello.installation;
-    this.environment.add(hello.environment);
+    this.environment.addInherited(hello.environment);
     // Providers need a client's environment, so this waits for the first.
     if (!this.retrying) {
       this.retrying = setInterval(() => void this.sweep(), TOMBSTONE_RETRY_MS);

@@ -75,6 +75,7 @@ it('boots, syncs, mounts and destroys with the stored key', async () => {
 
 it('offers to set the key that a sandbox lacks', async () => {
   const { window } = code;
+  // The command line's own key is empty, which must not take the window's away.
   await code.sandpiper.ok(['boot', '--provider', 'e2b', '--name', 'far']);
   await window.runCommand('Sandpiper: Set E2B API Key');
   await window.quickInput.answer('An empty one removes', '');
@@ -84,7 +85,10 @@ it('offers to set the key that a sandbox lacks', async () => {
   await window.quickInput.pick('far');
   await window.notifications.choose('E2B needs an API key', 'Set API Key');
   await window.quickInput.answer('API key for e2b', server.key);
+  // VS Code pops up no more than three in quick succession.
+  await window.runCommand('Notifications: Show Notifications');
   await window.notifications.waitFor('was stored');
+  await window.runCommand('Notifications: Clear All Notifications');
 });
 
 it('forces a destroy while the cloud is out of reach, and lists what may live on', async () => {
