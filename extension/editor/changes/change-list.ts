@@ -60,7 +60,9 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
       this.guests.add(name);
       await this.reload(name);
     }
-    if (this.sections.size === 0) return notify('info', 'There are no sandbox changes to review.');
+    // A revision is known a moment before its rows are.
+    if (this.sections.size + this.revisions.size === 0)
+      return notify('info', 'There are no sandbox changes to review.');
     // Not `workbench.view.scm`, which sends the focus back to the editor if the view has it.
     await vscode.commands.executeCommand('workbench.scm.focus');
   }

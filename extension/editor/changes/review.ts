@@ -173,7 +173,7 @@ export class Review extends Owner {
   }
 }
 
-/** Sync's trash holds local files only, so the sandbox's version cannot be brought back. */
+/** Undo brings back local files only, never the sandbox's version. */
 async function confirmDiscard(changes: Change[]): Promise<boolean> {
   const [first] = changes;
   if (changes.length === 1 && first?.kind === 'conflict') return true;
