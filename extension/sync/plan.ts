@@ -155,7 +155,11 @@ class Planner {
     for (const side of SIDES) {
       const entry = seen[side];
       if (entry?.exclusion === 'secret') {
-        this.skip(path, side, 'looks like a secret: add it to the included patterns if it should travel');
+        this.skip(
+          path,
+          side,
+          'looks like a secret: to send it, boot with --include or sandpiper.sync.include',
+        );
       } else if (entry?.exclusion === 'git' && nameOf(path) !== '.git') {
         this.skip(path, side, 'has a name that some disks take for .git');
       } else if (entry && !entry.exclusion) {

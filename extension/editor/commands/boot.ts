@@ -100,7 +100,7 @@ export function bootCommands(
         return notify('info', `Your ${provider} account has no other sandbox to adopt.`);
       const items = found.map(({ id, label, state }) => ({
         label: plain(label),
-        description: plain(`${state} · ${id}`),
+        description: state,
         id,
       }));
       const { id } = await pick(items, 'The sandbox to adopt');
