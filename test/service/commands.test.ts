@@ -36,7 +36,11 @@ describe.each(['local', 'v86'])('commands on %s', (name) => {
 
   test('a time-out ends descendants that ignore TERM or left the session, and the sandbox stays usable', async () => {
     const script = 'echo started; (trap "" TERM; sleep 600) & (setsid sleep 600 &); sleep 600';
-    const result = await exec(['sh', '-c', script], ['--timeout', '2']);
+    let result;
+    // On a busy computer, an emulator may not have started the script in time.
+    for (let seconds = 2; !result?.stdout && seconds <= 32; seconds *= 4) {
+      result = await exec(['sh', '-c', script], ['--timeout', String(seconds)]);
+    }
     expect(result).toMatchObject({
       code: 124,
       stdout: 'started\n',
