@@ -40,8 +40,6 @@ interface Fault {
 
 const FAULT_MESSAGES = { 429: 'Rate limit exceeded', 502: 'Bad gateway', 503: 'Service unavailable' };
 
-export type E2bServer = Awaited<ReturnType<typeof startE2bServer>>;
-
 export async function startE2bServer(given: Partial<Conditions> = {}) {
   const conditions = { ...defaultConditions(), ...given };
   const key = `e2b_${randomBytes(20).toString('hex')}`;

@@ -52,7 +52,7 @@ export class Editor {
 }
 
 /** An editor keeps its lines in any order, and places them by style. */
-export function linesOf(editor: Locator) {
+function linesOf(editor: Locator) {
   return editor.locator('.view-lines:not(.line-delete) > .view-line').evaluateAll((lines) =>
     lines
       .sort((a, b) => a.offsetTop - b.offsetTop)

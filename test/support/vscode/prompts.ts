@@ -17,11 +17,6 @@ export class QuickInput {
     return this.widget.locator('.quick-input-list .monaco-list-row', { has }).first();
   }
 
-  /** Each visible row's label, description and detail. */
-  rows() {
-    return this.widget.locator('.quick-input-list .monaco-list-row:visible').allInnerTexts();
-  }
-
   pick(label: Text) {
     return this.row(label).click();
   }
@@ -67,11 +62,6 @@ export class Notifications {
 
   item(text: Text) {
     return this.page.locator('.notification-list-item', { hasText: text }).first();
-  }
-
-  /** Those on show now. */
-  messages() {
-    return this.page.locator('.notification-list-item-message').allInnerTexts();
   }
 
   /** Returns its whole message. */

@@ -38,9 +38,4 @@ export class Tree {
     await item.hover();
     await item.locator(`.action-label[aria-label^="${action}"]`).click();
   }
-
-  /** Follow it with the window's `chooseFromMenu`. */
-  openMenu(label: Text) {
-    return this.item(label).click({ button: 'right' });
-  }
 }

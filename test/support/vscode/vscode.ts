@@ -9,7 +9,7 @@ import { Sandpiper } from '../cli';
 import { writeFiles } from '../folders';
 import { NO_WASM_OPTIMIZING, onlyThemes, stopAnimations, stopRecordingTraffic } from './savings';
 import { PATIENCE_MS } from './waiting';
-import { resultPath, type Theme, THEMES, Window } from './window';
+import { Window } from './window';
 
 type Files = Record<string, string | Uint8Array>;
 
@@ -23,7 +23,6 @@ export interface VSCodeOptions {
   installed?: boolean;
   /** Leaves the folder untrusted. */
   restricted?: boolean;
-  theme?: Theme;
 }
 
 const SETTINGS = {
@@ -38,6 +37,7 @@ const SETTINGS = {
   'terminal.integrated.enableMultiLinePasteWarning': 'never',
   'terminal.integrated.gpuAcceleration': 'off',
   'terminal.integrated.localEchoEnabled': 'off',
+  'workbench.colorTheme': 'Dark Modern',
   'workbench.reduceMotion': 'on',
 };
 
@@ -64,7 +64,7 @@ export class VSCode {
   }
 
   async start() {
-    const { files = {}, settings, env, installed, restricted, theme = 'dark' } = this.options;
+    const { files = {}, settings, env, installed, restricted } = this.options;
     this.scratch = realpathSync(mkdtempSync(path.join(tmpdir(), 'sandpiper-code-')));
     this.profile = path.join(this.scratch, 'profile');
     this.sandpiper = new Sandpiper(typeof env === 'function' ? env() : env);
@@ -85,7 +85,7 @@ export class VSCode {
     this.server = await startCodeServer({
       profile: this.profile,
       env: { ...this.sandpiper.env, SANDPIPER_HOME: this.home },
-      settings: { ...SETTINGS, 'workbench.colorTheme': THEMES[theme], ...settings },
+      settings: { ...SETTINGS, ...settings },
       args,
     });
     this.browser = await launchChromium([NO_WASM_OPTIMIZING]);
@@ -124,7 +124,7 @@ export class VSCode {
 
   /** Keeps a screenshot of each window, and the editor's and the service's logs. */
   async saveEvidence(name: string) {
-    const folder = resultPath(name);
+    const folder = path.join(root, 'test-results', name.replace(/[^\w.]+/g, '-').slice(0, 120));
     rmSync(folder, { recursive: true, force: true });
     writeFiles(folder, { 'code-server.log': this.server?.log() ?? '' });
     for (const log of [path.join(this.profile, 'logs'), path.join(this.home, 'service.log')]) {

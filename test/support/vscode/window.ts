@@ -1,18 +1,9 @@
-import path from 'node:path';
 import type { Page } from 'playwright-core';
-import { root } from '../../../scripts/programs.mjs';
-import { Editor, linesOf } from './editor';
+import { Editor } from './editor';
 import { Dialog, Notifications, QuickInput } from './prompts';
 import { Terminal } from './terminal';
 import { Tree } from './tree';
-import { exactly, retry, type Text, waitForText } from './waiting';
-
-export const THEMES = { light: 'Light Modern', dark: 'Dark Modern' };
-export type Theme = keyof typeof THEMES;
-
-export function resultPath(name: string) {
-  return path.join(root, 'test-results', name.replace(/[^\w.]+/g, '-').slice(0, 120));
-}
+import { retry, type Text } from './waiting';
 
 /** One VS Code window, driven as a user would. `page` is there for whatever has no helper. */
 export class Window {
@@ -86,30 +77,6 @@ export class Window {
     return this.page.locator('.statusbar-item', { hasText: text });
   }
 
-  /** The content of the visible webview. */
-  webview() {
-    return this.page.frameLocator('iframe.webview:visible').frameLocator('#active-frame');
-  }
-
-  /** Chooses from the context menu that is open. */
-  async chooseFromMenu(label: Text) {
-    const item = this.page.locator('.monaco-menu .action-label', { hasText: exactly(label) });
-    // A menu ignores clicks in its first moments.
-    await item.hover();
-    await this.page.keyboard.press('Enter');
-  }
-
-  async setTheme(theme: Theme) {
-    await this.runCommand('Preferences: Color Theme');
-    await this.quickInput.pick(THEMES[theme]);
-    await this.page.locator(`.monaco-workbench.${theme === 'light' ? 'vs' : 'vs-dark'}`).waitFor();
-  }
-
-  /** Waits for text among the lines in view of the Output panel. */
-  waitForOutput(text: Text) {
-    return waitForText(() => linesOf(this.page.locator('.output-view')), text);
-  }
-
   reload() {
     return this.reloadedBy(() => this.runCommand('Developer: Reload Window'));
   }
@@ -118,13 +85,6 @@ export class Window {
   async reloadedBy(action: () => Promise<unknown>) {
     await Promise.all([this.page.waitForEvent('load'), action()]);
     await this.ready();
-  }
-
-  /** Saves test-results/NAME.png, and returns its path. */
-  async screenshot(name: string) {
-    const file = `${resultPath(name)}.png`;
-    await this.page.screenshot({ path: file });
-    return file;
   }
 
   close() {
