@@ -4,7 +4,7 @@ import type { Side } from '../sandbox/sync';
 import { isLeaf, SIDES, type Seen } from './entries';
 import { isHostConfiguration } from './host-configuration';
 import { fold, isGitName, isSecretName, looksLikeRepository } from './names';
-import { type PathTable } from './path-table';
+import type { PathTable } from './path-table';
 
 /** How many links one link may lead through, on all its possible ways together. */
 const MAX_HOPS = 40;
