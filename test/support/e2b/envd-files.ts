@@ -1,7 +1,7 @@
 // envd's file transfers and its watch. A write truncates in place, follows links and creates parents.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import path from 'node:path';
-import { Readable } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
@@ -19,8 +19,10 @@ function refuse(error): never {
 async function uploadedFiles(request: IncomingMessage, name: string | null) {
   const type = request.headers['content-type'] ?? '';
   if (type === 'application/octet-stream' && name) {
-    const unzipped = request.headers['content-encoding'] === 'gzip' && request.compose(createGunzip());
-    return [{ name, body: unzipped || request.iterator({ destroyOnReturn: false }) }];
+    const body = request.headers['content-encoding'] === 'gzip' ? createGunzip() : new PassThrough();
+    // Piped, so that a refusal can take the request back and read it to its end.
+    request.once('error', (error) => body.destroy(error)).pipe(body);
+    return [{ name, body }];
   }
   const form = await new Response(await buffer(request), { headers: { 'content-type': type } }).formData();
   return (form.getAll('file') as File[]).map((file) => ({

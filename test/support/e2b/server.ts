@@ -78,7 +78,8 @@ export async function startE2bServer(given: Partial<Conditions> = {}) {
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 600_000 }, (request, response) => {
     serve(response).catch((error) => {
       if (!(error instanceof Refusal) || response.headersSent) return response.destroy();
-      request.resume();
+      // Or the next request on this connection would wait behind its unread body.
+      request.unpipe().resume();
       sendJson(response, error.status, { code: error.code, message: error.message });
     });
   });

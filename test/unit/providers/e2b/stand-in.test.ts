@@ -1,8 +1,12 @@
 // The other tests prove something only if the stand-in punishes the SDK's defaults as E2B does.
 import { readlinkSync } from 'node:fs';
+import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
 import { Sandbox } from 'e2b';
 import { expect, test } from 'vitest';
 import { serverForTest } from '../../../support/e2b/fixture';
+import { noise } from '../../../support/files-suite';
 import { temporaryFolder } from '../../../support/folders';
 
 async function plainSandbox(conditions = {}, options = {}) {
@@ -80,4 +84,24 @@ test('a write goes through links and in place, and a batch garbles names', async
   expect(await sandbox.files.read('twin')).toBe('text');
   await sandbox.files.write(['new/a"b', 'new/c'].map((path) => ({ path, data: '' })));
   expect(await shell('ls new')).toBe('a%22b\nc\n');
+});
+
+test('a connection serves the next request after an upload that filled the disk', async () => {
+  const { server, machine } = await plainSandbox({ diskBytes: 2 ** 20 });
+  const body = gzipSync(noise(2 ** 23));
+  const head = (request, ...headers) =>
+    [`${request} HTTP/1.1`, 'host: envd', `e2b-sandbox-id: ${machine.id}`, ...headers, '\r\n'].join('\r\n');
+  const socket = connect(Number(new URL(server.environment.E2B_SANDBOX_URL).port), '127.0.0.1');
+  socket.write(
+    head(
+      'POST /files?path=big',
+      `x-access-token: ${machine.accessToken}`,
+      'content-type: application/octet-stream',
+      'content-encoding: gzip',
+      `content-length: ${body.length}`,
+    ),
+  );
+  socket.write(body);
+  socket.write(head('GET /health', 'connection: close'));
+  expect((await text(socket)).match(/(?<=HTTP\/1.1 )\d+/g)).toEqual(['507', '204']);
 });
