@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { FileEvent, SandboxInfo } from '../../client/api';
 import { CAPABILITIES } from '../../sandbox/capabilities';
@@ -8,6 +7,7 @@ import { isUsable, STATE_LOOKS } from '../describe';
 import { Owner } from '../owner';
 import type { ServiceLink } from '../service-link';
 import { sandboxUri } from '../workspace';
+import { DrawnRows } from './drawn-rows';
 import { treeItem } from './items';
 import type { Node } from './nodes';
 
@@ -18,16 +18,14 @@ const TIME_LEFT_REFRESH_MS = 30_000;
 type Listing = [name: string, type: vscode.FileType][];
 
 export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> {
-  private readonly changed = this.own(new vscode.EventEmitter<Node | void>());
+  private readonly changed = this.own(new vscode.EventEmitter<Node | Node[] | void>());
   readonly onDidChangeTreeData = this.changed.event;
 
   /** By sandbox and folder. Kept until a change is reported, so that redrawing asks a sandbox nothing. */
   private readonly listings = new Map<string, Map<string, Thenable<Listing>>>();
   /** Looking at the tree starts the service once. One that was stopped on purpose stays stopped. */
   private firstLook: Promise<string> | undefined;
-  /** Sync's status changes all the time, and redrawing more than its row would swallow clicks on the others. */
-  private readonly syncRows = new Map<string, Node & { sandbox: SandboxInfo }>();
-  private drawnApartFromSync: string | undefined;
+  private readonly drawn = new DrawnRows();
 
   constructor(private readonly link: ServiceLink) {
     super();
@@ -35,7 +33,8 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
     this.own(link.onDidChangeState(() => this.stateChanged()));
     this.own(link.onDidChangeFiles(({ name, events }) => this.filesChanged(name, events)));
     const clock = setInterval(() => {
-      if (link.sandboxes.some(({ expiresAt }) => expiresAt !== undefined)) this.changed.fire();
+      for (const { name, expiresAt } of link.sandboxes)
+        if (expiresAt !== undefined) this.redraw('sandbox', name);
     }, TIME_LEFT_REFRESH_MS);
     this.own({ dispose: () => clearInterval(clock) });
   }
@@ -74,11 +73,8 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
     this.firstLook ??= this.link.client().then(() => 'It has stopped.', messageOf);
     const text = await this.firstLook;
     const { state } = this.link;
-    if (!state) return [{ kind: 'disconnected', text }];
-    return [
-      ...state.sandboxes.map((sandbox): Node => ({ kind: 'sandbox', sandbox })),
-      ...state.tombstones.map((tombstone): Node => ({ kind: 'tombstone', tombstone })),
-    ];
+    const rows = this.drawn.roots(state);
+    return state ? rows : [{ kind: 'disconnected', text }];
   }
 
   private async entries(sandbox: SandboxInfo, folder: string): Promise<Node[]> {
@@ -109,28 +105,23 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
     for (const name of this.listings.keys()) {
       if (this.link.sandbox(name)?.state !== 'running') this.listings.delete(name);
     }
-    const drawn = JSON.stringify(this.link.state, (key, value: unknown) =>
-      key === 'status' ? undefined : value,
-    );
-    if (drawn !== this.drawnApartFromSync) {
-      this.drawnApartFromSync = drawn;
-      this.syncRows.clear();
-      return this.changed.fire();
-    }
-    for (const [name, row] of this.syncRows) {
-      const sandbox = this.link.sandbox(name);
-      if (!sandbox || isDeepStrictEqual(sandbox.sync, row.sandbox.sync)) continue;
-      row.sandbox = sandbox;
-      this.changed.fire(row);
-    }
+    const stale = this.drawn.update(this.link.state);
+    if (stale === 'all') this.changed.fire();
+    else if (stale.length > 0) this.changed.fire(stale);
   }
 
-  private filesChanged(name: string, events: FileEvent[]): void {
-    const listings = this.listings.get(this.link.sandbox(name)?.name ?? name);
+  private redraw(kind: 'sandbox' | 'folder', name: string): void {
+    const row = this.drawn.find(kind, name);
+    if (row) this.changed.fire(row);
+  }
+
+  private filesChanged(given: string, events: FileEvent[]): void {
+    const name = this.link.sandbox(given)?.name ?? given;
+    const listings = this.listings.get(name);
     const stale = events
       .flatMap(({ path, change }) => (change === 'changed' ? [path] : [path, parentOf(path)]))
       .filter((folder) => listings?.delete(folder));
-    if (stale.length > 0) this.changed.fire();
+    if (stale.length > 0) this.redraw('folder', name);
   }
 
   private childrenOf(sandbox: SandboxInfo): Node[] {
@@ -138,16 +129,14 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
       ? [{ kind: 'note', sandbox, id: 'detail', text: sandbox.detail }]
       : [];
     if (!isUsable(sandbox)) return detail;
-    const syncRow = { kind: 'sync' as const, sandbox };
-    this.syncRows.set(sandbox.name, syncRow);
     return [
       ...detail,
-      syncRow,
+      this.drawn.keep({ kind: 'sync', sandbox }),
       ...sandbox.terminals.map((terminal): Node => ({ kind: 'terminal', sandbox, terminal })),
       ...sandbox.ports.map((port): Node => ({ kind: 'port', sandbox, port })),
       ...sandbox.checkpoints.map((checkpoint): Node => ({ kind: 'checkpoint', sandbox, checkpoint })),
       ...(sandbox.capabilities.network.available ? [{ kind: 'network', sandbox } as const] : []),
-      { kind: 'folder', sandbox, path: '' },
+      this.drawn.keep({ kind: 'folder', sandbox, path: '' }),
       { kind: 'details', sandbox },
     ];
   }
