@@ -23,10 +23,13 @@ const SIGNAL_TEXTS: Record<SignalName, string> = {
 };
 
 export function terminalCommands(link: ServiceLink, terminals: Terminals): Commands {
-  async function pickTerminal(node: unknown): Promise<TerminalInfo> {
+  async function pickTerminal(args: unknown[]): Promise<TerminalInfo> {
+    const [node] = args;
     if (isNode(node) && node.kind === 'terminal') return node.terminal;
+    // A click on a row that is being redrawn passes undefined, and may have meant any terminal.
+    const isRowLost = args.length > 0 && node === undefined;
     const active = shellOf(vscode.window.activeTerminal)?.info;
-    if (active) return active;
+    if (active && !isRowLost) return active;
     const items = link.sandboxes.flatMap(({ name, terminals }) =>
       terminals.map((terminal) => ({ label: terminalTitle(name, terminal.number), terminal })),
     );
@@ -49,13 +52,13 @@ export function terminalCommands(link: ServiceLink, terminals: Terminals): Comma
       if (isNode(node) && node.kind === 'terminal') await terminals.show(node.sandbox.name, node.terminal);
     },
 
-    closeTerminal: async (node) => terminals.end((await pickTerminal(node)).id),
+    closeTerminal: async (...args) => terminals.end((await pickTerminal(args)).id),
 
-    async sendSignal(argument) {
-      const { id } = await pickTerminal(argument);
+    async sendSignal(...args) {
+      const { id } = await pickTerminal(args);
       const items = SIGNAL_NAMES.map((label) => ({ label, description: SIGNAL_TEXTS[label] }));
       const { label } =
-        items.find((item) => item.label === argument) ??
+        items.find((item) => item.label === args[0]) ??
         (await pick(items, "The signal for the terminal's foreground program"));
       await (await link.client()).call.signalTerminal(id, label);
     },

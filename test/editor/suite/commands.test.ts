@@ -46,6 +46,20 @@ describe('the commands', () => {
       await eventually(async () => assert.equal(await isAlive(), 'no\n'));
     });
 
+    it('ask which terminal to close when a click has lost its row', async () => {
+      const terminal = await terminalNamed('box');
+      terminal.show();
+      await eventually(() => assert.equal(vscode.window.activeTerminal, terminal));
+      let isOver = false;
+      void command('closeTerminal', undefined).then(() => (isOver = true));
+      await eventually(async () => {
+        await vscode.commands.executeCommand('workbench.action.closeQuickOpen');
+        assert.ok(isOver);
+      });
+      terminal.sendText('touch still-here');
+      await eventually(() => assert.ok(existsSync(local('still-here'))));
+    });
+
     it('undo what the last sync deleted', async () => {
       writeFileSync(local('precious.txt'), 'precious');
       await sh('box', 'rm precious.txt');
