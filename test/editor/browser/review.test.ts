@@ -72,9 +72,10 @@ it('merges a conflict in its diff', async () => {
   await window.editor.waitFor('mine');
   await window.editor.replaceText('mine and theirs\n');
   // A conflict also leaves the list for a moment when sync catches its file in the middle of the save.
-  await sh('rm both.txt; mkfifo both.txt');
+  // Each swap is a rename, since sync would restore a file that it found missing.
+  await sh('mkfifo next; mv next both.txt');
   await window.sourceControl.item('both.txt').waitFor({ state: 'detached' });
-  await sh('rm both.txt; echo theirs > both.txt');
+  await sh('echo theirs > next; mv next both.txt');
   await window.sourceControl.act('both.txt', 'Keep Local');
   await window.statusBarItem('project: in sync').waitFor();
   expect([local()['both.txt'], await sh('cat both.txt')]).toEqual(['mine and theirs\n', 'mine and theirs\n']);
