@@ -220,8 +220,11 @@ function usingCases(bulk: number) {
     await marks('success').waitFor();
     await terminal.waitForPrompt();
     await terminal.run('(exit 3)');
-    await marks('error').hover();
-    await page.locator('.monaco-hover', { hasText: 'Exit Code 3' }).waitFor();
+    await retry(async (limit) => {
+      await page.mouse.move(0, 0);
+      await marks('error').hover(limit);
+      await page.locator('.monaco-hover', { hasText: 'Exit Code 3' }).waitFor(limit);
+    });
     expect([await marks('success').count(), await marks('error').count()]).toEqual([1, 1]);
   });
 

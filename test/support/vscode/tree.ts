@@ -1,5 +1,5 @@
 import type { Locator } from 'playwright-core';
-import { exactly, type Text } from './waiting';
+import { exactly, retry, type Text } from './waiting';
 
 /** A tree in the side bar. Only the rows in view exist. */
 export class Tree {
@@ -35,7 +35,10 @@ export class Tree {
   /** Clicks an inline action, by the start of its title. */
   async act(label: Text, action: string) {
     const item = this.item(label);
-    await item.hover();
-    await item.locator(`.action-label[aria-label^="${action}"]`).click();
+    // Actions show only under the pointer, and a row can still move away from it while its view opens.
+    await retry(async (limit) => {
+      await item.hover(limit);
+      await item.locator(`.action-label[aria-label^="${action}"]`).click(limit);
+    });
   }
 }
