@@ -124,11 +124,13 @@ test('idle', async () => {
     [pid, ...descendantsOf(pid).map((child) => child.pid)].reduce((sum, one) => sum + ticksOf(one), 0);
   await delay(25_000);
   const before = ticks();
-  await delay(15_000);
+  // The service has one short burst of work in its first minute, which a brief window would miss or magnify.
+  const seconds = 100;
+  await delay(seconds * 1000);
   record({
     work: 'Idle with one synced `local` sandbox',
     unit: '% of a core',
-    samples: [(ticks() - before) / 15],
+    samples: [(ticks() - before) / seconds],
     atMost: 1,
   });
 });
