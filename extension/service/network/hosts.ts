@@ -63,3 +63,11 @@ export function isListed(entries: Iterable<string>, target: Target): boolean {
   }
   return false;
 }
+
+/** The entries that name one port of this computer's loopback. */
+export function loopbackTargets(entries: readonly string[]): Target[] {
+  return entries.flatMap((entry) => {
+    const port = /^127\.0\.0\.1:(\d+)$/.exec(entry)?.[1];
+    return port ? [{ host: '127.0.0.1', port: Number(port) }] : [];
+  });
+}

@@ -33,6 +33,15 @@ export class HttpProxy {
     this.server.emit('connection', this.track(connection));
   }
 
+  /** For a connection that speaks no HTTP, and whose target is known. A refusal just closes it. */
+  relay(connection: Duplex, target: Target): void {
+    this.track(connection);
+    this.dial(target).then(
+      (upstream) => splice(connection, upstream, this.onTraffic),
+      () => connection.destroy(),
+    );
+  }
+
   /** Ends every connection, so that the next ones are decided anew. */
   cut(): void {
     for (const connection of this.connections) connection.destroy();

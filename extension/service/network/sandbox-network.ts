@@ -2,7 +2,7 @@ import type { NetworkAttempt } from '../../client/work-api';
 import type { Link } from '../lifecycle/link';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { Gate } from './gate';
-import { parseEntry } from './hosts';
+import { entryFor, loopbackTargets, parseEntry } from './hosts';
 import { HttpProxy } from './proxy';
 
 /** On the sandbox's own loopback. It never changes, because shells keep it in their environment across a pause. */
@@ -23,7 +23,7 @@ const PROXY_VARIABLES = Object.fromEntries(
 /** One sandbox's network list, and whatever enforces it: our proxy, or its provider. */
 export class SandboxNetwork {
   attempts: NetworkAttempt[] = [];
-  private serving?: { gate: Gate; proxy: HttpProxy };
+  private serving?: { gate: Gate; proxy: HttpProxy; link: Link; loopbackPorts: Set<number> };
 
   constructor(private readonly sandbox: ManagedSandbox) {}
 
@@ -58,7 +58,8 @@ export class SandboxNetwork {
     );
     const proxy = new HttpProxy(gate, sandbox.touch);
     await link.sandbox.listen(PROXY_PORT, (connection) => proxy.accept(connection));
-    this.serving = { gate, proxy };
+    this.serving = { gate, proxy, link, loopbackPorts: new Set() };
+    await this.bringInLoopback();
   }
 
   disconnect(): void {
@@ -92,6 +93,21 @@ export class SandboxNetwork {
     }
     if (!this.serving && this.sandbox.connection.link?.capabilities.network.available)
       await this.tellProvider();
+    await this.bringInLoopback();
+  }
+
+  /** Programs never use a proxy for loopback, so a listed service of the user's appears at the same address inside. */
+  private async bringInLoopback(): Promise<void> {
+    if (!this.serving) return;
+    const { link, proxy, loopbackPorts } = this.serving;
+    for (const target of loopbackTargets(await this.listed())) {
+      if (loopbackPorts.has(target.port)) continue;
+      loopbackPorts.add(target.port);
+      const listen = () =>
+        link.sandbox.listen?.(target.port, (connection) => proxy.relay(connection, target));
+      if (!(await this.sandbox.attempt(`offer ${entryFor(target)} inside`, listen)))
+        loopbackPorts.delete(target.port);
+    }
   }
 
   private async tellProvider(): Promise<void> {
