@@ -25,11 +25,12 @@ export interface BootFlags {
   image?: string;
   host?: string;
   adopt?: string;
+  from?: string;
   option?: ProviderOptions;
 }
 
 export function bootRequest(flags: BootFlags): BootRequest {
-  const { name, provider, transport, idleMinutes, adopt, include, maxFiles, maxDepth } = flags;
+  const { name, provider, transport, idleMinutes, adopt, from, include, maxFiles, maxDepth } = flags;
   if (flags.sync === undefined && (flags.syncMode ?? include)) {
     throw new SandpiperError('usage', '--sync-mode and --include need --sync DIR.');
   }
@@ -55,6 +56,7 @@ export function bootRequest(flags: BootFlags): BootRequest {
     transport,
     idleMinutes,
     adopt,
+    from,
     sync,
     options,
     allowedHosts: flags.allow,

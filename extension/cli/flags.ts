@@ -6,6 +6,7 @@ export function withBootFlags(command: Command): Command {
   return command
     .option('--provider <id>', 'where the code runs (default: v86)')
     .option('--name <name>', 'reuses the sandbox of this name, if there is one')
+    .option('--from <label>', 'start with the tools of this template')
     .option('--sync <dir>', 'the folder to keep in sync')
     .addOption(new Option('--sync-mode <mode>', "what becomes of the sandbox's changes").choices(SYNC_MODES))
     .option('--no-watch', 'sync only when asked')

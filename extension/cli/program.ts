@@ -12,6 +12,7 @@ import { run, type RunFlags } from './run';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
 import { changes, decide, exportFiles, sync, undo, type SyncFlags } from './sync';
+import { addTemplateCommands } from './templates';
 import { addWorkCommands } from './work';
 
 type JsonFlag = { json?: boolean };
@@ -100,6 +101,7 @@ export function createProgram(
   );
 
   addWorkCommands(program, invocation, finish);
+  addTemplateCommands(program, invocation);
   command('mcp', 'serve the Model Context Protocol on stdio, for an agent in this folder')
     .option('--sandbox <name>', 'let the agent use this sandbox too', repeated)
     .option('--provider <id>', 'what the agent boots (default: v86)')

@@ -3,7 +3,16 @@ import type { Capabilities, Capability, Transport } from '../sandbox/capabilitie
 import type { Entry, NamedEntry } from '../sandbox/files';
 import type { PageRequest } from '../sandbox/page';
 import type { SignalName, TerminalSize } from '../sandbox/process';
-import type { Provider, ProviderOptions, Question, SandboxState, Variant } from '../sandbox/provider';
+import type {
+  Checkup,
+  Provider,
+  ProviderOptions,
+  Question,
+  SandboxState,
+  Speed,
+  Traits,
+  Variant,
+} from '../sandbox/provider';
 import type {
   Decision,
   HaltAnswer,
@@ -15,6 +24,7 @@ import type {
   SyncReport,
   SyncStatus,
 } from '../sandbox/sync';
+import type { Tool } from '../sandbox/tools';
 import type { CheckpointInfo, NetworkAnswer, PortInfo, WorkCalls } from './work-api';
 
 export interface BootRequest {
@@ -39,6 +49,8 @@ export interface BootRequest {
   exact?: boolean;
   /** Takes on this existing sandbox of the provider's instead of creating one. */
   adopt?: string;
+  /** The label of a template to start from. It decides the provider. */
+  from?: string;
 }
 
 export interface BootResult {
@@ -97,9 +109,32 @@ export interface TerminalInfo {
   cwd?: string;
 }
 
-export interface ProviderInfo extends Pick<Provider, 'id' | 'keyVariable' | 'requires' | 'projectOptions'> {
+export interface ProviderInfo extends Pick<
+  Provider,
+  'id' | 'speed' | 'keyVariable' | 'requires' | 'projectOptions'
+> {
   canList: boolean;
   variants: (Variant & { isolated: boolean; isolation: string })[];
+}
+
+/** What a sandbox would be like if it were booted now. */
+export interface ProviderReport extends Checkup, Traits {
+  id: string;
+  speed: Speed;
+  /** What the provider added to the user's options, to suit the tools that were asked for. */
+  suggested: ProviderOptions;
+}
+
+export interface TemplateInfo {
+  label: string;
+  provider: string;
+  /** The name of the sandbox that it was saved from. */
+  source: string;
+  createdAt: number;
+  /** What it takes of the disk. */
+  bytes: number;
+  /** Why it cannot be used, if it cannot. */
+  problem?: string;
 }
 
 /** One kind of thing that a destroy would discard. */
@@ -166,6 +201,14 @@ export interface ServiceCalls extends WorkCalls {
   /** Adds keys, by their variable's name. They are kept in memory only. An empty one is forgotten. */
   setKeys(keys: Record<string, string>): void;
   providers(): ProviderInfo[];
+  /** Throws `usage` unless the provider takes these options. */
+  checkOptions(provider: string, options: ProviderOptions): void;
+  /** Boots nothing. A cloud is asked for its list of sandboxes, which proves the key. */
+  examine(provider: string, options: ProviderOptions, tools: Tool[]): ProviderReport;
+  templates(): TemplateInfo[];
+  /** With `replace`, it takes the place of one with that label. */
+  saveTemplate(name: string, label: string, replace: boolean, task?: string): TemplateInfo;
+  removeTemplate(label: string): void;
   /** Never wakes a sandbox. */
   state(): ServiceState;
   /** The account's sandboxes that have no record here. This also proves a key. */

@@ -10,6 +10,7 @@ export const CAPABILITIES = [
   'reconnect',
   'pause',
   'checkpoint',
+  'templates',
   'ports',
   'network',
   'git',

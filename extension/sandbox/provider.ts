@@ -3,6 +3,7 @@ import type { Capability } from './capabilities';
 import type { Files } from './files';
 import type { PageChannel, PageRequest } from './page';
 import type { SandboxProcess, SpawnRequest } from './process';
+import type { Tool } from './tools';
 
 /** Flat, so that settings (`sandpiper.PROVIDER.KEY`) and flags map onto them. Never a secret. */
 export type ProviderOptions = Readonly<Record<string, string | number | boolean>>;
@@ -49,6 +50,27 @@ export interface Traits {
   capabilities: readonly Capability[];
 }
 
+/** Where code runs, fastest first. `auto` never picks `remote`. */
+export const SPEEDS = ['native', 'emulated', 'remote'] as const;
+export type Speed = (typeof SPEEDS)[number];
+
+export interface Problem {
+  /** One sentence. */
+  summary: string;
+  /** What to do about it, with the exact command where there is one. */
+  remedy: string;
+}
+
+/** What a new sandbox would be like, found without making one. */
+export interface Checkup {
+  /** Why it would not boot, or would lack the isolation that its options ask for. */
+  problem?: Problem;
+  /** Missing where only a boot could tell. */
+  tools?: readonly Tool[];
+  /** What else the user should know before booting, a sentence each. */
+  notes?: readonly string[];
+}
+
 /** A row of the boot picker. */
 export interface Variant {
   label: string;
@@ -59,6 +81,7 @@ export interface Variant {
 export interface Provider {
   readonly id: string;
   readonly variants: readonly Variant[];
+  readonly speed: Speed;
   /** The environment variable that holds its key, if it needs one. */
   readonly keyVariable?: string;
   /** Options that may differ from one start to the next. The others are fixed at boot. */
@@ -70,6 +93,10 @@ export interface Provider {
   /** Fills in defaults. Throws `usage` for an unknown key or a bad value. */
   resolveOptions(given: ProviderOptions): ProviderOptions;
   traits(options: ProviderOptions): Promise<Traits>;
+  /** Looks anew each time, and changes nothing. A provider with `list` is examined through that instead. */
+  examine?(options: ProviderOptions, signal: AbortSignal): Promise<Checkup>;
+  /** Options that give a sandbox these tools, such as an image. They yield to the user's own. */
+  optionsFor?(tools: readonly Tool[]): ProviderOptions;
 
   /** Returns its id once it runs. After a failure or a cancel, the caller finds and destroys what is left. */
   create(ref: SandboxRef, operation: Operation): Promise<string>;
@@ -97,6 +124,21 @@ export interface Provider {
   /** For a provider that enforces the network list itself: lets the sandbox reach these hosts and no other. */
   allowHosts?(ref: SandboxRef, hosts: readonly string[]): Promise<void>;
   readonly checkpoints?: Checkpoints;
+  readonly templates?: Templates;
+}
+
+/**
+ * A sandbox's installed tools and caches, with nothing of its workspace. A template is a folder, which the service
+ * removes. Until then `release` is given a ref for it, so that what it needs is kept.
+ */
+export interface Templates {
+  /**
+   * Fills the empty `folder` while the sandbox runs on. Returns the options that every sandbox made from the
+   * template must have.
+   */
+  save(ref: SandboxRef, sandbox: Sandbox, folder: string, operation: Operation): Promise<ProviderOptions>;
+  /** As `Provider.create`. The sandbox outlives the template. */
+  create(ref: SandboxRef, folder: string, operation: Operation): Promise<string>;
 }
 
 /**

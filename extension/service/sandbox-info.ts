@@ -101,9 +101,10 @@ export async function describeProvider(provider: Provider): Promise<ProviderInfo
     const { isolated, isolation } = await provider.traits(provider.resolveOptions(variant.options));
     return { ...variant, isolated, isolation };
   });
-  const { id, keyVariable, requires, projectOptions } = provider;
+  const { id, speed, keyVariable, requires, projectOptions } = provider;
   return {
     id,
+    speed,
     keyVariable,
     requires,
     projectOptions,

@@ -29,17 +29,21 @@ function containerName({ name, identity }: SandboxRef): string {
   return `sandpiper-${name.replace(/[^\w-]/g, '-')}-${identity.slice(0, 8)}`;
 }
 
+export function hasImage(engine: Engine, image: string, signal: AbortSignal): Promise<boolean> {
+  return engine.run('find the image', ['image', 'inspect', '--format', '{{.Id}}', image], { signal }).then(
+    () => true,
+    () => false,
+  );
+}
+
 export async function fetchImage(engine: Engine, image: string, { signal, progress, log }: Operation) {
-  try {
-    await engine.run('find the image', ['image', 'inspect', '--format', '{{.Id}}', image], { signal });
-  } catch {
-    progress(`Pulling ${image}`);
-    await engine.run(`pull ${image}`, ['pull', image], { signal, log }).catch((cause: unknown) => {
-      if (signal.aborted) throw cause;
-      const remedy = `Check its name, and that "${engine.name} pull" can reach it.`;
-      throw new SandpiperError('not-found', `${messageOf(cause)} ${remedy}`, { cause });
-    });
-  }
+  if (await hasImage(engine, image, signal)) return;
+  progress(`Pulling ${image}`);
+  await engine.run(`pull ${image}`, ['pull', image], { signal, log }).catch((cause: unknown) => {
+    if (signal.aborted) throw cause;
+    const remedy = `Check its name, and that "${engine.name} pull" can reach it.`;
+    throw new SandpiperError('not-found', `${messageOf(cause)} ${remedy}`, { cause });
+  });
 }
 
 /** Cannot be cancelled, since the container might then appear after the caller has looked for what is left. */

@@ -111,8 +111,16 @@ export class Engine {
     };
   }
 
+  get isInstalled(): boolean {
+    return this.find() !== undefined;
+  }
+
+  private find(): string | undefined {
+    return findProgram(this.name, searchPathOf(asUser(this.context)));
+  }
+
   private program(): string {
-    const program = findProgram(this.name, searchPathOf(asUser(this.context)));
+    const program = this.find();
     if (program) return program;
     throw new SandpiperError('unavailable', `The command "${this.name}" is not on your PATH.`);
   }

@@ -25,3 +25,8 @@ export type ContainerOptions = z.infer<typeof Options>;
 export function containerOptions(given: ProviderOptions): ContainerOptions {
   return parseOptions('container', Options, given);
 }
+
+/** In the order in which they are tried. */
+export function enginesOf({ engine }: ContainerOptions): readonly EngineName[] {
+  return engine === 'auto' ? ENGINE_NAMES : [engine];
+}

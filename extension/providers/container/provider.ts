@@ -9,7 +9,9 @@ import type { Provider, ProviderContext, SandboxRef } from '../../sandbox/provid
 import { readStored, writeStored } from '../../sandbox/stored';
 import { createContainer, fetchImage, findContainers, inspect, ROOT } from './containers';
 import { Engine } from './engine';
-import { containerOptions, ENGINE_NAMES } from './options';
+import { examineEngine } from './examine';
+import { imageFor } from './images';
+import { containerOptions, ENGINE_NAMES, enginesOf } from './options';
 
 /** Which engine has the container. It is stored before the container is made. */
 export const FORMAT = { version: 1, schema: z.object({ engine: z.enum(ENGINE_NAMES), store: z.string() }) };
@@ -41,6 +43,7 @@ export function createContainerProvider(context: ProviderContext): Provider {
 
   return {
     id: 'container',
+    speed: 'native',
     variants: [
       {
         label: 'Container',
@@ -62,6 +65,9 @@ export function createContainerProvider(context: ProviderContext): Provider {
       capabilities: GATEWAY_CAPABILITIES,
     }),
 
+    optionsFor: (tools) => ({ image: imageFor(tools) }),
+    examine: (options, signal) => examineEngine(context, containerOptions(options), signal),
+
     async create(ref, operation) {
       const { signal, progress, log } = operation;
       const options = containerOptions(ref.options);
@@ -72,8 +78,7 @@ export function createContainerProvider(context: ProviderContext): Provider {
         );
       }
       progress('Looking for a container engine');
-      const names = options.engine === 'auto' ? ENGINE_NAMES : [options.engine];
-      const { engine, store } = await Engine.choose(context, names, signal);
+      const { engine, store } = await Engine.choose(context, enginesOf(options), signal);
       await fetchImage(engine, options.image, operation);
       progress('Starting the container');
       await writeStored(fileOf(ref), FORMAT, { engine: engine.name, store });

@@ -34,6 +34,7 @@ export function createDaytonaProvider(context: ProviderContext): Provider {
 
   return {
     id: 'daytona',
+    speed: 'remote',
     keyVariable: KEY_VARIABLE,
     projectOptions: { template: 'snapshot' },
     variants: [

@@ -34,6 +34,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
 
   return {
     id: 'e2b',
+    speed: 'remote',
     projectOptions: { template: 'template' },
     keyVariable: KEY_VARIABLE,
     startOptions: ['lifetimeMinutes'],

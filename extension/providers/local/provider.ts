@@ -2,11 +2,13 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import * as z from 'zod';
+import { findProgram } from '../../host/programs';
 import type { Capability } from '../../sandbox/capabilities';
 import { SandpiperError } from '../../sandbox/errors';
 import { parseOptions } from '../../sandbox/options';
 import type {
   Candidate,
+  Checkup,
   Operation,
   Provider,
   ProviderContext,
@@ -17,10 +19,12 @@ import type {
   Variant,
 } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
+import { toolsAmong } from '../../sandbox/tools';
 import { AgentProcess } from './agent-process';
 import { type Isolation, probeIsolation } from './bubblewrap';
 import { foldersOf, removeTree } from './folders';
 import { prepareLaunch } from './launch';
+import { homeTemplates } from './templates';
 
 const Options = z.strictObject({ isolate: z.boolean().default(true) });
 
@@ -36,6 +40,7 @@ const CAPABILITIES: readonly Capability[] = [
   'independentCommands',
   'persistentTerminals',
   'reconnect',
+  'templates',
   'ports',
 ];
 
@@ -51,6 +56,7 @@ interface Slot {
 
 class LocalProvider implements Provider {
   readonly id = 'local';
+  readonly speed = 'native';
   readonly variants: readonly Variant[] = [
     {
       label: 'Local shell',
@@ -58,6 +64,7 @@ class LocalProvider implements Provider {
       options: {},
     },
   ];
+  readonly templates = homeTemplates(this);
   private readonly slots = new Map<string, Slot>();
   private probe: Promise<Isolation> | undefined;
 
@@ -76,6 +83,15 @@ class LocalProvider implements Provider {
           capabilities: [...CAPABILITIES, 'network'],
         }
       : { isolated: false, isolation: isolation.obstacle, capabilities: CAPABILITIES };
+  }
+
+  async examine(options: ProviderOptions): Promise<Checkup> {
+    const { PATH } = this.context.environment();
+    const tools = toolsAmong((name) => findProgram(name, PATH) !== undefined);
+    const isolation = await this.isolation(options);
+    if ('program' in isolation || !this.resolveOptions(options).isolate) return { tools };
+    const summary = `It would not be isolated: ${isolation.obstacle}.`;
+    return { tools, problem: { summary, remedy: 'Get bubblewrap working.' } };
   }
 
   async create(ref: SandboxRef, operation: Operation): Promise<string> {

@@ -1,8 +1,10 @@
 import { hostname } from 'node:os';
 import path from 'node:path';
 import * as z from 'zod';
+import { asUser, searchPathOf } from '../../host/gateway/gateway';
 import type { Keeper } from '../../host/gateway/keeper';
 import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
+import { findProgram } from '../../host/programs';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Provider, ProviderContext, Sandbox, SandboxRef } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
@@ -48,12 +50,23 @@ export function createSshProvider(context: ProviderContext): Provider {
 
   return {
     id: 'ssh',
+    speed: 'remote',
     variants: [
       { label: 'SSH host', description: 'A folder on any host that your ssh can reach', options: {} },
     ],
     requires: { option: 'host', prompt: 'A Host of your SSH configuration, or USER@HOST' },
     resolveOptions: sshOptions,
     keepsFiles: (options) => sshOptions(options).folder !== '',
+
+    // Logging in could ask for a password, or tell the host that we are here.
+    async examine(options) {
+      if (!findProgram('ssh', searchPathOf(asUser(context)))) {
+        const remedy = "Install OpenSSH's client (on Debian and Ubuntu: sudo apt install openssh-client).";
+        return { problem: { summary: 'The command "ssh" is not on your PATH.', remedy } };
+      }
+      const { host } = sshOptions(options);
+      return { notes: [host ? `No login to ${host} was tried.` : 'It needs a host: name one as you boot.'] };
+    },
 
     async traits(options) {
       const here = isThisComputer(sshOptions(options).host);

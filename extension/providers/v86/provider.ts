@@ -1,19 +1,23 @@
-import { SandpiperError } from '../../sandbox/errors';
+import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type {
   Checkpoints,
+  Checkup,
   Operation,
   Provider,
   ProviderContext,
   ProviderOptions,
   SandboxRef,
+  Templates,
   Traits,
 } from '../../sandbox/provider';
+import type { Tool } from '../../sandbox/tools';
 import { CheckpointStore, copyMachine } from './checkpoint-store';
 import { readImage } from './images';
 import { Launcher } from './launcher';
 import { SandboxFolder, type MachineRecord } from './sandbox-folder';
 import { readOptions } from './options';
 import type { RunningMachine } from './running-machine';
+import { copyTemplate, saveTemplate } from './templates';
 import { reasonOf } from './waiting';
 
 const TRAITS: Traits = {
@@ -31,10 +35,14 @@ const TRAITS: Traits = {
     'reconnect',
     'pause',
     'checkpoint',
+    'templates',
     'ports',
     'network',
   ],
 };
+
+/** What the image that comes with Sandpiper has. */
+export const GUEST_TOOLS: readonly Tool[] = ['node', 'npm', 'python', 'pip', 'cc', 'make', 'git'];
 
 export function createV86Provider(context: ProviderContext): Provider {
   return new V86Provider(context);
@@ -42,6 +50,7 @@ export function createV86Provider(context: ProviderContext): Provider {
 
 class V86Provider implements Provider {
   readonly id = 'v86';
+  readonly speed = 'emulated';
   readonly startOptions = ['host'];
   readonly variants = [
     {
@@ -63,6 +72,15 @@ class V86Provider implements Provider {
     remove: (ref, id) => this.#inTurn(ref, () => new CheckpointStore(ref.folder).remove(id)),
   };
 
+  readonly templates: Templates = {
+    save: async (ref, sandbox, folder, operation) => {
+      const record = await recordOf(ref);
+      await saveTemplate(this.#launcher, { record, sandbox }, folder, operation);
+      return { diskGB: record.diskBytes / 2 ** 30, image: readOptions(ref.options).image };
+    },
+    create: (ref, folder, operation) => this.#inTurn(ref, () => this.#createFrom(ref, folder, operation)),
+  };
+
   readonly #launcher: Launcher;
   /** These two are keyed by the sandbox's folder. */
   readonly #running = new Map<string, RunningMachine>();
@@ -79,6 +97,16 @@ class V86Provider implements Provider {
   async traits(options: ProviderOptions): Promise<Traits> {
     if (readOptions(options).relayUrl === '') return TRAITS;
     return { ...TRAITS, isolation: 'emulated machine whose relay bypasses the network list' };
+  }
+
+  async examine(options: ProviderOptions): Promise<Checkup> {
+    const { image } = readOptions(options);
+    try {
+      await readImage(this.#launcher.imageSource(image));
+      return { tools: image ? undefined : GUEST_TOOLS };
+    } catch (error) {
+      return { problem: { summary: 'The Linux image cannot be used.', remedy: messageOf(error) } };
+    }
   }
 
   create(ref: SandboxRef, operation: Operation): Promise<string> {
@@ -203,6 +231,15 @@ class V86Provider implements Provider {
     const files = await new CheckpointStore(source.folder).open(id, record);
     await folder.write({ ...record, identity: ref.identity });
     await new CheckpointStore(ref.folder).stage(files, operation.signal);
+    await this.#start(ref, operation);
+    return ref.identity;
+  }
+
+  async #createFrom(ref: SandboxRef, template: string, operation: Operation): Promise<string> {
+    const { memoryMB, relayUrl } = readOptions(ref.options);
+    const model = { identity: ref.identity, memoryMB, networkCard: relayUrl !== '' };
+    operation.progress('Copying the template');
+    await copyTemplate(template, await emptyFolder(ref), model, operation.signal);
     await this.#start(ref, operation);
     return ref.identity;
   }

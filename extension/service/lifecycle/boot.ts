@@ -12,6 +12,7 @@ import { checkName, freeName } from '../registry/names';
 import type { SandboxRecord } from '../registry/record';
 import type { Registry } from '../registry/registry';
 import type { Task } from '../task';
+import { checkFit, makerFor } from '../templates/templates';
 import { keyMarkOf } from './identity';
 import { adoptStartOptions, otherOptions } from './pause';
 import { discard } from './tombstones';
@@ -41,7 +42,8 @@ export async function boot(registry: Registry, given: BootRequest, task: Task): 
       return reuse(existing, request, task);
     } else if (intent) {
       const record = { ...intent, name: name ?? freeName(sync?.folder, (other) => registry.isTaken(other)) };
-      return bootNew(registry, registry.add(record), task);
+      const sandbox = registry.add(record);
+      return bootNew(registry, sandbox, task, makerFor(registry, sandbox));
     } else {
       intent = await plan(registry, request);
     }
@@ -49,10 +51,15 @@ export async function boot(registry: Registry, given: BootRequest, task: Task): 
 }
 
 async function plan(registry: Registry, request: BootRequest): Promise<Intent> {
-  const provider = registry.provider(request.provider ?? registry.providers[0]?.id ?? '');
-  const options = provider.resolveOptions({ ...request.defaults, ...request.options });
+  const template = request.from === undefined ? undefined : registry.templates.get(request.from);
+  if (template) checkFit(template, request);
+  const provider = registry.provider(
+    template?.provider ?? request.provider ?? registry.providers[0]?.id ?? '',
+  );
+  const options = provider.resolveOptions({ ...request.defaults, ...request.options, ...template?.options });
   const { isolated, isolation } = await provider.traits(options);
-  if (request.onlyIsolated && !isolated) {
+  // What an isolated sandbox installed may be hostile.
+  if ((request.onlyIsolated || template?.isolated) && !isolated) {
     throw new SandpiperError('refused', `A ${provider.id} sandbox would not be isolated: ${isolation}`);
   }
   const { sync } = request;
@@ -61,6 +68,7 @@ async function plan(registry: Registry, request: BootRequest): Promise<Intent> {
     provider: provider.id,
     options,
     phase: 'creating',
+    template: template?.label,
     createdAt: Date.now(),
     isolated,
     isolation,
@@ -153,6 +161,7 @@ async function reuse(sandbox: ManagedSandbox, request: BootRequest, task: Task):
   const comparisons = {
     provider: [request.provider, record.provider],
     id: [request.adopt, record.id],
+    template: [request.from?.toLowerCase(), record.template?.toLowerCase()],
     transport: [request.transport, record.transport],
     'synced folder': [request.sync?.folder, record.sync?.folder],
     'sync mode': [request.sync?.mode, record.sync?.mode],

@@ -4,11 +4,11 @@ import { SandpiperError } from '../../sandbox/errors';
 const LONGEST = 48;
 const NAME = new RegExp(`^[a-z0-9][a-z0-9._-]{0,${LONGEST - 1}}$`, 'i');
 
-export function checkName(name: string): void {
+export function checkName(name: string, what = "a sandbox's name"): void {
   if (NAME.test(name)) return;
   throw new SandpiperError(
     'usage',
-    `${JSON.stringify(name.slice(0, 2 * LONGEST))} cannot be a sandbox's name. Use up to ${LONGEST} letters, ` +
+    `${JSON.stringify(name.slice(0, 2 * LONGEST))} cannot be ${what}. Use up to ${LONGEST} letters, ` +
       'digits, dots, dashes and underscores, starting with a letter or a digit.',
   );
 }

@@ -53,6 +53,8 @@ const SandboxRecordSchema = z.object({
   phase: z.enum(['creating', 'ready', 'deleting', 'deleted']),
   /** Somebody else made it, and it carries their identity, or none. */
   adopted: z.object({ identity: z.string().optional() }).optional(),
+  /** The label of the template that it was made from. */
+  template: z.string().optional(),
   createdAt: z.number(),
   isolated: z.boolean(),
   isolation: z.string(),

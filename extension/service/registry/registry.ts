@@ -5,6 +5,7 @@ import { isSameName } from '../../sandbox/text';
 import type { Provider } from '../../sandbox/provider';
 import { readStored } from '../../sandbox/stored';
 import { ManagedSandbox, type Surroundings } from '../managed-sandbox';
+import { TemplateStore } from '../templates/template-store';
 import { DestroyedNames } from './destroyed-names';
 import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from './record';
 
@@ -23,6 +24,7 @@ const FOLDER_NAME = /^(.+)@([0-9a-f-]{36})$/;
 export class Registry {
   readonly unusable: UnusableRecord[] = [];
   readonly destroyedNames: DestroyedNames;
+  readonly templates: TemplateStore;
   private readonly entries = new Set<ManagedSandbox>();
   private readonly folder: string;
 
@@ -33,6 +35,7 @@ export class Registry {
   ) {
     this.folder = path.join(home, 'sandboxes');
     this.destroyedNames = new DestroyedNames(home);
+    this.templates = new TemplateStore(home);
   }
 
   get sandboxes(): ManagedSandbox[] {
@@ -45,6 +48,7 @@ export class Registry {
 
   async load(): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    await this.templates.load();
     const loaded = await Promise.all((await readdir(this.folder)).map((name) => this.loadOne(name)));
     const sandboxes = loaded.filter((sandbox) => sandbox !== undefined);
     for (const sandbox of sandboxes.sort((a, b) => a.record.createdAt - b.record.createdAt)) {
@@ -102,11 +106,12 @@ export class Registry {
     this.surroundings.onDidChange();
   }
 
-  /** Lets a provider free what none of its sandboxes needs. Tombstones still count as needing it. */
+  /** Lets a provider free what none of its sandboxes and templates needs. Tombstones still count as needing it. */
   async release(provider: Provider): Promise<void> {
     if (this.unusable.length > 0) return;
-    const remaining = [...this.entries].filter((entry) => entry.provider === provider);
-    await provider.release?.(remaining.map((entry) => entry.ref));
+    const sandboxes = [...this.entries].filter((entry) => entry.provider === provider);
+    const templates = this.templates.refsOf(provider.id);
+    if (templates) await provider.release?.([...sandboxes.map((entry) => entry.ref), ...templates]);
   }
 
   private async loadOne(folderName: string): Promise<ManagedSandbox | undefined> {

@@ -1,6 +1,7 @@
 import type { ServiceCalls } from '../../client/api';
 import { SandpiperError } from '../../sandbox/errors';
 import { describeDiagnostics } from '../diagnostics';
+import { examine } from '../examine';
 import { exportTo } from '../export';
 import { boot } from '../lifecycle/boot';
 import { destroy, lossesOf } from '../lifecycle/destroy';
@@ -10,6 +11,7 @@ import { describeProvider, describeState } from '../sandbox-info';
 import type { Service } from '../service';
 import { syncOf } from '../synced-folder';
 import type { Task } from '../task';
+import { removeTemplate, saveTemplate } from '../templates/templates';
 import type { Client } from './clients';
 import type { Handlers } from './handlers';
 import { workHandlersFor } from './work-calls';
@@ -39,6 +41,12 @@ export function handlersFor(service: Service, client: Client): Handlers<ServiceC
       await service.refresh();
     },
     providers: () => Promise.all(registry.providers.map(describeProvider)),
+    checkOptions: (id, options) => void registry.provider(id).resolveOptions(options),
+    examine: (id, options, tools) => examine(registry.provider(id), options, tools, service.environment),
+    templates: () => registry.templates.list(),
+    saveTemplate: (name, label, replace, id) =>
+      client.runTask(id, (task) => saveTemplate(registry, registry.get(name), label, replace, task)),
+    removeTemplate: (label) => removeTemplate(registry, label),
     async state() {
       await service.refresh();
       return describeState(registry);

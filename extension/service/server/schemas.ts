@@ -6,6 +6,7 @@ import { CAPABILITIES } from '../../sandbox/capabilities';
 import { SandpiperError } from '../../sandbox/errors';
 import { SIGNAL_NAMES } from '../../sandbox/process';
 import { firstIssue } from '../../sandbox/stored';
+import { TOOLS } from '../../sandbox/tools';
 import { ProviderOptionsSchema, SyncOptionsSchema, TerminalSizeSchema } from '../registry/record';
 import type { ArgumentSchemas } from './handlers';
 import { WORK_ARGUMENTS } from './work-calls';
@@ -34,6 +35,7 @@ const BootRequest = z
     onlyIsolated: flag,
     exact: flag,
     adopt: text,
+    from: text,
   })
   .partial();
 
@@ -64,6 +66,11 @@ export const CALL_ARGUMENTS: ArgumentSchemas<ServiceCalls> = {
   retire: z.tuple([]),
   setKeys: z.tuple([variables]),
   providers: z.tuple([]),
+  checkOptions: z.tuple([text, ProviderOptionsSchema]),
+  examine: z.tuple([text, ProviderOptionsSchema, z.array(z.enum(TOOLS))]),
+  templates: z.tuple([]),
+  saveTemplate: z.tuple([text, text, flag, task]),
+  removeTemplate: z.tuple([text]),
   state: z.tuple([]),
   adoptable: z.tuple([text, ProviderOptionsSchema]),
   boot: z.tuple([BootRequest, task]),

@@ -60,6 +60,7 @@ function createFaultyProvider(context) {
     id: local.id,
     keyVariable: 'FAULT_KEY',
     variants: local.variants,
+    speed: 'remote',
     resolveOptions: (options) => local.resolveOptions(options),
     traits: (options) => local.traits(options),
     stop: (ref) => local.stop(ref),

@@ -1,0 +1,55 @@
+import { messageOf } from '../../sandbox/errors';
+import type { Checkup, Problem, ProviderContext } from '../../sandbox/provider';
+import { hasImage } from './containers';
+import { Engine } from './engine';
+import { toolsOf } from './images';
+import { enginesOf, type ContainerOptions, type EngineName } from './options';
+
+const NO_NETWORK =
+  'A container has no network, and so cannot download dependencies, unless you give it all of yours ' +
+  '(-o network=true, or the setting sandpiper.container.network).';
+
+export async function examineEngine(
+  context: ProviderContext,
+  options: ContainerOptions,
+  signal: AbortSignal,
+): Promise<Checkup> {
+  const { image, network } = options;
+  const problems: Problem[] = [];
+  const installed = enginesOf(options)
+    .map((name) => new Engine(context, name))
+    .filter((engine) => engine.isInstalled);
+  for (const engine of installed) {
+    try {
+      await engine.store(signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      const summary = messageOf(error);
+      problems.push({ summary, remedy: remedyFor(engine.name, summary) });
+      continue;
+    }
+    const mustPull = image !== '' && !(await hasImage(engine, image, signal));
+    const notes = [
+      ...(mustPull ? [`${engine.label} must first download ${image}.`] : []),
+      ...(network ? [] : [NO_NETWORK]),
+    ];
+    return { tools: toolsOf(image), notes };
+  }
+  const summary = `There is no ${enginesOf(options).join(' or ')} on your PATH.`;
+  const remedy =
+    process.platform === 'linux'
+      ? 'Install Podman (on Debian and Ubuntu: sudo apt install podman) or Docker.'
+      : 'Install Docker Desktop or Podman Desktop, and start it.';
+  return { problem: problems[0] ?? { summary, remedy } };
+}
+
+function remedyFor(engine: EngineName, complaint: string): string {
+  const isLinux = process.platform === 'linux';
+  if (engine === 'podman') {
+    return isLinux ? 'Run "podman info", and mend what it reports.' : 'Run "podman machine start".';
+  }
+  if (!isLinux) return 'Start Docker Desktop.';
+  return /permission denied/i.test(complaint)
+    ? 'Run "sudo usermod -aG docker $USER", which is as good as root. Then log in again, and run "sandpiper service stop".'
+    : 'Run "sudo systemctl start docker", or install Podman.';
+}
