@@ -22,6 +22,10 @@ const BUNDLES = {
   'service/main.js': { ...NODE_BUNDLE, entryPoints: ['extension/service/main.ts'] },
   'service/local-agent.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/local/inner/main.ts'] },
   'service/v86-worker.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/v86/worker.ts'] },
+  'service/screen-worker.js': {
+    ...NODE_BUNDLE,
+    entryPoints: ['extension/service/terminals/screen-worker.ts'],
+  },
   'service/daytona-sdk.js': {
     ...NODE_BUNDLE,
     entryPoints: ['extension/providers/daytona/sdk.ts'],

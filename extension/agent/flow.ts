@@ -1,4 +1,5 @@
 // The two ends of one of a channel's byte streams, paced by credit.
+import { NextChange } from '../sandbox/waiting';
 import { ByteQueue } from './byte-queue';
 import { u32, u8 } from './fields';
 import { FRAME, MAX_DATA, violation } from './protocol';
@@ -7,21 +8,6 @@ import { FRAME, MAX_DATA, violation } from './protocol';
 export interface Outlet {
   send(type: number, ...fields: Uint8Array[]): void;
   congestion(): Promise<void> | undefined;
-}
-
-/** Lets any number of callers wait for the next change. */
-class NextChange {
-  private next: Promise<void> | undefined;
-  private resolve: (() => void) | undefined;
-
-  wait(): Promise<void> {
-    return (this.next ??= new Promise((resolve) => (this.resolve = resolve)));
-  }
-
-  announce(): void {
-    this.resolve?.();
-    this.next = this.resolve = undefined;
-  }
 }
 
 export class Inflow {

@@ -15,3 +15,18 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<
     void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
 }
+
+/** Lets any number of callers wait for the next change. */
+export class NextChange {
+  private next: Promise<void> | undefined;
+  private resolve: (() => void) | undefined;
+
+  wait(): Promise<void> {
+    return (this.next ??= new Promise((resolve) => (this.resolve = resolve)));
+  }
+
+  announce(): void {
+    this.resolve?.();
+    this.next = this.resolve = undefined;
+  }
+}

@@ -5,7 +5,7 @@ import type { NetworkAnswer } from '../client/work-api';
 import { messageOf } from '../sandbox/errors';
 import type { Operation, Provider, SandboxRef } from '../sandbox/provider';
 import { writeStored } from '../sandbox/stored';
-import { untilAborted } from '../sandbox/waiting';
+import { NextChange, untilAborted } from '../sandbox/waiting';
 import { Connection } from './lifecycle/connection';
 import { Log } from './log';
 import { MountWatcher } from './mount/mount-watcher';
@@ -21,6 +21,7 @@ import { Terminals } from './terminals/terminals';
 
 /** What a sandbox needs of the service around it. */
 export interface Surroundings {
+  bundles: string;
   sharedFolders: SharedFolders;
   grants: Grants;
   outside: Outside;
@@ -61,6 +62,7 @@ export class ManagedSandbox {
   private readonly lifecycle = pLimit(1);
   private readonly storing = pLimit(1);
   private operations = 0;
+  private readonly operationEnded = new NextChange();
 
   constructor(
     public record: SandboxRecord,
@@ -120,11 +122,17 @@ export class ManagedSandbox {
       return operation();
     }).finally(() => {
       this.operations--;
+      this.operationEnded.announce();
       this.surroundings.onDidChange();
     });
     return signal
       ? untilAborted(result, signal).catch((error: Error) => (begun ? result : Promise.reject(error)))
       : result;
+  }
+
+  /** Settles when no lifecycle operation runs or waits. */
+  async idle(): Promise<void> {
+    while (this.busy) await this.operationEnded.wait();
   }
 
   operation(task: Task): Operation {

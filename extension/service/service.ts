@@ -71,6 +71,7 @@ export class Service {
       }),
     );
     this.registry = new Registry(home, providers, {
+      bundles,
       sharedFolders: new SharedFolders(home),
       grants: new Grants(home),
       outside: setup.outside,

@@ -48,10 +48,7 @@ export class TaskTerminal extends Owner implements vscode.Pseudoterminal {
   }
 
   handleInput(input: string): void {
-    const data = this.screen.programInput(input);
-    if (!data) return;
-    if (this.command) void this.command.write(data);
-    else this.typedAhead.push(data);
+    this.screen.handleInput(input, (data) => this.command?.write(data) ?? void this.typedAhead.push(data));
   }
 
   close(): void {

@@ -1,4 +1,4 @@
-import { EscapeScanner } from './escape-scanner';
+import { EscapeScanner } from '../../sandbox/escape-scanner';
 
 const QUERY = '\x1b[5n';
 const ANSWER = '\x1b[0n';
@@ -31,8 +31,9 @@ export class Pacer {
     private readonly block = BLOCK,
   ) {}
 
-  /** Resolves when the terminal has room for more. Await it before the next call. */
-  async write(bytes: Uint8Array): Promise<void> {
+  /** Resolves when the terminal has room for more. Await it before the next call. `cost` counts as more characters. */
+  async write(bytes: Uint8Array, cost = 0): Promise<void> {
+    this.sinceQuery += cost;
     for (let start = 0; start < bytes.length && !this.disposed; start += this.block) {
       const text = this.decoder.decode(bytes.subarray(start, start + this.block), { stream: true });
       if (text) this.show(this.withQueries(text));
@@ -59,8 +60,9 @@ export class Pacer {
     for (let index = 0; index < text.length; index++) {
       const code = text.charCodeAt(index);
       const token = this.scanner.next(code);
-      if (token === 'status-query') this.askers.push('program');
-      if (++this.sinceQuery < this.block || token === 'inside') continue;
+      if (token === 'command' && this.scanner.name === '[n' && this.scanner.parameters[0] === 5)
+        this.askers.push('program');
+      if (++this.sinceQuery < this.block || this.scanner.state !== 'ground') continue;
       // Within text, a query would part a letter from its accent, so a control character is worth a wait.
       if (token === 'text' && (this.sinceQuery < 2 * this.block || isHighSurrogate(code))) continue;
       result += text.slice(copied, index + 1) + QUERY;

@@ -1,18 +1,24 @@
 import * as vscode from 'vscode';
+import { OutputLimiter } from '../../sandbox/output-limiter';
 import { printable } from '../../sandbox/text';
+import { InputBacklog } from './input-backlog';
 import { Pacer } from './pacer';
 
 /** The output side of a Pseudoterminal. Writes keep their order, and settle when there is room for more. */
 export class Screen implements vscode.Disposable {
   private readonly written = new vscode.EventEmitter<string>();
   private readonly pacer = new Pacer((text) => this.written.fire(text));
+  private readonly limiter = new OutputLimiter();
+  private readonly backlog = new InputBacklog();
   private queue = Promise.resolve();
   private atLineStart = true;
   readonly onDidWrite = this.written.event;
 
   write(data: Uint8Array): Promise<void> {
     if (data.length > 0) this.atLineStart = data.at(-1) === 0x0a;
-    return (this.queue = this.queue.then(() => this.pacer.write(data)));
+    return (this.queue = this.queue.then(async () => {
+      for (const piece of this.limiter.limit(data)) await this.pacer.write(piece.data, piece.cost);
+    }));
   }
 
   /** Our own words, on lines of their own and set off from the program's. */
@@ -32,9 +38,9 @@ export class Screen implements vscode.Disposable {
     return this.write(Buffer.from('\x1b[?1047;1000;1002;1003;1004;1006;2004l\x1b[!p'));
   }
 
-  /** What the program should get of this input. */
-  programInput(input: string): Uint8Array | undefined {
-    return this.pacer.takesInput(input) ? undefined : Buffer.from(input);
+  /** Calls `send` with what the program should get of this input. It settles when that has left. */
+  handleInput(input: string, send: (data: Uint8Array) => Promise<void> | void): void {
+    if (!this.pacer.takesInput(input)) this.backlog.add(Buffer.from(input), send);
   }
 
   dispose(): void {

@@ -62,11 +62,8 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
   }
 
   handleInput(input: string): void {
-    const data = this.screen.programInput(input);
-    if (!data) return;
-    if (this.onEnter && input === '\r') this.onEnter();
-    else if (this.shell) void this.shell.write(data);
-    else this.typedAhead.push(data);
+    if (this.onEnter && input === '\r') return this.onEnter();
+    this.screen.handleInput(input, (data) => this.shell?.write(data) ?? void this.typedAhead.push(data));
   }
 
   close(): void {

@@ -1,132 +1,131 @@
-import { SerializeAddon } from '@xterm/addon-serialize';
-import { Terminal } from '@xterm/headless';
+import { OutputLimiter, type Piece } from '../../sandbox/output-limiter';
 import type { TerminalSize } from '../../sandbox/process';
-import { CWD_MARK } from './shell-integration';
+import { NextChange } from '../../sandbox/waiting';
+import type { ScreenReply, ScreenRequest } from './screen-protocol';
+import { ScreenThread } from './screen-thread';
 
-/** As many as VS Code keeps by default, and as many again. */
-const SCROLLBACK_LINES = 2000;
-/** Output waits for the parser beyond this. Less keeps Ctrl-C quick; more keeps the parser busy. */
-const UNPARSED_BYTES = 128 * 1024;
-/** The longest unfinished sequence that a replay carries over. */
-const TAIL_BYTES = 4096;
-/** The sandbox chooses this text, and every client is sent it. */
-const MAX_CWD_MARK = 4096;
-
-/** Private modes that the serializer leaves out, with their defaults: the cursor, and the mouse's encodings. */
-const EXTRA_MODES = new Map([
-  [25, true],
-  [1006, false],
-  [1016, false],
-]);
+/** Output waits for the parser beyond this much work. Less keeps Ctrl-C quick; more keeps the parser busy. */
+const UNPARSED_COST = 128 * 1024;
+/** Output is gathered up to this much work or time, because waking the thread costs more than a line does. */
+const BATCH_COST = 32 * 1024;
+const BATCH_MS = 4;
 
 /** Switches off mouse and focus reports, bracketed paste, a hidden cursor, application keys and colours. */
 const RESET_MODES = '\x1b[?1000l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?25h\x1b[?1l\x1b[0m';
+const ENTER_FULL_SCREEN = '\x1b[?1049h';
 const LEAVE_FULL_SCREEN = '\x1b[?1049l';
 
-const UNFINISHED =
-  // eslint-disable-next-line no-control-regex -- escape sequences are what it looks for
-  /(?:\x1b[ -/]*|\x1b\[[ -?]*|\x1b[\]P^_X][^\x07\x1b]*\x1b?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/;
-
-export interface ScreenListeners {
+export interface ScreenSetup {
+  /** The folder of the service's bundles. */
+  bundles: string;
+  size: TerminalSize;
+  /** An earlier replay, to start from. */
+  stored?: string;
   /** The program asked the terminal something, and this is the answer. */
-  onAnswer: (data: string) => void;
+  onAnswer: (data: Uint8Array) => void;
   onPrompt: () => void;
   onCwd: (cwd: string) => void;
+  /** The emulator failed, and the screen goes on from blank. */
+  onLost: (reason: string) => void;
 }
 
-/** What a terminal shows, kept so that a window that comes later can show the same. */
+/**
+ * What a terminal shows, kept so that a window that comes later can show the same. A thread of its own does the
+ * parsing, so that no output delays anything else. It starts when first needed.
+ */
 export class Screen {
-  private readonly terminal: Terminal;
-  private readonly serializer = new SerializeAddon();
-  private modes = new Map<number, boolean>();
-  private scrollRegion = '';
+  /** Whether a full-screen program, such as an editor, has the screen, as far as the output has been parsed. */
+  isFullScreen: boolean;
+
+  private readonly limiter = new OutputLimiter();
+  private thread?: ScreenThread;
+  private size: TerminalSize;
+  /** What the thread is to draw first. */
+  private stored: Piece[];
+  private batch: { parts: Uint8Array[]; cost: number; timer?: NodeJS.Timeout } = { parts: [], cost: 0 };
   private unparsed = 0;
-  private tail: Uint8Array = new Uint8Array();
+  private readonly progress = new NextChange();
+  private isDisposed = false;
 
-  constructor({ columns, rows }: TerminalSize, listeners: ScreenListeners) {
-    const terminal = new Terminal({
-      cols: columns,
-      rows,
-      scrollback: SCROLLBACK_LINES,
-      allowProposedApi: true,
-      logLevel: 'off',
-    });
-    this.terminal = terminal;
-    terminal.loadAddon(this.serializer);
-    terminal.onData(listeners.onAnswer);
-    terminal.onResize(() => (this.scrollRegion = ''));
-
-    // Each of these only listens: returning false leaves the sequence to the terminal.
-    const { parser } = terminal;
-    parser.registerOscHandler(633, (data) => {
-      if (data.startsWith('D')) listeners.onPrompt();
-      if (data.startsWith(CWD_MARK)) listeners.onCwd(data.slice(CWD_MARK.length, MAX_CWD_MARK));
-      return false;
-    });
-    parser.registerCsiHandler({ prefix: '?', final: 'h' }, (modes) => this.noteModes(modes, true));
-    parser.registerCsiHandler({ prefix: '?', final: 'l' }, (modes) => this.noteModes(modes, false));
-    parser.registerCsiHandler({ final: 'r' }, (margins) => {
-      this.scrollRegion = margins.some(Boolean) ? `\x1b7\x1b[${margins.join(';')}r\x1b8` : '';
-      return false;
-    });
-    parser.registerEscHandler({ final: 'c' }, () => {
-      this.modes = new Map();
-      this.scrollRegion = '';
-      return false;
-    });
+  constructor(private readonly setup: ScreenSetup) {
+    this.size = setup.size;
+    this.isFullScreen = setup.stored?.includes(ENTER_FULL_SCREEN) ?? false;
+    this.stored = [...this.limiter.limit(Buffer.from(setup.stored ?? ''))];
   }
 
-  /** Whether a full-screen program, such as an editor, has the screen. */
-  get isFullScreen(): boolean {
-    return this.terminal.buffer.active.type === 'alternate';
+  /**
+   * Draws a program's output, and passes it on to `show` within the limits that keep a terminal responsive.
+   * Settles when both have room for more.
+   */
+  async write(data: Uint8Array, show?: (data: Uint8Array) => Promise<void>): Promise<void> {
+    for (const piece of this.limiter.limit(data)) await Promise.all([this.draw(piece), show?.(piece.data)]);
   }
 
-  /** Settles when more may be written. */
-  async write(data: Uint8Array): Promise<void> {
-    this.tail = Buffer.concat([this.tail, data.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
-    this.unparsed += data.length;
-    const parsed = new Promise<void>((resolve) =>
-      this.terminal.write(data, () => {
-        this.unparsed -= data.length;
-        resolve();
-      }),
-    );
-    if (this.unparsed > UNPARSED_BYTES) await parsed;
-  }
-
-  /** Undoes what a program that is gone had switched on. Returns the bytes that do the same for a viewer. */
-  resetModes(): Buffer {
-    const reset = Buffer.from((this.isFullScreen ? LEAVE_FULL_SCREEN : '') + RESET_MODES);
-    void this.write(reset);
-    return reset;
+  /** Undoes what a program that is gone had switched on, here and through `show`. */
+  resetModes(show: (data: Uint8Array) => Promise<void>): void {
+    void this.write(Buffer.from((this.isFullScreen ? LEAVE_FULL_SCREEN : '') + RESET_MODES), show);
   }
 
   /** Takes effect after what has been written, which was laid out for the size before. */
-  resize({ columns, rows }: TerminalSize): void {
-    this.terminal.write('', () => this.terminal.resize(columns, rows));
+  resize(size: TerminalSize): void {
+    this.sendBatch();
+    if (this.thread || this.stored.length > 0) void this.request({ kind: 'resize', size });
+    this.size = size;
   }
 
   /** Draws exactly what was written before this call, so that later output can follow it. It asks nothing. */
-  replay(): Promise<Buffer> {
-    const unfinished = UNFINISHED.exec(Buffer.from(this.tail).toString('latin1'))?.[0] ?? '';
-    return new Promise((resolve) =>
-      this.terminal.write('', () => {
-        const modes = [...this.modes].map(([mode, on]) => `\x1b[?${mode}${on ? 'h' : 'l'}`).join('');
-        const drawing = this.serializer.serialize() + this.scrollRegion + modes;
-        resolve(Buffer.concat([Buffer.from(drawing), Buffer.from(unfinished, 'latin1')]));
-      }),
-    );
+  async replay(): Promise<Buffer> {
+    this.sendBatch();
+    if (!this.thread) return Buffer.concat(this.stored.map(({ data }) => data));
+    return Buffer.from((await this.request({ kind: 'replay' }))?.replay ?? []);
   }
 
   dispose(): void {
-    this.terminal.write('', () => queueMicrotask(() => this.terminal.dispose()));
+    this.isDisposed = true;
+    this.thread?.close();
   }
 
-  private noteModes(modes: (number | number[])[], on: boolean): false {
-    for (const mode of modes.flat()) {
-      if (EXTRA_MODES.get(mode) === on) this.modes.delete(mode);
-      else if (EXTRA_MODES.has(mode)) this.modes.set(mode, on);
-    }
-    return false;
+  private async draw({ data, cost }: Piece): Promise<void> {
+    const { batch } = this;
+    batch.parts.push(data);
+    batch.cost += data.length + cost;
+    if (batch.cost >= BATCH_COST) this.sendBatch();
+    else batch.timer ??= setTimeout(() => this.sendBatch(), BATCH_MS);
+    while (this.unparsed >= UNPARSED_COST) await this.progress.wait();
+  }
+
+  private sendBatch(): void {
+    const { parts, cost, timer } = this.batch;
+    if (parts.length === 0) return;
+    clearTimeout(timer);
+    this.batch = { parts: [], cost: 0 };
+    void this.parse(Buffer.concat(parts), cost);
+  }
+
+  private async parse(data: Uint8Array, cost: number): Promise<void> {
+    this.unparsed += cost;
+    const { answers, prompted, cwd } = (await this.request({ kind: 'write', data }))?.effects ?? {};
+    this.unparsed -= cost;
+    this.progress.announce();
+    if (answers) this.setup.onAnswer(Buffer.from(answers));
+    if (prompted) this.setup.onPrompt();
+    if (cwd !== undefined) this.setup.onCwd(cwd);
+  }
+
+  private async request(request: ScreenRequest): Promise<ScreenReply | undefined> {
+    if (this.isDisposed) return undefined;
+    const reply = await (this.thread ?? this.start()).request(request);
+    this.isFullScreen = reply?.isFullScreen ?? false;
+    return reply;
+  }
+
+  private start(): ScreenThread {
+    const thread = new ScreenThread(this.setup.bundles, this.size, (reason) => {
+      this.thread = undefined;
+      this.setup.onLost(reason);
+    });
+    this.thread = thread;
+    for (const { data, cost } of this.stored.splice(0)) void this.parse(data, data.length + cost);
+    return thread;
   }
 }

@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { TerminalInfo } from '../../client/api';
 import { cancelled, hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
@@ -19,8 +18,6 @@ import { Viewers, type Viewer } from './viewers';
 
 /** A shell waits this long for the first sync, so that what was typed ahead finds a small folder complete. */
 const FIRST_SYNC_MS = 2000;
-/** Input that nothing has read yet. Beyond this, the client is held back. */
-const UNREAD_INPUT_BYTES = 16 * 1024 * 1024;
 
 /** One terminal, which outlives its viewers and its links. */
 export class Terminal {
@@ -44,9 +41,15 @@ export class Terminal {
     private readonly owner: { onDidChange: () => void; onDidEnd: () => void },
   ) {
     this.hadShell = state.shell !== undefined || state.screen !== undefined;
-    this.screen = new Screen(state.size, {
+    this.screen = new Screen({
+      bundles: sandbox.surroundings.bundles,
+      size: state.size,
+      stored: state.screen,
       // With nobody watching, a program that asks the terminal something would wait for ever.
-      onAnswer: (data) => void (this.viewers.size === 0 && this.live?.stdin.write(data)),
+      onAnswer: (data) => {
+        if (this.viewers.size === 0 && this.live) this.typed.answer(this.live.stdin, data);
+      },
+      onLost: (reason) => sandbox.log.write(`A terminal's scrollback was dropped: ${reason}`),
       onPrompt: () => sandbox.sync?.poke(),
       onCwd: (cwd) => {
         if (cwd === this.cwd) return;
@@ -55,7 +58,6 @@ export class Terminal {
       },
     });
     this.viewers = new Viewers(this.screen);
-    void this.screen.write(Buffer.from(state.screen ?? ''));
     this.state = { ...state, screen: undefined };
   }
 
@@ -105,12 +107,11 @@ export class Terminal {
 
   /** Kept, in order, until a shell can take it. Typing wakes a paused sandbox. */
   async write(data: Uint8Array): Promise<void> {
-    if (this.interruption !== undefined) return;
+    if (this.interruption !== undefined || this.over) return;
     this.sandbox.touch();
     this.typed.add(data);
     if (!this.deliver()) this.start();
-    const unread = () => this.typed.bytes + (this.attached?.process.stdin.writableLength ?? 0);
-    while (unread() > UNREAD_INPUT_BYTES && !this.over) await delay(50);
+    await this.typed.room();
   }
 
   resize(size: TerminalSize): void {
@@ -179,6 +180,8 @@ export class Terminal {
     this.over = true;
     this.closing.abort(cancelled());
     this.attached?.process.dispose();
+    this.typed.drop();
+    this.typed.disconnect();
     this.viewers.tell({ kind: 'exit', code });
     this.screen.dispose();
     this.owner.onDidEnd();
@@ -209,7 +212,7 @@ export class Terminal {
       const link = await sandbox.connection.use(unattended(signal));
       if (this.attached?.link === link) {
         // Others may be waiting for the lock too. Asking again at once would keep it busy for all.
-        await delay(10);
+        await untilAborted(sandbox.idle(), signal);
         continue;
       }
       await untilAborted(this.attached?.drained ?? Promise.resolve(), signal);
@@ -246,7 +249,7 @@ export class Terminal {
       signal: this.closing.signal,
     });
     if (this.hadShell) {
-      void this.viewers.show(this.screen.resetModes());
+      this.screen.resetModes((reset) => this.viewers.show(reset));
       this.notice('The earlier shell has ended. This is a new one.', { always: true });
     }
     if (!record.isolated) this.notice(`This sandbox is not isolated: ${record.isolation}`);
@@ -268,7 +271,7 @@ export class Terminal {
       for await (const data of process.stdout as AsyncIterable<Buffer>) {
         if (this.over) continue;
         this.sandbox.touch();
-        await Promise.all([this.screen.write(data), this.viewers.show(data)]);
+        await this.screen.write(data, (limited) => this.viewers.show(limited));
       }
     });
     const end = await process.ended;
@@ -278,6 +281,7 @@ export class Terminal {
       return;
     }
     this.attached = undefined;
+    this.typed.disconnect();
     this.lostOutput = this.sandbox.state !== 'pausing' && this.sandbox.state !== 'paused';
     // Only this terminal's stream broke, so no new link will come to start it again.
     if (this.sandbox.connection.link === link && !link.sandbox.closed.aborted) {

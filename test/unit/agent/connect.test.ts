@@ -9,6 +9,8 @@ import { i64, list, str, u32, u8 } from '../../../extension/agent/fields';
 import { BULK_WINDOW, FRAME, INPUT_WINDOW, MAX_DATA } from '../../../extension/agent/protocol';
 import { SandpiperError } from '../../../extension/sandbox/errors';
 import { scanned, texts, write } from '../../support/files-suite';
+import { cuts, split } from '../../support/split';
+import { scaled } from '../../support/thorough';
 
 function frame(type: number, channel: number, ...fields: Buffer[]) {
   const payload = Buffer.concat(fields);
@@ -167,6 +169,39 @@ describe('an agent that breaks the protocol', () => {
       },
     );
     await fc.assert(property, { seed: 1, numRuns: 400 });
+  });
+
+  it('fares the same wherever its bytes are cut, also when some of them are damaged', async () => {
+    const answers = {
+      spawn: [started, data(Buffer.from('output')), exit, close(1)],
+      scan: [data(file(3), str('a'), u8(4)), data(str('b'), u8(0), u8(0)), close(1)],
+      stat: [data(u8(0), file(3)), close(1)],
+      read: [data(u8(0), file(3), str('ab')), data(str('c'), u32(0), u8(0)), close(1)],
+    };
+    const outcomeOf = async (call, chunks: Iterable<Uint8Array>) => {
+      const { stream, connect } = agentByHand();
+      const sandbox = await connect();
+      const calling = CALLS[call](sandbox).catch((error) => error);
+      await turn();
+      for (const chunk of chunks) stream.push(chunk);
+      await turn();
+      const broke = sandbox.closed.reason?.code === 'damaged';
+      stream.destroy();
+      const outcome = await calling;
+      if (outcome instanceof Error) expect(outcome.name).toMatch(/^(SandpiperError|FileError)$/);
+      expect(sandbox.closed.reason?.cause?.name ?? 'Error').toBe('Error');
+      return broke ? 'broke the protocol' : outcome;
+    };
+    const damage = fc.array(fc.tuple(fc.nat(999), fc.oneof(fc.nat(16), fc.nat(255))), { maxLength: 3 });
+    const calls = fc.constantFrom(...Object.keys(answers));
+    const property = fc.asyncProperty(calls, damage, cuts, async (call, changes, sizes) => {
+      const bytes = Buffer.concat(answers[call]);
+      for (const [at, byte] of changes) bytes[at % bytes.length] = byte;
+      const whole = await outcomeOf(call, [bytes]);
+      if (changes.length === 0) expect(whole instanceof Error || whole === 'broke the protocol').toBe(false);
+      expect(await outcomeOf(call, split(bytes, sizes))).toEqual(whole);
+    });
+    await fc.assert(property, { seed: 1, numRuns: scaled(1000, 30_000) });
   });
 
   it('cannot make the host buffer by granting credit and never reading', async () => {
