@@ -5,7 +5,11 @@ import type { Exclusion } from './entries';
 import { isEditorScratch, isGitName, isSecretName } from './names';
 import { depthOf } from './path-table';
 
-const IGNORED_BY_DEFAULT = ['node_modules', '.venv', '__pycache__'];
+/** Installed packages and tools' caches, which each side makes for itself. */
+const IGNORED_BY_DEFAULT = [
+  ...['node_modules', '.venv', '.tox', '.nox'],
+  ...['__pycache__', '.pytest_cache', '.mypy_cache', '.ruff_cache'],
+];
 
 export type Classifier = (name: string, isFolder: boolean) => Exclusion | undefined;
 
