@@ -9,7 +9,9 @@ async function main(): Promise<number> {
   const invocation = new Invocation(__dirname);
   let code: number = EXIT.done;
   try {
-    await createProgram(invocation, readBuild(__dirname).version, (result) => (code = result)).parseAsync();
+    const program = createProgram(invocation, readBuild(__dirname).version, (result) => (code = result));
+    // Under Electron's Node, commander would otherwise take the script for the command.
+    await program.parseAsync(process.argv, { from: 'node' });
     return code;
   } catch (error) {
     // It has printed its own message, or the help that was asked for.
