@@ -3,9 +3,10 @@ import type { BootRequest, BootResult } from '../client/api';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { SyncMode } from '../sandbox/sync';
 import { SandpiperError } from '../sandbox/errors';
+import { withDefaults } from './boot-defaults';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
-import { runSetup, withProjectFile } from './project';
+import { runSetup } from './setup';
 import { reportSync } from './sync';
 
 export interface BootFlags {
@@ -70,7 +71,7 @@ function defined<T extends object>(values: T): Partial<T> {
 
 export async function bootSandbox(invocation: Invocation, asked: BootRequest): Promise<BootResult> {
   const { console } = invocation;
-  const { request, setup } = await withProjectFile(invocation, asked);
+  const { request, setup } = await withDefaults(invocation, asked);
   const result = await invocation.task((call, task) => call.boot(request, task));
   if (!result.isolated) console.warn(`${result.name} is not isolated: ${result.isolation}`);
   if (setup !== undefined && result.outcome === 'created') await runSetup(invocation, result, setup);

@@ -62,7 +62,26 @@ export class Console {
     this.showsProgress = false;
   }
 
-  async ask({ message, choices, secret }: Question): Promise<string | undefined> {
+  async ask(question: Question): Promise<string | undefined> {
+    const typed = await this.readLine(question);
+    return question.choices ? meantBy(typed, question.choices) : typed;
+  }
+
+  /** For a question that must not be passed over: Enter takes the first choice, and only Ctrl-C or Ctrl-D none. */
+  async choose(question: Question & { choices: string[] }): Promise<string | undefined> {
+    const [first = '', ...others] = question.choices;
+    for (;;) {
+      const typed = await this.readLine({ ...question, choices: [first.toUpperCase(), ...others] });
+      const choice = typed?.trim() === '' ? first : meantBy(typed, question.choices);
+      if (choice !== undefined || typed === undefined) return choice;
+    }
+  }
+
+  async confirm(message: string): Promise<boolean> {
+    return (await this.ask({ message, choices: ['yes', 'no'] })) === 'yes';
+  }
+
+  private async readLine({ message, choices, secret }: Question): Promise<string | undefined> {
     this.clearProgress();
     const prompt = `${message.split('\n').map(printable).join('\n')}${choices ? ` [${choices.join('/')}]` : ''} `;
     if (secret) process.stderr.write(prompt);
@@ -74,12 +93,11 @@ export class Console {
     });
     reader.close();
     if (secret || answer === undefined) process.stderr.write('\n');
-    if (!choices) return answer;
-    const typed = answer?.trim().toLowerCase();
-    return typed ? choices.find((choice) => choice.toLowerCase().startsWith(typed)) : undefined;
+    return answer;
   }
+}
 
-  async confirm(message: string): Promise<boolean> {
-    return (await this.ask({ message, choices: ['yes', 'no'] })) === 'yes';
-  }
+function meantBy(answer: string | undefined, choices: string[]): string | undefined {
+  const typed = answer?.trim().toLowerCase();
+  return typed ? choices.find((choice) => choice.toLowerCase().startsWith(typed)) : undefined;
 }

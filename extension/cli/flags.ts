@@ -4,7 +4,7 @@ import { SYNC_MODES } from '../sandbox/sync';
 
 export function withBootFlags(command: Command): Command {
   return command
-    .option('--provider <id>', 'where the code runs (default: v86)')
+    .option('--provider <id>', 'where the code runs; auto picks the fastest isolated one (default: v86)')
     .option('--name <name>', 'reuses the sandbox of this name, if there is one')
     .option('--from <label>', 'start with the tools of this template')
     .option('--sync <dir>', 'the folder to keep in sync')
@@ -28,11 +28,14 @@ export function providerOption(): Option {
   return new Option('-o, --option <key=value>', "one of the provider's options").argParser(
     (text: string, options?: ProviderOptions) => {
       const [key, value] = pair(text);
-      // Typed as they would be in a settings file.
-      const isLiteral = /^(true|false|(0|[1-9]\d*)(\.\d+)?)$/.test(value);
-      return { ...options, [key]: isLiteral ? (JSON.parse(value) as number | boolean) : value };
+      return { ...options, [key]: typedValue(value) };
     },
   );
+}
+
+/** As it would be in a settings file. */
+export function typedValue(text: string): ProviderOptions[string] {
+  return /^(true|false|(0|[1-9]\d*)(\.\d+)?)$/.test(text) ? (JSON.parse(text) as number | boolean) : text;
 }
 
 export function withCommandFlags(command: Command): Command {

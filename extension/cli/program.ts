@@ -2,7 +2,9 @@ import { Command, Option } from 'commander';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { Side } from '../sandbox/sync';
 import { boot, type BootFlags } from './boot';
+import { config, type ConfigFlags } from './config';
 import { destroy, type DestroyFlags } from './destroy';
+import { doctor } from './doctor';
 import { exec, type ExecFlags } from './exec';
 import { providerOption, repeated, withBootFlags, withCommandFlags } from './flags';
 import type { Invocation } from './invocation';
@@ -104,9 +106,17 @@ export function createProgram(
   addTemplateCommands(program, invocation);
   command('mcp', 'serve the Model Context Protocol on stdio, for an agent in this folder')
     .option('--sandbox <name>', 'let the agent use this sandbox too', repeated)
-    .option('--provider <id>', 'what the agent boots (default: v86)')
+    .option('--provider <id>', 'what the agent boots, or auto (default: v86)')
+    .option('--never <id>', 'a provider that auto must not pick', repeated)
     .action(does((it, flags: McpFlags) => mcp(it, version, flags)));
 
+  command('doctor', 'say which providers work here, and the remedy for the others')
+    .addOption(json())
+    .action(does<[JsonFlag]>(doctor));
+  command('config [key] [value]', 'show or set your defaults: provider, or an option such as container.image')
+    .option('--unset', 'forget that default')
+    .addOption(json())
+    .action(does<[string | undefined, string | undefined, ConfigFlags]>(config));
   command('log [name]', "print a sandbox's log, or the service's").action(async (name?: string) => {
     const log = await (await invocation.service()).call.log(name);
     for (const line of log.split('\n')) invocation.console.print(line);

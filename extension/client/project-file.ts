@@ -1,19 +1,15 @@
 // What a folder says about its own sandbox. The folder is not trusted, so all of it is a suggestion that can
 // only make things stricter, or that applies inside the sandbox.
-import { readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
-import { SandpiperError } from '../sandbox/errors';
 import type { ProviderOptions } from '../sandbox/provider';
 import { SYNC_MODES, type SyncMode } from '../sandbox/sync';
 import type { ProviderInfo } from './api';
+import { mistake, readObject } from './json-file';
 
 export const PROJECT_FILE = '.sandpiper.json';
 export const PROJECT_KEYS = ['provider', 'image', 'template', 'syncMode', 'setup'] as const;
 
 export type Project = Partial<Record<(typeof PROJECT_KEYS)[number], string>> & { syncMode?: SyncMode };
-
-const LARGEST_BYTES = 256 * 1024;
 
 export function readProject(folder: string): Project {
   const file = path.join(folder, PROJECT_FILE);
@@ -56,25 +52,4 @@ export function projectOptions(project: Project, provider: ProviderInfo): Provid
 /** The modes are listed from the most open to the strictest. */
 export function stricterMode(mode: SyncMode, { syncMode = mode }: Project): SyncMode {
   return SYNC_MODES.indexOf(syncMode) > SYNC_MODES.indexOf(mode) ? syncMode : mode;
-}
-
-function readObject(file: string): Record<string, unknown> | undefined {
-  const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats) return undefined;
-  if (!stats.isFile() || stats.size > LARGEST_BYTES)
-    throw mistake(file, 'it must be a file of at most 256 KB');
-  const text = new TextDecoder().decode(readFileSync(file));
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
-  const [first] = errors;
-  if (first) {
-    const line = text.slice(0, first.offset).split('\n').length;
-    throw mistake(file, `line ${line} is not JSON in UTF-8 (${printParseErrorCode(first.error)})`);
-  }
-  if (typeof value !== 'object' || Array.isArray(value)) throw mistake(file, 'it must hold an object');
-  return value as Record<string, unknown>;
-}
-
-function mistake(file: string, what: string): SandpiperError {
-  return new SandpiperError('damaged', `${file} cannot be used: ${what}.`);
 }

@@ -20,12 +20,12 @@ export function createApi(link: ServiceLink, booter: Booter, terminals: Terminal
       }));
     },
 
-    async boot({ name, provider, mode, folder: path } = {}) {
+    async boot({ name, provider, from, mode, folder: path } = {}) {
       const folder =
         path === undefined ? currentFolder() : localFolders().find(({ uri }) => uri.fsPath === path);
       if (path && !folder)
         throw new SandpiperError('usage', `${path} is not one of the workspace's folders.`);
-      return booter.boot({ name, provider, mode, folder });
+      return booter.boot({ name, provider, from, mode, folder });
     },
 
     async run(name, argv, { input, signal, cwd, env, timeoutSeconds } = {}) {

@@ -1,18 +1,25 @@
 import type * as vscode from 'vscode';
 import type { BootRequest } from '../client/api';
-import { projectOptions, readProject, stricterMode } from '../client/project-file';
+import { AUTO } from '../client/auto-provider';
+import { projectOptions, readProject, stricterMode, type Project } from '../client/project-file';
 import { SandpiperError } from '../sandbox/errors';
 import type { SyncMode } from '../sandbox/sync';
+import { isSameName } from '../sandbox/text';
+import type { Advisor } from './advisor';
 import { isUsable } from './describe';
 import type { ServiceLink } from './service-link';
 import type { Settings } from './settings';
 import { warnOfFailures } from './sync-alerts';
 import { belongsToWindow, syncsFolder } from './workspace';
 
-export interface BootChoice extends Pick<BootRequest, 'name' | 'provider' | 'options' | 'adopt'> {
+export interface BootChoice extends Pick<BootRequest, 'name' | 'provider' | 'options' | 'adopt' | 'from'> {
   folder: vscode.WorkspaceFolder | undefined;
   mode?: SyncMode;
+  /** Hears what `auto` has chosen, and why. */
+  explain?: (line: string) => void;
 }
+
+type Resolution = Pick<BootRequest, 'defaults' | 'onlyIsolated'> & { provider: string };
 
 /** Boots sandboxes as the settings describe them. */
 export class Booter {
@@ -22,6 +29,7 @@ export class Booter {
   constructor(
     private readonly link: ServiceLink,
     private readonly settings: Settings,
+    private readonly advisor: Advisor,
   ) {}
 
   /** Returns the sandbox's name. */
@@ -35,7 +43,11 @@ export class Booter {
   }
 
   /** The name of this folder's sandbox, which is booted if there is none. */
-  async sandboxFor(folder: vscode.WorkspaceFolder | undefined, onBoot: () => void): Promise<string> {
+  async sandboxFor(
+    folder: vscode.WorkspaceFolder | undefined,
+    user: 'person' | 'task',
+    notice: (line: string) => void,
+  ): Promise<string> {
     await this.link.client();
     const underWay = this.booting.get(folder?.uri.fsPath);
     const candidates = this.link.sandboxes
@@ -43,30 +55,57 @@ export class Booter {
       .filter(isUsable);
     const existing = candidates.findLast(({ state }) => state === 'running') ?? candidates.at(-1);
     if (existing && !underWay) return existing.name;
-    onBoot();
-    return underWay ?? this.boot({ folder });
+    notice('Booting a sandbox…');
+    const provider = user === 'person' ? this.settings.providerForPeople : undefined;
+    return underWay ?? this.boot({ folder, provider, explain: notice });
   }
 
-  private async request({ folder, mode, ...choice }: BootChoice): Promise<string> {
-    const provider = choice.provider ?? this.settings.defaultProvider;
+  private async request({ folder, mode, explain, ...choice }: BootChoice): Promise<string> {
+    const project = folder ? readProject(folder.uri.fsPath) : {};
+    const { provider, defaults, onlyIsolated } = await this.resolve({ ...choice, folder, explain }, project);
     if (this.settings.isDisabled(provider)) {
       throw new SandpiperError(
         'usage',
         `The ${provider} provider is turned off by the setting sandpiper.disabledProviders. Choose another, or turn it on.`,
       );
     }
-    const project = folder ? readProject(folder.uri.fsPath) : {};
     const base = this.settings.bootRequest(
       provider,
       folder?.uri.fsPath,
       mode ?? stricterMode(this.settings.syncMode, project),
     );
-    const info = (project.image ?? project.template) ? await (await this.link.client()).call.providers() : [];
-    const chosen = info.filter(({ id }) => id === provider).map((one) => projectOptions(project, one));
-    const request = { ...base, ...choice, provider, defaults: { ...base.defaults, ...chosen[0] } };
+    const request = {
+      ...base,
+      ...choice,
+      provider,
+      onlyIsolated,
+      defaults: { ...base.defaults, ...defaults },
+    };
     const title = choice.adopt ? 'Adopting the sandbox' : `Booting ${choice.name ?? 'a sandbox'}`;
     const { name, sync } = await this.link.run(title, (service, task) => service.boot(request, task));
     if (sync) warnOfFailures(name, sync);
     return name;
+  }
+
+  /** The provider, and what is added to its settings. What a folder asks for has no part in `auto`. */
+  private async resolve(choice: BootChoice, project: Project): Promise<Resolution> {
+    const { call } = await this.link.client();
+    const { from, name } = choice;
+    const template = from && (await call.templates()).find(({ label }) => isSameName(label, from));
+    const asked = choice.provider ?? this.settings.defaultProvider;
+    if (template)
+      return { provider: choice.provider === undefined || asked === AUTO ? template.provider : asked };
+    if (asked !== AUTO) {
+      const providers = (project.image ?? project.template) ? await call.providers() : [];
+      const info = providers.find(({ id }) => id === asked);
+      return { provider: asked, defaults: info && projectOptions(project, info) };
+    }
+    const existing = name === undefined ? undefined : this.link.sandbox(name);
+    if (existing?.isolated) return { provider: existing.provider };
+    if (existing)
+      throw new SandpiperError('refused', `${name} exists, and is not isolated. Choose another name.`);
+    const { report, reason, notes } = await (await this.advisor.survey(choice.folder)).choose();
+    for (const line of [reason, ...notes]) choice.explain?.(line);
+    return { provider: report.id, defaults: report.suggested, onlyIsolated: true };
   }
 }

@@ -1,5 +1,6 @@
 // Wires the editor's parts together. Activating starts no service: it only joins one that runs.
 import * as vscode from 'vscode';
+import { Advisor } from './advisor';
 import { createApi } from './api';
 import { Booter } from './booter';
 import { CHANGE_SCHEME } from './changes/change';
@@ -17,7 +18,7 @@ import { Mounts } from './files/mounts';
 import { Keys } from './keys';
 import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
-import { inBackground } from './messages';
+import { inBackground, withProgress } from './messages';
 import type { SandpiperApi } from './public-api';
 import { ServiceLink } from './service-link';
 import { Settings, type Manifest } from './settings';
@@ -33,7 +34,8 @@ import { gitCommands } from './work/git';
 import { networkCommands } from './work/network';
 import { offerNewPorts, portCommands } from './work/ports';
 import { searchCommands } from './work/search';
-import { MOUNT_SCHEME } from './workspace';
+import { templateCommands } from './work/templates';
+import { currentFolder, MOUNT_SCHEME } from './workspace';
 
 export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const own = <T extends vscode.Disposable>(disposable: T): T => {
@@ -46,7 +48,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const settings = new Settings(manifest);
   const keys = new Keys(context.secrets, context.globalState);
   const link = own(new ServiceLink(context.asAbsolutePath('dist'), keys));
-  const booter = new Booter(link, settings);
+  const advisor = new Advisor(link, settings);
+  const booter = new Booter(link, settings, advisor);
   const terminals = own(new Terminals(link, booter));
   const files = own(new SandboxFileSystem(link));
   const mounts = own(new Mounts(link, context.globalState));
@@ -69,7 +72,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     offerNewPorts(link),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
-      ...bootCommands(link, settings, booter, terminals, keys),
+      ...bootCommands(link, settings, advisor, booter, terminals, keys),
       ...lifecycleCommands(link, mounts, logs),
       ...terminalCommands(link, terminals),
       ...syncCommands(link),
@@ -77,9 +80,16 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...networkCommands(link),
       ...portCommands(link),
       ...checkpointCommands(link),
+      ...templateCommands(link),
       ...gitCommands(link),
       ...searchCommands(link),
       ...launcherCommands(cli),
+      async doctor() {
+        const diagnosis = await withProgress('Checking each provider', () =>
+          advisor.diagnosis(currentFolder()),
+        );
+        logs.show('Sandpiper Providers', diagnosis);
+      },
       refresh: () => tree.refresh(),
     }),
   );

@@ -30,7 +30,10 @@ export interface SandboxSummary {
 
 export interface BootOptions {
   name?: string;
+  /** `auto` is the fastest isolated one that suits the folder. By default, the user's default, or else `v86`. */
   provider?: string;
+  /** The label of a template. */
+  from?: string;
   /** The path of one of the workspace's folders, or null for none. By default, the current one. */
   folder?: string | null;
   mode?: 'two-way' | 'review' | 'push';

@@ -1,5 +1,7 @@
 import * as vscode from 'vscode';
 import type { BootRequest } from '../client/api';
+import { AUTO, DEFAULT_PROVIDER } from '../client/auto-provider';
+import { readConfig } from '../client/config';
 import type { Capability } from '../sandbox/capabilities';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { SyncLimits, SyncMode } from '../sandbox/sync';
@@ -20,8 +22,18 @@ export class Settings {
     );
   }
 
+  /** For tasks, agents and other extensions, which may count on what the default machine has. */
   get defaultProvider(): string {
-    return this.get('defaultProvider') ?? '';
+    return this.chosenProvider ?? DEFAULT_PROVIDER;
+  }
+
+  /** For the picker and the terminal profile. */
+  get providerForPeople(): string {
+    return this.chosenProvider ?? AUTO;
+  }
+
+  get disabledProviders(): string[] {
+    return this.get<string[]>('disabledProviders') ?? [];
   }
 
   get syncMode(): SyncMode {
@@ -31,7 +43,7 @@ export class Settings {
   }
 
   isDisabled(provider: string): boolean {
-    return this.get<string[]>('disabledProviders')?.includes(provider) ?? false;
+    return this.disabledProviders.includes(provider);
   }
 
   /** `sandpiper.PROVIDER.KEY`, for the keys that the manifest declares. An empty one is left to the provider. */
@@ -60,6 +72,10 @@ export class Settings {
       allowedHosts: this.get<string[]>('network.allow'),
       idleMinutes: this.get('idleMinutes'),
     };
+  }
+
+  private get chosenProvider(): string | undefined {
+    return this.get<string>('defaultProvider') || readConfig().provider;
   }
 
   private syncLimits(): SyncLimits {

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
-import { temporaryFolder, writeFiles } from '../support/folders';
+import { temporaryFolder } from '../support/folders';
 
 const PRIVATE = 'words that only the first workspace holds';
 
@@ -21,17 +21,19 @@ let sandpiper;
 beforeAll(() => void (sandpiper = new Sandpiper().warmed()));
 afterAll(() => sandpiper.dispose());
 
-function folderWith(files) {
-  const folder = temporaryFolder();
-  writeFiles(folder, files);
-  return folder;
-}
-
 test.each(['local', 'v86'])(
   '%s: a template carries tools to another folder, and no workspace',
   async (id) => {
     const { folder, more, check } = INSTALLS[id];
-    await sandpiper.ok(['boot', '--provider', id, '--name', 'first', '--sync', folderWith({ a: PRIVATE })]);
+    await sandpiper.ok([
+      'boot',
+      '--provider',
+      id,
+      '--name',
+      'first',
+      '--sync',
+      temporaryFolder({ a: PRIVATE }),
+    ]);
     await sandpiper.sh(
       'first',
       `mkdir -p ${folder} ~/.cache; echo 'echo hello' > ${folder}/greet; chmod +x ${folder}/greet
@@ -47,7 +49,7 @@ test.each(['local', 'v86'])(
     expect(await sandpiper.json(['template', 'ls'])).toMatchObject([
       { label: 'tools', provider: id, source: 'first' },
     ]);
-    await sandpiper.ok(['boot', '--from', 'Tools', '--name', 'second', '--sync', folderWith({ b: '' })]);
+    await sandpiper.ok(['boot', '--from', 'Tools', '--name', 'second', '--sync', temporaryFolder({ b: '' })]);
     await sandpiper.ok(['template', 'rm', 'tools']);
     expect(readdirSync(path.join(sandpiper.home, 'templates'))).toEqual([]);
     expect(

@@ -1,4 +1,4 @@
-import type { SandboxInfo } from '../../client/api';
+import type { BootRequest, SandboxInfo } from '../../client/api';
 import { isSameName } from '../../sandbox/text';
 import type { ServiceClient } from '../../client/service-client';
 import { SandpiperError } from '../../sandbox/errors';
@@ -10,7 +10,7 @@ export interface AgentSetup {
   /** Names of sandboxes that the user hands over. */
   given: string[];
   /** The user chooses this, never the agent. */
-  provider?: string;
+  provider: () => Promise<Pick<BootRequest, 'provider' | 'defaults'>>;
 }
 
 const MOST_BOOTED = 4;
@@ -62,7 +62,11 @@ export class Allowance {
         );
       }
       const client = await this.setup.service();
-      const request = { provider, sync: { folder, mode: 'review' }, onlyIsolated: true } as const;
+      const request = {
+        ...(await provider()),
+        sync: { folder, mode: 'review' },
+        onlyIsolated: true,
+      } as const;
       const { name, identity } = await client.task({ signal }, (task) => client.call.boot(request, task));
       this.identities.push(identity);
       return name;

@@ -1,6 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
+import { readConfig } from '../../client/config';
+import { resolveProvider } from '../boot-defaults';
 import { EXIT } from '../exit-codes';
 import type { Invocation } from '../invocation';
 import type * as Server from './server';
@@ -8,6 +10,7 @@ import type * as Server from './server';
 export interface McpFlags {
   sandbox?: string[];
   provider?: string;
+  never?: string[];
 }
 
 export async function mcp(invocation: Invocation, version: string, flags: McpFlags): Promise<number> {
@@ -15,11 +18,16 @@ export async function mcp(invocation: Invocation, version: string, flags: McpFla
   const { serveMcp } = createRequire(bundle)(bundle) as typeof Server;
   // Its stdin is the protocol's, so it can put no question there.
   invocation.console.canAsk = false;
+  const folder = realpathSync.native('.');
   const setup = {
     service: () => invocation.service(),
-    folder: realpathSync.native('.'),
+    folder,
     given: flags.sandbox ?? [],
-    provider: flags.provider,
+    provider() {
+      const config = readConfig();
+      const asked = { provider: flags.provider ?? config.provider, sync: { folder } };
+      return resolveProvider(invocation, config, asked, flags.never);
+    },
   };
   await serveMcp(setup, version, invocation.interrupted);
   return EXIT.done;

@@ -1,16 +1,16 @@
 import * as vscode from 'vscode';
-import { PROJECT_FILE, readProject, stricterMode, type Project } from '../../client/project-file';
-import { cancelled, SandpiperError } from '../../sandbox/errors';
+import { AUTO } from '../../client/auto-provider';
+import { readProject, stricterMode } from '../../client/project-file';
+import { cancelled } from '../../sandbox/errors';
 import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
+import type { Advisor } from '../advisor';
 import type { BootChoice } from '../booter';
 import { MODE_TEXTS } from '../describe';
 import { plain } from '../plain-text';
 import type { ServiceLink } from '../service-link';
 import type { Settings } from '../settings';
+import { loadBootRows, type BootRow } from './boot-rows';
 import { askForRequiredOption } from './required-option';
-import { orderedOffers, type Offer } from './variants';
-
-type Row = vscode.QuickPickItem & { offer: Offer };
 
 const MODE_ICONS: Record<SyncMode, string> = { 'two-way': 'arrow-both', review: 'eye', push: 'arrow-right' };
 
@@ -18,10 +18,11 @@ const MODE_ICONS: Record<SyncMode, string> = { 'two-way': 'arrow-both', review: 
 export async function pickBoot(
   link: ServiceLink,
   settings: Settings,
+  advisor: Advisor,
   folder: vscode.WorkspaceFolder | undefined,
 ): Promise<BootChoice> {
   const project = folder ? readProject(folder.uri.fsPath) : {};
-  const picker = vscode.window.createQuickPick<Row>();
+  const picker = vscode.window.createQuickPick<BootRow>();
   let mode = stricterMode(settings.syncMode, project);
   const showMode = () => {
     const next = SYNC_MODES[(SYNC_MODES.indexOf(mode) + 1) % SYNC_MODES.length] ?? mode;
@@ -40,55 +41,38 @@ export async function pickBoot(
       next = showMode();
     });
   }
-  picker.matchOnDescription = picker.busy = true;
+  picker.matchOnDescription = picker.keepScrollPosition = picker.busy = true;
 
   try {
-    const { provider, options } = await new Promise<Offer>((resolve, reject) => {
-      const loading = rows(link, settings, project).then((items) => {
-        picker.items = items;
-        picker.busy = false;
-        return items;
-      });
-      loading.catch(reject);
+    const row = await new Promise<BootRow>((resolve, reject) => {
+      let isAccepted = false;
+      const show = (rows: BootRow[]) => {
+        const active = rows.filter(({ label }) => label === picker.activeItems[0]?.label);
+        picker.items = rows;
+        if (active[0] && active[0] !== rows[0]) picker.activeItems = active;
+        if (isAccepted && rows[0]) resolve(rows[0]);
+      };
+      const templates = link.client().then(({ call }) => call.templates().catch(() => []));
+      Promise.all([
+        loadBootRows({ advisor, settings }, { folder, project, templates }, show),
+        templates,
+      ]).then(() => (picker.busy = false), reject);
       picker.onDidHide(() => reject(cancelled()));
       picker.onDidAccept(() => {
         const [chosen] = picker.selectedItems;
-        if (chosen) resolve(chosen.offer);
-        else if (picker.value === '') loading.then(([first]) => first && resolve(first.offer), reject);
+        if (chosen) resolve(chosen);
+        else isAccepted = picker.value === '';
+        if (isAccepted && picker.items[0]) resolve(picker.items[0]);
       });
       picker.show();
     });
-    const defaults = settings.providerDefaults(provider.id);
+    if ('template' in row) return { from: row.template.label, folder, mode };
+    if (row.isRecommended) return { provider: AUTO, folder, mode };
+    const { provider, options } = row.offer;
+    const defaults = { ...row.report?.suggested, ...settings.providerDefaults(provider.id) };
     const required = await askForRequiredOption(provider, defaults, project, folder);
     return { provider: provider.id, options: { ...options, ...required }, folder, mode };
   } finally {
     picker.dispose();
   }
-}
-
-async function rows(link: ServiceLink, settings: Settings, project: Project): Promise<Row[]> {
-  const providers = (await (await link.client()).call.providers()).filter(
-    ({ id }) => !settings.isDisabled(id),
-  );
-  if (providers.length === 0) {
-    throw new SandpiperError(
-      'usage',
-      'Every provider is turned off. Remove one from the setting sandpiper.disabledProviders.',
-    );
-  }
-  return orderedOffers(providers, settings.defaultProvider, (id) => settings.providerDefaults(id)).map(
-    (offer) => ({
-      label: plain(offer.label),
-      description: [
-        !offer.label.toLowerCase().includes(offer.provider.id) && offer.provider.id,
-        !offer.isolated && 'not isolated',
-        offer.provider.id === project.provider && `suggested by ${PROJECT_FILE}`,
-      ]
-        .filter(Boolean)
-        .join(' · '),
-      detail: plain(offer.isolated ? offer.description : `${offer.description} (${offer.isolation})`),
-      iconPath: new vscode.ThemeIcon(offer.isolated ? 'shield' : 'warning'),
-      offer,
-    }),
-  );
 }

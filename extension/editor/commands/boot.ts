@@ -1,10 +1,11 @@
-import type * as vscode from 'vscode';
+import * as vscode from 'vscode';
 import * as z from 'zod';
 import type { SandboxInfo } from '../../client/api';
 import { PROJECT_FILE, readProject } from '../../client/project-file';
 import { cancelled, hasCode, SandpiperError } from '../../sandbox/errors';
 import { firstIssue } from '../../sandbox/stored';
 import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
+import type { Advisor } from '../advisor';
 import type { BootChoice, Booter } from '../booter';
 import { MODE_TEXTS } from '../describe';
 import type { Keys } from '../keys';
@@ -14,6 +15,7 @@ import type { ServiceLink } from '../service-link';
 import type { Settings } from '../settings';
 import type { Terminals } from '../terminal/terminals';
 import { isNode } from '../tree/nodes';
+import { pickTemplate } from '../work/templates';
 import { currentFolder, syncsFolder } from '../workspace';
 import { pickBoot } from './boot-picker';
 import type { Commands } from './command';
@@ -22,9 +24,12 @@ import { askForKey } from './set-key';
 
 const LARGE_FOLDER_FILES = 500;
 
+const checkProviders = () => vscode.commands.executeCommand('sandpiper.doctor');
+
 export function bootCommands(
   link: ServiceLink,
   settings: Settings,
+  advisor: Advisor,
   booter: Booter,
   terminals: Terminals,
   keys: Keys,
@@ -47,6 +52,7 @@ export function bootCommands(
   async function boot(choice: BootChoice): Promise<string> {
     await link.client();
     const earlier = new Set(link.sandboxes.map(({ identity }) => identity));
+    const explanation: string[] = [];
     let opened: string | undefined;
     let terminal: Promise<vscode.Terminal | undefined> | undefined;
     // A large folder takes a while to copy in, and the terminal need not wait for that.
@@ -61,8 +67,10 @@ export function bootCommands(
       terminal.catch(reportError);
     });
     const name = await withKey(choice.provider ?? settings.defaultProvider, () =>
-      booter.boot(choice),
+      booter.boot({ ...choice, explain: (line) => explanation.push(line) }),
     ).finally(() => void listener.dispose());
+    // The first line says what the picker's row has said.
+    if (explanation.length > 1) notify('info', explanation.join(' '), { 'Check Providers': checkProviders });
     const shown = await (name === opened ? terminal : terminals.open(name));
     const booted = link.sandbox(name);
     const setup = choice.folder && readProject(choice.folder.uri.fsPath).setup;
@@ -80,7 +88,14 @@ export function bootCommands(
   return {
     async boot(argument) {
       const isGiven = typeof argument === 'object' && argument !== null && !isNode(argument);
-      return boot(isGiven ? parseChoice(argument) : await pickBoot(link, settings, await pickFolder()));
+      return boot(
+        isGiven ? parseChoice(argument) : await pickBoot(link, settings, advisor, await pickFolder()),
+      );
+    },
+
+    async bootFromTemplate(argument) {
+      const from = await pickTemplate(link, argument, 'The template to start from');
+      return boot({ from, folder: await pickFolder() });
     },
 
     async adopt(argument) {
@@ -133,7 +148,7 @@ async function folderForAdopted(mode: SyncMode): Promise<vscode.WorkspaceFolder 
 
 function parseChoice(argument: object): BootChoice {
   const result = z
-    .strictObject({ name: z.string(), provider: z.string(), mode: z.enum(SYNC_MODES) })
+    .strictObject({ name: z.string(), provider: z.string(), from: z.string(), mode: z.enum(SYNC_MODES) })
     .partial()
     .safeParse(argument);
   if (result.success) return { ...result.data, folder: currentFolder() };

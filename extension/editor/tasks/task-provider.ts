@@ -37,7 +37,7 @@ export class SandboxTasks implements vscode.TaskProvider {
     const { command, args, sandbox, cwd, env, timeoutSeconds } = parseDefinition(definition);
     const mounted = folder?.uri.scheme === MOUNT_SCHEME ? folder.uri.authority : undefined;
     return {
-      name: sandbox ?? mounted ?? (await this.booter.sandboxFor(folder, () => notice('Booting a sandbox…'))),
+      name: sandbox ?? mounted ?? (await this.booter.sandboxFor(folder, 'task', notice)),
       argv: args ? [command, ...args] : ['sh', '-c', command],
       cwd: cwd === undefined ? undefined : workspaceFolderPath(cwd, folder),
       env,

@@ -70,7 +70,7 @@ export class Terminals extends Owner {
   private profile(): vscode.TerminalProfile {
     const folder = currentFolder();
     const options = this.options('Sandpiper', {
-      findSandbox: (notice) => this.booter.sandboxFor(folder, () => notice('Booting a sandbox…')),
+      findSandbox: (notice) => this.booter.sandboxFor(folder, 'person', notice),
     });
     this.fromProfile.add(options.pty);
     return new vscode.TerminalProfile(options);

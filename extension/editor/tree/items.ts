@@ -132,6 +132,8 @@ function sandboxRow(sandbox: SandboxInfo): Row {
     pausable: canPause(sandbox),
     resumable: canResume(sandbox),
     checkpointable: isUsable(sandbox) && sandbox.capabilities.checkpoint.available,
+    // An older service may not know of templates.
+    templatable: isUsable(sandbox) && sandbox.capabilities.templates?.available,
     forwardable: isUsable(sandbox) && sandbox.capabilities.ports.available,
     searchable: isUsable(sandbox) && sandbox.capabilities.search.available,
     committable: isUsable(sandbox) && sandbox.sync && sandbox.capabilities.git.available,

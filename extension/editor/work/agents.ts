@@ -10,7 +10,8 @@ export function registerMcpServers(cli: string, version: string, settings: Setti
       ? []
       : localFolders().map(({ name, uri }, _index, all) => {
           const label = all.length > 1 ? `Sandpiper (${name})` : 'Sandpiper';
-          const args = [cli, 'mcp', '--provider', settings.defaultProvider];
+          const never = settings.disabledProviders.flatMap((id) => ['--never', id]);
+          const args = [cli, 'mcp', '--provider', settings.defaultProvider, ...never];
           const env = { ELECTRON_RUN_AS_NODE: '1', SANDPIPER_HOME: process.env.SANDPIPER_HOME ?? null };
           return Object.assign(
             new vscode.McpStdioServerDefinition(label, process.execPath, args, env, version),

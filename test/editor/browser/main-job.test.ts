@@ -22,7 +22,7 @@ describe.each([
   { host: 'webview', offer: 'Linux VM in a tab', tabs: 1 },
 ])('a machine in the $host', ({ host, offer, tabs }) => {
   beforeAll(async () => {
-    code.configure({ 'sandpiper.v86.host': host });
+    code.configure({ 'sandpiper.defaultProvider': 'v86', 'sandpiper.v86.host': host });
     await code.openProject(files);
   });
 

@@ -57,6 +57,7 @@ describe('a terminal on local', () => {
 describe('a terminal on v86', () => {
   test('boots the machine from the profile, and keeps what was typed meanwhile', async () => {
     const { window } = code;
+    await code.sandpiper.ok(['config', 'provider', 'v86']);
     // VS Code finds its profiles some time after starting, and does not add them to an open list.
     await retry(async (limit) => {
       await window.runCommand('Create New Terminal (With Profile)');

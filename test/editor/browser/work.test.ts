@@ -14,7 +14,7 @@ const code = useVSCode(
   async ({ window, home }) => {
     warmHome(home);
     await window.runCommand('Sandpiper: Boot Sandbox');
-    await window.quickInput.acceptWhenOffered('Linux VM');
+    await window.quickInput.pick('Linux VM');
     await window.terminal.waitFor('set-up-2');
     await window.showView('Sandpiper');
   },
