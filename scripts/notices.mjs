@@ -5,7 +5,7 @@ import { root } from './programs.mjs';
 const INTRODUCTION = `Sandpiper's bundles contain the packages below.
 
 The guest image is made of Debian's packages. Their licences, their exact versions and the way to their source
-are in guest/NOTICES.txt.`;
+are in guest/NOTICES.txt. The same for bubblewrap and its libraries, on Linux, is in bubblewrap/*/NOTICES.txt.`;
 
 /** The licences of the packages that these files, as esbuild names its inputs, belong to. */
 export function noticesFor(inputs) {

@@ -3,6 +3,7 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
+import { addBubblewrapForTarget } from './bubblewrap.mjs';
 import { main, root, runNpm, runStep } from './programs.mjs';
 import { setUp } from './set-up.mjs';
 
@@ -29,6 +30,7 @@ await main(async (args) => {
     for (const name of ['dist', 'media', 'docs', 'README.md', 'LICENSE']) {
       cpSync(path.join(root, name), path.join(stage, name), { recursive: true, dereference: true, filter });
     }
+    addBubblewrapForTarget(path.join(stage, 'dist'), target);
     addTerminalModule(stage, target, dependencies[PTY]);
     writeFileSync(path.join(stage, 'package.json'), JSON.stringify(manifest, null, 2));
     writeFileSync(path.join(stage, '.vscodeignore'), 'download/\n');

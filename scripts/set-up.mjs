@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { addBubblewrapForThisComputer } from './bubblewrap.mjs';
 import { root, runNpm, runStep } from './programs.mjs';
 
 /** Installs and builds what is missing or stale. Without a guest image, the other providers still work. */
@@ -11,6 +12,9 @@ export async function setUp({ requireImage = false } = {}) {
     console.error('Building the extension and the command line…');
     runStep(process.execPath, ['esbuild.mjs']);
   });
+  await refresh('bubblewrap', BUBBLEWRAP, () => addBubblewrapForThisComputer(path.join(root, 'dist'))).catch(
+    (error) => console.error(error.message),
+  );
   try {
     await refresh('guest', GUEST, async () => {
       const { buildGuestImage } = await import('../guest/build.mjs');
@@ -28,6 +32,7 @@ const BUNDLES = {
   inputs: ['extension', 'webview', 'scripts', 'esbuild.mjs', 'package.json', 'package-lock.json'],
   outputs: ['dist/build.json', 'dist/cli.js', 'dist/extension.js', 'dist/service'],
 };
+const BUBBLEWRAP = { inputs: ['scripts/bubblewrap.mjs'], outputs: ['dist/bubblewrap'] };
 const GUEST = { inputs: ['guest'], outputs: ['dist/guest'] };
 
 export function installDependencies() {

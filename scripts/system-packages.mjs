@@ -28,8 +28,11 @@ export const TEST_PACKAGES = [
   'openssh-client',
   'openssh-server',
   'podman',
+  'procps',
   'python3',
+  'python3-pip',
   'runc',
+  'seccomp',
 ];
 
 /**

@@ -11,6 +11,7 @@ const capabilities = [
   'independentCommands',
   'persistentTerminals',
   'reconnect',
+  'templates',
   'ports',
 ] as const;
 

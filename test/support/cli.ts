@@ -19,6 +19,8 @@ interface RunOptions {
 /** The built product with a state folder, and so a service, of its own. */
 export class Sandpiper {
   readonly home = realpathSync(mkdtempSync(path.join(tmpdir(), 'sandpiper-home-')));
+  /** A program and its arguments, through which the command line is run, and so the service that it starts. */
+  wrapper: string[] = [];
   private readonly clients = [];
 
   constructor(
@@ -41,7 +43,8 @@ export class Sandpiper {
 
   /** Starts the command line. `result` settles when it has exited. */
   start(args: string[], { cwd, input, env }: RunOptions = {}) {
-    const child = spawn(process.execPath, [path.join(this.installation, 'cli.js'), ...args], {
+    const [program, ...before] = [...this.wrapper, process.execPath, path.join(this.installation, 'cli.js')];
+    const child = spawn(program, [...before, ...args], {
       cwd: cwd ?? tmpdir(),
       env: { ...process.env, SANDPIPER_HOME: this.home, ...this.env, ...env },
     });

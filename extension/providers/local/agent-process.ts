@@ -1,12 +1,10 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { Duplex, type Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { Duplex } from 'node:stream';
 import { type AgentSandbox, connectAgent } from '../../agent/connect';
-import { linuxProcess } from '../../host/process-table';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
+import type { Sandbox } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
-import { INFO_DESCRIPTOR } from './bubblewrap';
+import { Enclosure, type EnclosurePlan } from './isolation/enclosure';
 
 /** These only end the wait for an agent that hangs. */
 const GREETING_TIMEOUT_MS = 60_000;
@@ -15,12 +13,12 @@ const EXIT_TIMEOUT_MS = 5000;
 const MAX_COMPLAINT_LENGTH = 4000;
 
 export interface Launch {
-  program: string;
-  args: string[];
+  argv: string[];
   cwd: string;
   env: Record<string, string>;
-  isolated: boolean;
   hostname: string;
+  /** Missing if it is not isolated. */
+  enclosure?: EnclosurePlan;
 }
 
 /** A running local sandbox. It ends when its stdin does, and so with the service, however that ends. */
@@ -32,21 +30,25 @@ export class AgentProcess {
   readonly gone: Promise<void>;
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly hostname: string;
+  private readonly enclosure: Enclosure | undefined;
   private complaint = '';
   private stream: Duplex | undefined;
   private sandbox: AgentSandbox | undefined;
 
-  constructor({ program, args, cwd, env, isolated, hostname }: Launch, log: (line: string) => void) {
-    this.isolated = isolated;
+  constructor(
+    { argv: [program = '', ...args], cwd, env, hostname, enclosure }: Launch,
+    log: (line: string) => void,
+  ) {
+    this.isolated = enclosure !== undefined;
     this.hostname = hostname;
     const child = spawn(program, args, {
       cwd,
       env,
-      stdio: ['pipe', 'pipe', 'pipe', isolated ? 'pipe' : 'ignore'],
+      stdio: ['pipe', 'pipe', 'pipe', ...(enclosure ? Enclosure.pipes(enclosure) : [])],
       // Out of the service's group, so that it gets to clean up after whatever ends that.
       detached: true,
       windowsHide: true,
-    }) as ChildProcessWithoutNullStreams;
+    });
     this.child = child;
     const note = (more: string) => (this.complaint = (this.complaint + more).slice(0, MAX_COMPLAINT_LENGTH));
     child.on('error', (error) => note(error.message));
@@ -54,19 +56,30 @@ export class AgentProcess {
     child.stderr.setEncoding('utf8').on('data', note);
     child.stdout.on('data', (bytes: Buffer) => (this.stream ? this.stream.push(bytes) : void this.stop()));
 
-    const info = isolated ? text(child.stdio[INFO_DESCRIPTOR] as Readable).catch(() => '') : undefined;
+    this.enclosure = enclosure && new Enclosure(child, enclosure, log);
     this.gone = new Promise((resolve) => child.on('close', resolve)).then(async () => {
       this.running = false;
       for (const line of this.complaint.split('\n').filter(Boolean)) log(printable(line));
       this.stream?.destroy(new SandpiperError('unavailable', 'The sandbox has stopped. Its files are kept.'));
-      // The kernel lets a namespace's first process end only after all the others.
-      const first = Number(/"child-pid": *(\d+)/.exec((await info) ?? '')?.[1]);
-      while (first && linuxProcess(first)) await sleep(5);
+      await this.enclosure?.dispose();
     });
   }
 
+  /** Waits until it runs. If it reached a canary, it is stopped, and this returns what it was not kept from. */
+  async verify(): Promise<string | undefined> {
+    try {
+      await (await this.connect()).close();
+      const breach = await this.enclosure?.seal();
+      if (breach) await this.stop();
+      return breach;
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
+  }
+
   /** The agent serves one link at a time, so an earlier one is closed first. */
-  async connect(): Promise<AgentSandbox> {
+  async connect(): Promise<Sandbox> {
     await this.sandbox?.close();
     if (!this.running) throw new SandpiperError('unavailable', 'The sandbox has stopped. Start it again.');
     const { stdin } = this.child;
@@ -83,7 +96,9 @@ export class AgentProcess {
     });
     const signal = AbortSignal.timeout(GREETING_TIMEOUT_MS);
     try {
-      return (this.sandbox = await connectAgent(this.stream, { hostname: this.hostname, signal }));
+      this.sandbox = await connectAgent(this.stream, { hostname: this.hostname, signal });
+      // Without isolation, the sandbox's loopback is this computer's own.
+      return this.enclosure?.watched(this.sandbox) ?? { ...this.sandbox, listen: undefined };
     } catch (cause) {
       await this.stop();
       const reason = signal.aborted

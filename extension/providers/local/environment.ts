@@ -35,6 +35,15 @@ export function sandboxEnvironment(host: Given, home: string): Record<string, st
   );
 }
 
+/** Where npm, pip, pipx, cargo and go put the programs that they install. */
+const INSTALLED_PROGRAMS = ['.local/bin', '.cargo/bin', 'go/bin'];
+
+/** What an isolated sandbox needs so that tools are installed in its home folder, and found there first. */
+export function homeInstalls(searchPath: string | undefined, home: string): Record<string, string> {
+  const folders = INSTALLED_PROGRAMS.map((folder) => `${home}/${folder}`);
+  return { PATH: [...folders, searchPath].join(':'), NPM_CONFIG_GLOBALCONFIG: '/etc/npmrc' };
+}
+
 function posixBasics(): Given {
   const LANG = process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8';
   return { PATH: '/usr/local/bin:/usr/bin:/bin', LANG, USER, LOGNAME: USER };

@@ -7,17 +7,24 @@ import type { SandboxRef } from '../../sandbox/provider';
 const MAX_PATH_BYTES = 512;
 
 export interface Folders {
-  /** Holds the three below. The sandbox is not shown this folder itself. */
+  /** Holds all that is below. The sandbox is not shown this folder itself. */
   all: string;
   workspace: string;
   home: string;
   settings: string;
+  canary: string;
 }
 
 export function foldersOf(ref: SandboxRef): Folders {
   const all = path.join(ref.folder, 'local');
   const within = (name: string) => path.join(all, name);
-  return { all, workspace: within('workspace'), home: within('home'), settings: within('etc') };
+  return {
+    all,
+    workspace: within('workspace'),
+    home: within('home'),
+    settings: within('etc'),
+    canary: within('canary'),
+  };
 }
 
 /**

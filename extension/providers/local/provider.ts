@@ -1,8 +1,5 @@
 import { rm } from 'node:fs/promises';
-import path from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
-import * as z from 'zod';
-import { findProgram } from '../../host/programs';
 import type { Capability } from '../../sandbox/capabilities';
 import { SandpiperError } from '../../sandbox/errors';
 import { parseOptions } from '../../sandbox/options';
@@ -18,17 +15,15 @@ import type {
   Traits,
   Variant,
 } from '../../sandbox/provider';
-import { readStored, writeStored } from '../../sandbox/stored';
-import { toolsAmong } from '../../sandbox/tools';
 import { AgentProcess } from './agent-process';
-import { type Isolation, probeIsolation } from './bubblewrap';
+import { checkUp } from './checkup';
 import { foldersOf, removeTree } from './folders';
+import { leak, type Obstacle, TURNED_OFF } from './isolation/obstacles';
+import { type Isolation, probeIsolation } from './isolation/probe';
 import { prepareLaunch } from './launch';
+import { type LocalOptions, Options } from './options';
+import { readRecord, recordFile, writeRecord } from './record';
 import { homeTemplates } from './templates';
-
-const Options = z.strictObject({ isolate: z.boolean().default(true) });
-
-export const RECORD = { version: 1, schema: z.object({ identity: z.string(), isolated: z.boolean() }) };
 
 const CAPABILITIES: readonly Capability[] = [
   'nativeSyncIn',
@@ -64,19 +59,22 @@ class LocalProvider implements Provider {
       options: {},
     },
   ];
+  readonly startOptions = ['memoryMB', 'processes', 'tmpMB', 'allowCalls'];
   readonly templates = homeTemplates(this);
   private readonly slots = new Map<string, Slot>();
   private probe: Promise<Isolation> | undefined;
+  /** Set once a sandbox has reached a canary. No probe can outweigh that. */
+  private leak: Obstacle | undefined;
 
   constructor(private readonly context: ProviderContext) {}
 
-  resolveOptions(given: ProviderOptions): z.infer<typeof Options> {
+  resolveOptions(given: ProviderOptions): LocalOptions {
     return parseOptions(this.id, Options, given);
   }
 
   async traits(options: ProviderOptions): Promise<Traits> {
     const isolation = await this.isolation(options);
-    return 'program' in isolation
+    return 'command' in isolation
       ? {
           isolated: true,
           isolation: 'bubblewrap, with network by permission',
@@ -86,23 +84,23 @@ class LocalProvider implements Provider {
   }
 
   async examine(options: ProviderOptions): Promise<Checkup> {
-    const { PATH } = this.context.environment();
-    const tools = toolsAmong((name) => findProgram(name, PATH) !== undefined);
-    const isolation = await this.isolation(options);
-    if ('program' in isolation || !this.resolveOptions(options).isolate) return { tools };
-    const summary = `It would not be isolated: ${isolation.obstacle}.`;
-    return { tools, problem: { summary, remedy: 'Get bubblewrap working.' } };
+    return checkUp(await this.isolation(options, 'anew'), this.context.environment().PATH);
   }
 
   async create(ref: SandboxRef, operation: Operation): Promise<string> {
     operation.signal.throwIfAborted();
-    if (!(await readRecord(ref))) await writeRecord(ref, false);
+    if (!(await readRecord(ref.folder))) {
+      await writeRecord(ref.folder, {
+        identity: ref.identity,
+        isolated: 'command' in (await this.isolation(ref.options)),
+      });
+    }
     await this.start(ref, operation);
     return ref.identity;
   }
 
   async find(ref: SandboxRef): Promise<Candidate[]> {
-    const record = await readRecord(ref);
+    const record = await readRecord(ref.folder);
     if (!record) return [];
     const state = this.slots.get(ref.folder)?.agent?.running ? 'running' : 'stopped';
     return [{ id: record.identity, identity: record.identity, state }];
@@ -110,11 +108,7 @@ class LocalProvider implements Provider {
 
   async connect(ref: SandboxRef): Promise<Sandbox> {
     return this.inTurn(ref, async ({ agent }) => {
-      if (agent?.running) {
-        const sandbox = await agent.connect();
-        // Without isolation, the sandbox's loopback is this computer's own.
-        return agent.isolated ? sandbox : { ...sandbox, listen: undefined };
-      }
+      if (agent?.running) return agent.connect();
       throw new SandpiperError('unavailable', `The sandbox ${ref.name} is not running. Start it first.`);
     });
   }
@@ -124,11 +118,28 @@ class LocalProvider implements Provider {
       if (slot.agent?.running) return;
       await slot.agent?.gone;
       operation.progress('Starting the local sandbox');
-      const launch = await prepareLaunch(this.context, ref, await this.isolationToStart(ref), operation);
+      const isolation = await this.isolationToStart(ref);
       operation.signal.throwIfAborted();
+      const launch = await prepareLaunch(
+        this.context,
+        ref,
+        this.resolveOptions(ref.options),
+        isolation,
+        operation,
+      );
       slot.agent = new AgentProcess(launch, operation.log);
-      // Only an answer proves that it runs.
-      await (await slot.agent.connect()).close();
+      const breach = await slot.agent.verify().catch((error: unknown) => {
+        // The system may have changed since the probe.
+        this.probe = undefined;
+        throw error;
+      });
+      if (breach) {
+        this.leak = leak(breach);
+        throw new SandpiperError(
+          'refused',
+          `${ref.name} was not started, because ${this.leak.obstacle}. ${this.leak.remedy}`,
+        );
+      }
     });
   }
 
@@ -138,12 +149,12 @@ class LocalProvider implements Provider {
 
   async destroy(ref: SandboxRef): Promise<void> {
     await this.inTurn(ref, async ({ agent }) => {
-      const record = await readRecord(ref);
+      const record = await readRecord(ref.folder);
       if (record && record.identity !== (ref.id ?? ref.identity)) return;
       await agent?.stop();
       await removeTree(foldersOf(ref).all);
       // Last, so that a removal that fails half way is found and finished.
-      await rm(recordFile(ref), { force: true });
+      await rm(recordFile(ref.folder), { force: true });
     });
   }
 
@@ -162,40 +173,33 @@ class LocalProvider implements Provider {
     });
   }
 
-  /** A failed probe is repeated, but not while that could label a running sandbox as what it is not. */
-  private async isolation(options: ProviderOptions): Promise<Isolation> {
-    if (!this.resolveOptions(options).isolate) return { obstacle: 'isolation is turned off' };
+  /** A failed probe is repeated. No new result is kept while it could label a running sandbox as what it is not. */
+  private async isolation(options: ProviderOptions, look?: 'anew'): Promise<Isolation> {
+    if (!this.resolveOptions(options).isolate) return TURNED_OFF;
+    if (this.leak) return this.leak;
     const known = await this.probe;
-    const exposed = [...this.slots.values()].some(({ agent }) => agent?.running && !agent.isolated);
-    if (known && ('program' in known || exposed)) return known;
-    return (this.probe = probeIsolation(this.context.environment().PATH));
+    const running = [...this.slots.values()].flatMap(({ agent }) => (agent?.running ? [agent] : []));
+    const works = known !== undefined && 'command' in known;
+    const inUse = running.some((agent) => agent.isolated === works);
+    if (known && !look && (works || inUse)) return known;
+    const probe = probeIsolation(this.context);
+    if (!known || !inUse) this.probe = probe;
+    return probe;
   }
 
   /** Once isolated, always isolated: its files may have been written by code that nobody trusts. */
   private async isolationToStart(ref: SandboxRef): Promise<Isolation> {
-    const record = await readRecord(ref);
+    const record = await readRecord(ref.folder);
     if (!record) throw new SandpiperError('not-found', `The sandbox ${ref.name} no longer exists.`);
     const isolation = await this.isolation(ref.options);
-    if ('program' in isolation) {
-      if (!record.isolated) await writeRecord(ref, true);
+    if ('command' in isolation) {
+      if (!record.isolated) await writeRecord(ref.folder, { ...record, isolated: true });
     } else if (record.isolated) {
       throw new SandpiperError(
         'refused',
-        `The sandbox ${ref.name} was made isolated, and now ${isolation.obstacle}. Its files are kept. Get bubblewrap working, then start it again.`,
+        `The sandbox ${ref.name} was made isolated, and now ${isolation.obstacle}. Its files are kept. ${isolation.remedy}`,
       );
     }
     return isolation;
   }
-}
-
-function recordFile(ref: SandboxRef): string {
-  return path.join(ref.folder, 'local.json');
-}
-
-function readRecord(ref: SandboxRef) {
-  return readStored(recordFile(ref), RECORD);
-}
-
-function writeRecord(ref: SandboxRef, isolated: boolean): Promise<void> {
-  return writeStored(recordFile(ref), RECORD, { identity: ref.identity, isolated });
 }

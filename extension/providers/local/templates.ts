@@ -1,35 +1,44 @@
-// A local sandbox can write only its home and its workspace, so a template is its home. The archive is made and
-// unpacked inside a sandbox: this computer never follows a link in it.
-import { createReadStream, createWriteStream } from 'node:fs';
+// A local sandbox can write only its home and its workspace, so a template is a copy of its home.
+import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
-import { runPiped } from '../../sandbox/piped';
+import { SandpiperError } from '../../sandbox/errors';
 import type { Provider, Templates } from '../../sandbox/provider';
+import { count } from '../../sandbox/text';
+import { copyTree } from './copy-tree';
+import { foldersOf } from './folders';
+import { readRecord, writeRecord } from './record';
 
-/** GNU tar exits with 1 if a file changed while it was read, as a cache's may. */
-const PACK = 'cd && tar -cf - --exclude=./.bash_history . ; [ $? -le 1 ]';
-const UNPACK = 'cd && tar -xof -';
+/** What was typed belongs to the work, not to the tools. */
+const HISTORIES = ['.bash_history', '.zsh_history', '.python_history', '.node_repl_history'];
 
-const archiveIn = (folder: string) => path.join(folder, 'home.tar');
+const homeIn = (template: string) => path.join(template, 'home');
 
-export function homeTemplates(provider: Pick<Provider, 'create' | 'connect'>): Templates {
+export function homeTemplates(provider: Pick<Provider, 'create'>): Templates {
   return {
-    async save(_ref, sandbox, folder, { signal }) {
-      const output = createWriteStream(archiveIn(folder), { mode: 0o600, flush: true });
-      await runPiped(sandbox, { argv: ['sh', '-c', PACK], output, purpose: 'read its home folder', signal });
-      return {};
+    async save(ref, _sandbox, folder, { signal, log }) {
+      const record = await readRecord(ref.folder);
+      if (!record) throw new SandpiperError('not-found', `The sandbox ${ref.name} no longer exists.`);
+      const leftOut = await copyTree(foldersOf(ref).home, homeIn(folder), { signal, except: HISTORIES });
+      if (leftOut > 0) {
+        log(
+          `The template lacks ${count(leftOut, 'item')}: special, unreadable, sparse, too deep or just removed.`,
+        );
+      }
+      await writeRecord(folder, record);
+      return { ...(record.isolated && { isolate: true }) };
     },
 
     async create(ref, folder, operation) {
-      const id = await provider.create(ref, operation);
-      operation.progress('Unpacking the template');
-      const sandbox = await provider.connect(ref, operation);
-      await runPiped(sandbox, {
-        argv: ['sh', '-c', UNPACK],
-        input: createReadStream(archiveIn(folder)),
-        purpose: 'unpack the template',
-        signal: operation.signal,
-      }).finally(() => sandbox.close());
-      return id;
+      const saved = await readRecord(folder);
+      if (!saved)
+        throw new SandpiperError('damaged', 'The template is incomplete. Remove it, and save it again.');
+      // Programs that were installed in isolation must never run without it.
+      await writeRecord(ref.folder, { identity: ref.identity, isolated: saved.isolated });
+      operation.progress('Copying the template');
+      const { all, home } = foldersOf(ref);
+      await mkdir(all, { recursive: true, mode: 0o700 });
+      await copyTree(homeIn(folder), home, operation);
+      return provider.create(ref, operation);
     },
   };
 }

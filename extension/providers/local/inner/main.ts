@@ -1,9 +1,12 @@
 // The one process inside a local sandbox. It speaks the agent protocol on its standard streams, and its
-// working folder is the workspace.
+// working folder is the workspace. If it is isolated, its arguments are the canary file and the canary port.
+import { closeSync, writeSync } from 'node:fs';
 import { Duplex } from 'node:stream';
 import { createDiskFiles } from '../../../files/disk-files';
 import { findProgram } from '../../../host/programs';
 import { messageOf } from '../../../sandbox/errors';
+import { DESCRIPTOR } from '../isolation/descriptors';
+import { reachCanaries } from './canary';
 import { Processes } from './processes';
 import { serve } from './serve';
 
@@ -21,11 +24,19 @@ process.title = 'sandpiper-agent';
 if (posix) process.on('SIGUSR1', () => undefined);
 process.on('SIGTERM', () => process.exit(1)).on('exit', () => processes.killAll());
 
-serve(Duplex.from({ readable: process.stdin, writable: process.stdout }), {
-  greeting: { root, posix, shell: [shell] },
-  files: createDiskFiles(root),
-  processes,
-}).then(
+async function main([canaryFile, canaryPort]: string[]): Promise<void> {
+  if (canaryFile) {
+    writeSync(DESCRIPTOR.report, await reachCanaries(canaryFile, Number(canaryPort)));
+    closeSync(DESCRIPTOR.report);
+  }
+  await serve(Duplex.from({ readable: process.stdin, writable: process.stdout }), {
+    greeting: { root, posix, shell: [shell] },
+    files: createDiskFiles(root),
+    processes,
+  });
+}
+
+main(process.argv.slice(2)).then(
   () => process.exit(0),
   (error: unknown) => {
     console.error(messageOf(error));

@@ -3,6 +3,7 @@ import path from 'node:path';
 import type { Fields } from '../../../agent/fields';
 import { ProcessHost } from '../../../host/process-host';
 import { SandpiperError } from '../../../sandbox/errors';
+import { OomScore } from './oom-score';
 import type { ServedChannel } from './served-channel';
 import { ServedProcess } from './served-process';
 import { Sessions } from './sessions';
@@ -10,6 +11,7 @@ import { Sessions } from './sessions';
 /** All that the agent has started. Terminals outlive the link that started them. */
 export class Processes {
   private readonly host = new ProcessHost();
+  private readonly oomScore = new OomScore();
   private readonly sessions = new Sessions();
   private readonly detached = new Map<string, ServedProcess>();
 
@@ -34,7 +36,7 @@ export class Processes {
       env[variable.slice(0, split)] = variable.slice(split + 1);
     }
 
-    const process = await this.host.start({ argv, cwd, env, terminal });
+    const process = await this.oomScore.raisedFor(() => this.host.start({ argv, cwd, env, terminal }));
     this.sessions.add(process);
     const served = new ServedProcess(process, terminal !== undefined);
     if (await served.serve(channel, 'spawn')) this.detached.set(id, served);

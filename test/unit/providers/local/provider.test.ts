@@ -10,34 +10,10 @@ import { createLocalProvider } from '../../../../extension/providers/local/provi
 import { readFiles, temporaryFolder } from '../../../support/folders';
 import { run, screenOf, sh } from '../../../support/processes';
 import { operation, providerContext } from '../../../support/provider-context';
+import { NOTHING_SHIPPED, programs, setUp } from './set-up';
 
 const terminal = { columns: 80, rows: 24 };
 const MODES = [{ isolate: true }, { isolate: false }];
-
-function setUp(options = {}, variables = {}) {
-  const environment = { PATH: process.env.PATH, ...variables };
-  const context = providerContext({ environment: () => environment });
-  const provider = createLocalProvider(context);
-  const ref = context.newRef(provider, options);
-  onTestFinished(async () => {
-    await provider.destroy(ref);
-    context.dispose();
-  });
-  const connect = () => provider.connect(ref, operation());
-  const boot = async () => {
-    ref.id = await provider.create(ref, operation());
-    return connect();
-  };
-  return { context, environment, provider, ref, connect, boot };
-}
-
-/** A folder of scripts and other files. Whatever is in a `bin` can be run. */
-function programs(files: Record<string, string>) {
-  const folder = temporaryFolder(files);
-  for (const name of Object.keys(files))
-    if (/(bin|shims)\//.test(name)) chmodSync(path.join(folder, name), 0o755);
-  return folder;
-}
 
 /** Runs something that holds a lock on a file, which shows from outside whether it is alive. */
 const holdLock = (name: string) => `flock ${name} sh -c 'echo held ${name}; exec sleep 600'`;
@@ -84,6 +60,22 @@ describe('an isolated sandbox', () => {
     await expect(sh(sandbox, `touch ${home}/.cargo/bin/new`)).rejects.toThrow('Read-only');
   });
 
+  it('is said to have just the tools that it finds', async () => {
+    const home = programs({ '.cargo/bin/cargo': '', 'bin/bun': '', 'opt/deno': '' });
+    chmodSync(`${home}/opt/deno`, 0o755);
+    symlinkSync(`${home}/opt/deno`, `${home}/.cargo/bin/deno`);
+    vi.stubEnv('HOME', home);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { provider, boot } = setUp({}, { PATH: `${home}/.cargo/bin:${home}/bin` });
+    const { signal } = operation();
+    expect((await provider.examine({ isolate: false }, signal)).tools).toEqual(['bun', 'deno', 'cargo']);
+    expect((await provider.examine({}, signal)).tools).toEqual(['cargo']);
+    const script = 'for tool in bun deno cargo; do command -v $tool; done';
+    expect(String((await run(await boot(), ['/bin/sh', '-c', script])).stdout)).toBe(
+      `${home}/.cargo/bin/cargo\n`,
+    );
+  });
+
   it('has a root of its own, with the system read-only and no privileges', async () => {
     const { boot, ref } = setUp();
     const sandbox = await boot();
@@ -93,7 +85,7 @@ describe('an isolated sandbox', () => {
     expect(
       await sh(
         sandbox,
-        'for p in / /etc /usr /usr/bin ~ /tmp /run .; do if [ -w $p ]; then echo $p; fi; done',
+        'for p in / /etc /usr /usr/bin /dev /proc/sys/kernel/core_pattern ~ /tmp /run .; do if [ -w $p ]; then echo $p; fi; done',
       ),
     ).toBe('/home/sandpiper\n/tmp\n/run\n.\n');
     expect(await sh(sandbox, 'ls /etc')).not.toMatch(/^(shadow|ssh|apt)$/m);
@@ -107,7 +99,7 @@ describe('an isolated sandbox', () => {
     await sh(await boot(), 'echo kept > file');
     await provider.stop(ref);
     environment.PATH = temporaryFolder();
-    const later = createLocalProvider(context);
+    const later = createLocalProvider({ ...context, ...NOTHING_SHIPPED });
     await expect(later.start(ref, operation())).rejects.toMatchObject({
       code: 'refused',
       message: expect.stringContaining('bubblewrap is not installed'),
@@ -121,11 +113,11 @@ describe('without bubblewrap', () => {
   it.each([
     [{}, 'bubblewrap is not installed'],
     [
-      { 'bin/bwrap': '#!/bin/sh\necho "bwrap: No permissions" >&2; exit 1' },
-      'bubblewrap cannot run here (bwrap: No permissions)',
+      { 'bin/bwrap': '#!/bin/sh\necho "bwrap: No luck" >&2; exit 1' },
+      'bubblewrap cannot run here (bwrap: No luck)',
     ],
   ])('works, and says why it is not isolated (%#)', async (files, isolation) => {
-    const { provider, ref, boot } = setUp({}, { PATH: `${programs(files)}/bin` });
+    const { provider, ref, boot } = setUp({}, { PATH: `${programs(files)}/bin` }, NOTHING_SHIPPED);
     expect(await provider.traits({})).toMatchObject({ isolated: false, isolation });
     const { stdout } = await run(await boot(), ['/bin/sh', '-c', 'echo $PWD $HOME']);
     expect(String(stdout)).toBe(`${ref.folder}/local/workspace ${ref.folder}/local/home\n`);
@@ -133,7 +125,7 @@ describe('without bubblewrap', () => {
 
   it('notices that it was installed, but never calls a running sandbox isolated', async () => {
     const PATH = temporaryFolder();
-    const { provider, ref, boot, connect } = setUp({}, { PATH });
+    const { provider, ref, boot, connect } = setUp({}, { PATH }, NOTHING_SHIPPED);
     await boot();
     symlinkSync(findProgram('bwrap', process.env.PATH), path.join(PATH, 'bwrap'));
     expect(await provider.traits({})).toMatchObject({ isolated: false });
@@ -150,8 +142,9 @@ describe.each(MODES)('with %o', (options) => {
     const { stdout } = await run(await setUp(options, variables).boot(), ['env']);
     const lines = String(stdout).trim().split('\n');
     const names = lines.map((line) => line.split('=')[0]).sort();
-    expect(names).toEqual(['HOME', 'LANG', 'LC_TIME', 'LOGNAME', 'PATH', 'PWD', 'SHELL', 'USER']);
-    expect(lines).toContain('PATH=/usr/bin:/bin');
+    const own = options.isolate ? ['NPM_CONFIG_GLOBALCONFIG'] : [];
+    expect(names).toEqual(['HOME', 'LANG', 'LC_TIME', 'LOGNAME', ...own, 'PATH', 'PWD', 'SHELL', 'USER']);
+    expect(String(stdout)).toMatch(/^PATH=(\/home\/sandpiper\/[^:]+:)*\/usr\/bin:\/bin$/m);
   });
 
   it('hands a process no terminal of another', async () => {

@@ -1,7 +1,7 @@
 // What an isolated sandbox sees of this computer, as bubblewrap's arguments. It starts from an empty root.
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import path from 'node:path';
-import { findToolchains, isInside } from './toolchains';
+import { findToolchains, isInside } from '../toolchains';
 
 export const WORKSPACE = '/workspace';
 export const HOME = '/home/sandpiper';
@@ -21,7 +21,9 @@ const SYSTEM = [
 
 /** /etc also holds keys, password hashes and registry tokens, so it is let in by name. */
 const SETTINGS =
-  /^(alternatives|bash\.bashrc|bashrc|bash_completion(\.d)?|debian_version|fonts|inputrc|java(-.*)?|ld\.so\..*|ld-musl-.*|locale\.alias|localtime|magic|manpath\.config|mime\.types|nanorc|os-release|perl|protocols|python3.*|services|shells|terminfo|timezone|vim|vimrc)$/;
+  /^(bash\.bashrc|bashrc|bash_completion(\.d)?|debian_version|fonts|inputrc|java(-.*)?|ld\.so\.(?!cache).*|ld-musl-.*|locale\.alias|localtime|magic|manpath\.config|mime\.types|nanorc|os-release|perl|protocols|python3.*|services|shells|terminfo|timezone|vim|vimrc)$/;
+/** What a program may need merely to load. */
+const LOADER_SETTINGS = ['/etc/alternatives', '/etc/ld.so.cache'];
 const CERTIFICATES = [
   '/etc/ssl/certs',
   '/etc/ssl/cert.pem',
@@ -35,27 +37,52 @@ const CERTIFICATES = [
 /** Where an installation that is shown whole may keep a registry's token. */
 const CREDENTIALS = ['etc/npmrc', 'etc/gemrc', 'etc/gitconfig', 'etc/pip.conf', 'pip.conf', '.condarc'];
 
-/** `toolchains` are the user's own paths that are to be shown. */
-export function hostMounts(toolchains: readonly string[], home: string): string[] {
+/** Writable, and kept in memory. */
+export const SCRATCH_FOLDERS = ['/tmp', '/var/tmp', '/run', '/dev/shm'];
+
+export function scratchMounts(bytes: number | undefined): string[] {
+  const size = bytes ? ['--size', String(bytes)] : [];
+  return [
+    ...['--proc', '/proc', '--dev', '/dev'],
+    // Root may set most of the kernel's parameters without any capability.
+    ...(process.getuid?.() === 0 ? readOnly('/proc/sys') : []),
+    ...SCRATCH_FOLDERS.flatMap((folder) => [...size, '--tmpfs', folder]),
+  ];
+}
+
+/** `toolchains` are the user's own paths that are to be shown. Each mount adds to the time of a start. */
+export function hostMounts(toolchains: readonly string[], home: string, settings = settingFiles()): string[] {
   const system = SYSTEM.filter((folder) => existsSync(folder));
-  const settings = readdirSync('/etc').filter((name) => SETTINGS.test(name));
-  const shown = outermost([...toolchains, ...runtimePaths(home)]).filter(
-    // A mount point inside a folder that the sandbox can write could be swapped for a link.
-    (location) => ![...system, WORKSPACE, HOME].some((folder) => isInside(location, folder)),
-  );
+  const shown = shownPaths(toolchains, home);
   const homeIsInSystem =
     existsSync(home) && system.some((folder) => home !== folder && isInside(home, folder));
   return [
-    ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp', '--tmpfs', '/run', '--tmpfs', '/var/tmp'],
     ...system.flatMap((folder) =>
       lstatSync(folder).isSymbolicLink() ? ['--symlink', readlinkSync(folder), folder] : readOnly(folder),
     ),
-    ...[...settings.map((name) => `/etc/${name}`), ...CERTIFICATES, ...shown].flatMap((location) =>
-      readOnly(location),
-    ),
-    ...(homeIsInSystem ? ['--tmpfs', home] : []),
+    ...[...LOADER_SETTINGS, ...settings, ...shown].flatMap((location) => readOnly(location)),
+    ...(homeIsInSystem ? ['--tmpfs', home, '--remount-ro', home] : []),
     ...credentialFiles(shown).flatMap((file) => ['--dev-bind', '/dev/null', file]),
   ];
+}
+
+/** Tells whether a sandbox sees a file of this computer: both its name and, if that is a link, its target. */
+export function visibility(toolchains: readonly string[], home: string): (file: string) => boolean {
+  const shown = shownPaths(toolchains, home).flatMap((location) => [location, realpathSync(location)]);
+  const isMounted = (file: string) => [...SYSTEM, ...shown].some((folder) => isInside(file, folder));
+  return (file) => isMounted(file) && isMounted(realpathSync(file));
+}
+
+function settingFiles(): string[] {
+  const names = readdirSync('/etc').filter((name) => SETTINGS.test(name));
+  return [...names.map((name) => `/etc/${name}`), ...CERTIFICATES];
+}
+
+function shownPaths(toolchains: readonly string[], home: string): string[] {
+  return outermost([...toolchains, ...runtimePaths(home)]).filter(
+    // A mount point inside a folder that the sandbox can write could be swapped for a link.
+    (location) => ![...SYSTEM, WORKSPACE, HOME].some((folder) => isInside(location, folder)),
+  );
 }
 
 export function readOnly(location: string, seenAs = location): string[] {

@@ -1,0 +1,105 @@
+// Copies a tree that hostile code made, and may still be changing.
+import { constants, type Dirent, type Stats } from 'node:fs';
+import { chmod, copyFile, mkdir, open, readdir, readlink, symlink, utimes } from 'node:fs/promises';
+import path from 'node:path';
+import { hasCode } from '../../sandbox/errors';
+
+/** Leaves room for the folder that the copy is in, within macOS's limit of 1,024. */
+const MAX_RELATIVE_BYTES = 700;
+/** A copy may fill holes in, so a file that takes no room could fill the disk. */
+const MAX_HOLE_BYTES = 2 ** 28;
+const FILES_AT_ONCE = 16;
+/** What comes of an entry that is unreadable, or has been removed or swapped since it was listed. */
+const PASSED_OVER = ['ENOENT', 'EACCES', 'EPERM', 'ELOOP', 'ENOTDIR', 'EINVAL', 'ENXIO'];
+
+const { COPYFILE_EXCL, COPYFILE_FICLONE, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
+
+export interface Copying {
+  signal: AbortSignal;
+  /** Names at the top that are not copied. */
+  except?: readonly string[];
+}
+
+/**
+ * Copies folders, regular files and links into `target`, which must not exist. Returns how many other or unusable
+ * entries it left out. Every folder of the copy is writable, so that it can be removed in the ordinary way.
+ */
+export async function copyTree(
+  source: string,
+  target: string,
+  { signal, except = [] }: Copying,
+): Promise<number> {
+  const top = Buffer.from(target);
+  let leftOut = 0;
+
+  async function copyFolder(from: Buffer, to: Buffer): Promise<boolean> {
+    return withPinned(from, O_DIRECTORY, async (folder, stats) => {
+      const listed = await readdir(folder, { withFileTypes: true, encoding: 'buffer' });
+      const entries = to === top ? listed.filter(({ name }) => !except.includes(String(name))) : listed;
+      await mkdir(to, { mode: (stats.mode & 0o755) | 0o700 });
+      const copy = async (entry: Dirent<Buffer>) => {
+        signal.throwIfAborted();
+        if (!(await copyEntry(entry, within(folder, entry.name), within(to, entry.name)))) leftOut++;
+      };
+      const files = entries.filter((entry) => !entry.isDirectory()).values();
+      const workers = Array.from({ length: FILES_AT_ONCE }, async () => {
+        for (const entry of files) await copy(entry);
+      });
+      // All must have ended before the folder is closed, or its descriptor could come to mean another.
+      await Promise.allSettled(workers);
+      await Promise.all(workers);
+      for (const entry of entries) if (entry.isDirectory()) await copy(entry);
+      return true;
+    });
+  }
+
+  async function copyEntry(entry: Dirent<Buffer>, from: Buffer, to: Buffer): Promise<boolean> {
+    if (to.length - top.length > MAX_RELATIVE_BYTES) return false;
+    try {
+      if (entry.isDirectory()) return await copyFolder(from, to);
+      if (entry.isFile()) return await copyRegularFile(from, to);
+      if (entry.isSymbolicLink()) await symlink(await readlink(from, 'buffer'), to);
+      return entry.isSymbolicLink();
+    } catch (error) {
+      // A folder that changes while it is listed may give a name twice.
+      if (hasCode(error, ...PASSED_OVER, 'EEXIST')) return false;
+      throw error;
+    }
+  }
+
+  await copyFolder(Buffer.from(source), top);
+  return leftOut;
+}
+
+function copyRegularFile(from: Buffer, to: Buffer): Promise<boolean> {
+  return withPinned(from, O_NONBLOCK, async (file, stats) => {
+    if (!stats.isFile() || stats.size - stats.blocks * 512 > MAX_HOLE_BYTES) return false;
+    await copyFile(file, to, COPYFILE_EXCL | COPYFILE_FICLONE);
+    await chmod(to, (stats.mode & 0o755) | 0o400);
+    // Python and make compare times, so a cache without them is stale.
+    await utimes(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+    return true;
+  });
+}
+
+/**
+ * Opens an entry without following a link, and gives a path that goes on meaning it however it is swapped. Only
+ * Linux has such paths. Elsewhere a sandbox is not isolated, and so has nothing to gain.
+ */
+async function withPinned<T>(
+  entry: Buffer,
+  flags: number,
+  use: (pinned: Buffer, stats: Stats) => Promise<T>,
+): Promise<T> {
+  const handle = await open(entry, O_RDONLY | O_NOFOLLOW | flags);
+  try {
+    const pinned = process.platform === 'linux' ? Buffer.from(`/proc/self/fd/${handle.fd}`) : entry;
+    return await use(pinned, await handle.stat());
+  } finally {
+    await handle.close();
+  }
+}
+
+function within(folder: Buffer, name: Buffer): Buffer {
+  return Buffer.concat([folder, Buffer.from(path.sep), name]);
+}

@@ -1,0 +1,60 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { USER } from '../environment';
+import type { Folders } from '../folders';
+import { DESCRIPTOR } from './descriptors';
+import { HOME, hostMounts, readOnly, scratchMounts, WORKSPACE } from './mounts';
+
+export interface Bubblewrap {
+  /** A program, and its first arguments. */
+  command: string[];
+  /** Whose it is, for the log. */
+  origin: string;
+  /** False before version 0.7. */
+  sizesFolders: boolean;
+}
+
+const AGENT_FOLDER = '/run/sandpiper';
+export const AGENT = `${AGENT_FOLDER}/agent.js`;
+export const NAMESPACE = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
+
+export interface Confinement {
+  agent: string;
+  folders: Folders;
+  hostname: string;
+  toolchains: readonly string[];
+  tmpBytes: number | undefined;
+  filtered: boolean;
+}
+
+/** Bubblewrap's arguments, up to the command. It also writes the sandbox's own files for /etc. */
+export async function confine(confinement: Confinement): Promise<string[]> {
+  const { agent, folders, hostname, toolchains, tmpBytes, filtered } = confinement;
+  const [uid, gid] = [process.getuid?.(), process.getgid?.()];
+  const settings = Object.entries({
+    passwd: `${USER}:x:${uid}:${gid}::${HOME}:/bin/sh\n`,
+    group: `${USER}:x:${gid}:\n`,
+    hosts: `127.0.0.1 localhost ${hostname}\n::1 localhost\n`,
+    // npm's and pip's own folders are read-only, so they install in the home folder instead.
+    npmrc: `prefix=${HOME}/.local\n`,
+    'pip.conf': '[global]\nbreak-system-packages = true\n',
+  });
+  await mkdir(folders.settings, { recursive: true });
+  await Promise.all(settings.map(([name, text]) => writeFile(path.join(folders.settings, name), text)));
+
+  const binary = `@lydell/node-pty-${process.platform}-${process.arch}/pty.node`;
+  return [
+    ...NAMESPACE,
+    ...['--hostname', hostname, '--info-fd', `${DESCRIPTOR.info}`, '--block-fd', `${DESCRIPTOR.gate}`],
+    ...(filtered ? ['--seccomp', `${DESCRIPTOR.filter}`] : []),
+    ...scratchMounts(tmpBytes),
+    ...hostMounts(toolchains, homedir()),
+    ...settings.flatMap(([name]) => readOnly(path.join(folders.settings, name), `/etc/${name}`)),
+    ...readOnly(agent, AGENT),
+    ...readOnly(createRequire(agent).resolve(binary), `${AGENT_FOLDER}/node_modules/${binary}`),
+    ...['--bind', folders.home, HOME, '--bind', folders.workspace, WORKSPACE],
+    ...['--remount-ro', '/dev', '--remount-ro', '/', '--chdir', WORKSPACE, '--'],
+  ];
+}

@@ -1,0 +1,99 @@
+// All that surrounds one run of an isolated sandbox: its filter, the proof of its isolation, and its limits.
+import type { ChildProcess } from 'node:child_process';
+import type { Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { linuxProcess } from '../../../host/process-table';
+import type { Sandbox } from '../../../sandbox/provider';
+import { megabytes } from '../../../sandbox/text';
+import { processCeiling } from '../limits/backstop';
+import { type Cgroup, enterCgroup } from '../limits/cgroup';
+import { spawnWithNotices } from '../limits/notices';
+import { Watchdog } from '../limits/watchdog';
+import type { Limits } from '../options';
+import { breachIn, type Canary } from './canary';
+import { DESCRIPTOR } from './descriptors';
+
+export interface EnclosurePlan {
+  canary: Canary;
+  filter: Buffer | undefined;
+  limits: Limits;
+  hasRlimit: boolean;
+  sizesFolders: boolean;
+  /** For the log, once the isolation is proved. */
+  description: string[];
+}
+
+export class Enclosure {
+  /** The pipes that bubblewrap is to be started with, after its standard streams. */
+  static pipes({ filter }: EnclosurePlan): 'pipe'[] {
+    return Array<'pipe'>((filter ? DESCRIPTOR.filter : DESCRIPTOR.report) - 2).fill('pipe');
+  }
+
+  private readonly started: Promise<{ first: number; cgroup: Cgroup } | undefined>;
+  private readonly report: Promise<string>;
+  private watchdog: Watchdog | undefined;
+
+  constructor(
+    bubblewrap: ChildProcess,
+    private readonly plan: EnclosurePlan,
+    private readonly log: (line: string) => void,
+  ) {
+    const pipe = (descriptor: number) =>
+      (bubblewrap.stdio[descriptor] as Duplex).on('error', () => undefined);
+    const read = (descriptor: number) => text(pipe(descriptor)).catch(() => '');
+    const send = (descriptor: number, bytes?: Buffer) => pipe(descriptor).resume().end(bytes);
+    if (plan.filter) send(DESCRIPTOR.filter, plan.filter);
+    this.report = read(DESCRIPTOR.report);
+    this.started = read(DESCRIPTOR.info)
+      .then(async (info) => {
+        const first = Number(/"child-pid": *(\d+)/.exec(info)?.[1]);
+        const { memoryBytes, processes } = plan.limits;
+        if (!first) return undefined;
+        return {
+          first,
+          cgroup: await enterCgroup(first, { memoryBytes, processes: processCeiling(processes) }),
+        };
+      })
+      .finally(() => send(DESCRIPTOR.gate));
+  }
+
+  /** Call it when the agent has answered. Returns what the sandbox reached, or else starts to enforce its limits. */
+  async seal(): Promise<string | undefined> {
+    const { canary, limits, description } = this.plan;
+    const [report, started] = await Promise.all([this.report, this.started]);
+    canary.close();
+    const breach = breachIn(report);
+    if (breach || !started) return breach ?? "this computer's processes";
+    this.watchdog = new Watchdog({ ...started, limits, log: this.log });
+    for (const line of [...description, this.describeLimits(started.cgroup)]) this.log(line);
+    return undefined;
+  }
+
+  watched(sandbox: Sandbox): Sandbox {
+    return this.watchdog ? { ...sandbox, spawn: spawnWithNotices(sandbox, this.watchdog) } : sandbox;
+  }
+
+  /** Call it when bubblewrap has ended. Settles once every process of the namespace has. */
+  async dispose(): Promise<void> {
+    this.plan.canary.close();
+    await this.watchdog?.stop();
+    const started = await this.started;
+    // The kernel lets a namespace's first process end only after all the others.
+    while (started && linuxProcess(started.first)) await sleep(5);
+    await started?.cgroup.remove();
+  }
+
+  private describeLimits({ limitsMemory, limitsProcesses }: Cgroup): string {
+    const { limits, hasRlimit, sizesFolders } = this.plan;
+    const backstop = limitsProcesses ? ' and a cgroup' : hasRlimit ? ' and an rlimit' : ' alone';
+    const parts = [
+      `${megabytes(limits.memoryBytes)} of memory, by ${limitsMemory ? 'a cgroup' : 'a watchdog alone'}`,
+      `${limits.processes.toLocaleString('en')} processes and threads, by a watchdog${backstop}`,
+      sizesFolders
+        ? `${megabytes(limits.tmpBytes)} in each temporary folder`
+        : 'temporary folders only as part of memory, since this bubblewrap is older than 0.7',
+    ];
+    return `Limits: ${parts.join('; ')}. CPU and disk are not limited.`;
+  }
+}
