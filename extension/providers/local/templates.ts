@@ -25,7 +25,7 @@ export function homeTemplates(provider: Pick<Provider, 'create'>): Templates {
         );
       }
       await writeRecord(folder, record);
-      return { ...(record.isolated && { isolate: true }) };
+      return {};
     },
 
     async create(ref, folder, operation) {
