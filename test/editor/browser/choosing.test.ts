@@ -32,7 +32,7 @@ it('saves a template, offers it in the picker, and deletes it', async () => {
   await code.sandpiper.sh('project', 'echo installed > ~/tool');
   await window.runCommand('Sandpiper: Save as Template');
   await window.quickInput.answer('Template of project', 'web');
-  await window.notifications.choose('Saved "web"', 'OK');
+  await window.notifications.waitFor('Saved "web"');
   await destroy();
 
   await window.runCommand('Sandpiper: Boot Sandbox');
