@@ -3,7 +3,7 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 import { layers } from './scripts/lint-layers.mjs';
-import { fingerprint } from './scripts/set-up.mjs';
+import { fingerprint } from './scripts/stamps.mjs';
 
 export default defineConfig(
   { ignores: ['dist/', '.vscode-test/', 'test-results/'] },

@@ -2,31 +2,55 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { cp, mkdir, readdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cached } from '../scripts/cache.mjs';
-import { BUILD_PACKAGES, installSystemPackages } from '../scripts/system-packages.mjs';
+import { parseArgs } from 'node:util';
+import { cached, isCached } from '../scripts/cache.mjs';
+import {
+  BUILD_PACKAGES,
+  installSystemPackages,
+  KERNEL_PACKAGES,
+  needsPassword,
+} from '../scripts/system-packages.mjs';
 import { assembleImageInContainer, findContainerEngine } from './recipe/container.mjs';
 import { RELEASE } from './recipe/debian.mjs';
 import { assembleImage, MANIFEST } from './recipe/image.mjs';
+import { isKernelCompiled } from './recipe/kernel.mjs';
 import { guestPath, hashSources } from './recipe/sources.mjs';
+
+const STEP = 'guest-image';
+const PURPOSE = 'to build the guest image';
 
 /**
  * Puts the guest image in `outFolder`, building whatever the cache lacks. Progress goes to stderr.
  *
  * @param {string} outFolder
+ * @param {{ quick?: boolean }} options With `quick`, Debian's own kernel stands in for one that is not yet compiled.
+ * @returns {Promise<'compiled' | 'stock'>} Which kernel it has.
  * @throws If this computer has no way to build it, saying what is missing.
  */
-export async function buildGuestImage(outFolder) {
-  const inputs = await hashSources('agent', 'configure-root.sh', 'files', 'kernel.config', 'recipe');
-  await publish(await cached('guest-image', inputs, assembleSomewhere), outFolder);
+export async function buildGuestImage(outFolder, { quick = false } = {}) {
+  const sources = await hashSources('agent', 'configure-root.sh', 'files', 'kernel.config', 'recipe');
+  const isCompiled = isCached(STEP, ['compiled', sources]) || (await isKernelCompiled());
+  const kernelKind = quick && !isCompiled ? 'stock' : 'compiled';
+  const image = await cached(STEP, [kernelKind, sources], (folder) => assembleSomewhere(folder, kernelKind));
+  await publish(image, outFolder);
+  return kernelKind;
 }
 
-async function assembleSomewhere(folder) {
+/** Installs the build's system packages now, if that takes a password, so that the build needs no terminal. */
+export function prepareUnattendedBuild() {
+  if (isBuildPlatform() && needsPassword(BUILD_PACKAGES)) installSystemPackages(BUILD_PACKAGES, PURPOSE);
+}
+
+async function assembleSomewhere(folder, kernelKind) {
   if (isBuildPlatform()) {
-    installSystemPackages(BUILD_PACKAGES, 'to build the guest image');
-    return assembleImage(folder);
+    installSystemPackages(
+      [...BUILD_PACKAGES, ...(kernelKind === 'compiled' ? KERNEL_PACKAGES : [])],
+      PURPOSE,
+    );
+    return assembleImage(folder, kernelKind);
   }
   const engine = findContainerEngine();
-  if (engine) return assembleImageInContainer(engine, folder);
+  if (engine) return assembleImageInContainer(engine, folder, kernelKind);
   throw new Error(
     'Building the guest image needs either Debian 12 on x86-64, or Docker or Podman, and neither was found. ' +
       'Install and start Docker or Podman, then run "npm run build".',
@@ -65,7 +89,11 @@ if (
   existsSync(process.argv[1]) &&
   realpathSync(process.argv[1]) === fileURLToPath(import.meta.url)
 ) {
-  await buildGuestImage(resolve(process.argv[2] ?? guestPath('../dist/guest'))).catch((error) => {
+  const { values, positionals } = parseArgs({
+    options: { quick: { type: 'boolean' } },
+    allowPositionals: true,
+  });
+  await buildGuestImage(resolve(positionals[0] ?? guestPath('../dist/guest')), values).catch((error) => {
     console.error(error.message);
     process.exitCode = 1;
   });

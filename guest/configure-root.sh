@@ -1,6 +1,7 @@
 #!/bin/bash
 # Does, from outside, what the install scripts of the guest's packages would have done.
 # It runs in the unpacked root folder, so every path that it touches must be relative.
+# NPM_ARCHIVE is the path of npm's release.
 set -euo pipefail
 shopt -s nullglob
 
@@ -14,9 +15,11 @@ ln -s ../proc/self/mounts etc/mtab
 ln -s debian etc/dpkg/origins/default
 # bash knows its user, and need not start a program to ask.
 sed 's/$(id -u)/${EUID:-&}/' usr/share/base-files/profile >etc/profile
-cp usr/share/libc-bin/nsswitch.conf etc/nsswitch.conf
+sed '/^hosts:/s/files/& myhostname/' usr/share/libc-bin/nsswitch.conf >etc/nsswitch.conf
 cat usr/share/debianutils/shells usr/share/debianutils/shells.d/* >etc/shells
 printf '127.0.0.1\tlocalhost\n' >etc/hosts
+ln -s /usr/share/zoneinfo/Etc/UTC etc/localtime
+echo Etc/UTC >etc/timezone
 touch etc/environment etc/fstab etc/resolv.conf
 
 # Accounts.
@@ -31,13 +34,17 @@ sed -n 's/^\(deb .* main\).*/\1/p' usr/share/doc/apt/examples/sources.list >etc/
 
 alternative() { update-alternatives --quiet --root "$PWD" --log /dev/null --install "$@"; }
 alternative /usr/bin/awk awk /usr/bin/mawk 5
+alternative /usr/bin/c89 c89 /usr/bin/c89-gcc 20
+alternative /usr/bin/c99 c99 /usr/bin/c99-gcc 20
+alternative /usr/bin/cc cc /usr/bin/gcc 20
+alternative /lib/cpp cpp /usr/bin/cpp 10
 alternative /usr/bin/editor editor /bin/nano 40
 alternative /usr/bin/pager pager /usr/bin/less 77
 alternative /usr/bin/which which /usr/bin/which.debianutils 0
 
 # Familiar commands whose packages are not installed. Installing the package replaces the link.
-for applet in bc bunzip2 bzcat bzip2 cpio hexdump ifconfig ip killall nc netstat patch ping strings \
-  time unxz unzip vi wget xxd xz xzcat; do
+for applet in bc bunzip2 bzcat bzip2 cpio hexdump ifconfig ip killall nc netstat patch ping time \
+  unxz unzip vi wget xxd xz xzcat; do
   ln -s busybox "usr/bin/$applet"
 done
 
@@ -46,9 +53,23 @@ awk 1 usr/share/ca-certificates/mozilla/*.crt >etc/ssl/certs/ca-certificates.crt
 
 PATH=$PATH:/usr/sbin:/sbin ldconfig -X -r "$PWD"
 
-# Compiling the standard library at its first use would take the emulator many seconds.
-find usr/lib/python3.11 usr/share/python3 -name '*.py' -type f |
-  /usr/bin/python3.11 -I -m compileall -q -s "$PWD" -p / --invalidation-mode timestamp -i -
+# npm, where `npm install -g npm` replaces it.
+npm=usr/local/lib/node_modules/npm
+mkdir -p $npm
+tar -xzf "$NPM_ARCHIVE" -C $npm --strip-components=1 --no-same-owner
+mv usr/lib/sandpiper/npmrc $npm
+for name in npm npx; do ln -s ../lib/node_modules/npm/bin/$name-cli.js usr/local/bin/$name; done
+
+# What a new virtual environment borrows.
+seed=usr/lib/sandpiper/venv-seed
+for wheel in usr/share/python-wheels/*.whl; do /usr/bin/python3.11 -I -m zipfile -e "$wheel" $seed; done
+main=/usr/lib/python3.11/ensurepip/__main__.py
+dpkg-divert --quiet --root "$PWD" --local --rename $main
+mv usr/lib/sandpiper/ensurepip-main.py .$main
+
+# Compiling a library at its first use would take the emulator many seconds.
+find usr/lib/python3 usr/lib/python3.11 usr/share/python3 $seed -name '*.py' -type f -print0 |
+  xargs -0 -n 200 -P "$(nproc)" /usr/bin/python3.11 -I -m compileall -q -s "$PWD" -p / --invalidation-mode timestamp
 # This one is reached through an absolute link, which from here would lead into the builder's system.
 /usr/bin/python3.11 -I -c 'import py_compile, sys; py_compile.compile(*sys.argv[1:])' \
   etc/python3.11/sitecustomize.py usr/lib/python3.11/__pycache__/sitecustomize.cpython-311.pyc \
@@ -58,4 +79,5 @@ find usr/lib/python3.11 usr/share/python3 -name '*.py' -type f |
 find usr/share/doc -type f ! -name copyright -delete
 find usr/share/doc -mindepth 2 \( -xtype l -o -type d -empty \) -delete
 find usr/share/man ! -type d -delete
+rm usr/bin/*lto-dump*
 rm -rf usr/share/info/* usr/share/locale/*

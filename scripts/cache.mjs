@@ -43,8 +43,7 @@ export function cacheFolder() {
  * @returns {Promise<string>}
  */
 export async function cached(name, inputs, build) {
-  const key = createHash('sha256').update(JSON.stringify(inputs)).digest('hex').slice(0, 16);
-  const entry = join(cacheFolder(), `${name}-${key}`);
+  const entry = entryOf(name, inputs);
   if (existsSync(entry)) return entry;
 
   await mkdir(dirname(entry), { recursive: true });
@@ -65,6 +64,16 @@ export async function cached(name, inputs, build) {
     await unlock?.();
     await rm(work, { recursive: true, force: true });
   }
+}
+
+/** Whether `cached` would return at once. */
+export function isCached(name, inputs) {
+  return existsSync(entryOf(name, inputs));
+}
+
+function entryOf(name, inputs) {
+  const key = createHash('sha256').update(JSON.stringify(inputs)).digest('hex').slice(0, 16);
+  return join(cacheFolder(), `${name}-${key}`);
 }
 
 async function lock(entry, work, name) {
@@ -110,7 +119,7 @@ async function removeInterruptedBuilds(folder) {
   }
 }
 
-function isRunning(pid) {
+export function isRunning(pid) {
   try {
     return process.kill(pid, 0);
   } catch (error) {

@@ -26,7 +26,7 @@ await main(async (args) => {
   );
   const stage = mkdtempSync(path.join(tmpdir(), 'sandpiper-package-'));
   try {
-    const filter = (file) => !file.endsWith('.stamp');
+    const filter = (file) => !/\.(stamp|build\.(json|log))$/.test(file);
     for (const name of ['dist', 'media', 'docs', 'README.md', 'LICENSE']) {
       cpSync(path.join(root, name), path.join(stage, name), { recursive: true, dereference: true, filter });
     }

@@ -13,7 +13,7 @@ const folder = process.env.INIT_CWD ?? process.cwd();
 
 await main(async (args) => {
   if (process.env.npm_lifecycle_event) endWithParent();
-  await setUp();
+  await setUp({ awaitImage: false });
   await (args.length > 0 ? runCommandLine() : openEditor());
 });
 

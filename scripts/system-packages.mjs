@@ -1,20 +1,10 @@
 import { spawnSync } from 'node:child_process';
 
 /** Debian packages that building the guest image needs. */
-export const BUILD_PACKAGES = [
-  'bc',
-  'bison',
-  'cpio',
-  'flex',
-  'gcc',
-  'libc6-dev',
-  'libelf-dev',
-  'lz4',
-  'make',
-  'python3.11',
-  'squashfs-tools',
-  'xz-utils',
-];
+export const BUILD_PACKAGES = ['cpio', 'gcc', 'python3.11', 'squashfs-tools', 'xz-utils'];
+
+/** What compiling its kernel needs besides. */
+export const KERNEL_PACKAGES = ['bc', 'bison', 'flex', 'libc6-dev', 'libelf-dev', 'lz4', 'make'];
 
 /** Debian packages that the tests need. */
 export const TEST_PACKAGES = [
@@ -55,6 +45,12 @@ export function installSystemPackages(packages, purpose) {
         `Install them with "sudo apt-get install ${missing.join(' ')}", then try again.`,
     );
   }
+}
+
+/** Whether installing them would ask for a password, which only a process with a terminal can do. */
+export function needsPassword(packages) {
+  if (process.getuid?.() === 0 || missingPackages(packages).length === 0) return false;
+  return spawnSync('sudo', ['-n', 'true']).status === 1;
 }
 
 /** Whether this system's packages can be checked and installed here. */

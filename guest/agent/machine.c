@@ -14,6 +14,7 @@
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -25,6 +26,7 @@
 #define DISK_DEVICE "/dev/sdb"
 #define HOST_PORT "/dev/vport*p1"
 
+#define MODULES "/modules/*.ko"
 #define SYSTEM "/system"
 #define DISK "/disk"
 #define NEW_ROOT "/new-root"
@@ -44,6 +46,20 @@ static void mount_or_die(const char *type, const char *source, const char *targe
                          const char *options) {
   mkdir(target, 0755);
   if (mount(source, target, type, flags, options) < 0) die("cannot mount %s on %s: %m", source, target);
+}
+
+/* Only Debian's own kernel comes with any. Their names sort in the order in which they need each other. */
+static void load_modules(void) {
+  glob_t found;
+  if (glob(MODULES, 0, NULL, &found) != 0) return;
+  for (size_t i = 0; i < found.gl_pathc; i++) {
+    const char *path = found.gl_pathv[i];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || syscall(SYS_finit_module, fd, "", 0) < 0) die("cannot load %s: %m", path);
+    close(fd);
+    unlink(path);
+  }
+  globfree(&found);
 }
 
 /* Drivers find their devices in the background. */
@@ -86,6 +102,7 @@ static bool run_in_system(char *const argv[]) {
 }
 
 int machine_prepare(void) {
+  load_modules();
   mount_or_die("devtmpfs", "dev", "/dev", MS_NOSUID, NULL);
   mount_or_die("devpts", "devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
   mount_or_die("tmpfs", "shm", "/dev/shm", MS_NOSUID | MS_NODEV, NULL);
@@ -180,7 +197,8 @@ static bool switch_root(void) {
   mkdir(DISK "/upper", 0755);
   mkdir(DISK "/work", 0755);
   mkdir(DISK WORKSPACE, 0755);
-  const char *layers = "lowerdir=" SYSTEM ",upperdir=" DISK "/upper,workdir=" DISK "/work";
+  /* dpkg renames folders, which an overlay refuses without redirects. */
+  const char *layers = "lowerdir=" SYSTEM ",upperdir=" DISK "/upper,workdir=" DISK "/work,redirect_dir=on";
   return mount_on_new_root("overlay", "overlay", "", MS_NOATIME, layers) &&
          mount_on_new_root(NULL, DISK WORKSPACE, WORKSPACE, MS_BIND, NULL) &&
          mount_on_new_root("tmpfs", "run", "/run", MS_NOSUID | MS_NODEV, "mode=755") &&

@@ -16,6 +16,8 @@
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
+/* Says how to get a missing command, and exits as for one. */
+#define NOT_FOUND_HANDLER "/usr/lib/command-not-found"
 
 static char *const BASE_ENVIRONMENT[] = {
     "HOME=/root",
@@ -98,6 +100,7 @@ static _Noreturn void become_program(const Launch *launch) {
   if (entered) execvp(launch->argv[0], launch->argv);
   if (errno == ENOEXEC) exec_as_script(launch->argv);
   bool missing = errno == ENOENT;
+  if (missing && !strchr(launch->argv[0], '/')) execl(NOT_FOUND_HANDLER, NOT_FOUND_HANDLER, "--", launch->argv[0], NULL);
   dprintf(STDERR_FILENO, "%s: %s\n", launch->argv[0], missing ? "command not found" : strerror(errno));
   _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }

@@ -1,4 +1,4 @@
-import { readdir } from 'node:fs/promises';
+import { cp, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cached } from '../../scripts/cache.mjs';
 import { unpack } from './debian.mjs';
@@ -17,15 +17,17 @@ export async function unpackParts() {
   });
 }
 
-/** Returns a folder with `initrd`, which holds only the agent, as /init. */
-export async function buildAgent() {
+/** Returns a folder with `initrd`, which holds the agent, as /init, and the folder `modules`, if one is given. */
+export async function buildAgent(modules) {
   const sysroot = await unpackParts();
-  const inputs = { sysroot, sources: await hashSources('agent', 'recipe/agent.mjs') };
+  const inputs = { sysroot, modules, sources: await hashSources('agent', 'recipe/agent.mjs') };
   return cached('guest-agent', inputs, (folder, scratch) =>
     withProgress("Compiling the guest's agent", async () => {
       await compile(sysroot, join(scratch, 'init'));
-      const cpio = 'echo init | cpio --quiet -o -H newc -R 0:0 --reproducible -O "$0"';
-      await run(['sh', '-c', `touch -d @0 init && ${cpio}`, join(folder, 'initrd')], { cwd: scratch });
+      if (modules) await cp(modules, join(scratch, 'modules'), { recursive: true });
+      const list = 'find * -exec touch -d @0 {} + && find * | sort';
+      const cpio = 'cpio --quiet -o -H newc -R 0:0 --reproducible -O "$0"';
+      await run(['sh', '-c', `${list} | ${cpio}`, join(folder, 'initrd')], { cwd: scratch });
     }),
   );
 }

@@ -1,7 +1,9 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { BUILD_PACKAGES } from '../../scripts/system-packages.mjs';
+import { basename } from 'node:path';
 import { RELEASE } from './debian.mjs';
+import { downloadNpm } from './npm.mjs';
+import { announce } from './run.mjs';
 import { guestPath } from './sources.mjs';
 
 /** The first of Podman and Docker whose engine answers. */
@@ -10,12 +12,13 @@ export function findContainerEngine() {
 }
 
 /** Fills `folder` with an image, by running the recipe in a Debian container. */
-export async function assembleImageInContainer(engine, folder) {
-  console.error(`Building the guest image in a Debian container, with ${engine}…`);
+export async function assembleImageInContainer(engine, folder, kernelKind) {
+  const npm = await downloadNpm();
+  announce(`Building the guest image in a Debian container, with ${engine}`);
   const script = [
     'apt-get update -qq',
-    `apt-get install -y -qq --no-install-recommends nodejs ${BUILD_PACKAGES.join(' ')}`,
-    'node /source/guest/build.mjs /tmp/image',
+    'apt-get install -y -qq --no-install-recommends nodejs',
+    `node /source/guest/build.mjs ${kernelKind === 'stock' ? '--quick ' : ''}/tmp/image`,
     'cp /tmp/image/* /image',
     // A rootful engine would otherwise leave files that their user cannot link to.
     '{ chown --reference=/image /image/* || true; }',
@@ -26,6 +29,8 @@ export async function assembleImageInContainer(engine, folder) {
     `${folder}:/image`,
     // The kernel's source has names that differ only in case, so it cannot be unpacked on every host's disk.
     'sandpiper-cache:/cache',
+    // The container has no npm, and would not know this computer's registry.
+    `${npm}:/cache/${basename(npm)}:ro`,
   ];
   const child = spawn(
     engine,

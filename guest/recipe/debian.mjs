@@ -49,6 +49,11 @@ export async function openArchive(folder) {
     download: (names) => aptGet('download', ...names).then(downloaded),
     /** The same, with everything that they depend on. */
     downloadWithDependencies: (names) => aptGet('install', '--download-only', ...names).then(downloaded),
+    /** Downloads just what these packages name as their own dependencies. */
+    async downloadDependencies(names) {
+      const listing = await run(['apt-cache', ...options, 'depends', '--important', ...names]);
+      return aptGet('download', ...listing.match(/(?<=^ +Depends: )\S+/gm)).then(downloaded);
+    },
   };
 }
 

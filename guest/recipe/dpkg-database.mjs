@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { appendFile, mkdir, readdir, readFile, rename, rmdir, writeFile } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { run } from './run.mjs';
 
@@ -15,8 +16,9 @@ export async function installPackages(root, packages) {
   await writeFile(join(database, 'info/format'), '1\n');
   await writeFile(join(database, 'available'), '');
 
+  const listings = await extractAll(packages, root);
   for (const { name, deb } of packages) {
-    const paths = await extract(deb, root);
+    const paths = listings.get(deb);
     const controlFolder = join(database, 'tmp.ci');
     await run(['dpkg-deb', '--control', deb, controlFolder]);
     const control = await readFile(join(controlFolder, 'control'), 'utf8');
@@ -36,6 +38,17 @@ export async function installPackages(root, packages) {
     );
     await appendFile(join(database, 'status'), `${entry}\n`);
   }
+}
+
+/** One package at a time for each processor. Returns the paths of each, by its file. */
+async function extractAll(packages, root) {
+  const listings = new Map();
+  const waiting = packages.values();
+  const work = async () => {
+    for (const { deb } of waiting) listings.set(deb, await extract(deb, root));
+  };
+  await Promise.all(Array.from({ length: availableParallelism() }, work));
+  return listings;
 }
 
 /** Returns the paths as dpkg lists them. Unlike `dpkg-deb --extract`, this keeps /bin a link into /usr. */

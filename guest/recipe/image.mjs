@@ -1,11 +1,13 @@
 import { copyFile, link, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buildAgent, unpackParts } from './agent.mjs';
-import { buildKernel } from './kernel.mjs';
+import { compileKernel } from './kernel.mjs';
 import { composeNotices } from './notices.mjs';
+import { NPM } from './npm.mjs';
 import { downloadParts, downloadUserland } from './packages.mjs';
 import { buildRoot } from './root.mjs';
 import { sha256 } from './sources.mjs';
+import { unpackStockKernel } from './stock-kernel.mjs';
 
 export const MANIFEST = 'manifest.json';
 
@@ -20,32 +22,32 @@ const FILE_NAMES = {
 /** The emulator's timers look faulty to Linux, and the guest has no second user to keep secrets from. */
 const CMDLINE = 'console=ttyS0 quiet tsc=reliable mitigations=off random.trust_cpu=on';
 
-/** Fills `folder` with an image. Needs Debian 12 with the build packages. */
-export async function assembleImage(folder) {
+const KERNELS = { compiled: compileKernel, stock: unpackStockKernel };
+
+/** Fills `folder` with an image that has one of `KERNELS`. Needs Debian 12 with the build packages. */
+export async function assembleImage(folder, kernelKind) {
   // Quick steps come first, so that a failure in one does not wait for the kernel.
   const parts = await unpackParts();
-  const agent = await buildAgent();
   const root = await buildRoot();
-  const kernel = await buildKernel();
+  const kernel = await KERNELS[kernelKind]();
+  const agent = await buildAgent(kernel.modules);
 
   const at = (role) => join(folder, FILE_NAMES[role]);
   await linkOrCopy(join(parts, 'usr/share/seabios/bios.bin'), at('bios'));
-  await linkOrCopy(join(kernel, 'kernel'), at('kernel'));
+  await linkOrCopy(join(kernel.folder, 'kernel'), at('kernel'));
   await linkOrCopy(join(agent, 'initrd'), at('initrd'));
   await linkOrCopy(join(root, 'root.squashfs'), at('root'));
 
   const inDocs = (docs) => (item) => ({ ...item, copyright: join(docs, item.name, 'copyright') });
   const packages = [
-    ...JSON.parse(await readFile(join(kernel, 'packages.json'), 'utf8')).map((item) => ({
-      ...item,
-      copyright: join(kernel, 'copyright', item.name),
-    })),
+    { ...kernel.source, copyright: join(kernel.folder, 'copyright', kernel.source.name) },
     ...(await downloadParts()).map(inDocs(join(parts, 'usr/share/doc'))),
     ...(await downloadUserland()).map(inDocs(join(root, 'doc'))),
+    inDocs(join(root, 'doc'))({ name: 'npm', version: NPM.version }),
   ];
   await writeFile(
     at('notices'),
-    await composeNotices(packages, join(root, 'licenses'), join(kernel, 'config')),
+    await composeNotices(packages, join(root, 'licenses'), join(kernel.folder, 'config')),
   );
 
   const files = {};
@@ -53,11 +55,9 @@ export async function assembleImage(folder) {
     const content = await readFile(at(role));
     files[role] = { name, size: content.length, sha256: sha256(content) };
   }
-  const id = sha256(JSON.stringify([CMDLINE, files])).slice(0, 16);
-  await writeFile(
-    join(folder, MANIFEST),
-    `${JSON.stringify({ format: 1, id, cmdline: CMDLINE, files }, null, 2)}\n`,
-  );
+  const cmdline = [CMDLINE, ...kernel.options].join(' ');
+  const id = sha256(JSON.stringify([cmdline, files])).slice(0, 16);
+  await writeFile(join(folder, MANIFEST), `${JSON.stringify({ format: 1, id, cmdline, files }, null, 2)}\n`);
 }
 
 /** A link costs no space, but cannot cross disks. */

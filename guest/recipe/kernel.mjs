@@ -1,27 +1,44 @@
 import { copyFile, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { cached } from '../../scripts/cache.mjs';
+import { cached, isCached } from '../../scripts/cache.mjs';
 import { describePackage, openArchive, RELEASE, unpack } from './debian.mjs';
 import { run, withProgress } from './run.mjs';
 
 const SOURCE = 'linux-source-6.1';
 /** Raise this when the steps below change their result, or to take up Debian's newest fixes. */
 const REVISION = 1;
+const STEP = 'guest-kernel';
 
-/** Returns a folder with `kernel`, its full `config`, `packages.json` and `copyright/`. */
-export async function buildKernel() {
+/**
+ * Returns `folder`, with `kernel`, its full `config` and `copyright/`, the package that is its `source`, and its
+ * `options` for the command line.
+ */
+export async function compileKernel() {
+  const folder = await compile(await readInputs());
+  const [source] = JSON.parse(await readFile(join(folder, 'packages.json'), 'utf8'));
+  return { folder, source, options: [] };
+}
+
+export async function isKernelCompiled() {
+  return isCached(STEP, await readInputs());
+}
+
+async function readInputs() {
   const text = await readFile(new URL('../kernel.config', import.meta.url), 'utf8');
-  const options = text.match(/^CONFIG_\S+/gm).sort();
-  return cached('guest-kernel', { REVISION, RELEASE, SOURCE, options }, (folder, scratch) =>
-    withProgress('Building the Linux kernel (once; five to ten minutes)', async () => {
+  return { REVISION, RELEASE, SOURCE, options: text.match(/^CONFIG_\S+/gm).sort() };
+}
+
+function compile(inputs) {
+  return cached(STEP, inputs, (folder, scratch) =>
+    withProgress('Compiling the Linux kernel (once; five to ten minutes)', async () => {
       const archive = await openArchive(join(scratch, 'apt'));
       const [deb] = await archive.download([SOURCE]);
       await unpack(deb, scratch);
       await run(['tar', '-xf', `usr/src/${SOURCE}.tar.xz`], { cwd: scratch });
 
       const tree = join(scratch, SOURCE);
-      await configure(tree, options);
+      await configure(tree, inputs.options);
       await make(tree, `-j${availableParallelism()}`, 'bzImage');
 
       await copyFile(join(tree, 'arch/x86/boot/bzImage'), join(folder, 'kernel'));

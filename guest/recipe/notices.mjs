@@ -9,6 +9,9 @@ licence, many under the GNU GPL or LGPL. Their source is unchanged. The kernel i
 configuration at the end of this file, and the agent is linked with musl and libgcc. The agent and the
 scripts that make the image are in the guest/ folder of Sandpiper's source, under the MIT licence.
 
+npm is its makers' own release. Its source, with the packages that it bundles and their licences, is in
+the image, in /usr/local/lib/node_modules/npm.
+
 To get the exact source of a package, take the SOURCE=VERSION from its line and run this on a Debian
 system that has deb-src entries for ${RELEASE}:
 
@@ -23,14 +26,15 @@ devscripts package, fetches from it:
 /**
  * The text that must travel with the image.
  *
- * @param {{ name: string, version: string, source: string, sourceVersion: string, copyright: string }[]} packages
- *   `copyright` is the path of the package's copyright file.
+ * @param {{ name: string, version: string, source?: string, sourceVersion?: string, copyright: string }[]} packages
+ *   `copyright` is the path of the package's copyright file. Only Debian's packages have a `source`.
  * @param {string} licenses The folder of the full licence texts that copyright files refer to.
  * @param {string} kernelConfig The path of the kernel's configuration.
  */
 export async function composeNotices(packages, licenses, kernelConfig) {
   const list = packages.map(
-    ({ name, version, source, sourceVersion }) => `${name} ${version}, from ${source}=${sourceVersion}\n`,
+    ({ name, version, source, sourceVersion }) =>
+      `${name} ${version}${source ? `, from ${source}=${sourceVersion}` : ''}\n`,
   );
 
   // Packages from one source mostly share one text.

@@ -16,21 +16,36 @@ const USERLAND = [
   'ca-certificates',
   'curl',
   'e2fsprogs',
+  'gcc',
   'git',
   'less',
+  'libc6-dev',
+  // Resolves the machine's own name, whatever that is just now.
+  'libnss-myhostname',
+  'make',
   'mawk',
   'nano',
   'netbase',
+  'nodejs',
+  'openssh-client',
   'procps',
+  'python-is-python3',
   'python3',
+  'python3-pip',
+  'python3-venv',
+  'tzdata',
   'usr-is-merged',
 ];
 
 /** The BIOS, and what the agent is linked against. */
 const PARTS = ['libgcc-12-dev', 'gcc-12-base', 'linux-libc-dev', 'musl', 'musl-dev', 'seabios'];
 
+/** It only depends on the newest kernel, whose package has a version in its name. */
+const KERNEL = 'linux-image-686';
+
 export const downloadUserland = () => download('userland', USERLAND, 'downloadWithDependencies');
 export const downloadParts = () => download('parts', PARTS, 'download');
+export const downloadKernel = async () => (await download('linux', [KERNEL], 'downloadDependencies'))[0];
 
 /** Returns what `describePackage` says of each package, with the path of its file as `deb`. */
 async function download(group, names, method) {

@@ -2,6 +2,7 @@ import { cp, mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cached } from '../../scripts/cache.mjs';
 import { installPackages } from './dpkg-database.mjs';
+import { downloadNpm, NPM } from './npm.mjs';
 import { downloadUserland } from './packages.mjs';
 import { run, withProgress } from './run.mjs';
 import { guestPath, hashSources } from './sources.mjs';
@@ -12,7 +13,9 @@ const COMPRESSION = ['-comp', 'lz4', '-Xhc', '-b', '64K'];
 /** Returns a folder with `root.squashfs`, the guest's read-only system, and its licences in `doc/`. */
 export async function buildRoot() {
   const packages = await downloadUserland();
+  const npm = await downloadNpm();
   const inputs = {
+    npm: NPM,
     packages: packages.map(({ name, version }) => [name, version]),
     sources: await hashSources('files', 'configure-root.sh', 'recipe/root.mjs', 'recipe/dpkg-database.mjs'),
   };
@@ -24,8 +27,9 @@ export async function buildRoot() {
         await symlink(join('usr', name), join(root, name));
       }
       await installPackages(root, packages);
-      await run(['bash', guestPath('configure-root.sh')], { cwd: root });
       await cp(guestPath('files'), root, { recursive: true });
+      const env = { NPM_ARCHIVE: join(npm, 'npm.tgz') };
+      await run(['bash', guestPath('configure-root.sh')], { cwd: root, env });
       // Whatever the builder's umask, apt's unprivileged user must be able to read the system.
       await run(['chmod', '-R', 'go+rX', root]);
 
@@ -38,6 +42,7 @@ export async function buildRoot() {
         ...COMPRESSION,
       ]);
       await cp(join(root, 'usr/share/doc'), join(folder, 'doc'), { recursive: true, verbatimSymlinks: true });
+      await cp(join(root, 'usr/local/lib/node_modules/npm/LICENSE'), join(folder, 'doc/npm/copyright'));
       await cp(join(root, 'usr/share/common-licenses'), join(folder, 'licenses'), {
         recursive: true,
         verbatimSymlinks: true,

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { channel } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 
 /** How much of a failed command's output its error quotes. */
@@ -22,11 +23,19 @@ export async function run([command, ...args], { cwd, env, input } = {}) {
   return output.stdout;
 }
 
-/** Announces a slow step on stderr, and goes on saying that it is alive. */
+/** Carries the title of each step as it begins. */
+export const steps = channel('sandpiper:guest-build-step');
+
+export function announce(title) {
+  console.error(`${title}…`);
+  steps.publish(title);
+}
+
+/** Announces a slow step, and goes on saying that it is alive. */
 export async function withProgress(title, work) {
   const started = Date.now();
   const elapsed = () => `${Math.round((Date.now() - started) / 1000)} s`;
-  console.error(`${title}…`);
+  announce(title);
   const reminder = setInterval(() => console.error(`${title}… ${elapsed()}`), REMINDER_MS);
   try {
     return await work();

@@ -100,8 +100,8 @@ describe('booting', () => {
     const { ref } = await bench.boot();
     await bench.provider.stop(ref);
     for (const [name, start] of [
-      ['256-4g', () => bench.boot().then(({ sandbox }) => sandbox)],
-      ['256', () => bench.start(ref)],
+      ['768-4g', () => bench.boot().then(({ sandbox }) => sandbox)],
+      ['768', () => bench.start(ref)],
     ]) {
       await overwrite(snapshot(name), 5_000_000, 'damage');
       bench.log.length = 0;

@@ -2,12 +2,16 @@
 import { constants } from 'node:fs';
 import { copyFile, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import * as z from 'zod';
-import { hasCode, SandpiperError } from '../../sandbox/errors';
+import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import { readStored, writeStored } from '../../sandbox/stored';
+import type { Operation, Problem } from '../../sandbox/provider';
 import { storageError } from './file-io';
+import { readBuild } from './image-build';
 import { digest } from './saved-memory';
+import { unlessAborted } from './waiting';
 
 export const ImageId = z.string().regex(/^[0-9a-f]{16,64}$/);
 
@@ -31,6 +35,7 @@ const MANIFEST_NAME = 'manifest.json';
 export type Image = z.infer<typeof Manifest> & { folder: string };
 
 const REMEDY = 'Build it with "npm run build", or use the local provider.';
+const POLL_MS = 250;
 
 /** Its files are not looked at. */
 export async function readImage(folder: string): Promise<Image> {
@@ -41,6 +46,48 @@ export async function readImage(folder: string): Promise<Image> {
   });
   if (!manifest) throw new SandpiperError('not-found', `There is no Linux image in ${folder}. ${REMEDY}`);
   return { ...manifest, folder };
+}
+
+export type ImageStatus =
+  | { state: 'ready'; image: Image }
+  | { state: 'building'; progress: string }
+  | { state: 'unusable'; problem: Problem; error: unknown };
+
+/** Whether a new sandbox could boot from this folder now, or soon. */
+export async function imageStatus(folder: string): Promise<ImageStatus> {
+  // Read first, since a build that ends in between has left its image.
+  const build = await readBuild(folder);
+  if (build?.state === 'running' && build.replacesOutdated)
+    return { state: 'building', progress: build.progress };
+  try {
+    return { state: 'ready', image: await readImage(folder) };
+  } catch (error) {
+    if (build?.state === 'running') return { state: 'building', progress: build.progress };
+    if (!build) {
+      return {
+        state: 'unusable',
+        problem: { summary: 'The Linux image cannot be used.', remedy: messageOf(error) },
+        error,
+      };
+    }
+    const summary = 'The Linux image could not be built.';
+    const remedy = `${build.reason}\n${REMEDY}`;
+    return {
+      state: 'unusable',
+      problem: { summary, remedy },
+      error: new SandpiperError('failed', `${summary} ${remedy}`),
+    };
+  }
+}
+
+/** Like `readImage`, but waits for a build that is under way. */
+export async function awaitImage(folder: string, { signal, progress }: Operation): Promise<Image> {
+  for (let shown = ''; ; await unlessAborted(sleep(POLL_MS), signal)) {
+    const status = await imageStatus(folder);
+    if (status.state === 'ready') return status.image;
+    if (status.state === 'unusable') throw status.error;
+    if (status.progress !== shown) progress(`Waiting for the Linux image ${(shown = status.progress)}`);
+  }
 }
 
 export class Images {

@@ -12,7 +12,7 @@ function isRelayUrl(text: string): boolean {
 
 const Options = z.strictObject({
   host: z.enum(['background', 'webview']).default('background'),
-  memoryMB: z.int().min(128).max(2048).default(256),
+  memoryMB: z.int().min(128).max(2048).default(768),
   diskGB: z
     .int()
     .min(1)

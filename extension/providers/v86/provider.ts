@@ -1,4 +1,4 @@
-import { messageOf, SandpiperError } from '../../sandbox/errors';
+import { SandpiperError } from '../../sandbox/errors';
 import type {
   Checkpoints,
   Checkup,
@@ -12,7 +12,7 @@ import type {
 } from '../../sandbox/provider';
 import type { Tool } from '../../sandbox/tools';
 import { CheckpointStore, copyMachine } from './checkpoint-store';
-import { readImage } from './images';
+import { awaitImage, imageStatus, readImage } from './images';
 import { Launcher } from './launcher';
 import { SandboxFolder, type MachineRecord } from './sandbox-folder';
 import { readOptions } from './options';
@@ -101,19 +101,21 @@ class V86Provider implements Provider {
 
   async examine(options: ProviderOptions): Promise<Checkup> {
     const { image } = readOptions(options);
-    try {
-      await readImage(this.#launcher.imageSource(image));
-      return { tools: image ? undefined : GUEST_TOOLS };
-    } catch (error) {
-      return { problem: { summary: 'The Linux image cannot be used.', remedy: messageOf(error) } };
-    }
+    const status = await imageStatus(this.#launcher.imageSource(image));
+    if (status.state === 'unusable') return { problem: status.problem };
+    const tools = image ? undefined : GUEST_TOOLS;
+    if (status.state === 'ready') return { tools };
+    return {
+      tools,
+      notes: [`A boot will wait for the Linux image, which is being built ${status.progress}.`],
+    };
   }
 
   create(ref: SandboxRef, operation: Operation): Promise<string> {
     return this.#inTurn(ref, async () => {
       const { image, memoryMB, diskGB, relayUrl } = readOptions(ref.options);
       const folder = await emptyFolder(ref);
-      const { id: imageId } = await readImage(this.#launcher.imageSource(image));
+      const { id: imageId } = await awaitImage(this.#launcher.imageSource(image), operation);
       this.#latestImage = imageId;
       await folder.write({
         identity: ref.identity,

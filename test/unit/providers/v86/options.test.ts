@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { readOptions } from '../../../../extension/providers/v86/options';
 
 test('a machine runs in the background by default', () => {
-  expect(readOptions({})).toEqual({ host: 'background', memoryMB: 256, diskGB: 4, image: '', relayUrl: '' });
+  expect(readOptions({})).toEqual({ host: 'background', memoryMB: 768, diskGB: 4, image: '', relayUrl: '' });
 });
 
 test.each([
