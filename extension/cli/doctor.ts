@@ -1,3 +1,4 @@
+import { fastestFirst } from '../client/auto-provider';
 import { optionsIn, readConfig } from '../client/config';
 import { describeDiagnosis, diagnose } from '../client/doctor';
 import { EXIT } from './exit-codes';
@@ -8,7 +9,7 @@ export async function doctor(invocation: Invocation, flags: { json?: boolean }):
   const config = readConfig();
   const { call } = await invocation.service();
   console.progress('Checking each provider');
-  const diagnosis = await diagnose(call, await call.providers(), process.cwd(), (id) =>
+  const diagnosis = await diagnose(call, fastestFirst(await call.providers()), process.cwd(), (id) =>
     optionsIn(config, id),
   );
   if (flags.json) console.json(diagnosis);

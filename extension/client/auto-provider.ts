@@ -53,9 +53,14 @@ export async function chooseProvider(
   examine: Examine,
   wishes: Wishes,
 ): Promise<Choice> {
-  const candidates = providers
-    .filter(({ speed }) => speed !== 'remote')
-    .sort((a, b) => SPEEDS.indexOf(a.speed) - SPEEDS.indexOf(b.speed));
+  if (providers.some(({ speed }) => !SPEEDS.includes(speed))) {
+    const remedy = 'Restart it with "sandpiper service stop", or name a provider.';
+    throw new SandpiperError(
+      'unsupported',
+      `The service that runs is too old to choose a provider. ${remedy}`,
+    );
+  }
+  const candidates = fastestFirst(providers).filter(({ speed }) => speed !== 'remote');
   const passed: { id: string; speed: Speed; objection: string }[] = [];
   let best: { report: ProviderReport; lacking: number; passed: typeof passed } | undefined;
   for (const { id, speed } of candidates) {
@@ -104,6 +109,10 @@ export async function chooseProvider(
       ),
     ],
   };
+}
+
+export function fastestFirst<T extends { speed: Speed }>(providers: readonly T[]): T[] {
+  return providers.toSorted((a, b) => SPEEDS.indexOf(a.speed) - SPEEDS.indexOf(b.speed));
 }
 
 /** Nothing where its tools are not known. */

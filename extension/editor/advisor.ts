@@ -1,6 +1,6 @@
 import type * as vscode from 'vscode';
 import type { ProviderInfo } from '../client/api';
-import { chooseProvider, examiner, type Choice, type Examine } from '../client/auto-provider';
+import { chooseProvider, examiner, fastestFirst, type Choice, type Examine } from '../client/auto-provider';
 import { describeDiagnosis, diagnose } from '../client/doctor';
 import { needsOf, type Need } from '../client/needs';
 import { SandpiperError } from '../sandbox/errors';
@@ -9,7 +9,7 @@ import type { ServiceLink } from './service-link';
 import type { Settings } from './settings';
 
 export interface Survey {
-  /** Those that are not turned off. */
+  /** Those that are not turned off, fastest first. */
   providers: ProviderInfo[];
   needs: Need[];
   examine: Examine;
@@ -26,20 +26,20 @@ export class Advisor {
   async survey(folder: vscode.WorkspaceFolder | undefined): Promise<Survey> {
     const { call } = await this.link.client();
     const [providers, needs] = await Promise.all([this.providers(), needsOf(folder?.uri.fsPath)]);
-    const examine = examiner(call, needs, (id) => this.settings.providerDefaults(id));
+    const examine = examiner(call, needs, (id) => this.settings.providerChoices(id));
     return { providers, needs, examine, choose: () => chooseProvider(providers, examine, { needs }) };
   }
 
   async diagnosis(folder: vscode.WorkspaceFolder | undefined): Promise<string> {
     const { call } = await this.link.client();
-    const optionsOf = (id: string) => this.settings.providerDefaults(id);
+    const optionsOf = (id: string) => this.settings.providerChoices(id);
     const diagnosis = await diagnose(call, await this.providers(), folder?.uri.fsPath, optionsOf);
     return describeDiagnosis(diagnosis).map(printable).join('\n');
   }
 
   private async providers(): Promise<ProviderInfo[]> {
     const all = await (await this.link.client()).call.providers();
-    const providers = all.filter(({ id }) => !this.settings.isDisabled(id));
+    const providers = fastestFirst(all).filter(({ id }) => !this.settings.isDisabled(id));
     if (providers.length > 0) return providers;
     throw new SandpiperError(
       'usage',

@@ -13,12 +13,13 @@ import { lifecycleCommands } from './commands/lifecycle';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
 import { terminalCommands } from './commands/terminal';
+import { Doctor } from './doctor';
 import { SandboxFileSystem } from './files/file-system';
 import { Mounts } from './files/mounts';
 import { Keys } from './keys';
 import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
-import { inBackground, withProgress } from './messages';
+import { inBackground } from './messages';
 import type { SandpiperApi } from './public-api';
 import { ServiceLink } from './service-link';
 import { Settings, type Manifest } from './settings';
@@ -35,7 +36,7 @@ import { networkCommands } from './work/network';
 import { offerNewPorts, portCommands } from './work/ports';
 import { searchCommands } from './work/search';
 import { templateCommands } from './work/templates';
-import { currentFolder, MOUNT_SCHEME } from './workspace';
+import { MOUNT_SCHEME } from './workspace';
 
 export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const own = <T extends vscode.Disposable>(disposable: T): T => {
@@ -55,6 +56,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const mounts = own(new Mounts(link, context.globalState));
   const tree = own(new SandboxTree(link));
   const logs = own(new Logs(link, manifest.version));
+  const doctor = own(new Doctor(advisor));
   const versions = own(new Versions(link));
   const changes = own(new ChangeList(link));
   const review = own(new Review(link, changes, versions));
@@ -84,12 +86,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...gitCommands(link),
       ...searchCommands(link),
       ...launcherCommands(cli),
-      async doctor() {
-        const diagnosis = await withProgress('Checking each provider', () =>
-          advisor.diagnosis(currentFolder()),
-        );
-        logs.show('Sandpiper Providers', diagnosis);
-      },
+      doctor: () => doctor.show(),
       refresh: () => tree.refresh(),
     }),
   );

@@ -25,7 +25,7 @@ export class Logs extends Owner {
     this.show('Sandpiper Diagnostics', `${editor}\n${await (await this.link.client()).call.diagnostics()}`);
   }
 
-  show(title: string, text: string): void {
+  private show(title: string, text: string): void {
     const channel = this.channels.get(title) ?? this.own(vscode.window.createOutputChannel(title));
     this.channels.set(title, channel);
     channel.replace(text && `${text.trimEnd()}\n`);

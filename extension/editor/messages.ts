@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import type { TaskOptions } from '../client/service-client';
 import type { NetworkAnswer } from '../client/work-api';
-import { hasCode, messageOf, SandpiperError } from '../sandbox/errors';
+import { cancelled, hasCode, messageOf, SandpiperError } from '../sandbox/errors';
 import type { Question } from '../sandbox/provider';
 import { plain, plainLines } from './plain-text';
 
@@ -53,11 +53,14 @@ export function inBackground(work: () => Promise<unknown>): void {
   work().catch(reportError);
 }
 
-export async function withProgress<T>(title: string, work: (task: TaskOptions) => Promise<T>): Promise<T> {
+export async function withProgress<T>(
+  title: string,
+  work: (task: Required<TaskOptions>) => Promise<T>,
+): Promise<T> {
   const options = { title: plain(title), location: vscode.ProgressLocation.Notification, cancellable: true };
   return vscode.window.withProgress(options, (progress, token) => {
     const cancel = new AbortController();
-    token.onCancellationRequested(() => cancel.abort());
+    token.onCancellationRequested(() => cancel.abort(cancelled()));
     // Not "Syncing box: Syncing".
     const onProgress = (text: string) =>
       progress.report({ message: title.startsWith(text) ? '' : plain(text) });

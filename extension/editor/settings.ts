@@ -8,13 +8,18 @@ import type { SyncLimits, SyncMode } from '../sandbox/sync';
 
 const MB = 1024 * 1024;
 
+interface Declaration {
+  scope?: string;
+  default?: unknown;
+}
+
 export interface Manifest {
   version: string;
-  contributes: { configuration: { properties: Record<string, { scope?: string }> }[] };
+  contributes: { configuration: { properties: Record<string, Declaration> }[] };
 }
 
 export class Settings {
-  private readonly declared: Map<string, { scope?: string }>;
+  private readonly declared: Map<string, Declaration>;
 
   constructor({ contributes }: Manifest) {
     this.declared = new Map(
@@ -60,12 +65,21 @@ export class Settings {
     );
   }
 
+  /** Those that the user has changed. An older service would refuse an option that it does not know. */
+  providerChoices(provider: string): ProviderOptions {
+    return Object.fromEntries(
+      Object.entries(this.providerDefaults(provider)).filter(
+        ([key, value]) => value !== this.declared.get(`sandpiper.${provider}.${key}`)?.default,
+      ),
+    );
+  }
+
   /** All that the settings say about a new sandbox. */
   bootRequest(provider: string, folder: string | undefined, mode = this.syncMode): BootRequest {
     const include = this.get<string[]>('sync.include');
     return {
       provider,
-      defaults: this.providerDefaults(provider),
+      defaults: this.providerChoices(provider),
       sync: folder === undefined ? undefined : { folder, mode, include, limits: this.syncLimits() },
       transport: this.get('sync.transport'),
       disabledCapabilities: this.get<Capability[]>('disabledCapabilities'),

@@ -4,6 +4,7 @@ import { temporaryFolder } from '../support/folders';
 import { startAgent } from '../support/mcp';
 import { onTerminal } from '../support/on-terminal';
 import { IMAGE, startPodman } from '../support/podman';
+import { withBubblewrapForbidden } from '../support/restricted';
 
 const QUESTION = 'Use the fastest isolated sandbox from now on?';
 const NO_KEYS = { E2B_API_KEY: '', DAYTONA_API_KEY: '' };
@@ -45,6 +46,19 @@ describe('auto', () => {
     expect(code).toBe(0);
     expect(await sandpiper.sh('box', 'ls')).toBe('package.json\n');
     await sandpiper.ok(['destroy', 'box', '--force']);
+  });
+
+  test('takes v86 where bubblewrap is forbidden and no engine answers, and says what would be faster', async () => {
+    const sandpiper = withBubblewrapForbidden({ ...podman.environment, ...NO_KEYS }).warmed();
+    await sandpiper.ok(['config', 'container.engine', 'docker']);
+    const run = ['run', '--provider', 'auto', '--', 'uname', '-m'];
+    const { stderr, ...result } = await sandpiper.run(run, { cwd: nodeProject() });
+    expect(result).toMatchObject({ code: 0, stdout: 'i686\n' });
+    expect(stderr.trimEnd().split('\n')).toEqual([
+      expect.stringMatching(/^Using v86: it is isolated, is emulated/),
+      expect.stringMatching(/^local would be faster.*max_user_namespaces/),
+      expect.stringMatching(/^container would be faster.*[iI]nstall Podman/),
+    ]);
   });
 
   test('reuses a sandbox of that name, unless it is not isolated', async () => {

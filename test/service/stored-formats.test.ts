@@ -31,6 +31,14 @@ test('a state folder of format 1 opens whole', async () => {
   expect(await sandpiper.sh('sample', 'cat file.txt ~/note')).toBe('work\nkept\n');
 });
 
+test('a template of format 1 starts a sandbox', async () => {
+  const sandpiper = Sandpiper.forTest();
+  cpSync(path.join(SAMPLES, 'templates-1'), path.join(sandpiper.home, 'templates'), { recursive: true });
+  expect(await sandpiper.json(['template', 'ls'])).toMatchObject([{ label: 'sample', provider: 'local' }]);
+  await sandpiper.ok(['boot', '--from', 'sample', '--name', 'box']);
+  expect(await sandpiper.sh('box', 'cat ~/tool')).toBe('installed\n');
+});
+
 test.each(
   Object.entries({
     v86: RECORD,

@@ -19,11 +19,15 @@ export function offerText(offer: Offer, { needs, report, marks }: OfferFacts) {
   const { provider, isolated, isolation } = offer;
   const description = [
     ...marks,
+    ...(report?.problem ? ['not ready'] : []),
     ...(offer.label.toLowerCase().includes(provider.id) ? [] : [provider.id]),
     SPEED_TEXTS[provider.speed],
     isolated ? isolation : 'not isolated',
-  ].join(' · ');
-  if (report?.problem) return { description, detail: `${report.problem.summary} ${report.problem.remedy}` };
+  ]
+    .filter(Boolean)
+    .join(' · ');
+  // The remedy comes first, since the row cuts off what is long.
+  if (report?.problem) return { description, detail: `${report.problem.remedy} ${report.problem.summary}` };
   const about = isolated ? offer.description : `${offer.description} (${isolation})`;
   return { description, detail: [toolsText(offer, needs, report), about].filter(Boolean).join(' · ') };
 }

@@ -60,7 +60,7 @@ it('makes the same choice for the terminal profile, and says why', async () => {
 
 it('shows which providers work, with remedies', async () => {
   await code.window.runCommand('Sandpiper: Check Providers (Doctor)');
-  const output = code.window.page.locator('.output-view .view-lines');
+  const output = code.window.page.locator('.editor-instance .view-lines');
   await expect
     .poll(async () => (await output.innerText()).replace(/\s/g, ' '))
     .toMatch(/Remedy: Set \w+_API_KEY/);
