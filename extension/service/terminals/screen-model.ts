@@ -22,9 +22,10 @@ const EXTRA_MODES = new Map([
   [1016, false],
 ]);
 
+/** An ESC ends a string at once, so a replay that had both would ask the string's question again. */
 const UNFINISHED =
   // eslint-disable-next-line no-control-regex -- escape sequences are what it looks for
-  /(?:\x1b[ -/]*|\x1b\[[ -?]*|\x1b[\]P^_X][^\x07\x1b]*\x1b?|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/;
+  /(?:\x1b[ -/]*|\x1b\[[ -?]*|\x1b[\]P^_X](?:(?!\xc2[\x80-\x9f])[^\x07\x18\x1a\x1b])*|[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/;
 
 /** What some output did, besides drawing. */
 export interface Effects {

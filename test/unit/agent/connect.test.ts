@@ -1,5 +1,5 @@
 // The host's end, against an agent that the test plays by hand.
-import { Duplex } from 'node:stream';
+import { Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setImmediate as turn } from 'node:timers/promises';
 import fc from 'fast-check';
@@ -181,7 +181,9 @@ describe('an agent that breaks the protocol', () => {
     const outcomeOf = async (call, chunks: Iterable<Uint8Array>) => {
       const { stream, connect } = agentByHand();
       const sandbox = await connect();
-      const calling = CALLS[call](sandbox).catch((error) => error);
+      // Damage can give two entries one name, which is for sync to notice.
+      const scan = () => Readable.from(sandbox.files.scan([''])).toArray();
+      const calling = (call === 'scan' ? scan() : CALLS[call](sandbox)).catch((error) => error);
       await turn();
       for (const chunk of chunks) stream.push(chunk);
       await turn();

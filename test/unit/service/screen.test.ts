@@ -104,3 +104,9 @@ test('after any output and any resizes, the screen replays and goes on', async (
   });
   await fc.assert(property, { seed: 1, numRuns: scaled(50, 1500), endOnFailure: true });
 });
+
+test.each(['\x1b', '\x1b\\', '\u009c'])('a replay does not repeat a question that %j has ended', (end) => {
+  const model = new ScreenModel(size);
+  expect(model.write(Buffer.from(`\x1bP$qm${end}`)).answers).not.toBe('');
+  expect(new ScreenModel(size).write(model.replay()).answers).toBe('');
+});
