@@ -7,7 +7,7 @@ import { hasCode, messageOf, SandpiperError } from '../sandbox/errors';
 import { holds } from '../sandbox/local-path';
 import type { SyncOptions, SyncStatus } from '../sandbox/sync';
 import { FolderSync } from '../sync/folder-sync';
-import { SharedFolder } from '../sync/shared-folder';
+import { SharedFolder } from '../sync/trash/shared-folder';
 import type { Link } from './lifecycle/link';
 import type { ManagedSandbox } from './managed-sandbox';
 

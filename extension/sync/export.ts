@@ -4,13 +4,13 @@ import { isTrouble, type Change, type Entry, type Files, type Trouble } from '..
 import { ancestorsOf, checkedPath, joinPath } from '../sandbox/paths';
 import type { SkippedPath } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
-import type { Seen } from './entries';
-import { DEFAULT_LIMITS, tooManyFiles } from './limits';
-import { isGitName } from './names';
-import { depthOf, PathTable } from './path-table';
-import { Protection } from './protection';
-import { listFolders } from './scan';
-import { untrustedFiles } from './untrusted-files';
+import type { Seen } from './state/entries';
+import { DEFAULT_LIMITS, tooManyFiles } from './policy/limits';
+import { isGitName } from './policy/names';
+import { depthOf, PathTable } from './state/path-table';
+import { Protection } from './policy/protection';
+import { listFolders } from './scan/scan';
+import { untrustedFiles } from './scan/untrusted-files';
 
 /** Under its own name, git would adopt a repository's hooks and configuration. Under this one, it can be cloned. */
 function inertPath(path: string): string {

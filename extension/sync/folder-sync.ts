@@ -14,15 +14,15 @@ import type {
   SyncReport,
   SyncStatus,
 } from '../sandbox/sync';
-import { AgreedState } from './agreed-state';
-import { Choice, readVersion } from './decisions';
-import { DEFAULT_LIMITS, DEFAULT_TIMING, type SyncTiming } from './limits';
-import { Link } from './link';
-import type { Step } from './plan';
-import { distrustUnflushed } from './recovery';
-import { Runner, type RunnerSetup } from './runner';
-import type { SharedFolder } from './shared-folder';
-import { undo } from './undo';
+import { AgreedState } from './state/agreed-state';
+import { Choice, readVersion } from './session/decisions';
+import { DEFAULT_LIMITS, DEFAULT_TIMING, type SyncTiming } from './policy/limits';
+import { Link } from './session/sync-session';
+import type { Step } from './plan/plan';
+import { distrustUnflushed } from './session/recovery';
+import { Runner, type RunnerSetup } from './session/runner';
+import type { SharedFolder } from './trash/shared-folder';
+import { undo } from './trash/undo';
 
 export interface FolderSyncSetup {
   options: SyncOptions;

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { createDiskFiles } from '../../extension/files/disk-files';
 import { exportFiles } from '../../extension/sync/export';
-import { SharedFolder } from '../../extension/sync/shared-folder';
+import { SharedFolder } from '../../extension/sync/trash/shared-folder';
 import { readFiles, temporaryFolder } from '../support/folders';
 import { createRig, diskWorkspace, shellIn, syncedRig } from '../support/sync-scenarios/rig';
 

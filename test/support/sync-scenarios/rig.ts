@@ -9,8 +9,8 @@ import { trackedFiles } from '../../../extension/host/git';
 import type { Files } from '../../../extension/sandbox/files';
 import type { SyncOptions } from '../../../extension/sandbox/sync';
 import { FolderSync } from '../../../extension/sync/folder-sync';
-import type { SyncTiming } from '../../../extension/sync/limits';
-import { SharedFolder } from '../../../extension/sync/shared-folder';
+import type { SyncTiming } from '../../../extension/sync/policy/limits';
+import { SharedFolder } from '../../../extension/sync/trash/shared-folder';
 import { readFiles, temporaryFolder, writeFiles } from '../folders';
 
 export interface Workspace {

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { CAPABILITIES } from '../../../extension/sandbox/capabilities';
 import { SYNC_MODES } from '../../../extension/sandbox/sync';
 import { PROVIDERS } from '../../../extension/service/providers';
-import { DEFAULT_LIMITS } from '../../../extension/sync/limits';
+import { DEFAULT_LIMITS } from '../../../extension/sync/policy/limits';
 import { capabilities, contributes } from '../../../package.json';
 
 const settings = Object.assign({}, ...contributes.configuration.map(({ properties }) => properties));

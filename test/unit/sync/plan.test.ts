@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { PathTable } from '../../../extension/sync/path-table';
-import { plan } from '../../../extension/sync/plan';
+import { PathTable } from '../../../extension/sync/state/path-table';
+import { plan } from '../../../extension/sync/plan/plan';
 
 /**
  * A tree is a list of entries: `a=1` is a file, `a=1*` an executable one, `a=1~` one on a disk without the bit,

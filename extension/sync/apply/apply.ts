@@ -1,0 +1,322 @@
+// Carries out steps on one side, in batches, and records what came of each.
+import { explainProblem, FileError, type FileProblem } from '../../sandbox/errors';
+import {
+  isTrouble,
+  type Applied,
+  type Change,
+  type Content,
+  type Files,
+  type Guard,
+} from '../../sandbox/files';
+import { ancestorsOf, nameOf, parentOf } from '../../sandbox/paths';
+import type { Side } from '../../sandbox/sync';
+import { printable } from '../../sandbox/text';
+import type { AgreedState } from '../state/agreed-state';
+import { batchesOf } from '../plan/batches';
+import {
+  isExecutable,
+  isLeaf,
+  lacksHash,
+  otherSide,
+  same,
+  seenText,
+  trustedStamp,
+  versionOf,
+  versionText,
+  type Leaf,
+  type Seen,
+  type SeenFile,
+  type Setback,
+  type Version,
+} from '../state/entries';
+import type { Intent } from '../state/journal';
+import type { Mirror } from '../scan/snapshot';
+import { targetOf, type Step } from '../plan/plan';
+import { Protection } from '../policy/protection';
+import {
+  CHANGED,
+  hashing,
+  openSeen,
+  problemOf,
+  readingSetback,
+  readWhole,
+  SMALL_FILE,
+  type ContentCache,
+} from '../scan/reading';
+import type { SharedFolder } from '../trash/shared-folder';
+import { stash, type Victim } from '../trash/stash';
+import type { Trash } from '../trash/trash';
+
+export interface ApplySetup {
+  files: Record<Side, Files>;
+  mirrors: Record<Side, Mirror>;
+  state: AgreedState;
+  shared: SharedFolder;
+  cache: ContentCache;
+  maxTrashBytes: number;
+  pass: string;
+  signal: AbortSignal;
+  log: (line: string) => void;
+  /** Each step ends in one of these two, unless the pass fails or the step's folder could not be made. */
+  onDone: (step: Step) => void;
+  onSetback: (step: Step, setback: Setback) => void;
+  onSent: () => void;
+}
+
+type Group = [Step, Change][];
+
+/** Changes share a write to the journal, and are held in memory until then: at most 8 MB of small files. */
+const GROUP_SIZE = 32;
+
+function guardOf(step: Step): Guard {
+  const target = targetOf(step);
+  return target ? { stamp: target.stamp } : 'absent';
+}
+
+export class Applier {
+  private readonly from: Side;
+  /** Paths where a step came to nothing. Whatever builds on one of them is not tried. */
+  private readonly stuck = new Set<string>();
+
+  constructor(
+    private readonly to: Side,
+    private readonly setup: ApplySetup,
+  ) {
+    this.from = otherSide(to);
+  }
+
+  async run(steps: Step[]): Promise<void> {
+    const { shared, log, signal } = this.setup;
+    for (const all of batchesOf(steps, this.to)) {
+      signal.throwIfAborted();
+      const batch = all.filter((step) => !this.isStuck(step));
+      if (batch.length === 0) continue;
+      if (this.to === 'sandbox' && !batch.some((step) => step.decided)) await this.send(batch);
+      else await shared.inTurn(log, (trash) => this.stashAndSend(batch, trash));
+    }
+  }
+
+  private isStuck({ path }: Step): boolean {
+    return this.stuck.size > 0 && [path, ...ancestorsOf(path)].some((at) => this.stuck.has(at));
+  }
+
+  private async stashAndSend(batch: Step[], trash: Trash): Promise<void> {
+    const { files, maxTrashBytes, pass, signal } = this.setup;
+    const victims = batch.flatMap((step): Victim[] => {
+      const entry = targetOf(step);
+      if (!entry || (this.to === 'sandbox' && !step.decided)) return [];
+      return [{ path: step.path, entry, author: this.authorOf(step.path, entry) }];
+    });
+    const cause = this.to === 'local' ? 'sync' : 'rejected';
+    const kept = await stash(victims, { files: files[this.to], trash, maxTrashBytes, pass, cause, signal });
+    const safe = batch.filter((step) => {
+      const setback = kept.refused.get(step.path);
+      if (setback) this.fail(step, setback);
+      return !setback;
+    });
+    try {
+      await this.send(safe);
+    } finally {
+      await kept.release((path) => this.stuck.has(path));
+    }
+  }
+
+  private authorOf(path: string, entry: Leaf): Victim['author'] {
+    const agreed = this.setup.state.entries.get(path);
+    const bySync =
+      this.setup.shared.written.get(path) === entry.stamp || (agreed?.bySync && same(entry, agreed.version));
+    return this.to === 'sandbox' || bySync ? 'sandbox' : 'user';
+  }
+
+  private async send(batch: Step[]): Promise<void> {
+    const { files, state, signal } = this.setup;
+    const sent: Step[] = [];
+    const intents: Intent[] = [];
+    let failure: { error: unknown } | undefined;
+
+    const announce = (steps: Step[]) => {
+      const more = steps.map((step) => this.intentOf(step));
+      intents.push(...more);
+      state.intend(more);
+    };
+    // Trouble at the source ends the batch in good order, so that we still learn what became of its start.
+    const changes = async function* (source: AsyncIterable<Group>, onSent: () => void) {
+      try {
+        for await (const group of source) {
+          for (const [step, change] of group) {
+            signal.throwIfAborted();
+            sent.push(step);
+            yield change;
+            onSent();
+          }
+        }
+      } catch (error) {
+        failure = { error };
+      }
+    };
+
+    const stream = changes(
+      this.changesFor(batch, announce, (error) => (failure ??= { error })),
+      this.setup.onSent,
+    );
+    let answers;
+    try {
+      answers = await files[this.to].apply(stream);
+    } catch (error) {
+      state.unsure = state.unsure.concat(intents);
+      throw error;
+    } finally {
+      await stream.return();
+    }
+    const problems: [Step, FileProblem][] = [];
+    for (const [index, step] of sent.entries()) {
+      const answer = answers[index] ?? { problem: 'failed' };
+      // Its folder turned out to be somebody else's, of which the next scan will tell.
+      if (step.op === 'mkdir' && this.isStuck(step)) continue;
+      if (!isTrouble(answer) && !(step.op === 'copy' && lacksHash(step.source))) {
+        this.record(step, answer);
+      } else {
+        this.stuck.add(step.path);
+        problems.push([step, isTrouble(answer) ? answer.problem : 'failed']);
+      }
+    }
+    // A transport that loses its answer calls that a failure, although the change may have been made.
+    const doubtful = new Set(
+      problems.filter(([, problem]) => problem === 'failed').map(([step]) => step.path),
+    );
+    state.unsure = state.unsure.concat(intents.filter(({ path }) => doubtful.has(path)));
+    const { local, sandbox } = this.setup.mirrors;
+    const names = new Protection({ local: local.entries, sandbox: sandbox.entries });
+    for (const [step, problem] of problems) this.fail(step, this.writingSetback(step, problem, names));
+    if (failure) throw failure.error;
+  }
+
+  private async *changesFor(
+    batch: Step[],
+    announce: (steps: Step[]) => void,
+    onError: (error: unknown) => void,
+  ): AsyncIterable<Group> {
+    const { files, cache, signal } = this.setup;
+    const toRead: { step: Step; path: string; file: SeenFile }[] = [];
+    const write = (step: Step, { size }: SeenFile, content: Content): [Step, Change] => [
+      step,
+      {
+        op: 'write',
+        path: step.path,
+        guard: guardOf(step),
+        size,
+        executable: this.executableFor(step),
+        content,
+      },
+    ];
+    const ready: Group = [];
+    const announced = () => {
+      announce(ready.map(([step]) => step));
+      return ready.splice(0);
+    };
+    for (const step of batch) {
+      const { path } = step;
+      const source = step.op === 'copy' ? step.source : undefined;
+      const target = targetOf(step);
+      if (source?.kind === 'file') {
+        const cached = cache.get(source);
+        if (cached) ready.push(write(step, source, [cached]));
+        else toRead.push({ step, path, file: source });
+      } else if (source)
+        ready.push([step, { op: 'link', path, guard: guardOf(step), target: source.target }]);
+      else if (target) ready.push([step, { op: 'remove', path, guard: { stamp: target.stamp } }]);
+      else ready.push([step, step.op === 'mkdir' ? { op: 'mkdir', path } : { op: 'rmdir', path }]);
+      if (ready.length === GROUP_SIZE) yield announced();
+    }
+    for await (const [item, opened] of openSeen(files[this.from], toRead)) {
+      const { step, file } = item;
+      if (file.size > SMALL_FILE && typeof opened !== 'string') {
+        if (ready.length > 0) yield announced();
+        const checked = hashing(item, opened, signal, () => announce([step]));
+        yield [write(step, file, reporting(checked, onError))];
+        continue;
+      }
+      const problem = await problemOf(opened, async (content) => {
+        ready.push(write(step, file, [await readWhole(item, content)]));
+      });
+      if (problem) this.fail(step, readingSetback(problem));
+      if (ready.length === GROUP_SIZE) yield announced();
+    }
+    if (ready.length > 0) yield announced();
+  }
+
+  private intentOf(step: Step): Intent {
+    const target = step.op === 'mkdir' ? undefined : step.target;
+    const before = lacksHash(target) ? undefined : seenText(target);
+    return { path: step.path, to: this.to, version: versionText(this.versionAfter(step)), before };
+  }
+
+  /** A side without the bit leaves it as it was. */
+  private executableFor(step: Step): boolean {
+    return (
+      step.op === 'copy' &&
+      isExecutable(step.source, step.target, this.setup.state.entries.get(step.path)?.version)
+    );
+  }
+
+  private versionAfter(step: Step): Version | undefined {
+    if (step.op === 'copy') return versionOf(step.source, this.executableFor(step));
+    return step.op === 'mkdir' ? { kind: 'folder' } : undefined;
+  }
+
+  private record(step: Step, { entry }: Applied): void {
+    const { mirrors, state, shared, onDone } = this.setup;
+    const { path } = step;
+    const version = this.versionAfter(step);
+    const source = mirrors[this.from].entries.get(path);
+    const stamp = entry?.stamp ?? '';
+    const racy = entry?.racy ?? true;
+    const exclusion = source?.exclusion;
+    let seen: Seen | undefined;
+    if (version?.kind === 'file') {
+      const executable =
+        entry?.kind === 'file' && entry.executable === undefined ? undefined : version.executable;
+      seen = { kind: 'file', size: version.size, executable, stamp, racy, hash: version.hash, exclusion };
+    } else if (version) {
+      seen = version.kind === 'link' ? { ...version, stamp, racy, exclusion } : { ...version, exclusion };
+    }
+    mirrors[this.to].put(path, seen);
+    const [local, sandbox] = this.to === 'local' ? [seen, source] : [source, seen];
+    if (this.to === 'local' && isLeaf(seen)) shared.written.set(path, stamp);
+    else if (this.to === 'local') shared.written.delete(path);
+    const bySync = isLeaf(local) && shared.written.get(path) === local.stamp;
+    state.agree(
+      path,
+      version && { version, local: trustedStamp(local), sandbox: trustedStamp(sandbox), bySync },
+    );
+    state.suspects.delete(path);
+    onDone(step);
+  }
+
+  private writingSetback(step: Step, problem: FileProblem, names: Protection): Setback {
+    const where = this.to === 'local' ? 'this computer' : 'the sandbox';
+    if (problem === 'bad-name') return { kind: 'skipped', reason: `has a name that ${where} cannot hold` };
+    if (problem === 'denied' || problem === 'full' || problem === 'failed') {
+      return { kind: 'failed', reason: `${explainProblem(problem)} (on its way to ${where})` };
+    }
+    const isNew = step.op !== 'remove' && !targetOf(step);
+    const twin = isNew ? names.twinOf(parentOf(step.path), nameOf(step.path), this.to) : undefined;
+    if (twin === undefined) return CHANGED;
+    return { kind: 'skipped', reason: `has a name that ${where} cannot tell from "${printable(twin)}"` };
+  }
+
+  private fail(step: Step, setback: Setback): void {
+    this.stuck.add(step.path);
+    this.setup.onSetback(step, setback);
+  }
+}
+
+/** A writer turns any error in its content into that file's problem. A lost link must still end the pass. */
+async function* reporting(content: Content, onError: (error: unknown) => void): AsyncIterable<Uint8Array> {
+  try {
+    yield* content;
+  } catch (error) {
+    if (!(error instanceof FileError)) onError(error);
+    throw error;
+  }
+}

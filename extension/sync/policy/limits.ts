@@ -1,0 +1,29 @@
+import { SandpiperError } from '../../sandbox/errors';
+import type { Side, SyncLimits } from '../../sandbox/sync';
+import { count } from '../../sandbox/text';
+
+export const DEFAULT_LIMITS: SyncLimits = {
+  maxFileBytes: 4 * 2 ** 30,
+  maxFiles: 500_000,
+  maxDepth: 100,
+  maxTrashBytes: 8 * 2 ** 30,
+};
+
+export interface SyncTiming {
+  /** How long a local deletion or an emptied file waits, in case it is the first half of a save. */
+  settleMs: number;
+  /** How long the sandbox must have deleted nothing before its deletions are judged. */
+  quietMs: number;
+  /** How long the agreed state may go uncommitted, at least. */
+  commitMs: number;
+}
+
+export const DEFAULT_TIMING: SyncTiming = { settleMs: 300, quietMs: 1000, commitMs: 1000 };
+
+export function tooManyFiles(side: Side, maxFiles: number): SandpiperError {
+  return new SandpiperError(
+    'refused',
+    `The ${side === 'local' ? 'local folder' : 'sandbox'} lists more than ${count(maxFiles, 'file')}, ` +
+      'the limit maxFiles. Name what need not travel in .sandpiperignore, or raise the limit.',
+  );
+}

@@ -1,0 +1,123 @@
+// Brings both mirrors up to date, in as few calls as the shape of the tree allows.
+import { explainProblem, SandpiperError } from '../../sandbox/errors';
+import { isTrouble, type Files, type NamedEntry, type Trouble } from '../../sandbox/files';
+import { parentOf } from '../../sandbox/paths';
+import type { Side } from '../../sandbox/sync';
+import { SIDES, type Setback } from '../state/entries';
+import type { IgnoreFiles } from './ignore-files';
+import { tooManyFiles } from '../policy/limits';
+import type { Look, Lookout } from './change-tracker';
+import type { Mirror } from './snapshot';
+import { shallowFirst } from '../state/path-table';
+import { readingSetback } from './reading';
+
+export type Listings = Map<string, NamedEntry[] | Trouble>;
+
+export interface ScanSetup {
+  files: Record<Side, Files>;
+  mirrors: Record<Side, Mirror>;
+  lookouts: Record<Side, Lookout>;
+  ignoreFiles: IgnoreFiles;
+  maxFiles: number;
+  signal: AbortSignal;
+}
+
+export class MissingRoot extends Error {
+  constructor(readonly side: Side) {
+    super(`The ${side} root is missing.`);
+  }
+}
+
+/** Complete listings or none. A listing that never ends runs into `maxFiles`. */
+export async function listFolders(
+  files: Files,
+  side: Side,
+  folders: string[],
+  maxFiles: number,
+  signal?: AbortSignal,
+): Promise<Listings> {
+  const listings: Listings = new Map();
+  if (folders.length === 0) return listings;
+  let total = 0;
+  for await (const part of files.scan(folders)) {
+    signal?.throwIfAborted();
+    const earlier = listings.get(part.folder);
+    total += Math.max(isTrouble(part) ? 0 : part.entries.length, earlier ? 1 : 0);
+    if (total > maxFiles) throw tooManyFiles(side, maxFiles);
+    if (isTrouble(part)) listings.set(part.folder, { problem: part.problem });
+    else if (!earlier) listings.set(part.folder, [...part.entries]);
+    else if (!isTrouble(earlier)) for (const entry of part.entries) earlier.push(entry);
+  }
+  return listings;
+}
+
+function failRoot(side: Side, why: Trouble | Setback): never {
+  if (isTrouble(why) && (why.problem === 'absent' || why.problem === 'not-folder'))
+    throw new MissingRoot(side);
+  const reason = isTrouble(why) ? explainProblem(why.problem) : why.reason;
+  throw new SandpiperError('failed', `The ${side === 'local' ? 'local' : "sandbox's"} folder ${reason}.`);
+}
+
+export async function scan(setup: ScanSetup, looks: Record<Side, Look>): Promise<void> {
+  const { files, mirrors, lookouts, ignoreFiles, maxFiles, signal } = setup;
+  const startedAt = performance.now();
+
+  async function list(side: Side, { folders, unwatched }: Look): Promise<Listings> {
+    // The watch comes first, so that no change falls between the two.
+    await lookouts[side].cover([...unwatched]);
+    return listFolders(files[side], side, [...folders], maxFiles, signal);
+  }
+
+  async function rulesFor(listings: Listings): Promise<Map<string, Setback>> {
+    for (let attempt = 1; ; attempt++) {
+      const { changed, unknown } = await ignoreFiles.update(listings, startedAt);
+      for (const folder of changed) {
+        for (const side of SIDES) mirrors[side].reclassify(mirrors[side].entries.folders(folder));
+      }
+      // Other folders can be left for later, but the root would take the whole pass with it.
+      if (unknown.get('')?.kind !== 'unsteady' || attempt === 5) return unknown;
+      const again = await listFolders(files.local, 'local', [''], maxFiles, signal);
+      for (const [folder, entries] of again) listings.set(folder, entries);
+    }
+  }
+
+  async function descend(side: Side, first: Listings): Promise<void> {
+    const mirror = mirrors[side];
+    for (let listings = first; ;) {
+      const unknownRules = side === 'local' ? await rulesFor(listings) : undefined;
+      for (const [folder, entries] of [...listings].sort(([a], [b]) => shallowFirst(a, b))) {
+        if (!mirror.shouldEnter(folder) || (folder !== '' && !mirror.isListed(parentOf(folder)))) continue;
+        const setback = unknownRules?.get(folder);
+        if (isTrouble(entries)) {
+          if (folder === '') failRoot(side, entries);
+          mirror.obscure(folder, readingSetback(entries.problem));
+        } else if (setback) {
+          if (folder === '') failRoot(side, setback);
+          mirror.obscure(folder, setback);
+        } else {
+          mirror.take(folder, entries);
+        }
+      }
+      if (mirror.entries.size > maxFiles) throw tooManyFiles(side, maxFiles);
+      const folders = new Set(
+        [...mirror.unlisted].filter((path) => mirror.shouldEnter(path) && !mirror.isListed(path)),
+      );
+      mirror.unlisted.clear();
+      if (folders.size === 0) return;
+      listings = await list(side, { folders, unwatched: folders });
+    }
+  }
+
+  // The sandbox lists meanwhile, but its answer is judged only once the local rules are known.
+  const [sandbox, local] = await Promise.allSettled([
+    list('sandbox', looks.sandbox),
+    list('local', looks.local).then((listings) => descend('local', listings)),
+  ]);
+  if (local.status === 'rejected') throw local.reason;
+  if (sandbox.status === 'rejected') throw sandbox.reason;
+  await descend('sandbox', sandbox.value);
+  ignoreFiles.dropFolders(
+    (folder) => mirrors.local.isListed(folder),
+    (folder) => mirrors.sandbox.isListed(folder) || !mirrors.sandbox.shows(folder),
+  );
+}

@@ -1,0 +1,147 @@
+// What one side held when it was last looked at.
+import type { NamedEntry } from '../../sandbox/files';
+import { joinPath, nameOf, parentOf } from '../../sandbox/paths';
+import type { Side, SyncLimits } from '../../sandbox/sync';
+import { count } from '../../sandbox/text';
+import { isExcluded, isLeaf, type Agreed, type Exclusion, type Seen, type Setback } from '../state/entries';
+import type { IgnoreRules } from '../policy/ignore-rules';
+import { depthOf, PathTable } from '../state/path-table';
+
+function skipped(reason: string): Seen {
+  return { kind: 'opaque', setback: { kind: 'skipped', reason } };
+}
+
+function isUnchanged(before: Seen, entry: NamedEntry): boolean {
+  if (before.kind === 'folder') return entry.kind === 'folder';
+  if (!isLeaf(before) || before.kind !== entry.kind) return false;
+  return before.stamp === entry.stamp && !before.racy;
+}
+
+export class Mirror {
+  readonly entries = new PathTable<Seen>();
+  /** Folders that are known to be there and should be entered, but have not been. */
+  readonly unlisted = new Set<string>();
+  /** Folders whose children changed since they were last planned. */
+  readonly touched = new Set<string>();
+
+  constructor(
+    readonly side: Side,
+    private readonly agreed: PathTable<Agreed>,
+    private readonly rules: IgnoreRules,
+    private readonly limits: SyncLimits,
+  ) {}
+
+  isListed(folder: string): boolean {
+    return this.entries.children(folder) !== undefined;
+  }
+
+  shouldEnter(folder: string): boolean {
+    const seen = this.entries.get(folder);
+    return folder === '' || (seen?.kind === 'folder' && !isExcluded(seen));
+  }
+
+  /** Takes a folder's complete listing. */
+  take(folder: string, listed: readonly NamedEntry[]): void {
+    const before = this.entries.children(folder);
+    const listing = new Map<string, Seen>();
+    let classify;
+    let changed = before?.size !== listed.length;
+    for (const entry of listed) {
+      const { name } = entry;
+      let seen = before?.get(name);
+      if (listing.has(name)) {
+        seen = skipped('is listed twice');
+        changed = true;
+      } else if (!seen || !isUnchanged(seen, entry)) {
+        classify ??= this.rules.classifierFor(folder);
+        const exclusion = classify(name, entry.kind === 'folder');
+        // A log that grows in an ignored file is no news.
+        changed ||= !isExcluded(seen) || exclusion !== seen?.exclusion;
+        seen = this.describe(joinPath(folder, name), entry, exclusion);
+      }
+      listing.set(name, seen);
+    }
+    this.entries.setChildren(folder, listing);
+    for (const [name, seen] of before ?? []) {
+      if (seen.kind === 'folder' && listing.get(name) !== seen)
+        this.entries.deleteBelow(joinPath(folder, name));
+    }
+    for (const [name, seen] of listing) if (seen.kind === 'folder') this.follow(joinPath(folder, name), seen);
+    if (changed) this.touched.add(folder);
+  }
+
+  /** Records what we did ourselves, or learned by reading. A folder put here is empty. */
+  put(path: string, seen: Seen | undefined): void {
+    this.entries.deleteBelow(path);
+    if (seen) this.entries.set(path, seen);
+    else this.entries.delete(path);
+    if (seen?.kind === 'folder') {
+      this.entries.setChildren(path, new Map());
+      this.touched.add(path);
+    }
+    this.touched.add(parentOf(path));
+  }
+
+  obscure(path: string, setback: Setback): void {
+    this.put(path, { kind: 'opaque', setback, exclusion: this.entries.get(path)?.exclusion });
+  }
+
+  /** Judges the children of these folders again, after a change of rules. */
+  reclassify(folders: Iterable<string>): void {
+    for (const folder of folders) {
+      const listing = this.entries.children(folder);
+      if (!listing) continue;
+      const classify = this.rules.classifierFor(folder);
+      for (const [name, seen] of listing) {
+        const exclusion = classify(name, seen.kind === 'folder');
+        if (exclusion === seen.exclusion) continue;
+        seen.exclusion = exclusion;
+        if (seen.kind === 'folder') this.follow(joinPath(folder, name), seen);
+        this.touched.add(folder);
+      }
+    }
+  }
+
+  /** False below a folder that could not be listed, where nothing can be said of a path. */
+  shows(path: string): boolean {
+    let top = path;
+    while (top !== '' && !this.isListed(parentOf(top))) top = parentOf(top);
+    return this.entries.children(parentOf(top))?.get(nameOf(top))?.kind !== 'opaque';
+  }
+
+  private follow(folder: string, seen: Seen): void {
+    if (isExcluded(seen)) this.entries.deleteBelow(folder);
+    else if (!this.isListed(folder)) this.unlisted.add(folder);
+  }
+
+  private describe(path: string, entry: NamedEntry, exclusion: Exclusion | undefined): Seen {
+    const seen = this.comparable(path, entry);
+    seen.exclusion = exclusion;
+    return seen;
+  }
+
+  private comparable(path: string, entry: NamedEntry): Seen {
+    const { maxDepth, maxFileBytes } = this.limits;
+    switch (entry.kind) {
+      case 'special':
+        return skipped('is a socket, a device or a pipe');
+      case 'unreadable':
+        return skipped('cannot be read, or has a name that is not UTF-8');
+      case 'link':
+        return { kind: 'link', target: entry.target, stamp: entry.stamp, racy: entry.racy };
+      case 'folder':
+        if (depthOf(path) <= maxDepth) return { kind: 'folder' };
+        return skipped(`is more than ${count(maxDepth, 'folder')} deep, the limit maxDepth`);
+      case 'file': {
+        const { size, stamp, racy } = entry;
+        if (size > maxFileBytes)
+          return skipped(`is larger than ${count(maxFileBytes, 'byte')}, the limit maxFileBytes`);
+        const agreed = this.agreed.get(path);
+        const known =
+          agreed?.[this.side] === stamp && agreed.version.kind === 'file' ? agreed.version : undefined;
+        const executable = known && entry.executable !== undefined ? known.executable : entry.executable;
+        return { kind: 'file', size, executable, stamp, racy, hash: known?.hash, exclusion: undefined };
+      }
+    }
+  }
+}

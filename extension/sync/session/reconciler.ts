@@ -1,0 +1,284 @@
+// One pass: look, compare, copy, and compare again until nothing more can be done.
+import { randomUUID } from 'node:crypto';
+import type { Files } from '../../sandbox/files';
+import { parentOf } from '../../sandbox/paths';
+import type { HaltAnswer, Side, SyncHalt, SyncLimits, SyncOptions } from '../../sandbox/sync';
+import { count } from '../../sandbox/text';
+import type { AgreedState, StoredExtras } from '../state/agreed-state';
+import { Applier } from '../apply/apply';
+import { lacksHash, SIDES, type SeenFile, type Setback } from '../state/entries';
+import { Findings, findingsOf, unhashedIn } from './unresolved-paths';
+import { Gate, type Ruling } from '../policy/step-policy';
+import { IgnoreFiles } from '../scan/ignore-files';
+import { IgnoreRules } from '../policy/ignore-rules';
+import type { SyncTiming } from '../policy/limits';
+import type { Lookout } from '../scan/change-tracker';
+import { Mirror } from '../scan/snapshot';
+import { plan, type Place, type Step } from '../plan/plan';
+import { Protection } from '../policy/protection';
+import { ContentCache } from '../scan/reading';
+import { recover, unhashedForRecovery } from './recovery';
+import { Retries } from './retries';
+import { MissingRoot, scan } from '../scan/scan';
+import type { SharedFolder } from '../trash/shared-folder';
+import { leftoversIn, sweep } from '../apply/sweep';
+
+export interface ReconcilerSetup {
+  options: SyncOptions;
+  limits: SyncLimits;
+  timing: SyncTiming;
+  local: Files;
+  shared: SharedFolder;
+  trackedFiles: () => Promise<string[]>;
+  log: (line: string) => void;
+  onProgress: (progress: { done: number; total: number }) => void;
+  onDone: (step: Step) => void;
+}
+
+export interface PassRequest {
+  files: Record<Side, Files>;
+  lookouts: Record<Side, Lookout>;
+  signal: AbortSignal;
+  /** The sides to list in full, whatever the hints say. */
+  everything: readonly Side[];
+  /** Looks again at all that is outstanding, although its time has not come. */
+  insist?: boolean;
+  answer?: HaltAnswer;
+  /** Does nothing but make some sides win. `winners` is called once the findings are fresh. */
+  decision?: { id: string; winners: () => ReadonlyMap<string, Side> };
+}
+
+interface Pass extends PassRequest {
+  /** Names the pass in the trash. */
+  id: string;
+  cache: ContentCache;
+  scopes: Set<string>;
+  setbacks: Map<string, Setback>;
+  lookedAt: number;
+}
+
+export class Reconciler {
+  readonly mirrors: Record<Side, Mirror>;
+  readonly findings: Findings;
+  readonly rules: IgnoreRules;
+  readonly retries = new Retries();
+  halt: SyncHalt | undefined;
+  private readonly ignoreFiles: IgnoreFiles;
+  private readonly gate: Gate;
+  /** Folders that the next pass plans, whether or not they change. */
+  private carried = new Set<string>();
+  /** What had to wait belongs to the pass that found it, and is undone with that. */
+  private unfinishedId: string | undefined;
+
+  constructor(
+    private readonly setup: ReconcilerSetup,
+    readonly state: AgreedState,
+    stored: StoredExtras | undefined,
+  ) {
+    const { options, limits, timing, local } = setup;
+    this.rules = new IgnoreRules(options.include);
+    for (const [path, text] of stored?.ignoreFiles ?? []) this.rules.setText(path, text);
+    this.rules.setKept(state.kept);
+    const mirror = (side: Side) => new Mirror(side, state.entries, this.rules, limits);
+    this.mirrors = { local: mirror('local'), sandbox: mirror('sandbox') };
+    this.findings = new Findings(this.mirrors, stored?.summary);
+    this.ignoreFiles = new IgnoreFiles(local, this.rules, timing.settleMs);
+    this.gate = new Gate(options.mode, state, timing);
+  }
+
+  get isUnfinished(): boolean {
+    return this.retries.isSettling || this.findings.of('unsteady').length > 0;
+  }
+
+  setKept(patterns: string[]): void {
+    this.state.kept = patterns;
+    this.state.touch();
+    this.rules.setKept(patterns);
+    for (const mirror of Object.values(this.mirrors)) mirror.reclassify(mirror.entries.folders());
+  }
+
+  async run(request: PassRequest): Promise<void> {
+    const pass: Pass = {
+      ...request,
+      id: request.decision?.id ?? this.unfinishedId ?? randomUUID(),
+      cache: new ContentCache(),
+      scopes: this.carried,
+      // A decision about some changes leaves the others held, also those that only a full trash holds.
+      setbacks: new Map(
+        request.decision && this.findings.pending.map(({ path, reason }) => [path, { kind: 'held', reason }]),
+      ),
+      lookedAt: -Infinity,
+    };
+    try {
+      // The same answer serves whether the sandbox's folder was emptied or removed.
+      if (pass.answer) await pass.files.sandbox.apply([{ op: 'mkdir', path: '' }]);
+      await this.look(pass);
+      await this.hash(pass, unhashedForRecovery(this.state, this.mirrors));
+      recover(this.state, this.mirrors);
+      await this.converge(pass, new Map());
+      const winners = pass.decision?.winners();
+      for (const path of winners?.keys() ?? []) pass.setbacks.delete(path);
+      if (winners?.size) await this.converge(pass, winners);
+      if (!pass.decision) this.unfinishedId = this.isUnfinished ? pass.id : undefined;
+    } catch (error) {
+      this.carried = pass.scopes;
+      for (const side of SIDES) pass.lookouts[side].loseTrack();
+      if (!(error instanceof MissingRoot)) throw error;
+      this.halt = missingRootHalt(error.side, this.setup.options.folder, this.state.fileCount);
+    }
+  }
+
+  private async look(pass: Pass): Promise<void> {
+    const { files, lookouts, signal } = pass;
+    const { mirrors, ignoreFiles, retries } = this;
+    const { trackedFiles, log, limits, shared } = this.setup;
+    const startedAt = performance.now();
+    const again = pass.insist || startedAt >= retries.dueAt;
+    const mustSweep = SIDES.filter((side) => lookouts[side].isBlind);
+    const lookAt = (side: Side) => {
+      // Without a watch, only a full listing shows that the deletions have stopped.
+      const everything = pass.everything.includes(side) || (again && lookouts[side].mustPoll);
+      return lookouts[side].nextLook(mirrors[side], everything, () => this.state.entries.folders());
+    };
+    const looks = { local: await lookAt('local'), sandbox: await lookAt('sandbox') };
+    if (again) {
+      pass.lookedAt = startedAt;
+      const outstanding = this.findings.of(
+        'waiting',
+        'unsteady',
+        'failed',
+        ...(pass.insist ? (['held', 'conflict', 'halted', 'skipped'] as const) : []),
+      );
+      const folders = [
+        ...outstanding.map(({ path }) => parentOf(path)),
+        ...ignoreFiles.unsettled().map(([folder]) => folder),
+      ];
+      for (const folder of new Set(folders)) {
+        pass.scopes.add(folder);
+        for (const side of SIDES) if (mirrors[side].isListed(folder)) looks[side].folders.add(folder);
+      }
+    }
+    if (looks.local.folders.size > 0) {
+      const changed = await ignoreFiles.updateTracked(trackedFiles, looks.local.everything, log);
+      for (const side of SIDES) mirrors[side].reclassify(new Set(changed.map(parentOf)));
+    }
+    await scan({ files, mirrors, lookouts, ignoreFiles, maxFiles: limits.maxFiles, signal }, looks);
+    if (SIDES.some((side) => mirrors[side].touched.size > 0)) this.state.touch();
+    for (const side of mustSweep) {
+      const leftovers = leftoversIn(mirrors[side]);
+      if (leftovers.length > 0) await shared.inTurn(log, () => sweep(files[side], mirrors[side], leftovers));
+    }
+  }
+
+  private async converge(pass: Pass, winners: ReadonlyMap<string, Side>): Promise<void> {
+    const { state, mirrors, findings } = this;
+    const sides = { local: mirrors.local.entries, sandbox: mirrors.sandbox.entries };
+    // Accepting covers the deletions that the user was told of, and not more that came since.
+    const accepted = pass.answer === 'accept-deletions' ? (this.halt?.deletions ?? Infinity) : 0;
+    let mustRestore = pass.answer === 'restore';
+    for (;;) {
+      pass.signal.throwIfAborted();
+      for (const { touched } of Object.values(mirrors)) {
+        for (const folder of touched) pass.scopes.add(folder);
+        touched.clear();
+      }
+      const scopes = new Set([...pass.scopes].map((folder) => findings.scopeOf(folder)));
+      const protection = new Protection(sides);
+      const refuseLink = protection.linkRefusal.bind(protection);
+      const planned = plan(scopes, { ...sides, agreed: state.entries, winners, refuseLink });
+      for (const [path, agreed] of planned.agreements) state.agree(path, agreed);
+      if (await this.hash(pass, planned.unhashed)) continue;
+      if (mustRestore) {
+        const deleted = planned.steps.filter(({ op, to }) => op === 'remove' && to === 'local');
+        winners = new Map(deleted.map(({ path }) => [path, 'local']));
+        mustRestore = false;
+        continue;
+      }
+      const { setbacks, lookedAt } = pass;
+      const ruling = this.gate.rule(planned.steps, {
+        protection,
+        setbacks,
+        lookedAt,
+        accepted,
+        decidedOnly: pass.decision !== undefined,
+      });
+      if (await this.hash(pass, ruling.unhashed)) continue;
+      if (ruling.free.length > 0) {
+        await this.apply(pass, ruling.free);
+        continue;
+      }
+      const found = findingsOf(planned, ruling.withheld);
+      if (await this.hash(pass, unhashedIn(found, mirrors))) continue;
+      findings.renew(scopes, found);
+      this.conclude(ruling);
+      return;
+    }
+  }
+
+  private conclude({ removals, haltedDeletions, dueAt }: Ruling): void {
+    const outstanding = [...removals, ...this.findings.of('waiting', 'halted')];
+    this.carried = new Set(outstanding.map(({ path }) => parentOf(path)));
+    this.halt = haltedDeletions === undefined ? undefined : deletionsHalt(haltedDeletions);
+    const settledAt = Math.min(dueAt, ...this.ignoreFiles.unsettled().map(([, at]) => at));
+    this.retries.schedule(settledAt, this.findings);
+  }
+
+  /** Returns whether there was anything to hash. */
+  private async hash(pass: Pass, places: Place[]): Promise<boolean> {
+    for (const side of places.length > 0 ? SIDES : []) {
+      const mirror = this.mirrors[side];
+      const wanted = new Map<string, { path: string; file: SeenFile }>();
+      for (const place of places) {
+        const file = mirror.entries.get(place.path);
+        if (place.side === side && lacksHash(file)) wanted.set(place.path, { path: place.path, file });
+      }
+      const setbacks = await pass.cache.hash(pass.files[side], [...wanted.values()], pass.signal);
+      for (const [path, setback] of setbacks) mirror.obscure(path, setback);
+    }
+    return places.length > 0;
+  }
+
+  private async apply(pass: Pass, steps: Step[]): Promise<void> {
+    const { shared, limits, log, onProgress, onDone } = this.setup;
+    const { burst } = this.gate;
+    let done = 0;
+    onProgress({ done, total: steps.length });
+    for (const to of ['sandbox', 'local'] as const) {
+      const applier = new Applier(to, {
+        files: pass.files,
+        mirrors: this.mirrors,
+        state: this.state,
+        shared,
+        cache: pass.cache,
+        maxTrashBytes: limits.maxTrashBytes,
+        pass: pass.id,
+        signal: pass.signal,
+        log,
+        onSent: () => onProgress({ done: ++done, total: steps.length }),
+        onSetback: (step, setback) => pass.setbacks.set(step.path, setback),
+        onDone: (step) => {
+          // A new folder is not watched yet.
+          if (step.op === 'mkdir') pass.lookouts[to].hint(step.path);
+          if (to === 'local' && step.op === 'copy' && !step.target) burst.arrived(step.source);
+          onDone(step);
+        },
+      });
+      await applier.run(steps.filter((step) => step.to === to));
+    }
+  }
+}
+
+function deletionsHalt(deletions: number): SyncHalt {
+  const message =
+    `The sandbox deleted ${count(deletions, 'file')}, so nothing comes back from it for now. ` +
+    'Restore the sandbox from the local folder, or accept the deletions.';
+  return { reason: 'deletions', message, deletions };
+}
+
+function missingRootHalt(side: Side, folder: string, files: number): SyncHalt {
+  const message =
+    side === 'local'
+      ? `The folder ${folder} is missing, so nothing is synced. Put it back, or export the sandbox's files.`
+      : `The sandbox's workspace is missing. Restore it from the local folder, or accept ${count(files, 'deletion')}.`;
+  return { reason: 'missing-root', message, deletions: side === 'local' ? 0 : files };
+}

@@ -1,0 +1,201 @@
+// Runs passes one at a time, when asked and when they are due, and says how things stand.
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { messageOf } from '../../sandbox/errors';
+import type { SyncReport, SyncStatus } from '../../sandbox/sync';
+import { printable } from '../../sandbox/text';
+import type { AgreedState, StoredExtras } from '../state/agreed-state';
+import { Committer } from './committer';
+import { SIDES } from '../state/entries';
+import type { Link } from './sync-session';
+import type { Step } from '../plan/plan';
+import { Reconciler, type PassRequest, type ReconcilerSetup } from './reconciler';
+
+/** How long a caller is kept waiting for a sandbox that goes on deleting, or a file that goes on changing. */
+const PATIENCE_MS = 15_000;
+const UNSTEADY_ATTEMPTS = 4;
+const PROGRESS_MS = 200;
+
+export interface RunnerSetup extends Omit<ReconcilerSetup, 'onDone' | 'onProgress'> {
+  onDidChange: () => void;
+  onActivity: () => void;
+}
+
+/** Without `everything`, it lists in full the sides that are due to be polled. */
+type Request = Partial<Omit<PassRequest, 'files' | 'lookouts'>>;
+
+export class Runner {
+  readonly exclusively = pLimit(1);
+  readonly reconciler: Reconciler;
+  readonly committer: Committer;
+  /** Each is told of every step that was taken. */
+  readonly listeners = new Set<(step: Step) => void>();
+  private current: Link | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private isPassQueued = false;
+  /** A pass is copying, or is finding out what happened while we could not see. */
+  private isBusy = false;
+  private error: string | undefined;
+  private progress: SyncStatus['progress'];
+  private progressAt = 0;
+  private announced = '';
+  private readonly totals = { local: 0, sandbox: 0 };
+
+  constructor(
+    private readonly setup: RunnerSetup,
+    state: AgreedState,
+    stored: StoredExtras | undefined,
+  ) {
+    const onDone = (step: Step) => {
+      this.totals[step.to]++;
+      for (const listener of this.listeners) listener(step);
+    };
+    const onProgress = (progress: { done: number; total: number }) => this.showProgress(progress);
+    this.reconciler = new Reconciler({ ...setup, onDone, onProgress }, state, stored);
+    this.committer = new Committer(this.reconciler, this.exclusively, setup.timing.commitMs, setup.log);
+  }
+
+  get link(): Link | undefined {
+    return this.current;
+  }
+
+  get status(): SyncStatus {
+    const { findings, halt, isUnfinished } = this.reconciler;
+    const { link, progress } = this;
+    const [failed] = findings.of('failed');
+    const error = this.error ?? (failed && `"${printable(failed.path)}" ${failed.reason}.`);
+    const conflicts = findings.pending.filter(({ kind }) => kind === 'conflict').length;
+    let phase: SyncStatus['phase'] = 'idle';
+    if (!link) phase = 'offline';
+    else if (halt && !this.error) phase = 'halted';
+    else if (error && !progress) phase = 'failed';
+    else if (this.isBusy) phase = 'syncing';
+    else if (link.isBlind || isUnfinished) phase = this.setup.options.watch ? 'syncing' : 'offline';
+    return {
+      phase,
+      ...(progress && { progress }),
+      ...(halt && { halt }),
+      ...(phase === 'failed' && { error }),
+      conflicts,
+      held: findings.pending.length - conflicts,
+      skipped: findings.skipped.length,
+      revision: findings.revision,
+    };
+  }
+
+  use(link: Link | undefined): void {
+    this.current = link;
+    this.error = undefined;
+    clearTimeout(this.timer);
+    this.schedule();
+  }
+
+  /** A full pass, and then as many narrow ones as it takes for what it found to settle. */
+  async passUntilSettled(
+    link: Link,
+    { answer, signal }: Pick<Request, 'answer' | 'signal'>,
+  ): Promise<SyncReport> {
+    const { reconciler } = this;
+    const { findings, retries } = reconciler;
+    const before = { ...this.totals };
+    await this.pass(link, { everything: SIDES, insist: true, answer, signal });
+    const deadline = performance.now() + PATIENCE_MS;
+    let attempts = 0;
+    while (
+      reconciler.isUnfinished &&
+      retries.dueAt < deadline &&
+      reconciler.halt?.reason !== 'missing-root'
+    ) {
+      if (!retries.isSettling && ++attempts > UNSTEADY_ATTEMPTS) break;
+      await sleep(Math.max(Math.ceil(retries.dueAt - performance.now()), 0) + 1);
+      await this.pass(link, { everything: [], insist: true, signal });
+    }
+    const { halt } = reconciler;
+    return {
+      toSandbox: this.totals.sandbox - before.sandbox,
+      toLocal: this.totals.local - before.local,
+      pending: findings.pending,
+      skipped: findings.skipped,
+      failed: findings.listed('failed', 'unsteady', 'waiting'),
+      ...(halt && { halt }),
+    };
+  }
+
+  pass(link: Link, request: Request): Promise<void> {
+    return this.exclusively(async () => {
+      const { files, lookouts, stopped } = link;
+      const signal = request.signal ? AbortSignal.any([request.signal, stopped]) : stopped;
+      signal.throwIfAborted();
+      const everything = request.everything ?? link.sidesToPoll();
+      const before = this.totals.local + this.totals.sandbox;
+      const copied = () => this.totals.local + this.totals.sandbox > before;
+      const endPoll = everything.length > 0 ? link.startPoll() : undefined;
+      this.isBusy = link.isBlind;
+      this.announce();
+      try {
+        await this.reconciler.run({ ...request, everything, signal, files, lookouts });
+        this.error = undefined;
+        if (this.reconciler.halt?.reason === 'missing-root') link.passFailed();
+        else link.passSucceeded(copied());
+      } catch (error) {
+        if (!signal.aborted && !request.decision) {
+          if (this.error !== messageOf(error)) this.setup.log(`Sync failed: ${messageOf(error)}`);
+          this.error = messageOf(error);
+          link.passFailed();
+        }
+        throw error;
+      } finally {
+        endPoll?.(copied());
+        if (copied()) this.setup.onActivity();
+        this.isBusy = false;
+        this.progress = undefined;
+        this.committer.later(link);
+        this.schedule();
+      }
+    });
+  }
+
+  /** Arranges the next pass that nobody asked for. */
+  schedule(): void {
+    const { link } = this;
+    this.announce();
+    if (!link || !this.setup.options.watch || this.isPassQueued) return;
+    clearTimeout(this.timer);
+    const waitMs = link.dueAt(this.reconciler.retries.dueAt) - performance.now();
+    if (waitMs > 0) {
+      if (waitMs < Infinity) this.timer = setTimeout(() => this.schedule(), Math.ceil(waitMs));
+      return;
+    }
+    this.isPassQueued = true;
+    setImmediate(() => {
+      this.pass(link, {})
+        // The status tells of a failure.
+        .catch(() => {})
+        .finally(() => {
+          this.isPassQueued = false;
+          this.schedule();
+        });
+    });
+  }
+
+  private showProgress(progress: { done: number; total: number }): void {
+    const now = performance.now();
+    if (progress.done === 0) {
+      this.isBusy = true;
+    } else if (now > this.progressAt + PROGRESS_MS) {
+      this.progress = progress;
+      this.setup.onActivity();
+    } else {
+      return;
+    }
+    this.progressAt = now;
+    this.announce();
+  }
+
+  private announce(): void {
+    const text = JSON.stringify(this.status);
+    if (text === this.announced) return;
+    this.announced = text;
+    this.setup.onDidChange();
+  }
+}
