@@ -17,7 +17,7 @@ import type {
 import { AgreedState } from './state/agreed-state';
 import { Choice, readVersion } from './session/decisions';
 import { DEFAULT_LIMITS, DEFAULT_TIMING, type SyncTiming } from './policy/limits';
-import { Link } from './session/sync-session';
+import { SyncSession } from './session/sync-session';
 import type { Step } from './plan/plan';
 import { distrustUnflushed } from './session/recovery';
 import { Runner, type RunnerSetup } from './session/runner';
@@ -67,21 +67,25 @@ export class FolderSync {
     const { runner } = this;
     void this.disconnect();
     if (rewound) {
-      // A pass over the old link may still be ending, and must not be the one that answers the doubt.
+      // A pass of the old session may still be ending, and must not be the one that answers the doubt.
       if (runner.exclusively.activeCount + runner.exclusively.pendingCount === 0) this.rewind();
       else void runner.exclusively(() => this.rewind());
     }
     runner.use(
-      new Link(local, sandbox, concurrent, { enabled: options.watch, onHint: () => runner.schedule(), log }),
+      new SyncSession(local, sandbox, concurrent, {
+        enabled: options.watch,
+        onHint: () => runner.schedule(),
+        log,
+      }),
     );
   }
 
   /** Stops the pass in flight, and commits if the link still allows it. */
   disconnect(): Promise<void> {
-    const { link, committer, reconciler } = this.runner;
-    if (!link) return this.closing;
-    this.closing = link.close(async () => {
-      await committer.attempt(link);
+    const { session, committer, reconciler } = this.runner;
+    if (!session) return this.closing;
+    this.closing = session.close(async () => {
+      await committer.attempt(session);
       reconciler.state.close();
     });
     this.runner.use(undefined);
@@ -90,9 +94,9 @@ export class FolderSync {
 
   /** One full pass that starts after the call. It waits for deletions to settle, and commits. */
   async sync(request: { answer?: HaltAnswer; signal?: AbortSignal } = {}): Promise<SyncReport> {
-    const link = this.connected();
-    const report = await this.runner.passUntilSettled(link, request);
-    await this.runner.committer.now(link);
+    const session = this.connected();
+    const report = await this.runner.passUntilSettled(session, request);
+    await this.runner.committer.now(session);
     return report;
   }
 
@@ -102,40 +106,40 @@ export class FolderSync {
   }
 
   poke(): void {
-    this.runner.link?.pollNow();
+    this.runner.session?.pollNow();
     this.runner.schedule();
   }
 
   pending(): PendingChange[] {
-    return this.runner.reconciler.findings.pending;
+    return this.runner.reconciler.unresolved.pending;
   }
 
   skipped(): SkippedPath[] {
-    return this.runner.reconciler.findings.skipped;
+    return this.runner.reconciler.unresolved.skipped;
   }
 
   sandboxOnly(): SandboxOnly {
-    return this.runner.reconciler.findings.sandboxOnly();
+    return this.runner.reconciler.unresolved.sandboxOnly();
   }
 
   /** Accepting keeps `sandbox`, and rejecting keeps `local`. The path "" stands for everything. */
   async decide(keep: Side, decisions: Decision[]): Promise<string[]> {
-    const link = this.connected();
+    const session = this.connected();
     const { reconciler, committer } = this.runner;
     const choice = new Choice(keep, decisions, this.pending());
     if (choice.paths.length === 0) return [];
     if (keep === 'sandbox') this.refuseIfPushing();
-    const decision = { id: randomUUID(), winners: () => choice.winners(reconciler.findings) };
+    const decision = { id: randomUUID(), winners: () => choice.winners(reconciler.unresolved) };
     for (let waitMs = 15; ; waitMs *= 2) {
-      await this.runner.pass(link, { everything: [], insist: true, decision });
+      await this.runner.pass(session, { everything: [], retryNow: true, decision });
       if (reconciler.halt?.reason === 'missing-root')
         throw new SandpiperError('refused', reconciler.halt.message);
-      const obstacle = choice.obstacle(reconciler.findings);
+      const obstacle = choice.obstacle(reconciler.unresolved);
       if (!obstacle) break;
       if (!obstacle.passing || waitMs > 2000) throw obstacle.error;
       await sleep(waitMs);
     }
-    await committer.now(link);
+    await committer.now(session);
     return choice.paths;
   }
 
@@ -150,13 +154,13 @@ export class FolderSync {
   /** The restored files are local edits like any other, and reach the sandbox with the next pass. */
   async undo(paths?: string[]): Promise<string[]> {
     const { local, shared, limits, log } = this.setup;
-    const { link, committer, reconciler, exclusively } = this.runner;
+    const { session, committer, reconciler, exclusively } = this.runner;
     const isBySync = (path: string, stamp: string) => {
       const agreed = reconciler.state.entries.get(path);
       return shared.written.get(path) === stamp || (agreed?.bySync === true && agreed.local === stamp);
     };
     // Were the pass that is being undone forgotten in a kill, it would be made again.
-    if (link) await committer.attempt(link);
+    if (session) await committer.attempt(session);
     const { maxTrashBytes } = limits;
     return exclusively(() =>
       shared.inTurn(log, (trash) => undo(paths, { local, trash, maxTrashBytes, isBySync })),
@@ -183,17 +187,17 @@ export class FolderSync {
   }
 
   private rewind(): void {
-    const { state, mirrors } = this.runner.reconciler;
+    const { state, snapshots } = this.runner.reconciler;
     try {
       state.rewind();
     } catch (error) {
       this.setup.log(`The state of sync could not be stored: ${messageOf(error)}`);
     }
-    distrustUnflushed(state, mirrors.sandbox);
+    distrustUnflushed(state, snapshots.sandbox);
   }
 
-  private connected(): Link {
-    if (this.runner.link) return this.runner.link;
+  private connected(): SyncSession {
+    if (this.runner.session) return this.runner.session;
     throw new SandpiperError(
       'unavailable',
       'The sandbox is not connected, so nothing can be synced. Resume it first.',

@@ -26,11 +26,11 @@ import {
   type Leaf,
   type Seen,
   type SeenFile,
-  type Setback,
+  type BlockReason,
   type Version,
 } from '../state/entries';
 import type { Intent } from '../state/journal';
-import type { Mirror } from '../scan/snapshot';
+import type { ScanSnapshot } from '../scan/snapshot';
 import { targetOf, type Step } from '../plan/plan';
 import { Protection } from '../policy/protection';
 import {
@@ -38,18 +38,18 @@ import {
   hashing,
   openSeen,
   problemOf,
-  readingSetback,
+  readBlockReason,
   readWhole,
   SMALL_FILE,
   type ContentCache,
 } from '../scan/reading';
 import type { SharedFolder } from '../trash/shared-folder';
-import { stash, type Victim } from '../trash/stash';
+import { stash, type ReplacedFile } from '../trash/stash';
 import type { Trash } from '../trash/trash';
 
 export interface ApplySetup {
   files: Record<Side, Files>;
-  mirrors: Record<Side, Mirror>;
+  snapshots: Record<Side, ScanSnapshot>;
   state: AgreedState;
   shared: SharedFolder;
   cache: ContentCache;
@@ -59,7 +59,7 @@ export interface ApplySetup {
   log: (line: string) => void;
   /** Each step ends in one of these two, unless the pass fails or the step's folder could not be made. */
   onDone: (step: Step) => void;
-  onSetback: (step: Step, setback: Setback) => void;
+  onBlocked: (step: Step, blockReason: BlockReason) => void;
   onSent: () => void;
 }
 
@@ -102,17 +102,24 @@ export class Applier {
 
   private async stashAndSend(batch: Step[], trash: Trash): Promise<void> {
     const { files, maxTrashBytes, pass, signal } = this.setup;
-    const victims = batch.flatMap((step): Victim[] => {
+    const replacedFiles = batch.flatMap((step): ReplacedFile[] => {
       const entry = targetOf(step);
       if (!entry || (this.to === 'sandbox' && !step.decided)) return [];
       return [{ path: step.path, entry, author: this.authorOf(step.path, entry) }];
     });
     const cause = this.to === 'local' ? 'sync' : 'rejected';
-    const kept = await stash(victims, { files: files[this.to], trash, maxTrashBytes, pass, cause, signal });
+    const kept = await stash(replacedFiles, {
+      files: files[this.to],
+      trash,
+      maxTrashBytes,
+      pass,
+      cause,
+      signal,
+    });
     const safe = batch.filter((step) => {
-      const setback = kept.refused.get(step.path);
-      if (setback) this.fail(step, setback);
-      return !setback;
+      const blockReason = kept.refused.get(step.path);
+      if (blockReason) this.fail(step, blockReason);
+      return !blockReason;
     });
     try {
       await this.send(safe);
@@ -121,7 +128,7 @@ export class Applier {
     }
   }
 
-  private authorOf(path: string, entry: Leaf): Victim['author'] {
+  private authorOf(path: string, entry: Leaf): ReplacedFile['author'] {
     const agreed = this.setup.state.entries.get(path);
     const bySync =
       this.setup.shared.written.get(path) === entry.stamp || (agreed?.bySync && same(entry, agreed.version));
@@ -185,9 +192,9 @@ export class Applier {
       problems.filter(([, problem]) => problem === 'failed').map(([step]) => step.path),
     );
     state.unsure = state.unsure.concat(intents.filter(({ path }) => doubtful.has(path)));
-    const { local, sandbox } = this.setup.mirrors;
+    const { local, sandbox } = this.setup.snapshots;
     const names = new Protection({ local: local.entries, sandbox: sandbox.entries });
-    for (const [step, problem] of problems) this.fail(step, this.writingSetback(step, problem, names));
+    for (const [step, problem] of problems) this.fail(step, this.writeBlockReason(step, problem, names));
     if (failure) throw failure.error;
   }
 
@@ -239,7 +246,7 @@ export class Applier {
       const problem = await problemOf(opened, async (content) => {
         ready.push(write(step, file, [await readWhole(item, content)]));
       });
-      if (problem) this.fail(step, readingSetback(problem));
+      if (problem) this.fail(step, readBlockReason(problem));
       if (ready.length === GROUP_SIZE) yield announced();
     }
     if (ready.length > 0) yield announced();
@@ -265,10 +272,10 @@ export class Applier {
   }
 
   private record(step: Step, { entry }: Applied): void {
-    const { mirrors, state, shared, onDone } = this.setup;
+    const { snapshots, state, shared, onDone } = this.setup;
     const { path } = step;
     const version = this.versionAfter(step);
-    const source = mirrors[this.from].entries.get(path);
+    const source = snapshots[this.from].entries.get(path);
     const stamp = entry?.stamp ?? '';
     const racy = entry?.racy ?? true;
     const exclusion = source?.exclusion;
@@ -280,7 +287,7 @@ export class Applier {
     } else if (version) {
       seen = version.kind === 'link' ? { ...version, stamp, racy, exclusion } : { ...version, exclusion };
     }
-    mirrors[this.to].put(path, seen);
+    snapshots[this.to].put(path, seen);
     const [local, sandbox] = this.to === 'local' ? [seen, source] : [source, seen];
     if (this.to === 'local' && isLeaf(seen)) shared.written.set(path, stamp);
     else if (this.to === 'local') shared.written.delete(path);
@@ -293,7 +300,7 @@ export class Applier {
     onDone(step);
   }
 
-  private writingSetback(step: Step, problem: FileProblem, names: Protection): Setback {
+  private writeBlockReason(step: Step, problem: FileProblem, names: Protection): BlockReason {
     const where = this.to === 'local' ? 'this computer' : 'the sandbox';
     if (problem === 'bad-name') return { kind: 'skipped', reason: `has a name that ${where} cannot hold` };
     if (problem === 'denied' || problem === 'full' || problem === 'failed') {
@@ -305,9 +312,9 @@ export class Applier {
     return { kind: 'skipped', reason: `has a name that ${where} cannot tell from "${printable(twin)}"` };
   }
 
-  private fail(step: Step, setback: Setback): void {
+  private fail(step: Step, blockReason: BlockReason): void {
     this.stuck.add(step.path);
-    this.setup.onSetback(step, setback);
+    this.setup.onBlocked(step, blockReason);
   }
 }
 

@@ -15,7 +15,7 @@ import {
   type Comparable,
   type Leaf,
   type Seen,
-  type Setback,
+  type BlockReason,
   type Version,
 } from '../state/entries';
 import type { PathTable } from '../state/path-table';
@@ -53,7 +53,7 @@ export interface Plan {
   conflicts: string[];
   /** What to record without touching either side. Undefined forgets the path. */
   agreements: [string, Agreed | undefined][];
-  setbacks: (Place & Setback)[];
+  blockReasons: (Place & BlockReason)[];
   /** Files whose paths are left undecided until they have been hashed. */
   unhashed: Place[];
 }
@@ -62,8 +62,8 @@ export interface Plan {
  * What becomes of a child whose folder exists on one side only: it is `gone`, it `stays` by rule, it
  * `travels` to the other side, or it is `undecided`. The strongest of them decides for the folder.
  */
-const FATES = ['gone', 'stays', 'travels', 'undecided'] as const;
-type Fate = (typeof FATES)[number];
+const OUTCOMES = ['gone', 'stays', 'travels', 'undecided'] as const;
+type Outcome = (typeof OUTCOMES)[number];
 
 interface Inherited {
   /** What was agreed below this folder belongs to an earlier folder of the same name. */
@@ -81,24 +81,24 @@ export function plan(folders: Iterable<string>, input: PlanInput): Plan {
 }
 
 class Planner {
-  readonly plan: Plan = { steps: [], conflicts: [], agreements: [], setbacks: [], unhashed: [] };
+  readonly plan: Plan = { steps: [], conflicts: [], agreements: [], blockReasons: [], unhashed: [] };
 
   constructor(private readonly input: PlanInput) {}
 
-  children(folder: string, inherited: Inherited): Fate {
+  children(folder: string, inherited: Inherited): Outcome {
     const local = this.input.local.children(folder);
     const sandbox = this.input.sandbox.children(folder);
     const agreed = inherited.fresh ? undefined : this.input.agreed.children(folder);
     let strongest = 0;
     const visit = (name: string) => {
       const seen = { local: local?.get(name), sandbox: sandbox?.get(name) };
-      const fate = this.path(joinPath(folder, name), seen, agreed?.get(name), inherited.winner);
-      strongest = Math.max(strongest, FATES.indexOf(fate));
+      const outcome = this.path(joinPath(folder, name), seen, agreed?.get(name), inherited.winner);
+      strongest = Math.max(strongest, OUTCOMES.indexOf(outcome));
     };
     for (const name of local?.keys() ?? []) visit(name);
     for (const name of sandbox?.keys() ?? []) if (!local?.has(name)) visit(name);
     for (const name of agreed?.keys() ?? []) if (!local?.has(name) && !sandbox?.has(name)) visit(name);
-    return FATES[strongest] ?? 'undecided';
+    return OUTCOMES[strongest] ?? 'undecided';
   }
 
   private path(
@@ -106,7 +106,7 @@ class Planner {
     seen: Record<Side, Seen | undefined>,
     agreed: Agreed | undefined,
     inheritedWinner?: Side,
-  ): Fate {
+  ): Outcome {
     const { local, sandbox } = seen;
     if (isExcluded(local) || isExcluded(sandbox) || (local?.exclusion === 'kept' && !sandbox)) {
       return this.excluded(path, seen, agreed);
@@ -114,7 +114,7 @@ class Planner {
     if (local?.kind === 'opaque' || sandbox?.kind === 'opaque') {
       for (const side of SIDES) {
         const entry = seen[side];
-        if (entry?.kind === 'opaque') this.plan.setbacks.push({ path, side, ...entry.setback });
+        if (entry?.kind === 'opaque') this.plan.blockReasons.push({ path, side, ...entry.blockReason });
       }
       return 'stays';
     }
@@ -150,7 +150,7 @@ class Planner {
   }
 
   /** Forgetting the path is what keeps a later change of rules from deleting anything. */
-  private excluded(path: string, seen: Record<Side, Seen | undefined>, agreed: Agreed | undefined): Fate {
+  private excluded(path: string, seen: Record<Side, Seen | undefined>, agreed: Agreed | undefined): Outcome {
     if (agreed) this.plan.agreements.push([path, undefined]);
     for (const side of SIDES) {
       const entry = seen[side];
@@ -183,7 +183,7 @@ class Planner {
     return this.plan.unhashed.length > before;
   }
 
-  private agree(path: string, { local, sandbox }: Pair, agreed: Agreed | undefined): Fate {
+  private agree(path: string, { local, sandbox }: Pair, agreed: Agreed | undefined): Outcome {
     if (!local) {
       this.plan.agreements.push([path, undefined]);
       return 'gone';
@@ -201,50 +201,50 @@ class Planner {
     step: Pick<Step, 'path' | 'to' | 'decided'>,
     target: Comparable | undefined,
     onlyIfNeeded: boolean,
-  ): Fate {
+  ): Outcome {
     const { steps } = this.plan;
     const start = steps.length;
     if (target) steps.push({ ...step, op: 'remove', target });
     steps.push({ ...step, op: 'mkdir' });
-    const fate = this.children(step.path, { fresh: true });
-    if (!onlyIfNeeded || fate === 'travels') return 'travels';
+    const outcome = this.children(step.path, { fresh: true });
+    if (!onlyIfNeeded || outcome === 'travels') return 'travels';
     steps.length = start;
-    return fate === 'undecided' ? fate : 'stays';
+    return outcome === 'undecided' ? outcome : 'stays';
   }
 
-  /** The side `keeper` still has the folder. The other deleted it, and may have put something in its place. */
+  /** The side `keptOn` still has the folder. The other deleted it, and may have put something in its place. */
   private removedFolder(
     path: string,
     pair: Pair,
-    keeper: Side,
+    keptOn: Side,
     decided: boolean,
     winner: Side | undefined,
-  ): Fate {
+  ): Outcome {
     const { steps, agreements } = this.plan;
-    const remover = otherSide(keeper);
+    const remover = otherSide(keptOn);
     const replacement = pair[remover];
-    const step = { path, to: keeper, decided };
+    const step = { path, to: keptOn, decided };
     const start = steps.length;
     steps.push({ ...step, to: remover, op: 'mkdir' });
-    const fate = this.children(path, { winner });
-    if (fate === 'travels' && !replacement) return fate;
-    if (fate === 'travels' || fate === 'undecided') {
+    const outcome = this.children(path, { winner });
+    if (outcome === 'travels' && !replacement) return outcome;
+    if (outcome === 'travels' || outcome === 'undecided') {
       steps.length = start;
-      return fate === 'travels' ? this.conflict(path) : fate;
+      return outcome === 'travels' ? this.conflict(path) : outcome;
     }
     steps.splice(start, 1);
-    if (fate === 'stays') {
+    if (outcome === 'stays') {
       // Remembered as a folder, it is not sent back as a new one.
       if (decided) agreements.push([path, { version: { kind: 'folder' } }]);
       if (replacement)
         this.skip(path, remover, 'cannot replace a folder that holds files which are not synced');
-      return fate;
+      return outcome;
     }
     steps.push({ ...step, op: 'remove', target: { kind: 'folder' } });
     return isLeaf(replacement) ? this.copy(step, replacement, undefined) : 'gone';
   }
 
-  private copy(step: Pick<Step, 'path' | 'to' | 'decided'>, source: Leaf, target: Leaf | undefined): Fate {
+  private copy(step: Pick<Step, 'path' | 'to' | 'decided'>, source: Leaf, target: Leaf | undefined): Outcome {
     const from = otherSide(step.to);
     const refusal =
       source.kind === 'link' ? this.input.refuseLink(step.path, source.target, from) : undefined;
@@ -253,13 +253,13 @@ class Planner {
     return 'travels';
   }
 
-  private conflict(path: string): Fate {
+  private conflict(path: string): Outcome {
     this.plan.conflicts.push(path);
     return 'stays';
   }
 
-  private skip(path: string, side: Side, reason: string): Fate {
-    this.plan.setbacks.push({ path, side, kind: 'skipped', reason });
+  private skip(path: string, side: Side, reason: string): Outcome {
+    this.plan.blockReasons.push({ path, side, kind: 'skipped', reason });
     return 'stays';
   }
 }

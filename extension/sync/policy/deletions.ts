@@ -7,13 +7,13 @@ const HALT_AT_LEAST = 5;
 /** A copy whose original is deleted this soon afterwards was a move. */
 const MOVE_MS = 5000;
 
-export interface Verdict {
+export interface BurstAssessment {
   /** Files and links that would go, moves aside. */
   count: number;
   tooMany: boolean;
   /** When the burst will have been quiet for long enough. */
   dueAt: number;
-  /** New files that may be moved ones. The verdict is not final while there are any. */
+  /** New files that may be moved ones. The count is not final while there are any. */
   unhashed: Place[];
 }
 
@@ -33,18 +33,18 @@ export class DeletionBurst {
   }
 
   /** `removals` are all that are outstanding, and `additions` the new files that are free to come. */
-  judge(removals: readonly Step[], additions: readonly Step[], synced: number): Verdict {
+  assess(removals: readonly Step[], additions: readonly Step[], synced: number): BurstAssessment {
     this.expireArrivals();
     if (removals.some(({ path }) => !this.known.has(path))) this.lastAt = performance.now();
     if (removals.length === 0 && this.known.size > 0) this.arrivals = [];
     this.known = new Set(removals.map(({ path }) => path));
     const dueAt = this.lastAt + this.quietMs;
-    const doomed = removals.flatMap((step) =>
+    const targets = removals.flatMap((step) =>
       step.op === 'remove' && step.target.kind !== 'folder' ? [step.target] : [],
     );
-    if (doomed.length === 0) return { count: 0, tooMany: false, dueAt, unhashed: [] };
+    if (targets.length === 0) return { count: 0, tooMany: false, dueAt, unhashed: [] };
 
-    const sizes = new Set(doomed.map((seen) => (seen.kind === 'file' ? seen.size : -1)));
+    const sizes = new Set(targets.map((seen) => (seen.kind === 'file' ? seen.size : -1)));
     const unhashed: Place[] = [];
     const moved = new Map<string | undefined, number>();
     const add = (identity: string | undefined) => moved.set(identity, (moved.get(identity) ?? 0) + 1);
@@ -55,7 +55,7 @@ export class DeletionBurst {
       if (identityOf(source) !== undefined) add(identityOf(source));
       else if (source.kind === 'file' && sizes.has(source.size)) unhashed.push({ path, side: 'sandbox' });
     }
-    const count = doomed.filter((seen) => {
+    const count = targets.filter((seen) => {
       const copies = moved.get(identityOf(seen)) ?? 0;
       moved.set(identityOf(seen), copies - 1);
       return copies <= 0;

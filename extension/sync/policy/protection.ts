@@ -16,7 +16,7 @@ const PROTECTED = 'is a link to something that a sandbox must not reach';
 export class Protection {
   private readonly repositories = new Map<string, boolean>();
   private readonly spellings = new Map<string, Map<string, Set<string>>>();
-  private accomplices: Set<string> | undefined;
+  private intermediateLinks: Set<string> | undefined;
 
   constructor(private readonly sides: Record<Side, PathTable<Seen>>) {}
 
@@ -34,19 +34,19 @@ export class Protection {
   linkRefusal(path: string, target: string, from: Side): string | undefined {
     const refusal = this.trace(path, target, from, []);
     if (refusal || from === 'local') return refusal;
-    this.accomplices ??= this.findAccomplices();
-    return this.accomplices.has(path) ? 'is a link that would lead another one astray' : undefined;
+    this.intermediateLinks ??= this.findIntermediateLinks();
+    return this.intermediateLinks.has(path) ? 'is a link that would lead another one astray' : undefined;
   }
 
   /** A link that dangles harmlessly today can be turned outwards by a later one on its way. */
-  private findAccomplices(): Set<string> {
-    const accomplices = new Set<string>();
+  private findIntermediateLinks(): Set<string> {
+    const intermediateLinks = new Set<string>();
     for (const [path, seen] of this.sides.local.below()) {
       const hops: string[] = [];
       if (seen.kind !== 'link' || !this.trace(path, seen.target, 'sandbox', hops)) continue;
-      for (const hop of hops) if (hop !== path) accomplices.add(hop);
+      for (const hop of hops) if (hop !== path) intermediateLinks.add(hop);
     }
-    return accomplices;
+    return intermediateLinks;
   }
 
   /** Follows a link through the others, as either side has them, and adds each to `hops`. */

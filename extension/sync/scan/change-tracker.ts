@@ -2,20 +2,20 @@
 import { messageOf } from '../../sandbox/errors';
 import type { Files, Watch, WatchEvent } from '../../sandbox/files';
 import { nameOf, parentOf, TEMPORARY_PREFIX } from '../../sandbox/paths';
-import type { Mirror } from './snapshot';
+import type { ScanSnapshot } from './snapshot';
 
 /** Beyond this many, listing everything is cheaper than remembering them. */
 const MAX_HINTS = 20_000;
 const MAX_HINT_LENGTH = 4096;
 const REOPEN_MS = 5000;
 
-export interface Look {
+export interface ScanRequest {
   folders: Set<string>;
   /** Those that may be new, or replaced by another of the same name. */
   unwatched: Set<string>;
 }
 
-export interface LookoutSetup {
+export interface ChangeTrackerSetup {
   files: Files;
   /** Without it, nothing is watched. */
   enabled: boolean;
@@ -23,70 +23,70 @@ export interface LookoutSetup {
   log: (line: string) => void;
 }
 
-export class Lookout {
+export class ChangeTracker {
   private watch: Watch | undefined;
   private reopenAt = 0;
   private closed = false;
   private readonly hints = new Set<string>();
-  private blind = true;
+  private invalidated = true;
 
-  constructor(private readonly setup: LookoutSetup) {}
+  constructor(private readonly setup: ChangeTrackerSetup) {}
 
   get mustPoll(): boolean {
     return this.watch === undefined;
   }
 
   /** Changes may have gone unreported, so nothing is known until everything has been listed. */
-  get isBlind(): boolean {
-    return this.blind;
+  get needsFullScan(): boolean {
+    return this.invalidated;
   }
 
-  get hasNews(): boolean {
-    return this.blind || this.hints.size > 0;
+  get hasChanges(): boolean {
+    return this.invalidated || this.hints.size > 0;
   }
 
   hint(path: string): void {
-    if (path === '' || path.length > MAX_HINT_LENGTH || this.hints.size >= MAX_HINTS) this.blind = true;
+    if (path === '' || path.length > MAX_HINT_LENGTH || this.hints.size >= MAX_HINTS) this.invalidated = true;
     else this.hints.add(path);
   }
 
-  loseTrack(): void {
-    this.blind = true;
+  invalidate(): void {
+    this.invalidated = true;
   }
 
   /** Uses up the hints. `known` are the folders that are expected before the side has been listed once. */
-  async nextLook(
-    mirror: Mirror,
+  async nextScan(
+    snapshot: ScanSnapshot,
     everything: boolean,
     known: () => string[],
-  ): Promise<Look & { everything: boolean }> {
+  ): Promise<ScanRequest & { everything: boolean }> {
     await this.open();
-    const look = {
+    const request = {
       folders: new Set<string>(),
       unwatched: new Set<string>(),
-      everything: everything || this.blind,
+      everything: everything || this.invalidated,
     };
-    if (look.everything)
-      look.folders = new Set(['', ...(mirror.isListed('') ? mirror.entries.folders() : known())]);
-    if (this.blind) look.unwatched = look.folders;
-    for (const path of this.blind ? [] : this.hints) {
-      if (mirror.isListed(parentOf(path))) look.folders.add(parentOf(path));
-      if (look.unwatched.has(path)) continue;
-      for (const folder of mirror.entries.folders(path)) {
-        look.folders.add(folder);
-        look.unwatched.add(folder);
+    if (request.everything)
+      request.folders = new Set(['', ...(snapshot.isListed('') ? snapshot.entries.folders() : known())]);
+    if (this.invalidated) request.unwatched = request.folders;
+    for (const path of this.invalidated ? [] : this.hints) {
+      if (snapshot.isListed(parentOf(path))) request.folders.add(parentOf(path));
+      if (request.unwatched.has(path)) continue;
+      for (const folder of snapshot.entries.folders(path)) {
+        request.folders.add(folder);
+        request.unwatched.add(folder);
       }
     }
     this.hints.clear();
-    this.blind = false;
-    return look;
+    this.invalidated = false;
+    return request;
   }
 
-  async cover(folders: readonly string[]): Promise<void> {
+  async watchFolders(folders: readonly string[]): Promise<void> {
     try {
       if (folders.length > 0) await this.watch?.add(folders);
     } catch (error) {
-      this.giveUp(error);
+      this.fallBackToPolling(error);
     }
   }
 
@@ -104,23 +104,23 @@ export class Lookout {
       this.watch = await files.watch((event) => {
         if (lost || this.closed) return;
         lost = event.kind === 'lost';
-        this.hear(event);
+        this.onEvent(event);
       });
-      this.blind = true;
+      this.invalidated = true;
       if (lost || this.closed) this.drop();
     } catch (error) {
-      this.giveUp(error);
+      this.fallBackToPolling(error);
     }
   }
 
-  private hear(event: WatchEvent): void {
+  private onEvent(event: WatchEvent): void {
     if (event.kind === 'lost') this.drop();
-    if (event.kind !== 'changed') this.blind = true;
+    if (event.kind !== 'changed') this.invalidated = true;
     else for (const path of event.paths) if (!nameOf(path).startsWith(TEMPORARY_PREFIX)) this.hint(path);
-    if (this.hasNews) this.setup.onHint();
+    if (this.hasChanges) this.setup.onHint();
   }
 
-  private giveUp(error: unknown): void {
+  private fallBackToPolling(error: unknown): void {
     this.drop();
     this.reopenAt = Infinity;
     if (!this.closed) this.setup.log(`Polling for changes, because watching failed: ${messageOf(error)}`);

@@ -2,7 +2,7 @@
 import { explainProblem, FileError, messageOf } from '../../sandbox/errors';
 import { isTrouble, type Files, type NamedEntry, type OpenFile, type Trouble } from '../../sandbox/files';
 import { joinPath, nameOf, parentOf } from '../../sandbox/paths';
-import type { Setback } from '../state/entries';
+import type { BlockReason } from '../state/entries';
 import type { IgnoreRules } from '../policy/ignore-rules';
 import { IGNORE_FILES } from '../policy/names';
 import { collect, CHANGED } from './reading';
@@ -13,14 +13,14 @@ export interface RuleUpdate {
   /** Folders whose own rules changed. */
   changed: Set<string>;
   /** Folders whose rules are unknown, so that nothing in them may be synced. */
-  unknown: Map<string, Setback>;
+  unknown: Map<string, BlockReason>;
 }
 
-function cannotRead(path: string, why: string): Setback {
+function cannotRead(path: string, why: string): BlockReason {
   return { kind: 'failed', reason: `is not synced, because its ${nameOf(path)} ${why}` };
 }
 
-async function textOf(path: string, file: OpenFile | Trouble): Promise<string | Setback> {
+async function textOf(path: string, file: OpenFile | Trouble): Promise<string | BlockReason> {
   try {
     if (isTrouble(file)) throw new FileError(file.problem, path);
     if (file.entry.size > MAX_BYTES) return cannotRead(path, 'is larger than 1 MiB');

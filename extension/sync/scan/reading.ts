@@ -2,14 +2,14 @@
 import type { Hash } from 'node:crypto';
 import { explainProblem, FileError, type FileProblem } from '../../sandbox/errors';
 import { isTrouble, onlyChunkOf, type Content, type Files } from '../../sandbox/files';
-import { finishHash, startHash, type SeenFile, type Setback } from '../state/entries';
+import { finishHash, startHash, type SeenFile, type BlockReason } from '../state/entries';
 
 /** A file up to this size is held whole. A larger one streams. */
 export const SMALL_FILE = 256 * 1024;
 
-export const CHANGED: Setback = { kind: 'unsteady', reason: 'keeps changing' };
+export const CHANGED: BlockReason = { kind: 'unsteady', reason: 'keeps changing' };
 
-export function readingSetback(problem: FileProblem): Setback {
+export function readBlockReason(problem: FileProblem): BlockReason {
   if (['changed', 'absent', 'not-file', 'not-folder'].includes(problem)) return CHANGED;
   return {
     kind: problem === 'denied' || problem === 'bad-name' ? 'skipped' : 'failed',
@@ -111,8 +111,12 @@ export class ContentCache {
   }
 
   /** Hashes the files, and returns those that could not be. */
-  async hash(files: Files, wanted: readonly Wanted[], signal: AbortSignal): Promise<Map<string, Setback>> {
-    const setbacks = new Map<string, Setback>();
+  async hash(
+    files: Files,
+    wanted: readonly Wanted[],
+    signal: AbortSignal,
+  ): Promise<Map<string, BlockReason>> {
+    const blockReasons = new Map<string, BlockReason>();
     for await (const [item, opened] of openSeen(files, wanted)) {
       signal.throwIfAborted();
       const problem = await problemOf(opened, async (content) => {
@@ -123,8 +127,8 @@ export class ContentCache {
         this.contents.set(item.file, Buffer.concat(chunks));
         this.room -= item.file.size;
       });
-      if (problem) setbacks.set(item.path, readingSetback(problem));
+      if (problem) blockReasons.set(item.path, readBlockReason(problem));
     }
-    return setbacks;
+    return blockReasons;
   }
 }

@@ -1,22 +1,22 @@
-// Brings both mirrors up to date, in as few calls as the shape of the tree allows.
+// Brings both snapshots up to date, in as few calls as the shape of the tree allows.
 import { explainProblem, SandpiperError } from '../../sandbox/errors';
 import { isTrouble, type Files, type NamedEntry, type Trouble } from '../../sandbox/files';
 import { parentOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
-import { SIDES, type Setback } from '../state/entries';
+import { SIDES, type BlockReason } from '../state/entries';
 import type { IgnoreFiles } from './ignore-files';
 import { tooManyFiles } from '../policy/limits';
-import type { Look, Lookout } from './change-tracker';
-import type { Mirror } from './snapshot';
+import type { ScanRequest, ChangeTracker } from './change-tracker';
+import type { ScanSnapshot } from './snapshot';
 import { shallowFirst } from '../state/path-table';
-import { readingSetback } from './reading';
+import { readBlockReason } from './reading';
 
 export type Listings = Map<string, NamedEntry[] | Trouble>;
 
 export interface ScanSetup {
   files: Record<Side, Files>;
-  mirrors: Record<Side, Mirror>;
-  lookouts: Record<Side, Lookout>;
+  snapshots: Record<Side, ScanSnapshot>;
+  trackers: Record<Side, ChangeTracker>;
   ignoreFiles: IgnoreFiles;
   maxFiles: number;
   signal: AbortSignal;
@@ -51,28 +51,28 @@ export async function listFolders(
   return listings;
 }
 
-function failRoot(side: Side, why: Trouble | Setback): never {
+function failRoot(side: Side, why: Trouble | BlockReason): never {
   if (isTrouble(why) && (why.problem === 'absent' || why.problem === 'not-folder'))
     throw new MissingRoot(side);
   const reason = isTrouble(why) ? explainProblem(why.problem) : why.reason;
   throw new SandpiperError('failed', `The ${side === 'local' ? 'local' : "sandbox's"} folder ${reason}.`);
 }
 
-export async function scan(setup: ScanSetup, looks: Record<Side, Look>): Promise<void> {
-  const { files, mirrors, lookouts, ignoreFiles, maxFiles, signal } = setup;
+export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>): Promise<void> {
+  const { files, snapshots, trackers, ignoreFiles, maxFiles, signal } = setup;
   const startedAt = performance.now();
 
-  async function list(side: Side, { folders, unwatched }: Look): Promise<Listings> {
+  async function list(side: Side, { folders, unwatched }: ScanRequest): Promise<Listings> {
     // The watch comes first, so that no change falls between the two.
-    await lookouts[side].cover([...unwatched]);
+    await trackers[side].watchFolders([...unwatched]);
     return listFolders(files[side], side, [...folders], maxFiles, signal);
   }
 
-  async function rulesFor(listings: Listings): Promise<Map<string, Setback>> {
+  async function rulesFor(listings: Listings): Promise<Map<string, BlockReason>> {
     for (let attempt = 1; ; attempt++) {
       const { changed, unknown } = await ignoreFiles.update(listings, startedAt);
       for (const folder of changed) {
-        for (const side of SIDES) mirrors[side].reclassify(mirrors[side].entries.folders(folder));
+        for (const side of SIDES) snapshots[side].reclassify(snapshots[side].entries.folders(folder));
       }
       // Other folders can be left for later, but the root would take the whole pass with it.
       if (unknown.get('')?.kind !== 'unsteady' || attempt === 5) return unknown;
@@ -82,27 +82,28 @@ export async function scan(setup: ScanSetup, looks: Record<Side, Look>): Promise
   }
 
   async function descend(side: Side, first: Listings): Promise<void> {
-    const mirror = mirrors[side];
+    const snapshot = snapshots[side];
     for (let listings = first; ;) {
       const unknownRules = side === 'local' ? await rulesFor(listings) : undefined;
       for (const [folder, entries] of [...listings].sort(([a], [b]) => shallowFirst(a, b))) {
-        if (!mirror.shouldEnter(folder) || (folder !== '' && !mirror.isListed(parentOf(folder)))) continue;
-        const setback = unknownRules?.get(folder);
+        if (!snapshot.shouldEnter(folder) || (folder !== '' && !snapshot.isListed(parentOf(folder))))
+          continue;
+        const blockReason = unknownRules?.get(folder);
         if (isTrouble(entries)) {
           if (folder === '') failRoot(side, entries);
-          mirror.obscure(folder, readingSetback(entries.problem));
-        } else if (setback) {
-          if (folder === '') failRoot(side, setback);
-          mirror.obscure(folder, setback);
+          snapshot.markOpaque(folder, readBlockReason(entries.problem));
+        } else if (blockReason) {
+          if (folder === '') failRoot(side, blockReason);
+          snapshot.markOpaque(folder, blockReason);
         } else {
-          mirror.take(folder, entries);
+          snapshot.take(folder, entries);
         }
       }
-      if (mirror.entries.size > maxFiles) throw tooManyFiles(side, maxFiles);
+      if (snapshot.entries.size > maxFiles) throw tooManyFiles(side, maxFiles);
       const folders = new Set(
-        [...mirror.unlisted].filter((path) => mirror.shouldEnter(path) && !mirror.isListed(path)),
+        [...snapshot.unlisted].filter((path) => snapshot.shouldEnter(path) && !snapshot.isListed(path)),
       );
-      mirror.unlisted.clear();
+      snapshot.unlisted.clear();
       if (folders.size === 0) return;
       listings = await list(side, { folders, unwatched: folders });
     }
@@ -110,14 +111,14 @@ export async function scan(setup: ScanSetup, looks: Record<Side, Look>): Promise
 
   // The sandbox lists meanwhile, but its answer is judged only once the local rules are known.
   const [sandbox, local] = await Promise.allSettled([
-    list('sandbox', looks.sandbox),
-    list('local', looks.local).then((listings) => descend('local', listings)),
+    list('sandbox', requests.sandbox),
+    list('local', requests.local).then((listings) => descend('local', listings)),
   ]);
   if (local.status === 'rejected') throw local.reason;
   if (sandbox.status === 'rejected') throw sandbox.reason;
   await descend('sandbox', sandbox.value);
   ignoreFiles.dropFolders(
-    (folder) => mirrors.local.isListed(folder),
-    (folder) => mirrors.sandbox.isListed(folder) || !mirrors.sandbox.shows(folder),
+    (folder) => snapshots.local.isListed(folder),
+    (folder) => snapshots.sandbox.isListed(folder) || !snapshots.sandbox.shows(folder),
   );
 }

@@ -3,12 +3,19 @@ import type { NamedEntry } from '../../sandbox/files';
 import { joinPath, nameOf, parentOf } from '../../sandbox/paths';
 import type { Side, SyncLimits } from '../../sandbox/sync';
 import { count } from '../../sandbox/text';
-import { isExcluded, isLeaf, type Agreed, type Exclusion, type Seen, type Setback } from '../state/entries';
+import {
+  isExcluded,
+  isLeaf,
+  type Agreed,
+  type Exclusion,
+  type Seen,
+  type BlockReason,
+} from '../state/entries';
 import type { IgnoreRules } from '../policy/ignore-rules';
 import { depthOf, PathTable } from '../state/path-table';
 
 function skipped(reason: string): Seen {
-  return { kind: 'opaque', setback: { kind: 'skipped', reason } };
+  return { kind: 'opaque', blockReason: { kind: 'skipped', reason } };
 }
 
 function isUnchanged(before: Seen, entry: NamedEntry): boolean {
@@ -17,7 +24,7 @@ function isUnchanged(before: Seen, entry: NamedEntry): boolean {
   return before.stamp === entry.stamp && !before.racy;
 }
 
-export class Mirror {
+export class ScanSnapshot {
   readonly entries = new PathTable<Seen>();
   /** Folders that are known to be there and should be entered, but have not been. */
   readonly unlisted = new Set<string>();
@@ -82,8 +89,8 @@ export class Mirror {
     this.touched.add(parentOf(path));
   }
 
-  obscure(path: string, setback: Setback): void {
-    this.put(path, { kind: 'opaque', setback, exclusion: this.entries.get(path)?.exclusion });
+  markOpaque(path: string, blockReason: BlockReason): void {
+    this.put(path, { kind: 'opaque', blockReason, exclusion: this.entries.get(path)?.exclusion });
   }
 
   /** Judges the children of these folders again, after a change of rules. */

@@ -8,7 +8,7 @@ const MAX_NAME = 255;
 const MAX_TARGET = 4096;
 const MAX_STAMP = 256;
 
-function nonsense(what: string): SandpiperError {
+function invalidAnswer(what: string): SandpiperError {
   return new SandpiperError(
     'damaged',
     `Sync refused the sandbox's answer, because it ${what}. If this goes on, destroy the sandbox.`,
@@ -21,12 +21,12 @@ function quoted(text: string): string {
 
 function checkEntry(entry: Entry | Trouble): void {
   if (isTrouble(entry) || (entry.kind !== 'file' && entry.kind !== 'link')) return;
-  if (entry.stamp.length > MAX_STAMP) throw nonsense('has an overlong stamp');
+  if (entry.stamp.length > MAX_STAMP) throw invalidAnswer('has an overlong stamp');
   if (entry.kind === 'file' && !(Number.isSafeInteger(entry.size) && entry.size >= 0)) {
-    throw nonsense(`gives a file the size ${entry.size}`);
+    throw invalidAnswer(`gives a file the size ${entry.size}`);
   }
   if (entry.kind === 'link' && (!/^[^\0]+$/.test(entry.target) || entry.target.length > MAX_TARGET)) {
-    throw nonsense(`gives a link the target ${quoted(entry.target)}`);
+    throw invalidAnswer(`gives a link the target ${quoted(entry.target)}`);
   }
 }
 
@@ -59,7 +59,7 @@ export function untrustedFiles(files: Files, abandoned: AbortSignal): Files {
     let left = size;
     for await (const chunk of abandonable(content)) {
       left -= chunk.length;
-      if (left < 0) throw nonsense(`sends more of ${quoted(path)} than it announced`);
+      if (left < 0) throw invalidAnswer(`sends more of ${quoted(path)} than it announced`);
       yield chunk;
     }
     if (left > 0) throw new FileError('changed', path);
@@ -71,21 +71,22 @@ export function untrustedFiles(files: Files, abandoned: AbortSignal): Files {
       const asked = new Set(folders);
       const unanswered = new Set(folders);
       for await (const part of abandonable(files.scan(folders))) {
-        if (!asked.has(part.folder)) throw nonsense(`lists ${quoted(part.folder)}, which was not asked for`);
+        if (!asked.has(part.folder))
+          throw invalidAnswer(`lists ${quoted(part.folder)}, which was not asked for`);
         unanswered.delete(part.folder);
         for (const entry of isTrouble(part) ? [] : part.entries) {
           if (!isName(entry.name) || entry.name.length > MAX_NAME) {
-            throw nonsense(`lists ${quoted(entry.name)}, which is no file name`);
+            throw invalidAnswer(`lists ${quoted(entry.name)}, which is no file name`);
           }
           checkEntry(entry);
         }
         yield part;
       }
-      for (const folder of unanswered) throw nonsense(`leaves out the folder ${quoted(folder)}`);
+      for (const folder of unanswered) throw invalidAnswer(`leaves out the folder ${quoted(folder)}`);
     },
     async stat(paths) {
       const answers = await unlessAbandoned(files.stat(paths));
-      if (answers.length !== paths.length) throw nonsense('does not match the paths asked for');
+      if (answers.length !== paths.length) throw invalidAnswer('does not match the paths asked for');
       answers.forEach(checkEntry);
       return answers;
     },
@@ -93,13 +94,13 @@ export function untrustedFiles(files: Files, abandoned: AbortSignal): Files {
       let index = 0;
       for await (const file of abandonable(files.read(paths))) {
         const path = paths[index++];
-        if (path === undefined) throw nonsense('holds more files than were asked for');
+        if (path === undefined) throw invalidAnswer('holds more files than were asked for');
         if (!isTrouble(file)) checkEntry(file.entry);
         yield isTrouble(file)
           ? file
           : { entry: file.entry, content: exactly(file.entry.size, file.content, path) };
       }
-      if (index < paths.length) throw nonsense('holds fewer files than were asked for');
+      if (index < paths.length) throw invalidAnswer('holds fewer files than were asked for');
     },
     async apply(changes) {
       let sent = 0;
@@ -112,7 +113,7 @@ export function untrustedFiles(files: Files, abandoned: AbortSignal): Files {
         finished = true;
       }
       const answers = await unlessAbandoned(files.apply(counted()));
-      if (!finished || answers.length !== sent) throw nonsense('does not match the changes sent');
+      if (!finished || answers.length !== sent) throw invalidAnswer('does not match the changes sent');
       for (const answer of answers) if (!isTrouble(answer) && answer.entry) checkEntry(answer.entry);
       return answers;
     },

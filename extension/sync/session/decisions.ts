@@ -5,7 +5,7 @@ import { ancestorsOf, isWorkspacePath } from '../../sandbox/paths';
 import type { Decision, PendingChange, Side } from '../../sandbox/sync';
 import { printable } from '../../sandbox/text';
 import { SIDES, type Comparable, type SeenFile } from '../state/entries';
-import { digestOf, halfOf, type Findings } from './unresolved-paths';
+import { digestOf, halfOf, type UnresolvedPaths } from './unresolved-paths';
 import { collect, hashing, openSeen, problemOf } from '../scan/reading';
 
 /** A diff holds both versions in memory. */
@@ -50,11 +50,11 @@ export class Choice {
   }
 
   /** Throws if a chosen change is no longer what was shown. */
-  winners(findings: Findings): Map<string, Side> {
+  winners(unresolved: UnresolvedPaths): Map<string, Side> {
     const winners = new Map<string, Side>();
     const aboveChosen = new Set<string>();
     const aboveOthers = new Set<string>();
-    for (const { path, version } of findings.pending) {
+    for (const { path, version } of unresolved.pending) {
       const shown = this.chosen.get(path);
       for (const folder of ancestorsOf(path)) (shown ? aboveChosen : aboveOthers).add(folder);
       if (!shown) continue;
@@ -64,7 +64,7 @@ export class Choice {
         throw changedSince(path);
       winners.set(path, this.keep);
     }
-    for (const { path, implied } of findings.of('held')) {
+    for (const { path, implied } of unresolved.of('held')) {
       if (implied && aboveChosen.has(path) && !aboveOthers.has(path)) winners.set(path, this.keep);
     }
     this.started = true;
@@ -72,9 +72,9 @@ export class Choice {
   }
 
   /** Why a chosen change is still outstanding, if one is. */
-  obstacle(findings: Findings): { passing: boolean; error: SandpiperError } | undefined {
+  obstacle(unresolved: UnresolvedPaths): { passing: boolean; error: SandpiperError } | undefined {
     const kinds = ['held', 'conflict', 'failed', 'skipped', 'waiting', 'unsteady'] as const;
-    const left = findings.of(...kinds).find(({ path, implied }) => this.chosen.has(path) && !implied);
+    const left = unresolved.of(...kinds).find(({ path, implied }) => this.chosen.has(path) && !implied);
     if (!left) return undefined;
     const message = `"${printable(left.path)}" could not be settled: ${left.reason}.`;
     return {

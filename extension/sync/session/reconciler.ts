@@ -1,4 +1,4 @@
-// One pass: look, compare, copy, and compare again until nothing more can be done.
+// One pass: scan, compare, copy, and compare again until nothing more can be done.
 import { randomUUID } from 'node:crypto';
 import type { Files } from '../../sandbox/files';
 import { parentOf } from '../../sandbox/paths';
@@ -6,14 +6,14 @@ import type { HaltAnswer, Side, SyncHalt, SyncLimits, SyncOptions } from '../../
 import { count } from '../../sandbox/text';
 import type { AgreedState, StoredExtras } from '../state/agreed-state';
 import { Applier } from '../apply/apply';
-import { lacksHash, SIDES, type SeenFile, type Setback } from '../state/entries';
-import { Findings, findingsOf, unhashedIn } from './unresolved-paths';
-import { Gate, type Ruling } from '../policy/step-policy';
+import { lacksHash, SIDES, type SeenFile, type BlockReason } from '../state/entries';
+import { UnresolvedPaths, unresolvedPathsOf, unhashedIn } from './unresolved-paths';
+import { StepPolicy, type PolicyResult } from '../policy/step-policy';
 import { IgnoreFiles } from '../scan/ignore-files';
 import { IgnoreRules } from '../policy/ignore-rules';
 import type { SyncTiming } from '../policy/limits';
-import type { Lookout } from '../scan/change-tracker';
-import { Mirror } from '../scan/snapshot';
+import type { ChangeTracker } from '../scan/change-tracker';
+import { ScanSnapshot } from '../scan/snapshot';
 import { plan, type Place, type Step } from '../plan/plan';
 import { Protection } from '../policy/protection';
 import { ContentCache } from '../scan/reading';
@@ -37,14 +37,14 @@ export interface ReconcilerSetup {
 
 export interface PassRequest {
   files: Record<Side, Files>;
-  lookouts: Record<Side, Lookout>;
+  trackers: Record<Side, ChangeTracker>;
   signal: AbortSignal;
   /** The sides to list in full, whatever the hints say. */
   everything: readonly Side[];
   /** Looks again at all that is outstanding, although its time has not come. */
-  insist?: boolean;
+  retryNow?: boolean;
   answer?: HaltAnswer;
-  /** Does nothing but make some sides win. `winners` is called once the findings are fresh. */
+  /** Does nothing but make some sides win. `winners` is called once the unresolved paths are up to date. */
   decision?: { id: string; winners: () => ReadonlyMap<string, Side> };
 }
 
@@ -53,18 +53,18 @@ interface Pass extends PassRequest {
   id: string;
   cache: ContentCache;
   scopes: Set<string>;
-  setbacks: Map<string, Setback>;
-  lookedAt: number;
+  blockReasons: Map<string, BlockReason>;
+  scannedAt: number;
 }
 
 export class Reconciler {
-  readonly mirrors: Record<Side, Mirror>;
-  readonly findings: Findings;
+  readonly snapshots: Record<Side, ScanSnapshot>;
+  readonly unresolved: UnresolvedPaths;
   readonly rules: IgnoreRules;
   readonly retries = new Retries();
   halt: SyncHalt | undefined;
   private readonly ignoreFiles: IgnoreFiles;
-  private readonly gate: Gate;
+  private readonly policy: StepPolicy;
   /** Folders that the next pass plans, whether or not they change. */
   private carried = new Set<string>();
   /** What had to wait belongs to the pass that found it, and is undone with that. */
@@ -79,22 +79,22 @@ export class Reconciler {
     this.rules = new IgnoreRules(options.include);
     for (const [path, text] of stored?.ignoreFiles ?? []) this.rules.setText(path, text);
     this.rules.setKept(state.kept);
-    const mirror = (side: Side) => new Mirror(side, state.entries, this.rules, limits);
-    this.mirrors = { local: mirror('local'), sandbox: mirror('sandbox') };
-    this.findings = new Findings(this.mirrors, stored?.summary);
+    const snapshot = (side: Side) => new ScanSnapshot(side, state.entries, this.rules, limits);
+    this.snapshots = { local: snapshot('local'), sandbox: snapshot('sandbox') };
+    this.unresolved = new UnresolvedPaths(this.snapshots, stored?.summary);
     this.ignoreFiles = new IgnoreFiles(local, this.rules, timing.settleMs);
-    this.gate = new Gate(options.mode, state, timing);
+    this.policy = new StepPolicy(options.mode, state, timing);
   }
 
   get isUnfinished(): boolean {
-    return this.retries.isSettling || this.findings.of('unsteady').length > 0;
+    return this.retries.isSettling || this.unresolved.of('unsteady').length > 0;
   }
 
   setKept(patterns: string[]): void {
     this.state.kept = patterns;
     this.state.touch();
     this.rules.setKept(patterns);
-    for (const mirror of Object.values(this.mirrors)) mirror.reclassify(mirror.entries.folders());
+    for (const snapshot of Object.values(this.snapshots)) snapshot.reclassify(snapshot.entries.folders());
   }
 
   async run(request: PassRequest): Promise<void> {
@@ -104,50 +104,51 @@ export class Reconciler {
       cache: new ContentCache(),
       scopes: this.carried,
       // A decision about some changes leaves the others held, also those that only a full trash holds.
-      setbacks: new Map(
-        request.decision && this.findings.pending.map(({ path, reason }) => [path, { kind: 'held', reason }]),
+      blockReasons: new Map(
+        request.decision &&
+          this.unresolved.pending.map(({ path, reason }) => [path, { kind: 'held', reason }]),
       ),
-      lookedAt: -Infinity,
+      scannedAt: -Infinity,
     };
     try {
       // The same answer serves whether the sandbox's folder was emptied or removed.
       if (pass.answer) await pass.files.sandbox.apply([{ op: 'mkdir', path: '' }]);
-      await this.look(pass);
-      await this.hash(pass, unhashedForRecovery(this.state, this.mirrors));
-      recover(this.state, this.mirrors);
+      await this.scanSides(pass);
+      await this.hash(pass, unhashedForRecovery(this.state, this.snapshots));
+      recover(this.state, this.snapshots);
       await this.converge(pass, new Map());
       const winners = pass.decision?.winners();
-      for (const path of winners?.keys() ?? []) pass.setbacks.delete(path);
+      for (const path of winners?.keys() ?? []) pass.blockReasons.delete(path);
       if (winners?.size) await this.converge(pass, winners);
       if (!pass.decision) this.unfinishedId = this.isUnfinished ? pass.id : undefined;
     } catch (error) {
       this.carried = pass.scopes;
-      for (const side of SIDES) pass.lookouts[side].loseTrack();
+      for (const side of SIDES) pass.trackers[side].invalidate();
       if (!(error instanceof MissingRoot)) throw error;
       this.halt = missingRootHalt(error.side, this.setup.options.folder, this.state.fileCount);
     }
   }
 
-  private async look(pass: Pass): Promise<void> {
-    const { files, lookouts, signal } = pass;
-    const { mirrors, ignoreFiles, retries } = this;
+  private async scanSides(pass: Pass): Promise<void> {
+    const { files, trackers, signal } = pass;
+    const { snapshots, ignoreFiles, retries } = this;
     const { trackedFiles, log, limits, shared } = this.setup;
     const startedAt = performance.now();
-    const again = pass.insist || startedAt >= retries.dueAt;
-    const mustSweep = SIDES.filter((side) => lookouts[side].isBlind);
-    const lookAt = (side: Side) => {
+    const again = pass.retryNow || startedAt >= retries.dueAt;
+    const mustSweep = SIDES.filter((side) => trackers[side].needsFullScan);
+    const requestFor = (side: Side) => {
       // Without a watch, only a full listing shows that the deletions have stopped.
-      const everything = pass.everything.includes(side) || (again && lookouts[side].mustPoll);
-      return lookouts[side].nextLook(mirrors[side], everything, () => this.state.entries.folders());
+      const everything = pass.everything.includes(side) || (again && trackers[side].mustPoll);
+      return trackers[side].nextScan(snapshots[side], everything, () => this.state.entries.folders());
     };
-    const looks = { local: await lookAt('local'), sandbox: await lookAt('sandbox') };
+    const requests = { local: await requestFor('local'), sandbox: await requestFor('sandbox') };
     if (again) {
-      pass.lookedAt = startedAt;
-      const outstanding = this.findings.of(
+      pass.scannedAt = startedAt;
+      const outstanding = this.unresolved.of(
         'waiting',
         'unsteady',
         'failed',
-        ...(pass.insist ? (['held', 'conflict', 'halted', 'skipped'] as const) : []),
+        ...(pass.retryNow ? (['held', 'conflict', 'halted', 'skipped'] as const) : []),
       );
       const folders = [
         ...outstanding.map(({ path }) => parentOf(path)),
@@ -155,34 +156,35 @@ export class Reconciler {
       ];
       for (const folder of new Set(folders)) {
         pass.scopes.add(folder);
-        for (const side of SIDES) if (mirrors[side].isListed(folder)) looks[side].folders.add(folder);
+        for (const side of SIDES) if (snapshots[side].isListed(folder)) requests[side].folders.add(folder);
       }
     }
-    if (looks.local.folders.size > 0) {
-      const changed = await ignoreFiles.updateTracked(trackedFiles, looks.local.everything, log);
-      for (const side of SIDES) mirrors[side].reclassify(new Set(changed.map(parentOf)));
+    if (requests.local.folders.size > 0) {
+      const changed = await ignoreFiles.updateTracked(trackedFiles, requests.local.everything, log);
+      for (const side of SIDES) snapshots[side].reclassify(new Set(changed.map(parentOf)));
     }
-    await scan({ files, mirrors, lookouts, ignoreFiles, maxFiles: limits.maxFiles, signal }, looks);
-    if (SIDES.some((side) => mirrors[side].touched.size > 0)) this.state.touch();
+    await scan({ files, snapshots, trackers, ignoreFiles, maxFiles: limits.maxFiles, signal }, requests);
+    if (SIDES.some((side) => snapshots[side].touched.size > 0)) this.state.touch();
     for (const side of mustSweep) {
-      const leftovers = leftoversIn(mirrors[side]);
-      if (leftovers.length > 0) await shared.inTurn(log, () => sweep(files[side], mirrors[side], leftovers));
+      const leftovers = leftoversIn(snapshots[side]);
+      if (leftovers.length > 0)
+        await shared.inTurn(log, () => sweep(files[side], snapshots[side], leftovers));
     }
   }
 
   private async converge(pass: Pass, winners: ReadonlyMap<string, Side>): Promise<void> {
-    const { state, mirrors, findings } = this;
-    const sides = { local: mirrors.local.entries, sandbox: mirrors.sandbox.entries };
+    const { state, snapshots, unresolved } = this;
+    const sides = { local: snapshots.local.entries, sandbox: snapshots.sandbox.entries };
     // Accepting covers the deletions that the user was told of, and not more that came since.
     const accepted = pass.answer === 'accept-deletions' ? (this.halt?.deletions ?? Infinity) : 0;
     let mustRestore = pass.answer === 'restore';
     for (;;) {
       pass.signal.throwIfAborted();
-      for (const { touched } of Object.values(mirrors)) {
+      for (const { touched } of Object.values(snapshots)) {
         for (const folder of touched) pass.scopes.add(folder);
         touched.clear();
       }
-      const scopes = new Set([...pass.scopes].map((folder) => findings.scopeOf(folder)));
+      const scopes = new Set([...pass.scopes].map((folder) => unresolved.scopeOf(folder)));
       const protection = new Protection(sides);
       const refuseLink = protection.linkRefusal.bind(protection);
       const planned = plan(scopes, { ...sides, agreed: state.entries, winners, refuseLink });
@@ -194,59 +196,59 @@ export class Reconciler {
         mustRestore = false;
         continue;
       }
-      const { setbacks, lookedAt } = pass;
-      const ruling = this.gate.rule(planned.steps, {
+      const { blockReasons, scannedAt } = pass;
+      const result = this.policy.evaluate(planned.steps, {
         protection,
-        setbacks,
-        lookedAt,
+        blockReasons,
+        scannedAt,
         accepted,
         decidedOnly: pass.decision !== undefined,
       });
-      if (await this.hash(pass, ruling.unhashed)) continue;
-      if (ruling.free.length > 0) {
-        await this.apply(pass, ruling.free);
+      if (await this.hash(pass, result.unhashed)) continue;
+      if (result.free.length > 0) {
+        await this.apply(pass, result.free);
         continue;
       }
-      const found = findingsOf(planned, ruling.withheld);
-      if (await this.hash(pass, unhashedIn(found, mirrors))) continue;
-      findings.renew(scopes, found);
-      this.conclude(ruling);
+      const found = unresolvedPathsOf(planned, result.withheld);
+      if (await this.hash(pass, unhashedIn(found, snapshots))) continue;
+      unresolved.renew(scopes, found);
+      this.conclude(result);
       return;
     }
   }
 
-  private conclude({ removals, haltedDeletions, dueAt }: Ruling): void {
-    const outstanding = [...removals, ...this.findings.of('waiting', 'halted')];
+  private conclude({ removals, haltedDeletions, dueAt }: PolicyResult): void {
+    const outstanding = [...removals, ...this.unresolved.of('waiting', 'halted')];
     this.carried = new Set(outstanding.map(({ path }) => parentOf(path)));
     this.halt = haltedDeletions === undefined ? undefined : deletionsHalt(haltedDeletions);
     const settledAt = Math.min(dueAt, ...this.ignoreFiles.unsettled().map(([, at]) => at));
-    this.retries.schedule(settledAt, this.findings);
+    this.retries.schedule(settledAt, this.unresolved);
   }
 
   /** Returns whether there was anything to hash. */
   private async hash(pass: Pass, places: Place[]): Promise<boolean> {
     for (const side of places.length > 0 ? SIDES : []) {
-      const mirror = this.mirrors[side];
+      const snapshot = this.snapshots[side];
       const wanted = new Map<string, { path: string; file: SeenFile }>();
       for (const place of places) {
-        const file = mirror.entries.get(place.path);
+        const file = snapshot.entries.get(place.path);
         if (place.side === side && lacksHash(file)) wanted.set(place.path, { path: place.path, file });
       }
-      const setbacks = await pass.cache.hash(pass.files[side], [...wanted.values()], pass.signal);
-      for (const [path, setback] of setbacks) mirror.obscure(path, setback);
+      const blockReasons = await pass.cache.hash(pass.files[side], [...wanted.values()], pass.signal);
+      for (const [path, blockReason] of blockReasons) snapshot.markOpaque(path, blockReason);
     }
     return places.length > 0;
   }
 
   private async apply(pass: Pass, steps: Step[]): Promise<void> {
     const { shared, limits, log, onProgress, onDone } = this.setup;
-    const { burst } = this.gate;
+    const { burst } = this.policy;
     let done = 0;
     onProgress({ done, total: steps.length });
     for (const to of ['sandbox', 'local'] as const) {
       const applier = new Applier(to, {
         files: pass.files,
-        mirrors: this.mirrors,
+        snapshots: this.snapshots,
         state: this.state,
         shared,
         cache: pass.cache,
@@ -255,10 +257,10 @@ export class Reconciler {
         signal: pass.signal,
         log,
         onSent: () => onProgress({ done: ++done, total: steps.length }),
-        onSetback: (step, setback) => pass.setbacks.set(step.path, setback),
+        onBlocked: (step, blockReason) => pass.blockReasons.set(step.path, blockReason),
         onDone: (step) => {
           // A new folder is not watched yet.
-          if (step.op === 'mkdir') pass.lookouts[to].hint(step.path);
+          if (step.op === 'mkdir') pass.trackers[to].hint(step.path);
           if (to === 'local' && step.op === 'copy' && !step.target) burst.arrived(step.source);
           onDone(step);
         },

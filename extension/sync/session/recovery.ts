@@ -11,18 +11,18 @@ import {
   type Comparable,
 } from '../state/entries';
 import type { Intent } from '../state/journal';
-import type { Mirror } from '../scan/snapshot';
+import type { ScanSnapshot } from '../scan/snapshot';
 import type { Place } from '../plan/plan';
 
-type Mirrors = Record<Side, Mirror>;
+type ScanSnapshots = Record<Side, ScanSnapshot>;
 
-function comparableAt(mirror: Mirror, path: string): Comparable | undefined {
-  const seen = mirror.entries.get(path);
+function comparableAt(snapshot: ScanSnapshot, path: string): Comparable | undefined {
+  const seen = snapshot.entries.get(path);
   return seen?.kind === 'opaque' ? undefined : seen;
 }
 
 /** Makes the next scan read again what may have been lost although its stamp survived. */
-export function distrustUnflushed(state: AgreedState, sandbox: Mirror): void {
+export function distrustUnflushed(state: AgreedState, sandbox: ScanSnapshot): void {
   for (const { path } of state.unsure) {
     const agreed = state.entries.get(path);
     if (agreed) agreed.sandbox = undefined;
@@ -32,22 +32,22 @@ export function distrustUnflushed(state: AgreedState, sandbox: Mirror): void {
 }
 
 /** The files that `recover` must know the hashes of. */
-export function unhashedForRecovery(state: AgreedState, mirrors: Mirrors): Place[] {
+export function unhashedForRecovery(state: AgreedState, snapshots: ScanSnapshots): Place[] {
   const places = state.unsure.map(({ path, to }) => ({ path, side: to }));
   for (const path of state.suspects.keys()) places.push({ path, side: 'sandbox' });
   for (const top of state.doubted) {
     places.push({ path: top, side: 'sandbox' });
-    for (const [path] of mirrors.sandbox.entries.below(top)) places.push({ path, side: 'sandbox' });
+    for (const [path] of snapshots.sandbox.entries.below(top)) places.push({ path, side: 'sandbox' });
   }
   return places.filter(({ path, side }) => {
-    const seen = mirrors[side].entries.get(path);
+    const seen = snapshots[side].entries.get(path);
     return lacksHash(seen) && !isExcluded(seen);
   });
 }
 
-export function recover(state: AgreedState, mirrors: Mirrors): void {
-  if (state.unsure.length > 0) recogniseOwnWrites(state, mirrors);
-  const { sandbox } = mirrors;
+export function recover(state: AgreedState, snapshots: ScanSnapshots): void {
+  if (state.unsure.length > 0) recogniseOwnWrites(state, snapshots);
+  const { sandbox } = snapshots;
   for (const [path, text] of state.suspects) {
     if (!sandbox.shows(path)) continue;
     const seen = comparableAt(sandbox, path);
@@ -57,12 +57,12 @@ export function recover(state: AgreedState, mirrors: Mirrors): void {
 }
 
 /** A side that holds just what we were about to put there did get it, so that is what both last agreed on. */
-function recogniseOwnWrites(state: AgreedState, mirrors: Mirrors): void {
+function recogniseOwnWrites(state: AgreedState, snapshots: ScanSnapshots): void {
   const hidden: Intent[] = [];
   for (const intent of state.unsure) {
     const { path, to } = intent;
-    const seen = comparableAt(mirrors[to], path);
-    if (!mirrors[to].shows(path)) {
+    const seen = comparableAt(snapshots[to], path);
+    if (!snapshots[to].shows(path)) {
       hidden.push(intent);
     } else if (isExcluded(seen)) {
       continue;
@@ -84,7 +84,7 @@ function wasLost(seen: Comparable | undefined, { before }: Intent): boolean {
   );
 }
 
-function markSuspects(state: AgreedState, sandbox: Mirror, top: string): void {
+function markSuspects(state: AgreedState, sandbox: ScanSnapshot, top: string): void {
   state.doubted.delete(top);
   const paths = new Set(top === '' ? [] : [top]);
   for (const table of [state.entries, sandbox.entries])

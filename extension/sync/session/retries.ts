@@ -1,4 +1,4 @@
-import type { Findings } from './unresolved-paths';
+import type { UnresolvedPaths } from './unresolved-paths';
 
 /** A wait that doubles for as long as it is asked for. */
 export class BackOff {
@@ -30,12 +30,15 @@ export class Retries {
   private readonly soon = { backOff: new BackOff(15, 1000), at: Infinity };
   private readonly later = { backOff: new BackOff(1000, 60_000), at: Infinity };
 
-  schedule(settledAt: number, findings: Findings): void {
+  schedule(settledAt: number, unresolved: UnresolvedPaths): void {
     const now = performance.now();
-    const isWaiting = findings.of('waiting').length > 0;
+    const isWaiting = unresolved.of('waiting').length > 0;
     const needs = [
-      [this.soon, findings.of('unsteady').length > 0 || findings.of('waiting').some(({ timed }) => !timed)],
-      [this.later, findings.of('failed').length > 0],
+      [
+        this.soon,
+        unresolved.of('unsteady').length > 0 || unresolved.of('waiting').some(({ timed }) => !timed),
+      ],
+      [this.later, unresolved.of('failed').length > 0],
     ] as const;
     for (const [retry, needed] of needs) {
       if (!needed) retry.backOff.reset();

@@ -7,12 +7,12 @@ import { printable } from '../../sandbox/text';
 import type { AgreedState, StoredExtras } from '../state/agreed-state';
 import { Committer } from './committer';
 import { SIDES } from '../state/entries';
-import type { Link } from './sync-session';
+import type { SyncSession } from './sync-session';
 import type { Step } from '../plan/plan';
 import { Reconciler, type PassRequest, type ReconcilerSetup } from './reconciler';
 
 /** How long a caller is kept waiting for a sandbox that goes on deleting, or a file that goes on changing. */
-const PATIENCE_MS = 15_000;
+const MAX_SETTLE_WAIT_MS = 15_000;
 const UNSTEADY_ATTEMPTS = 4;
 const PROGRESS_MS = 200;
 
@@ -22,7 +22,7 @@ export interface RunnerSetup extends Omit<ReconcilerSetup, 'onDone' | 'onProgres
 }
 
 /** Without `everything`, it lists in full the sides that are due to be polled. */
-type Request = Partial<Omit<PassRequest, 'files' | 'lookouts'>>;
+type Request = Partial<Omit<PassRequest, 'files' | 'trackers'>>;
 
 export class Runner {
   readonly exclusively = pLimit(1);
@@ -30,7 +30,7 @@ export class Runner {
   readonly committer: Committer;
   /** Each is told of every step that was taken. */
   readonly listeners = new Set<(step: Step) => void>();
-  private current: Link | undefined;
+  private current: SyncSession | undefined;
   private timer: NodeJS.Timeout | undefined;
   private isPassQueued = false;
   /** A pass is copying, or is finding out what happened while we could not see. */
@@ -55,36 +55,36 @@ export class Runner {
     this.committer = new Committer(this.reconciler, this.exclusively, setup.timing.commitMs, setup.log);
   }
 
-  get link(): Link | undefined {
+  get session(): SyncSession | undefined {
     return this.current;
   }
 
   get status(): SyncStatus {
-    const { findings, halt, isUnfinished } = this.reconciler;
-    const { link, progress } = this;
-    const [failed] = findings.of('failed');
+    const { unresolved, halt, isUnfinished } = this.reconciler;
+    const { session, progress } = this;
+    const [failed] = unresolved.of('failed');
     const error = this.error ?? (failed && `"${printable(failed.path)}" ${failed.reason}.`);
-    const conflicts = findings.pending.filter(({ kind }) => kind === 'conflict').length;
+    const conflicts = unresolved.pending.filter(({ kind }) => kind === 'conflict').length;
     let phase: SyncStatus['phase'] = 'idle';
-    if (!link) phase = 'offline';
+    if (!session) phase = 'offline';
     else if (halt && !this.error) phase = 'halted';
     else if (error && !progress) phase = 'failed';
     else if (this.isBusy) phase = 'syncing';
-    else if (link.isBlind || isUnfinished) phase = this.setup.options.watch ? 'syncing' : 'offline';
+    else if (session.needsFullScan || isUnfinished) phase = this.setup.options.watch ? 'syncing' : 'offline';
     return {
       phase,
       ...(progress && { progress }),
       ...(halt && { halt }),
       ...(phase === 'failed' && { error }),
       conflicts,
-      held: findings.pending.length - conflicts,
-      skipped: findings.skipped.length,
-      revision: findings.revision,
+      held: unresolved.pending.length - conflicts,
+      skipped: unresolved.skipped.length,
+      revision: unresolved.revision,
     };
   }
 
-  use(link: Link | undefined): void {
-    this.current = link;
+  use(session: SyncSession | undefined): void {
+    this.current = session;
     this.error = undefined;
     clearTimeout(this.timer);
     this.schedule();
@@ -92,14 +92,14 @@ export class Runner {
 
   /** A full pass, and then as many narrow ones as it takes for what it found to settle. */
   async passUntilSettled(
-    link: Link,
+    session: SyncSession,
     { answer, signal }: Pick<Request, 'answer' | 'signal'>,
   ): Promise<SyncReport> {
     const { reconciler } = this;
-    const { findings, retries } = reconciler;
+    const { unresolved, retries } = reconciler;
     const before = { ...this.totals };
-    await this.pass(link, { everything: SIDES, insist: true, answer, signal });
-    const deadline = performance.now() + PATIENCE_MS;
+    await this.pass(session, { everything: SIDES, retryNow: true, answer, signal });
+    const deadline = performance.now() + MAX_SETTLE_WAIT_MS;
     let attempts = 0;
     while (
       reconciler.isUnfinished &&
@@ -108,40 +108,40 @@ export class Runner {
     ) {
       if (!retries.isSettling && ++attempts > UNSTEADY_ATTEMPTS) break;
       await sleep(Math.max(Math.ceil(retries.dueAt - performance.now()), 0) + 1);
-      await this.pass(link, { everything: [], insist: true, signal });
+      await this.pass(session, { everything: [], retryNow: true, signal });
     }
     const { halt } = reconciler;
     return {
       toSandbox: this.totals.sandbox - before.sandbox,
       toLocal: this.totals.local - before.local,
-      pending: findings.pending,
-      skipped: findings.skipped,
-      failed: findings.listed('failed', 'unsteady', 'waiting'),
+      pending: unresolved.pending,
+      skipped: unresolved.skipped,
+      failed: unresolved.listed('failed', 'unsteady', 'waiting'),
       ...(halt && { halt }),
     };
   }
 
-  pass(link: Link, request: Request): Promise<void> {
+  pass(session: SyncSession, request: Request): Promise<void> {
     return this.exclusively(async () => {
-      const { files, lookouts, stopped } = link;
+      const { files, trackers, stopped } = session;
       const signal = request.signal ? AbortSignal.any([request.signal, stopped]) : stopped;
       signal.throwIfAborted();
-      const everything = request.everything ?? link.sidesToPoll();
+      const everything = request.everything ?? session.sidesToPoll();
       const before = this.totals.local + this.totals.sandbox;
       const copied = () => this.totals.local + this.totals.sandbox > before;
-      const endPoll = everything.length > 0 ? link.startPoll() : undefined;
-      this.isBusy = link.isBlind;
+      const endPoll = everything.length > 0 ? session.startPoll() : undefined;
+      this.isBusy = session.needsFullScan;
       this.announce();
       try {
-        await this.reconciler.run({ ...request, everything, signal, files, lookouts });
+        await this.reconciler.run({ ...request, everything, signal, files, trackers });
         this.error = undefined;
-        if (this.reconciler.halt?.reason === 'missing-root') link.passFailed();
-        else link.passSucceeded(copied());
+        if (this.reconciler.halt?.reason === 'missing-root') session.passFailed();
+        else session.passSucceeded(copied());
       } catch (error) {
         if (!signal.aborted && !request.decision) {
           if (this.error !== messageOf(error)) this.setup.log(`Sync failed: ${messageOf(error)}`);
           this.error = messageOf(error);
-          link.passFailed();
+          session.passFailed();
         }
         throw error;
       } finally {
@@ -149,7 +149,7 @@ export class Runner {
         if (copied()) this.setup.onActivity();
         this.isBusy = false;
         this.progress = undefined;
-        this.committer.later(link);
+        this.committer.later(session);
         this.schedule();
       }
     });
@@ -157,18 +157,18 @@ export class Runner {
 
   /** Arranges the next pass that nobody asked for. */
   schedule(): void {
-    const { link } = this;
+    const { session } = this;
     this.announce();
-    if (!link || !this.setup.options.watch || this.isPassQueued) return;
+    if (!session || !this.setup.options.watch || this.isPassQueued) return;
     clearTimeout(this.timer);
-    const waitMs = link.dueAt(this.reconciler.retries.dueAt) - performance.now();
+    const waitMs = session.dueAt(this.reconciler.retries.dueAt) - performance.now();
     if (waitMs > 0) {
       if (waitMs < Infinity) this.timer = setTimeout(() => this.schedule(), Math.ceil(waitMs));
       return;
     }
     this.isPassQueued = true;
     setImmediate(() => {
-      this.pass(link, {})
+      this.pass(session, {})
         // The status tells of a failure.
         .catch(() => {})
         .finally(() => {

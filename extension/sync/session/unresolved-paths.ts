@@ -10,21 +10,21 @@ import {
   SIDES,
   startHash,
   type Seen,
-  type Setback,
+  type BlockReason,
 } from '../state/entries';
-import type { Mirror } from '../scan/snapshot';
+import type { ScanSnapshot } from '../scan/snapshot';
 import type { Place, Plan, Step } from '../plan/plan';
 
 /** `side` is where the version that did not travel is. */
-export type Finding = Place &
-  Omit<Setback, 'kind'> & {
-    kind: Setback['kind'] | 'conflict';
+export type UnresolvedPath = Place &
+  Omit<BlockReason, 'kind'> & {
+    kind: BlockReason['kind'] | 'conflict';
     pending?: PendingChange;
     /** A held folder that is listed by way of what it holds. */
     implied?: boolean;
   };
 
-type Mirrors = Record<Side, Mirror>;
+type ScanSnapshots = Record<Side, ScanSnapshot>;
 
 /** One side's half of a pending change's version. */
 export function digestOf(seen: Seen | undefined): string {
@@ -36,38 +36,38 @@ export function halfOf(version: string, side: Side): string | undefined {
   return version.split('.')[SIDES.indexOf(side)];
 }
 
-export function findingsOf(plan: Plan, withheld: ReadonlyMap<Step, Setback>): Finding[] {
-  const byPath = new Map<string, Finding>();
+export function unresolvedPathsOf(plan: Plan, withheld: ReadonlyMap<Step, BlockReason>): UnresolvedPath[] {
+  const byPath = new Map<string, UnresolvedPath>();
   const aboveOthers = new Set<string>();
   for (const [{ path }] of withheld) for (const folder of ancestorsOf(path)) aboveOthers.add(folder);
-  for (const [step, setback] of withheld) {
+  for (const [step, blockReason] of withheld) {
     const { path } = step;
     const isFolder = step.op === 'mkdir' || (step.op === 'remove' && step.target.kind === 'folder');
     const implied =
-      isFolder && aboveOthers.has(path) && setback.kind !== 'skipped' && setback.kind !== 'failed';
+      isFolder && aboveOthers.has(path) && blockReason.kind !== 'skipped' && blockReason.kind !== 'failed';
     if (!implied || !byPath.has(path))
-      byPath.set(path, { path, side: otherSide(step.to), ...setback, implied });
+      byPath.set(path, { path, side: otherSide(step.to), ...blockReason, implied });
   }
   const reason = 'It was changed both here and in the sandbox';
-  const conflicts = plan.conflicts.map((path): Finding => ({
+  const conflicts = plan.conflicts.map((path): UnresolvedPath => ({
     path,
     side: 'sandbox',
     kind: 'conflict',
     reason,
   }));
-  return [...byPath.values(), ...conflicts, ...plan.setbacks];
+  return [...byPath.values(), ...conflicts, ...plan.blockReasons];
 }
 
-function isPending(finding: Finding): finding is Finding & { kind: 'held' | 'conflict' } {
-  return (finding.kind === 'held' || finding.kind === 'conflict') && !finding.implied;
+function isPending(item: UnresolvedPath): item is UnresolvedPath & { kind: 'held' | 'conflict' } {
+  return (item.kind === 'held' || item.kind === 'conflict') && !item.implied;
 }
 
 /** A pending change is named by its content, so both sides of it must be hashed. */
-export function unhashedIn(findings: Finding[], mirrors: Mirrors): Place[] {
-  return findings
+export function unhashedIn(unresolved: UnresolvedPath[], snapshots: ScanSnapshots): Place[] {
+  return unresolved
     .filter(isPending)
     .flatMap(({ path }) =>
-      SIDES.filter((side) => lacksHash(mirrors[side].entries.get(path))).map((side) => ({ path, side })),
+      SIDES.filter((side) => lacksHash(snapshots[side].entries.get(path))).map((side) => ({ path, side })),
     );
 }
 
@@ -75,9 +75,9 @@ function byPath(a: { path: string }, b: { path: string }): number {
   return a.path < b.path ? -1 : Number(a.path > b.path);
 }
 
-export class Findings {
-  private readonly byScope = new Map<string, Finding[]>();
-  private sorted: Finding[] = [];
+export class UnresolvedPaths {
+  private readonly byScope = new Map<string, UnresolvedPath[]>();
+  private sorted: UnresolvedPath[] = [];
   private sandboxOnlyCache: SandboxOnly | undefined;
   pending: PendingChange[];
   skipped: SkippedPath[];
@@ -85,7 +85,7 @@ export class Findings {
 
   /** `stored` stands in until a pass has ended. */
   constructor(
-    private readonly mirrors: Mirrors,
+    private readonly snapshots: ScanSnapshots,
     stored: Summary | undefined,
   ) {
     this.pending = stored?.pending ?? [];
@@ -96,37 +96,37 @@ export class Findings {
   /** The nearest folder that both sides have. Whatever lies below it on one side only is planned with it. */
   scopeOf(folder: string): string {
     let scope = folder;
-    while (scope !== '' && !SIDES.every((side) => this.mirrors[side].isListed(scope)))
+    while (scope !== '' && !SIDES.every((side) => this.snapshots[side].isListed(scope)))
       scope = parentOf(scope);
     return scope;
   }
 
-  of(...kinds: Finding['kind'][]): Finding[] {
+  of(...kinds: UnresolvedPath['kind'][]): UnresolvedPath[] {
     return this.sorted.filter(({ kind }) => kinds.includes(kind));
   }
 
-  renew(scopes: ReadonlySet<string>, findings: Finding[]): void {
+  renew(scopes: ReadonlySet<string>, unresolved: UnresolvedPath[]): void {
     this.sandboxOnlyCache = undefined;
-    let changed = findings.length > 0 || this.byScope.size === 0;
+    let changed = unresolved.length > 0 || this.byScope.size === 0;
     for (const scope of this.byScope.keys()) {
       if (scopes.has(scope) || this.scopeOf(scope) !== scope) changed = this.byScope.delete(scope);
     }
     if (!changed) return;
-    for (const finding of findings) {
-      if (isPending(finding)) finding.pending = this.describe(finding);
-      const scope = this.scopeOf(parentOf(finding.path));
+    for (const item of unresolved) {
+      if (isPending(item)) item.pending = this.describe(item);
+      const scope = this.scopeOf(parentOf(item.path));
       const list = this.byScope.get(scope);
-      if (list) list.push(finding);
-      else this.byScope.set(scope, [finding]);
+      if (list) list.push(item);
+      else this.byScope.set(scope, [item]);
     }
     this.sorted = [...this.byScope.values()].flat().sort(byPath);
-    const pending = this.sorted.flatMap((finding) => finding.pending ?? []);
+    const pending = this.sorted.flatMap((item) => item.pending ?? []);
     if (JSON.stringify(pending) !== JSON.stringify(this.pending)) this.revision++;
     this.pending = pending;
     this.skipped = this.listed('skipped');
   }
 
-  listed(...kinds: Finding['kind'][]): SkippedPath[] {
+  listed(...kinds: UnresolvedPath['kind'][]): SkippedPath[] {
     return this.of(...kinds).flatMap(({ path, side, reason, implied }) =>
       implied ? [] : [{ path, side, reason }],
     );
@@ -135,7 +135,7 @@ export class Findings {
   sandboxOnly(): SandboxOnly {
     if (this.sandboxOnlyCache) return this.sandboxOnlyCache;
     const only: SandboxOnly = { unsynced: [], skipped: [], repositories: [], ignored: [] };
-    const { entries } = this.mirrors.sandbox;
+    const { entries } = this.snapshots.sandbox;
     for (const { path, side, kind, implied } of this.sorted) {
       // A deletion leaves nothing in the sandbox that could be lost.
       if (side === 'sandbox' && !implied && entries.get(path))
@@ -152,8 +152,8 @@ export class Findings {
     return { pending: this.pending, skipped: this.skipped, sandboxOnly: this.sandboxOnly() };
   }
 
-  private describe({ path, kind, reason }: Finding & { kind: 'held' | 'conflict' }): PendingChange {
-    const [local, sandbox] = SIDES.map((side) => this.mirrors[side].entries.get(path));
+  private describe({ path, kind, reason }: UnresolvedPath & { kind: 'held' | 'conflict' }): PendingChange {
+    const [local, sandbox] = SIDES.map((side) => this.snapshots[side].entries.get(path));
     const effect = !local ? 'add' : sandbox ? 'modify' : 'delete';
     return { path, kind, effect, reason, version: `${digestOf(local)}.${digestOf(sandbox)}` };
   }

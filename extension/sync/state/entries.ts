@@ -47,7 +47,7 @@ export interface SeenLink {
 /** Something is there, but it cannot be compared. It is never taken for absent, and never replaced. */
 export interface Opaque {
   kind: 'opaque';
-  setback: Setback;
+  blockReason: BlockReason;
   exclusion?: Exclusion;
 }
 
@@ -58,7 +58,7 @@ export type Comparable = Leaf | { kind: 'folder'; exclusion?: Exclusion };
 export type Seen = Comparable | Opaque;
 
 /** Why something does not travel now. */
-export interface Setback {
+export interface BlockReason {
   /**
    * `skipped` lasts until the path changes, `held` until the user decides, `failed` is tried again later,
    * `unsteady` (it changed under our hands) soon, and `waiting` ends by itself.

@@ -2,11 +2,11 @@
 import { hasCode } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import { count } from '../../sandbox/text';
-import type { Leaf, Setback } from '../state/entries';
-import { hashing, openSeen, problemOf, readingSetback } from '../scan/reading';
+import type { Leaf, BlockReason } from '../state/entries';
+import { hashing, openSeen, problemOf, readBlockReason } from '../scan/reading';
 import { sizeOf, type Trash, type TrashBatch, type TrashItem } from './trash';
 
-export interface Victim {
+export interface ReplacedFile {
   path: string;
   entry: Leaf;
   author: TrashItem['author'];
@@ -25,19 +25,19 @@ export interface StashRequest {
 
 export interface Stash {
   /** These are not in the trash, and must stay as they are. */
-  refused: Map<string, Setback>;
+  refused: Map<string, BlockReason>;
   /** Takes back out whatever was not replaced after all, so that undo does not offer it. */
   release(survived: (path: string) => boolean): Promise<void>;
 }
 
-export async function stash(victims: readonly Victim[], request: StashRequest): Promise<Stash> {
+export async function stash(replacedFiles: readonly ReplacedFile[], request: StashRequest): Promise<Stash> {
   const { files, trash, maxTrashBytes, signal, spared = new Set() } = request;
-  const refused = new Map<string, Setback>();
-  if (victims.length === 0) return { refused, release: async () => {} };
+  const refused = new Map<string, BlockReason>();
+  if (replacedFiles.length === 0) return { refused, release: async () => {} };
 
-  const sized = victims.map((victim) => ({
-    ...victim,
-    size: victim.entry.kind === 'file' ? victim.entry.size : 0,
+  const sized = replacedFiles.map((replaced) => ({
+    ...replaced,
+    size: replaced.entry.kind === 'file' ? replaced.entry.size : 0,
   }));
   let room = trash.fits(sizeOf(sized), maxTrashBytes) ? Infinity : trash.capacity(maxTrashBytes, spared);
   const admitted = sized.filter(({ path, size }) => {
@@ -59,17 +59,17 @@ export async function stash(victims: readonly Victim[], request: StashRequest): 
     const wanted = admitted.flatMap(({ entry, ...rest }) =>
       entry.kind === 'file' ? [{ ...rest, file: entry }] : [],
     );
-    for await (const [victim, opened] of openSeen(files, wanted)) {
-      const { path, author, size, file } = victim;
+    for await (const [replaced, opened] of openSeen(files, wanted)) {
+      const { path, author, size, file } = replaced;
       try {
         const problem = await problemOf(opened, (content) =>
           trash.add(
             batch,
             { path, author, size, executable: file.executable },
-            hashing(victim, content, signal),
+            hashing(replaced, content, signal),
           ),
         );
-        if (problem) refused.set(path, readingSetback(problem));
+        if (problem) refused.set(path, readBlockReason(problem));
       } catch (error) {
         if (!hasCode(error, 'ENOSPC', 'EDQUOT')) throw error;
         refused.set(path, {

@@ -91,12 +91,12 @@ export class Trash {
       if (spare) await this.drop(spare, spare.items);
     }
     const excess = this.bytes + wanted - maxBytes;
-    if (excess > 0) await this.evict(excess, this.untouchable(spared));
+    if (excess > 0) await this.evict(excess, this.pinned(spared));
   }
 
   /** How many bytes could be made to fit. */
   capacity(maxBytes: number, spared: ReadonlySet<TrashItem>): number {
-    return maxBytes - sizeOf([...this.untouchable(spared)]);
+    return maxBytes - sizeOf([...this.pinned(spared)]);
   }
 
   fits(bytes: number, maxBytes: number): boolean {
@@ -154,7 +154,7 @@ export class Trash {
   }
 
   /** Above all, the last version of each file that the user wrote. */
-  private untouchable(spared: ReadonlySet<TrashItem>): Set<TrashItem> {
+  private pinned(spared: ReadonlySet<TrashItem>): Set<TrashItem> {
     const expiry = Date.now() - KEEP_MS;
     const last = new Map<string, TrashItem>();
     for (const { items, time } of this.batches) {
@@ -164,17 +164,17 @@ export class Trash {
   }
 
   /** Oldest first: what the sandbox wrote and then replaced, and only then anything else but the user's last. */
-  private async evict(bytes: number, untouchable: ReadonlySet<TrashItem>): Promise<void> {
+  private async evict(bytes: number, pinned: ReadonlySet<TrashItem>): Promise<void> {
     let left = bytes;
     for (const routineOnly of [true, false]) {
       for (const batch of [...this.batches]) {
-        const doomed = [];
+        const targets = [];
         for (const item of batch.items) {
-          if (left <= 0 || untouchable.has(item) || (routineOnly && !isRoutine(batch, item))) continue;
-          doomed.push(item);
+          if (left <= 0 || pinned.has(item) || (routineOnly && !isRoutine(batch, item))) continue;
+          targets.push(item);
           left -= item.size;
         }
-        await this.drop(batch, doomed);
+        await this.drop(batch, targets);
       }
     }
   }

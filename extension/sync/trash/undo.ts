@@ -8,7 +8,7 @@ import { isTrouble, type Change, type Entry, type Files, type Guard } from '../.
 import { ancestorsOf, isWithin } from '../../sandbox/paths';
 import { printable } from '../../sandbox/text';
 import { shallowFirst } from '../state/path-table';
-import { stash, type Victim } from './stash';
+import { stash, type ReplacedFile } from './stash';
 import type { Trash, TrashBatch, TrashItem } from './trash';
 
 export interface UndoSetup {
@@ -68,14 +68,14 @@ export async function undo(paths: readonly string[] | undefined, setup: UndoSetu
   const folders = [...new Set([...chosen.keys()].flatMap(ancestorsOf))].sort(shallowFirst);
   const present = await settledEntries(local, [...folders, ...chosen.keys()]);
 
-  const victims: Victim[] = [];
+  const replacedFiles: ReplacedFile[] = [];
   for (const [path, entry] of present) {
     if (entry.kind === 'file' || entry.kind === 'link') {
-      victims.push({ path, entry, author: setup.isBySync(path, entry.stamp) ? 'sandbox' : 'user' });
+      replacedFiles.push({ path, entry, author: setup.isBySync(path, entry.stamp) ? 'sandbox' : 'user' });
     }
   }
   const spared = new Set([...chosen.values()].map(({ item }) => item));
-  const kept = await stash(victims, {
+  const kept = await stash(replacedFiles, {
     files: local,
     trash,
     maxTrashBytes,
@@ -88,7 +88,7 @@ export async function undo(paths: readonly string[] | undefined, setup: UndoSetu
     throw cannotRestore(path, reason);
   }
 
-  const guards = new Map(victims.map(({ path, entry }) => [path, { stamp: entry.stamp }]));
+  const guards = new Map(replacedFiles.map(({ path, entry }) => [path, { stamp: entry.stamp }]));
   const changes: Change[] = [];
   for (const path of folders) {
     const guard = guards.get(path);

@@ -25,7 +25,7 @@ function tree(text: string) {
       '>': { kind: 'link', target: rest },
       '/': { kind: 'folder' },
       '!': { ...file, exclusion: 'ignored' },
-      '#': { kind: 'opaque', setback: { kind: 'skipped', reason: 'unreadable' } },
+      '#': { kind: 'opaque', blockReason: { kind: 'skipped', reason: 'unreadable' } },
     };
     table.set(path, entries[sign]);
     if (sign === '/') table.setChildren(path, new Map());
@@ -50,7 +50,7 @@ function outcome(base: string, here: string, there: string, winners = {}) {
     ...planned.steps.map(({ op, to, path }) => `${op} ${to} ${path}`),
     ...planned.conflicts.map((path) => `conflict ${path}`),
     ...planned.agreements.map(([path, entry]) => `${entry ? 'agree' : 'forget'} ${path}`),
-    ...planned.setbacks.map(({ side, path }) => `skip ${side} ${path}`),
+    ...planned.blockReasons.map(({ side, path }) => `skip ${side} ${path}`),
     ...planned.unhashed.map(({ side, path }) => `hash ${side} ${path}`),
   ].join(', ');
 }
