@@ -4,7 +4,7 @@ import { SandpiperError } from '../sandbox/errors';
 import type { Sandbox } from '../sandbox/provider';
 import { i64, str, u32, u8 } from './fields';
 import { AgentFiles } from './files';
-import { Link } from './link';
+import { AgentConnection } from './connection';
 import { attachProcess, spawnProcess } from './process';
 import { FRAME, VERSION } from './protocol';
 import { dial, listen } from './sockets';
@@ -30,27 +30,28 @@ export interface AgentSandbox extends Required<Omit<Sandbox, 'portUrl'>> {
 export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<AgentSandbox> {
   const { hostname, newDisk = false, diskBytes = 0, signal } = setup;
   const hello = [u32(VERSION), i64(Date.now()), randomBytes(32), u8(newDisk), i64(diskBytes), str(hostname)];
-  const link = new Link(stream, hello);
-  const cancel = () => link.fail(new SandpiperError('cancelled', 'Connecting to the sandbox was cancelled.'));
+  const agent = new AgentConnection(stream, hello);
+  const cancel = () =>
+    agent.fail(new SandpiperError('cancelled', 'Connecting to the sandbox was cancelled.'));
   if (signal?.aborted) cancel();
   signal?.addEventListener('abort', cancel);
-  const greeting = await link.greeting.finally(() => signal?.removeEventListener('abort', cancel));
-  link.closed.throwIfAborted();
+  const greeting = await agent.greeting.finally(() => signal?.removeEventListener('abort', cancel));
+  agent.closed.throwIfAborted();
 
   return {
     ...greeting,
-    closed: link.closed,
-    files: new AgentFiles(link),
-    spawn: (request) => spawnProcess(link, request),
-    attach: (id) => attachProcess(link, id),
-    dial: (port) => dial(link, port),
-    listen: (port, onConnection) => listen(link, port, onConnection),
+    closed: agent.closed,
+    files: new AgentFiles(agent),
+    spawn: (request) => spawnProcess(agent, request),
+    attach: (id) => attachProcess(agent, id),
+    dial: (port) => dial(agent, port),
+    listen: (port, onConnection) => listen(agent, port, onConnection),
     async close() {
-      await link.leave(FRAME.goodbye);
+      await agent.disconnect(FRAME.goodbye);
     },
     async shutdown() {
-      link.closed.throwIfAborted();
-      const failure = await link.leave(FRAME.shutdown);
+      agent.closed.throwIfAborted();
+      const failure = await agent.disconnect(FRAME.shutdown);
       if (failure) throw failure;
     },
   };

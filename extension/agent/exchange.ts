@@ -2,7 +2,7 @@ import { hasCode } from '../sandbox/errors';
 import type { Channel } from './channel';
 import { type Fields, str } from './fields';
 import type { Outflow } from './flow';
-import type { Link } from './link';
+import type { AgentConnection } from './connection';
 import { BULK_WINDOW, INPUT_WINDOW, MAX_AGENT_STRING, violation } from './protocol';
 import { RecordReader } from './record-reader';
 
@@ -13,10 +13,10 @@ export class Exchange {
   private readonly answers: RecordReader;
 
   constructor(
-    private readonly link: Link,
+    private readonly agent: AgentConnection,
     type: number,
   ) {
-    this.channel = link.open({ type, window: BULK_WINDOW, inputCredit: INPUT_WINDOW });
+    this.channel = agent.open({ type, window: BULK_WINDOW, inputCredit: INPUT_WINDOW });
     this.request = this.channel.input;
     this.answers = new RecordReader(
       this.channel.output,
@@ -67,7 +67,7 @@ export class Exchange {
   /** Closes the link over a violation, which it returns. */
   reject(what: string): Error {
     const error = violation(what);
-    this.link.fail(error);
+    this.agent.fail(error);
     return error;
   }
 
@@ -76,7 +76,7 @@ export class Exchange {
       try {
         return parse(fields);
       } catch (error) {
-        if (hasCode(error, 'damaged')) this.link.fail(error);
+        if (hasCode(error, 'damaged')) this.agent.fail(error);
         throw error;
       }
     };

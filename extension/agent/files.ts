@@ -16,7 +16,7 @@ import { isWorkspacePath } from '../sandbox/paths';
 import { ReceivedContent, sendContent } from './content';
 import { Exchange } from './exchange';
 import type { Fields } from './fields';
-import type { Link } from './link';
+import type { AgentConnection } from './connection';
 import { BULK_WINDOW, FRAME, MAX_PATH, violation } from './protocol';
 import { encodeChange, parseEntry, parseNamedEntry, parseProblem } from './records';
 import { AgentWatch } from './watch';
@@ -28,10 +28,10 @@ const MAX_SKIPPED_BYTES = 4 * BULK_WINDOW;
 
 /** `Files`, carried out by the agent. A path that cannot be sent is answered here, as `bad-name`. */
 export class AgentFiles implements Files {
-  constructor(private readonly link: Link) {}
+  constructor(private readonly agent: AgentConnection) {}
 
   async *scan(folders: readonly string[]): AsyncGenerator<ScanPart> {
-    const exchange = new Exchange(this.link, FRAME.scan).ask(sendable(folders));
+    const exchange = new Exchange(this.agent, FRAME.scan).ask(sendable(folders));
     try {
       for (const folder of folders) {
         if (isSendable(folder)) yield* readFolder(exchange, folder);
@@ -44,7 +44,7 @@ export class AgentFiles implements Files {
   }
 
   async stat(paths: readonly string[]): Promise<(Entry | Trouble)[]> {
-    const exchange = new Exchange(this.link, FRAME.stat).ask(sendable(paths));
+    const exchange = new Exchange(this.agent, FRAME.stat).ask(sendable(paths));
     const answers: (Entry | Trouble)[] = [];
     for (const path of paths) {
       answers.push(isSendable(path) ? await exchange.next(parseStat) : { problem: 'bad-name' });
@@ -54,7 +54,7 @@ export class AgentFiles implements Files {
   }
 
   async *read(paths: readonly string[]): AsyncGenerator<OpenFile | Trouble> {
-    let exchange = new Exchange(this.link, FRAME.read).ask(sendable(paths));
+    let exchange = new Exchange(this.agent, FRAME.read).ask(sendable(paths));
     let content: ReceivedContent | undefined;
     try {
       for (const [index, path] of paths.entries()) {
@@ -70,7 +70,7 @@ export class AgentFiles implements Files {
         } else {
           content.abandon();
           exchange.cancel();
-          exchange = new Exchange(this.link, FRAME.read).ask(sendable(paths, index + 1));
+          exchange = new Exchange(this.agent, FRAME.read).ask(sendable(paths, index + 1));
         }
       }
       await exchange.finish();
@@ -81,7 +81,7 @@ export class AgentFiles implements Files {
   }
 
   async apply(changes: Iterable<Change> | AsyncIterable<Change>): Promise<(Applied | Trouble)[]> {
-    const exchange = new Exchange(this.link, FRAME.apply);
+    const exchange = new Exchange(this.agent, FRAME.apply);
     const answers: (Applied | Trouble)[] = [];
     /** For each change that was sent, its place among the answers. */
     const places: number[] = [];
@@ -125,11 +125,11 @@ export class AgentFiles implements Files {
   }
 
   async flush(): Promise<void> {
-    await new Exchange(this.link, FRAME.flush).ask([]).finish();
+    await new Exchange(this.agent, FRAME.flush).ask([]).finish();
   }
 
   async watch(listener: (event: WatchEvent) => void): Promise<Watch> {
-    const watch = new AgentWatch(new Exchange(this.link, FRAME.watch), listener);
+    const watch = new AgentWatch(new Exchange(this.agent, FRAME.watch), listener);
     // An empty list proves that the agent can watch at all.
     await watch.add([]).catch((error: unknown) => {
       watch.close();

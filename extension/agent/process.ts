@@ -6,7 +6,7 @@ import type { ProcessEnd, SandboxProcess, SpawnRequest, TerminalSize } from '../
 import type { ChannelKind } from './channel';
 import { type Fields, list, str, u16, u8 } from './fields';
 import type { Inflow, Outflow } from './flow';
-import type { Link } from './link';
+import type { AgentConnection } from './connection';
 import {
   BULK_WINDOW,
   FRAME,
@@ -21,7 +21,7 @@ const COMMAND = { type: FRAME.spawn, window: BULK_WINDOW, inputCredit: INPUT_WIN
 const TERMINAL = { type: FRAME.spawn, window: TERMINAL_WINDOW, inputCredit: INPUT_WINDOW };
 const ATTACHED = { type: FRAME.attach, window: TERMINAL_WINDOW, inputCredit: 0 };
 
-export async function spawnProcess(link: Link, request: SpawnRequest): Promise<SandboxProcess> {
+export async function spawnProcess(agent: AgentConnection, request: SpawnRequest): Promise<SandboxProcess> {
   const { argv, cwd = '', env = {}, terminal, signal } = request;
   signal?.throwIfAborted();
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
@@ -34,7 +34,7 @@ export async function spawnProcess(link: Link, request: SpawnRequest): Promise<S
   if (fields.length + 4 > MAX_SPAWN_PAYLOAD) {
     throw new SandpiperError('usage', 'The command and its variables exceed 1 MiB. Pass the data on stdin.');
   }
-  const starting = openProcess(link, terminal ? TERMINAL : COMMAND, id, fields);
+  const starting = openProcess(agent, terminal ? TERMINAL : COMMAND, id, fields);
   return signal ? unlessCancelled(starting, signal) : starting;
 }
 
@@ -52,12 +52,12 @@ function unlessCancelled(starting: Promise<SandboxProcess>, signal: AbortSignal)
   });
 }
 
-export function attachProcess(link: Link, id: string): Promise<SandboxProcess> {
-  return openProcess(link, ATTACHED, id, str(id));
+export function attachProcess(agent: AgentConnection, id: string): Promise<SandboxProcess> {
+  return openProcess(agent, ATTACHED, id, str(id));
 }
 
 async function openProcess(
-  link: Link,
+  agent: AgentConnection,
   kind: ChannelKind,
   id: string,
   request: Buffer,
@@ -81,13 +81,13 @@ async function openProcess(
     }
     return false;
   };
-  const channel = link.open({ ...kind, intercept }, request);
+  const channel = agent.open({ ...kind, intercept }, request);
   void channel.closed.then(() => end({ kind: 'lost' }));
 
   const pid = await Promise.race([started, channel.closed]);
   if (typeof pid !== 'number') {
-    if (!pid) link.fail(violation('a process was closed before it started'));
-    throw pid ?? link.closed.reason;
+    if (!pid) agent.fail(violation('a process was closed before it started'));
+    throw pid ?? agent.closed.reason;
   }
   return {
     id,

@@ -4,36 +4,36 @@ import pLimit from 'p-limit';
 import { SandpiperError } from '../sandbox/errors';
 import type { Channel } from './channel';
 import { u16 } from './fields';
-import type { Link } from './link';
+import type { AgentConnection } from './connection';
 import { FRAME, INPUT_WINDOW, MAX_ACCEPTED, SOCKET_WINDOW, violation } from './protocol';
 
 /** After a failed accept, as when the sandbox is out of descriptors. */
 const RETRY_MS = 1000;
 
-export async function dial(link: Link, port: number): Promise<Duplex> {
-  return connectionOver(await openSocket(link, FRAME.dial, port));
+export async function dial(agent: AgentConnection, port: number): Promise<Duplex> {
+  return connectionOver(await openSocket(agent, FRAME.dial, port));
 }
 
 export async function listen(
-  link: Link,
+  agent: AgentConnection,
   port: number,
   onConnection: (connection: Duplex) => void,
 ): Promise<void> {
-  await openSocket(link, FRAME.listen, port);
-  void acceptAll(link, port, onConnection);
+  await openSocket(agent, FRAME.listen, port);
+  void acceptAll(agent, port, onConnection);
 }
 
 /** The host asks for each connection, so a sandbox cannot have more open than the host allows. */
 async function acceptAll(
-  link: Link,
+  agent: AgentConnection,
   port: number,
   onConnection: (connection: Duplex) => void,
 ): Promise<void> {
   const inSlot = pLimit(MAX_ACCEPTED);
-  while (!link.closed.aborted) {
+  while (!agent.closed.aborted) {
     const release = await new Promise<() => void>((taken) => void inSlot(() => new Promise<void>(taken)));
     try {
-      onConnection(connectionOver(await openSocket(link, FRAME.accept, port)).on('close', release));
+      onConnection(connectionOver(await openSocket(agent, FRAME.accept, port)).on('close', release));
     } catch {
       await sleep(RETRY_MS, undefined, { ref: false });
       release();
@@ -47,7 +47,7 @@ interface OpenSocket {
   drained: Promise<undefined>;
 }
 
-async function openSocket(link: Link, type: number, port: number): Promise<OpenSocket> {
+async function openSocket(agent: AgentConnection, type: number, port: number): Promise<OpenSocket> {
   if (!Number.isInteger(port) || port < 1 || port > 0xffff) {
     throw new SandpiperError('usage', `${port} is not a port. Give a number from 1 to 65535.`);
   }
@@ -58,13 +58,16 @@ async function openSocket(link: Link, type: number, port: number): Promise<OpenS
     expected.get(type)?.(undefined);
     return expected.delete(type);
   };
-  const channel = link.open({ type, window: SOCKET_WINDOW, inputCredit: INPUT_WINDOW, intercept }, u16(port));
+  const channel = agent.open(
+    { type, window: SOCKET_WINDOW, inputCredit: INPUT_WINDOW, intercept },
+    u16(port),
+  );
 
   const failure = await Promise.race([opened, channel.closed]);
   if (!expected.has(FRAME.opened)) return { channel, drained };
-  if (!failure) link.fail(violation('a socket was closed before it opened'));
+  if (!failure) agent.fail(violation('a socket was closed before it opened'));
   if (failure?.code === 'failed') throw new SandpiperError('unavailable', failure.message);
-  throw failure ?? link.closed.reason;
+  throw failure ?? agent.closed.reason;
 }
 
 /** A reset or a lost link destroys it with an error, once what had arrived is read or at the next write. */

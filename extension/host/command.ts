@@ -24,7 +24,7 @@ export async function startCommand(
     return describe(child, pipes ?? child);
   };
   try {
-    return await attempt(request).catch((error: unknown) => attempt(complaintAbout(request, error)));
+    return await attempt(request).catch((error: unknown) => attempt(failureReporter(request, error)));
   } catch (error) {
     for (const stream of [pipes?.stdin, pipes?.stdout, pipes?.stderr]) stream?.destroy();
     throw error;
@@ -34,7 +34,7 @@ export async function startCommand(
 }
 
 /** A process that does what a shell would about a program that cannot be run. */
-export function complaintAbout(request: HostRequest, error: unknown): HostRequest {
+export function failureReporter(request: HostRequest, error: unknown): HostRequest {
   const missing = hasCode(error, 'ENOENT') || !request.argv[0];
   const reason = missing ? 'command not found' : `cannot be run (${messageOf(error)})`;
   const message = printable(`${request.argv[0]}: ${reason}`.slice(-1000));
@@ -85,7 +85,7 @@ function describe(
   return {
     pid,
     ended,
-    stdin: forgiving(stdin),
+    stdin: ignoringWriteErrors(stdin),
     stdout: quiet(stdout),
     stderr: quiet(stderr),
     resize: async () => undefined,
@@ -102,7 +102,7 @@ function describe(
 }
 
 /** Drops what the process can no longer take. */
-function forgiving(target: Writable): Writable {
+function ignoringWriteErrors(target: Writable): Writable {
   target.on('error', () => undefined);
   return new Writable({
     write: (bytes: Buffer, _encoding, done) => void target.write(bytes, () => done()),

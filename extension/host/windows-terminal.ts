@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { Readable, Writable } from 'node:stream';
 import type * as NodePty from '@lydell/node-pty';
 import type { ProcessEnd, TerminalSize } from '../sandbox/process';
-import { complaintAbout } from './command';
+import { failureReporter } from './command';
 import type { HostProcess, HostRequest } from './process';
 import { isJobControl, killWindowsTree } from './windows-signals';
 
@@ -15,7 +15,7 @@ export function startWindowsTerminal(request: HostRequest, size: TerminalSize): 
   try {
     pty = launch(request);
   } catch (error) {
-    pty = launch(complaintAbout(request, error));
+    pty = launch(failureReporter(request, error));
   }
 
   let running = true;

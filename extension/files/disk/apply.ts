@@ -18,7 +18,7 @@ export async function applyChanges(
 ): Promise<(Applied | Trouble)[]> {
   const answers: (Applied | Trouble)[] = [];
   for await (const change of changes) {
-    if (walk.tired) await walk.rest();
+    if (walk.shouldYield) await walk.yield();
     try {
       answers.push(await applyOne(walk, change));
       unflushed.note(change);
@@ -91,7 +91,7 @@ async function write(walk: Walk, location: string, change: Write): Promise<Appli
     try {
       for await (const chunk of exactContent(change)) {
         for (let done = 0; done < chunk.length;) done += fs.writeSync(descriptor, chunk, done);
-        if (walk.tired) await walk.rest();
+        if (walk.shouldYield) await walk.yield();
       }
       mtimeMs = Date.now() - TICK_MS;
       fs.futimesSync(descriptor, mtimeMs / 1000, mtimeMs / 1000);

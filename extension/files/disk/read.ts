@@ -11,7 +11,7 @@ export const OPEN_PLAINLY = constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 export async function* readFiles(walk: Walk, paths: readonly string[]): AsyncGenerator<OpenFile | Trouble> {
   for (const path of paths) {
-    if (walk.tired) await walk.rest();
+    if (walk.shouldYield) await walk.yield();
     let source: Source | undefined;
     try {
       source = new Source(walk, path);
@@ -49,7 +49,7 @@ class Source {
 
   async *chunks(): AsyncGenerator<Uint8Array> {
     for (let position = 0; position < this.entry.size; position += CHUNK_BYTES) {
-      if (this.walk.tired) await this.walk.rest();
+      if (this.walk.shouldYield) await this.walk.yield();
       yield this.chunkAt(position);
     }
   }

@@ -16,7 +16,7 @@ export async function* scanFolders(walk: Walk, folders: readonly string[]): Asyn
         yield { folder, entries: garbled.map((name) => ({ kind: 'unreadable', name })) };
       let done = 0;
       do {
-        if (walk.tired) await walk.rest();
+        if (walk.shouldYield) await walk.yield();
         const part = names.slice(done, (done += ENTRIES_PER_PART));
         yield { folder, entries: describe(walk.enter(folder), part) };
       } while (done < names.length);
@@ -51,7 +51,7 @@ function describe(location: string, names: string[]): NamedEntry[] {
 export async function statPaths(walk: Walk, paths: readonly string[]): Promise<(Entry | Trouble)[]> {
   const answers: (Entry | Trouble)[] = [];
   for (const path of paths) {
-    if (walk.tired) await walk.rest();
+    if (walk.shouldYield) await walk.yield();
     try {
       answers.push(
         path === ''

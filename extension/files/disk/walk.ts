@@ -27,11 +27,11 @@ export class Walk {
     this.root = resolve(root);
   }
 
-  get tired(): boolean {
+  get shouldYield(): boolean {
     return performance.now() - this.sliceStart > SLICE_MS;
   }
 
-  async rest(): Promise<void> {
+  async yield(): Promise<void> {
     await setImmediate();
     this.sliceStart = performance.now();
   }

@@ -49,7 +49,7 @@ class DiskWatch implements Watch {
     const walk = new Walk(this.root);
     if (RECURSIVE && this.watchers.size > 0) return;
     for (const folder of RECURSIVE ? [''] : folders) {
-      if (walk.tired) await walk.rest();
+      if (walk.shouldYield) await walk.yield();
       if (this.closed) return;
       try {
         this.start(folder, walk.enter(folder));

@@ -5,7 +5,7 @@ import { temporaryName } from '../names';
 import { APPLY_LIBRARY } from './apply-library';
 import { MAX_MEMBER_NAME_BYTES, type Member } from './archive';
 import { permissionsIn } from './records';
-import type { Dialect } from './remote';
+import type { Dialect } from './remote-shell';
 import { quote, slices, word } from './syntax';
 import { folded, wavesOf } from './waves';
 

@@ -5,9 +5,9 @@ import { temporaryName } from '../names';
 import { hasCoarseTimes } from '../stamps';
 import { ApplyScript, type Step } from './apply-script';
 import { archiveOf } from './archive';
-import { PATHS_PER_TRIP } from './look';
+import { PATHS_PER_TRIP } from './scan';
 import { fileEntry, parseRecords, type StatRecord } from './records';
-import type { Remote } from './remote';
+import type { RemoteShell } from './remote-shell';
 import { checksum, isUsable, problemIn, split, word } from './syntax';
 
 /** A script names each path about three times, and must stay near a megabyte. */
@@ -17,7 +17,7 @@ const FIRST_BATCH_BYTES = 2 * 1024 * 1024;
 const VERDICTS: readonly FileProblem[] = ['absent', 'exists', 'changed', 'not-folder', 'not-file', 'denied'];
 
 /** One call of `apply`. It gathers and uploads the next batch while the sandbox works on the last. */
-export class Application {
+export class BatchApplier {
   private readonly answers: (Applied | Trouble)[] = [];
   /** Files of ours in the root that no script has removed yet. */
   private readonly uploads = new Set<string>();
@@ -27,7 +27,7 @@ export class Application {
   private room = FIRST_BATCH_BYTES;
   private inFlight: Promise<void> = Promise.resolve();
 
-  constructor(private readonly remote: Remote) {}
+  constructor(private readonly remote: RemoteShell) {}
 
   async run(changes: Iterable<Change> | AsyncIterable<Change>): Promise<(Applied | Trouble)[]> {
     try {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { FileError, SandpiperError } from '../../sandbox/errors';
 import { printable } from '../../sandbox/text';
 import { type Carrier, MAX_ANSWER_BYTES } from './carrier';
-import { checksum, DEFINE_SUM, nonsense, problemIn, quote } from './syntax';
+import { checksum, DEFINE_SUM, invalidAnswer, problemIn, quote } from './syntax';
 
 /** Larger chunks save little more time, and their copies add up in memory. */
 const CHUNK_BYTES = 2 * 1024 * 1024;
@@ -40,7 +40,7 @@ export function base64Carrier(root: string, exchange: Exchange): Carrier {
       last,
     );
     const [start, end] = [output.indexOf(first), output.lastIndexOf(last)];
-    if (start < 0 || end < start) throw nonsense('an answer that was cut short');
+    if (start < 0 || end < start) throw invalidAnswer('an answer that was cut short');
     return {
       ok: output.toString('latin1', end - 1, end) === '0',
       text: output.subarray(start + first.length, end - 1),
@@ -77,7 +77,7 @@ export function base64Carrier(root: string, exchange: Exchange): Carrier {
       const lastLine = text.lastIndexOf('\n', -2) + 1;
       const encoded = text.subarray(0, lastLine);
       if (!text.toString('latin1', lastLine).startsWith(checksum(encoded)))
-        throw nonsense('an answer that failed its checksum');
+        throw invalidAnswer('an answer that failed its checksum');
       return Buffer.from(encoded.toString('latin1'), 'base64');
     },
   };

@@ -1,8 +1,8 @@
 import { FileError } from '../../sandbox/errors';
 import { type Entry, type FileEntry, isTrouble, type OpenFile, type Trouble } from '../../sandbox/files';
-import { type Looker, PATHS_PER_TRIP } from './look';
+import { type Scanner, PATHS_PER_TRIP } from './scan';
 import { parseRecords } from './records';
-import type { Remote } from './remote';
+import type { RemoteShell } from './remote-shell';
 import { problemIn, slices, word } from './syntax';
 
 /** A file that changed since its `stat` gets this many more. */
@@ -16,21 +16,21 @@ interface Wanted {
 /** Sizes come from a `stat` beforehand. A second one, after the bytes, proves that they are of that version. */
 export class Reader {
   constructor(
-    private readonly remote: Remote,
-    private readonly looker: Looker,
+    private readonly remote: RemoteShell,
+    private readonly scanner: Scanner,
   ) {}
 
   async *read(paths: readonly string[], retries = RETRIES): AsyncGenerator<OpenFile | Trouble> {
     const { chunkBytes } = this.remote.carrier;
     for (const some of slices(paths, PATHS_PER_TRIP)) {
-      const answers = await this.looker.stat(some);
+      const answers = await this.scanner.stat(some);
       let group: (Wanted | Trouble)[] = [];
       let bytes = 0;
       for (const [index, path] of some.entries()) {
         const next = wanted(path, answers[index]);
         const size = isTrouble(next) ? 0 : next.entry.size;
         if (bytes + size > chunkBytes) {
-          yield* this.together(group, retries);
+          yield* this.readGroup(group, retries);
           [group, bytes] = [[], 0];
         }
         if (!isTrouble(next) && size > chunkBytes) {
@@ -40,11 +40,11 @@ export class Reader {
           bytes += size;
         }
       }
-      yield* this.together(group, retries);
+      yield* this.readGroup(group, retries);
     }
   }
 
-  private async *together(group: (Wanted | Trouble)[], retries: number): AsyncGenerator<OpenFile | Trouble> {
+  private async *readGroup(group: (Wanted | Trouble)[], retries: number): AsyncGenerator<OpenFile | Trouble> {
     const files = group.filter((item): item is Wanted => !isTrouble(item));
     const size = files.reduce((sum, { entry }) => sum + entry.size, 0);
     const bytes =
@@ -58,7 +58,7 @@ export class Reader {
       }
     } else if (group.length > 1) {
       // One bad file shifts the bytes of all that follow it.
-      for (const half of slices(group, Math.ceil(group.length / 2))) yield* this.together(half, retries);
+      for (const half of slices(group, Math.ceil(group.length / 2))) yield* this.readGroup(half, retries);
     } else if (bytes.problem === 'changed' && retries > 0) {
       yield* this.read(
         files.map(({ path }) => path),

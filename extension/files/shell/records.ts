@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { FileEntry } from '../../sandbox/files';
 import { isRacy } from '../stamps';
-import { nonsense, split } from './syntax';
+import { invalidAnswer, split } from './syntax';
 
 const TIME = String.raw`-?\d+(?:\.\d+)?|\S+ \S+ \+0000`;
 const RECORD = new RegExp(String.raw`^(([0-9a-f]+) \d+ (\d{1,15}) (${TIME}),(${TIME})) (\.(?:/.+)?)$`, 's');
@@ -24,7 +24,7 @@ export function parseRecords(output: Buffer | undefined): Map<string, StatRecord
   if (!output?.length) return records;
   for (const bytes of split(output.subarray('//'.length, -'\n'.length), '\n//')) {
     const match = RECORD.exec(bytes.toString());
-    if (!match) throw nonsense('a listing that makes no sense');
+    if (!match) throw invalidAnswer('a listing that makes no sense');
     const [, stamp = '', hex = '', size, mtime = '', ctime = '', name = ''] = match;
     const path = name.slice('./'.length);
     const mode = parseInt(hex, 16);

@@ -1,21 +1,21 @@
 import { SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
-import { Application } from './apply';
+import { BatchApplier } from './apply';
 import type { Carrier } from './carrier';
-import { Looker } from './look';
+import { Scanner } from './scan';
 import { Reader } from './read';
-import { Remote } from './remote';
+import { RemoteShell } from './remote-shell';
 
 /** `Files` made of shell scripts, which need only POSIX `sh` and the usual tools. */
 export function createScriptFiles(carrier: Carrier): Files {
-  const remote = new Remote(carrier);
-  const looker = new Looker(remote);
-  const reader = new Reader(remote, looker);
+  const remote = new RemoteShell(carrier);
+  const scanner = new Scanner(remote);
+  const reader = new Reader(remote, scanner);
   return {
-    scan: (folders) => looker.scan(folders),
-    stat: (paths) => looker.stat(paths),
+    scan: (folders) => scanner.scan(folders),
+    stat: (paths) => scanner.stat(paths),
     read: (paths) => reader.read(paths),
-    apply: (changes) => new Application(remote).run(changes),
+    apply: (changes) => new BatchApplier(remote).run(changes),
     async flush() {
       if (String(await remote.run('{ sync -f . || sync; } && printf ok')) === 'ok') return;
       throw new SandpiperError(

@@ -4,7 +4,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { SandboxProcess } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { type Exchange, MAX_EXCHANGE_MS, MAX_TEXT_BYTES } from './base64-carrier';
-import { nonsense } from './syntax';
+import { invalidAnswer } from './syntax';
 
 /**
  * One shell that stays open for many exchanges, and is started again if it ends.
@@ -12,7 +12,7 @@ import { nonsense } from './syntax';
  * `read` takes a line and not a byte more. `head` may read ahead, but nothing follows its input until the
  * answer is in.
  */
-export class Session {
+export class ShellSession {
   private readonly inTurn = pLimit(1);
   private readonly closing = new AbortController();
   private shell: OpenShell | undefined;
@@ -88,7 +88,7 @@ class OpenShell {
           chunks.push(chunk);
           size += chunk.length;
           const seam = Buffer.concat([tail, chunk.subarray(0, last.length)]);
-          if (size > MAX_TEXT_BYTES) this.end(nonsense('an answer of more than 64 MB'));
+          if (size > MAX_TEXT_BYTES) this.end(invalidAnswer('an answer of more than 64 MB'));
           else if (seam.includes(last) || chunk.includes(last)) resolve(Buffer.concat(chunks));
           tail = Buffer.concat([tail, chunk.subarray(-last.length)]).subarray(-last.length);
         };

@@ -44,7 +44,7 @@ export function problemIn(message: string): FileProblem {
   return MESSAGES.find(([pattern]) => pattern.test(message))?.[1] ?? 'failed';
 }
 
-export function nonsense(what: string): SandpiperError {
+export function invalidAnswer(what: string): SandpiperError {
   return new SandpiperError(
     'damaged',
     `The sandbox sent ${what}. It was not used. Try again, or restart the sandbox.`,

@@ -53,7 +53,7 @@ export function stop(program: HostProcess): void {
 }
 
 /** The end of a program's complaint, as one harmless line. */
-export function lastWords(text: string): string {
+export function errorSummary(text: string): string {
   return printable(
     text
       .replace(/[\s@]{3,}|\s+/g, ' ')

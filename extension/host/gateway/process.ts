@@ -5,7 +5,7 @@ import { LaunchOutput } from '../../sandbox/launch-output';
 import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
 import type { HostProcess } from '../process';
 import { firstLine, type Gateway, quote, RUN_FIRST_LINE, stop } from './gateway';
-import type { Keeper } from './keeper';
+import type { ControlShell } from './control-shell';
 import { pipeTerminalOutput } from './terminal-output';
 
 /** Until it is raw, a PTY would echo the first line, act on its control characters, and cut it at 4 KB. */
@@ -47,14 +47,14 @@ export class GatewayProcess implements SandboxProcess {
   private lastFatalSignal?: number;
   private device = '';
 
-  static async open(gateway: Gateway, keeper: Keeper, launch: Launch, terminal?: TerminalSize) {
+  static async open(gateway: Gateway, controlShell: ControlShell, launch: Launch, terminal?: TerminalSize) {
     const program = await gateway.start(terminal ? OPEN_TERMINAL : RUN_FIRST_LINE, terminal);
-    return new GatewayProcess(gateway, keeper, program, launch, terminal);
+    return new GatewayProcess(gateway, controlShell, program, launch, terminal);
   }
 
   private constructor(
     private readonly gateway: Gateway,
-    private readonly keeper: Keeper,
+    private readonly controlShell: ControlShell,
     private readonly program: HostProcess,
     private readonly launch: Launch,
     private size: TerminalSize | undefined,
@@ -80,9 +80,9 @@ export class GatewayProcess implements SandboxProcess {
     this.stderr = Readable.from([], { objectMode: false });
   }
 
-  /** Returns once the program runs, and the keeper has been told of it. */
+  /** Returns once the program runs, and the control shell has been told of it. */
   async start(): Promise<void> {
-    const { keeper, program, size } = this;
+    const { controlShell, program, size } = this;
     let late = false;
     const timer = setTimeout(() => {
       late = true;
@@ -98,12 +98,12 @@ export class GatewayProcess implements SandboxProcess {
         const message = `The program did not start within ${START_SECONDS} s. Check the sandbox's login profile.`;
         throw new SandpiperError('failed', message);
       }
-      await keeper.run(':'); // A lost link is the better explanation.
+      await controlShell.run(':'); // A lost link is the better explanation.
       throw error;
     } finally {
       clearTimeout(timer);
     }
-    keeper.own(this.pid, size ? 'HUP' : 'KILL');
+    controlShell.own(this.pid, size ? 'HUP' : 'KILL');
     void program.ended.then((end) => this.conclude(end)).catch(() => this.detach());
   }
 
@@ -113,13 +113,15 @@ export class GatewayProcess implements SandboxProcess {
     this.size = size;
     if (this.gateway.passesResizes) return this.program.resize(size);
     const args = [this.pid, this.device, rows, columns].map(String);
-    await this.keeper.run('kill -0 "$1" && stty rows "$3" cols "$4" <"$2"', args);
+    await this.controlShell.run('kill -0 "$1" && stty rows "$3" cols "$4" <"$2"', args);
   }
 
   async signal(name: SignalName): Promise<void> {
-    if (!this.groupIsLeft || this.keeper.closed.aborted) return;
+    if (!this.groupIsLeft || this.controlShell.closed.aborted) return;
     this.lastFatalSignal = FATAL_SIGNALS[name] ?? this.lastFatalSignal;
-    const { code } = await this.keeper.run(`kill -${name.slice('SIG'.length)} "-$1"`, [String(this.pid)]);
+    const { code } = await this.controlShell.run(`kill -${name.slice('SIG'.length)} "-$1"`, [
+      String(this.pid),
+    ]);
     if (code !== 0 && !this.running) this.groupIsLeft = false;
   }
 
@@ -127,12 +129,12 @@ export class GatewayProcess implements SandboxProcess {
     if (this.running && this.pid) {
       // A container's process would never notice that its program here has gone.
       this.signal('SIGHUP').catch(() => undefined);
-      this.keeper.disown(this.pid);
+      this.controlShell.disown(this.pid);
     }
     this.detach();
   }
 
-  /** Ends the program on this computer, and leaves the process to the keeper. */
+  /** Ends the program on this computer, and leaves the process to the control shell. */
   detach(): void {
     this.running = false;
     stop(this.program);
@@ -160,14 +162,14 @@ export class GatewayProcess implements SandboxProcess {
     return firstLine(...exports, `set -- ${quote(...argv)}`, run);
   }
 
-  /** A gateway that has lost its link exits with a code too. The code counts if the keeper sees the process gone. */
+  /** A gateway that has lost its link exits with a code too. The code counts if the control shell sees the process gone. */
   private async conclude(end: ProcessEnd): Promise<void> {
     if (!this.running) return;
-    const { code: left } = await this.keeper.run(WHAT_IS_LEFT, [String(this.pid)]);
+    const { code: left } = await this.controlShell.run(WHAT_IS_LEFT, [String(this.pid)]);
     if (end.kind !== 'exit' || left === LEADER_IS_LEFT) return this.dispose();
     this.running = false;
     this.groupIsLeft = left === GROUP_IS_LEFT;
-    this.keeper.disown(this.pid);
+    this.controlShell.disown(this.pid);
     const number = this.lastFatalSignal;
     const obeyed = number !== undefined && (end.code === 128 + number || end.code === 255);
     this.settle(obeyed ? { kind: 'signal', number } : end);

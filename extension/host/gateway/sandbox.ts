@@ -4,7 +4,7 @@ import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { atMost } from '../../sandbox/waiting';
 import type { Gateway } from './gateway';
-import type { Keeper } from './keeper';
+import type { ControlShell } from './control-shell';
 import { GatewayProcess } from './process';
 
 /** What holds for every sandbox behind a gateway. */
@@ -15,7 +15,7 @@ export const GATEWAY_CAPABILITIES = [
   'reconnect',
 ] as const;
 
-/** Closing waits this long for starts that are under way, since the keeper can only end what it knows of. */
+/** Closing waits this long for starts that are under way, since the control shell can only end what it knows of. */
 const STARTS_MS = 5000;
 
 export class GatewaySandbox implements Sandbox {
@@ -31,22 +31,22 @@ export class GatewaySandbox implements Sandbox {
 
   constructor(
     private readonly gateway: Gateway,
-    private readonly keeper: Keeper,
+    private readonly controlShell: ControlShell,
     private readonly site: LaunchSite & { shell: string },
   ) {
     this.root = site.root;
     this.shell = [site.shell];
     const lose = () => {
-      this.closing.abort(keeper.closed.reason);
+      this.closing.abort(controlShell.closed.reason);
       this.detachAll();
     };
-    if (keeper.closed.aborted) lose();
-    keeper.closed.addEventListener('abort', lose);
+    if (controlShell.closed.aborted) lose();
+    controlShell.closed.addEventListener('abort', lose);
   }
 
   async spawn(request: SpawnRequest): Promise<SandboxProcess> {
     const { signal } = request;
-    this.checkWanted(signal);
+    this.throwIfCancelled(signal);
     // A cancelled start goes on until its process is known, and so can be ended.
     const start = this.start(request);
     this.starts.add(start);
@@ -66,18 +66,18 @@ export class GatewaySandbox implements Sandbox {
     this.closing.abort(new SandpiperError('unavailable', 'The link to the sandbox was closed.'));
     await atMost(STARTS_MS, Promise.allSettled(this.starts));
     this.detachAll();
-    await this.keeper.close();
+    await this.controlShell.close();
   }
 
   private async start(request: SpawnRequest): Promise<SandboxProcess> {
     const launch = planLaunch(request, this.site);
-    const process = await GatewayProcess.open(this.gateway, this.keeper, launch, request.terminal);
+    const process = await GatewayProcess.open(this.gateway, this.controlShell, launch, request.terminal);
     this.processes.add(process);
     void process.ended.then(() => this.processes.delete(process));
     try {
-      this.checkWanted(request.signal);
+      this.throwIfCancelled(request.signal);
       await process.start();
-      this.checkWanted(request.signal);
+      this.throwIfCancelled(request.signal);
       return process;
     } catch (error) {
       if (process.pid) await process.signal('SIGKILL').catch(() => undefined);
@@ -86,7 +86,7 @@ export class GatewaySandbox implements Sandbox {
     }
   }
 
-  private checkWanted(signal: AbortSignal | undefined): void {
+  private throwIfCancelled(signal: AbortSignal | undefined): void {
     this.closed.throwIfAborted();
     if (signal?.aborted) throw cancelled();
   }

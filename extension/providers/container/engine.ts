@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
-import { asUser, type Gateway, lastWords, searchPathOf } from '../../host/gateway/gateway';
+import { asUser, type Gateway, errorSummary, searchPathOf } from '../../host/gateway/gateway';
 import type { ProcessHost } from '../../host/process-host';
 import { findProgram } from '../../host/programs';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
@@ -91,7 +91,9 @@ export class Engine {
     } catch (cause) {
       if (signal?.aborted) throw new SandpiperError('cancelled', 'The boot was cancelled.');
       const { killed, stderr } = cause as { killed?: boolean; stderr?: string };
-      const words = killed ? `no answer within ${ANSWER_MS / 1000} s` : lastWords(stderr || messageOf(cause));
+      const words = killed
+        ? `no answer within ${ANSWER_MS / 1000} s`
+        : errorSummary(stderr || messageOf(cause));
       throw new SandpiperError('unavailable', `${this.label} could not ${purpose} (${words}).`, { cause });
     }
   }

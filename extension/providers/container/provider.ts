@@ -1,7 +1,7 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { RUN_FIRST_LINE } from '../../host/gateway/gateway';
-import { Keeper } from '../../host/gateway/keeper';
+import { ControlShell } from '../../host/gateway/control-shell';
 import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
 import { ProcessHost } from '../../host/process-host';
 import { SandpiperError } from '../../sandbox/errors';
@@ -94,10 +94,10 @@ export function createContainerProvider(context: ProviderContext): Provider {
       const gateway = engine.gateway(host, id);
       const explain = (words: string) =>
         new SandpiperError('unavailable', `${engine.label} could not enter the container (${words}).`);
-      const keeper = await Keeper.open(await gateway.start(RUN_FIRST_LINE), explain, signal);
-      const shell = (await keeper.run('command -v bash')).code === 0 ? 'bash' : '/bin/sh';
+      const controlShell = await ControlShell.open(await gateway.start(RUN_FIRST_LINE), explain, signal);
+      const shell = (await controlShell.run('command -v bash')).code === 0 ? 'bash' : '/bin/sh';
       // No login shell: Debian's profile would replace the PATH that the image has set.
-      return new GatewaySandbox(gateway, keeper, { root: ROOT, shell });
+      return new GatewaySandbox(gateway, controlShell, { root: ROOT, shell });
     },
 
     async start(ref, { signal }) {

@@ -54,7 +54,7 @@ export class Account {
     private readonly options: DaytonaOptions,
     private readonly signal?: AbortSignal,
   ) {
-    this.api = new client.sdk.SandboxApi(...client.reach(options.apiUrl));
+    this.api = new client.sdk.SandboxApi(...client.apiArguments(options.apiUrl));
   }
 
   /** Not cancelled halfway: the sandbox might come into being after the caller has looked for what is left. */

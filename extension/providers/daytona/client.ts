@@ -38,7 +38,7 @@ export class Client {
   }
 
   /** What each of the SDK's API classes is constructed from. */
-  reach(address: string) {
+  apiArguments(address: string) {
     const { Configuration, Daytona } = this.sdk;
     const baseOptions = {
       headers: { Authorization: `Bearer ${this.key}` },

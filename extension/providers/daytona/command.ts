@@ -5,7 +5,7 @@ import { LaunchOutput } from '../../sandbox/launch-output';
 import type { SpawnRequest } from '../../sandbox/process';
 import { printable } from '../../sandbox/text';
 import { ANSWER_MARK, AWAIT, HAND_OVER, START } from './command-scripts';
-import { exportLines, type Link } from './link';
+import { exportLines, type DaytonaSession } from './session';
 import { DaytonaProcess } from './process';
 import type { Workspace } from './workspace';
 
@@ -22,13 +22,13 @@ export class Command extends DaytonaProcess {
   private awaited: 'code' | 'done' = 'code';
 
   constructor(
-    link: Link,
+    session: DaytonaSession,
     closed: AbortSignal,
     /** Folders that the next command removes, which spares a round trip. */
     private readonly spent: Set<string>,
   ) {
-    super(link, closed);
-    this.id = link.newPath();
+    super(session, closed);
+    this.id = session.newPath();
   }
 
   async start(request: SpawnRequest, { root, path }: Workspace): Promise<void> {
@@ -39,7 +39,7 @@ export class Command extends DaytonaProcess {
       SANDPIPER_SPENT: [...this.spent].join(' '),
     };
     this.spent.clear();
-    const answer = await this.link.run(START, { args: [this.id, ...launch.argv], env });
+    const answer = await this.session.run(START, { args: [this.id, ...launch.argv], env });
     const mark = answer.lastIndexOf(ANSWER_MARK);
     if (mark < 0) throw cannotRun(answer);
     const output = new LaunchOutput(launch);
@@ -49,7 +49,7 @@ export class Command extends DaytonaProcess {
     this.follow(answer).catch((error: unknown) => {
       // Nobody could learn of its end any more. The next link kills it.
       if (!this.following) return;
-      this.link.close(new SandpiperError('unavailable', messageOf(error)));
+      this.session.close(new SandpiperError('unavailable', messageOf(error)));
     });
   }
 
@@ -66,7 +66,7 @@ export class Command extends DaytonaProcess {
   private async follow(first: string): Promise<void> {
     let answer = first;
     while (this.following && !this.take(answer)) {
-      answer = await this.link.run(AWAIT, { args: [this.id, this.awaited], repeatable: true });
+      answer = await this.session.run(AWAIT, { args: [this.id, this.awaited], repeatable: true });
     }
     this.detach();
   }

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
 import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
-import type { Link } from './link';
+import type { DaytonaSession } from './session';
 
 /** What a command and a terminal have in common. */
 export abstract class DaytonaProcess implements SandboxProcess {
@@ -17,7 +17,7 @@ export abstract class DaytonaProcess implements SandboxProcess {
   private readonly signalled = new Set<number>();
 
   constructor(
-    protected readonly link: Link,
+    protected readonly session: DaytonaSession,
     /** Aborts when its sandbox's link is closing. */
     protected readonly closed: AbortSignal,
   ) {
@@ -33,7 +33,7 @@ export abstract class DaytonaProcess implements SandboxProcess {
   async signal(name: SignalName): Promise<void> {
     // The signals that end a process have the same numbers everywhere.
     this.signalled.add(constants.signals[name]);
-    if (this.pid > 1) await this.link.signalGroup(this.pid, name);
+    if (this.pid > 1) await this.session.signalGroup(this.pid, name);
   }
 
   dispose(): void {

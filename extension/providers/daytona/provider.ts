@@ -4,7 +4,7 @@ import { printable } from '../../sandbox/text';
 import { Account, type Details, IDENTITY_LABEL, NAME_LABEL, nameFor } from './account';
 import { Client } from './client';
 import { deleted, KEY_VARIABLE, notRunning } from './failures';
-import { Link } from './link';
+import { DaytonaSession } from './session';
 import { daytonaOptions } from './options';
 import { DaytonaSandbox } from './sandbox';
 import { openWorkspace } from './workspace';
@@ -90,19 +90,19 @@ export function createDaytonaProvider(context: ProviderContext): Provider {
       const details = await account.details(idOf(ref));
       if (!details) throw notRunning('it was deleted');
       if (stateOf(details) !== 'running') throw notRunning(`it is ${account.client.quote(details.state)}`);
-      const link = new Link(
+      const session = new DaytonaSession(
         account.client,
         await account.toolboxAddress(details),
         `/tmp/.sandpiper-${ref.identity}`,
       );
-      const cancel = () => link.close(new SandpiperError('cancelled', 'Connecting was cancelled.'));
+      const cancel = () => session.close(new SandpiperError('cancelled', 'Connecting was cancelled.'));
       signal.throwIfAborted();
       signal.addEventListener('abort', cancel);
-      const workspace = await openWorkspace(link, ref.folder).finally(() =>
+      const workspace = await openWorkspace(session, ref.folder).finally(() =>
         signal.removeEventListener('abort', cancel),
       );
-      link.closed.throwIfAborted();
-      return new DaytonaSandbox(link, workspace, () => account.keepAwake(details.id));
+      session.closed.throwIfAborted();
+      return new DaytonaSandbox(session, workspace, () => account.keepAwake(details.id));
     },
 
     async start(ref, { signal, progress }) {

@@ -6,7 +6,7 @@ import type { Sandbox } from '../../sandbox/provider';
 import { Command } from './command';
 import { SWEEP } from './command-scripts';
 import { createDaytonaFiles } from './files';
-import type { Link } from './link';
+import type { DaytonaSession } from './session';
 import { Terminal } from './terminal';
 import type { Workspace } from './workspace';
 
@@ -25,25 +25,25 @@ export class DaytonaSandbox implements Sandbox {
   private readonly spent = new Set<string>();
 
   constructor(
-    private readonly link: Link,
+    private readonly session: DaytonaSession,
     private readonly workspace: Workspace,
     keepAwake: () => Promise<void>,
   ) {
     this.root = workspace.root;
     this.shell = [workspace.shell];
-    this.files = createDaytonaFiles(link, workspace.root);
+    this.files = createDaytonaFiles(session, workspace.root);
     this.closed = this.ending.signal;
     setMaxListeners(0, this.closed);
     // Nothing else would tell an idle link that the sandbox was stopped from outside.
     const heartbeat = setInterval(() => {
       void keepAwake();
-      link
-        .insist((signal) => link.processApi.listPtySessions({ signal }), { repeatable: true })
+      session
+        .callOrClose((signal) => session.processApi.listPtySessions({ signal }), { repeatable: true })
         .catch(() => undefined);
     }, HEARTBEAT_MS).unref();
-    link.closed.addEventListener('abort', () => {
+    session.closed.addEventListener('abort', () => {
       clearInterval(heartbeat);
-      this.ending.abort(link.closed.reason);
+      this.ending.abort(session.closed.reason);
     });
   }
 
@@ -55,7 +55,7 @@ export class DaytonaSandbox implements Sandbox {
 
   async attach(id: string): Promise<SandboxProcess> {
     this.closed.throwIfAborted();
-    const terminal = new Terminal(this.link, this.closed);
+    const terminal = new Terminal(this.session, this.closed);
     await terminal.attach(id).catch((error: unknown) => {
       terminal.dispose();
       throw error;
@@ -64,24 +64,26 @@ export class DaytonaSandbox implements Sandbox {
   }
 
   async close(): Promise<void> {
-    const { link } = this;
+    const { session } = this;
     const reason = new SandpiperError('unavailable', 'The link to the sandbox was closed.');
     this.ending.abort(reason);
     // What is left then, the next link ends.
-    const impatience = setTimeout(() => link.close(reason), CLOSE_MS);
+    const impatience = setTimeout(() => session.close(reason), CLOSE_MS);
     await Promise.allSettled(this.starts);
-    await link.run(SWEEP, { args: [link.scratch] }).catch(() => undefined);
+    await session.run(SWEEP, { args: [session.scratch] }).catch(() => undefined);
     clearTimeout(impatience);
-    link.close(reason);
+    session.close(reason);
   }
 
   private async start(request: SpawnRequest): Promise<SandboxProcess> {
-    const { link, closed, workspace } = this;
-    this.checkWanted(request);
-    const process = request.terminal ? new Terminal(link, closed) : new Command(link, closed, this.spent);
+    const { session, closed, workspace } = this;
+    this.throwIfCancelled(request);
+    const process = request.terminal
+      ? new Terminal(session, closed)
+      : new Command(session, closed, this.spent);
     try {
       // Its requests are not cancelled, since the program might then start after the clean-up.
-      await process.start(request, workspace).finally(() => this.checkWanted(request));
+      await process.start(request, workspace).finally(() => this.throwIfCancelled(request));
       return process;
     } catch (error) {
       await process.signal('SIGKILL').catch(() => undefined);
@@ -90,7 +92,7 @@ export class DaytonaSandbox implements Sandbox {
     }
   }
 
-  private checkWanted({ signal }: SpawnRequest): void {
+  private throwIfCancelled({ signal }: SpawnRequest): void {
     this.closed.throwIfAborted();
     if (signal?.aborted) throw new SandpiperError('cancelled', 'The start was cancelled.');
   }

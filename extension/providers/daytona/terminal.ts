@@ -9,7 +9,7 @@ import { LaunchOutput } from '../../sandbox/launch-output';
 import type { SpawnRequest, TerminalSize } from '../../sandbox/process';
 import { Backlog } from './backlog';
 import { hasStatus } from './failures';
-import { commandLine, exportLines } from './link';
+import { commandLine, exportLines } from './session';
 import { DaytonaProcess } from './process';
 import type { Workspace } from './workspace';
 
@@ -34,7 +34,7 @@ export class Terminal extends DaytonaProcess {
   readonly stdin = new Writable({
     write: (bytes: Buffer, _encoding, done) => void this.send(bytes).then(() => done()),
   });
-  private session = `sandpiper-${randomUUID()}`;
+  private sessionId = `sandpiper-${randomUUID()}`;
   /** The SDK keeps it private, and tells neither when input has left nor when the other end is silent. */
   private socket: WebSocket | undefined;
   private launching: LaunchOutput | undefined;
@@ -45,13 +45,13 @@ export class Terminal extends DaytonaProcess {
 
   /** Daytona does not tell the pid, so it is remembered here. */
   get id(): string {
-    return `${this.session}:${this.pid}`;
+    return `${this.sessionId}:${this.pid}`;
   }
 
   async start(request: SpawnRequest, { root }: Workspace): Promise<void> {
     const launch = planLaunch(request, { root });
     const script = `${exportLines(launch.env)}exec ${commandLine(launch.argv)}`;
-    const envs = { SANDPIPER_LAUNCH: await this.link.shortened(script, MAX_LAUNCH_BYTES) };
+    const envs = { SANDPIPER_LAUNCH: await this.session.shortened(script, MAX_LAUNCH_BYTES) };
     const output = (this.launching = new LaunchOutput(launch));
     output.stderr.end();
     output.stdout.on('data', (bytes: Buffer) => this.stdout.add(bytes)).on('end', () => this.stdout.finish());
@@ -65,18 +65,18 @@ export class Terminal extends DaytonaProcess {
     request.signal?.addEventListener('abort', this.detach);
     try {
       const options = {
-        id: this.session,
+        id: this.sessionId,
         cwd: '/',
         envs,
         onData,
         ...(request.terminal && clamped(request.terminal)),
       };
-      this.follow(await this.link.call(() => this.link.terminals.createPty(options)));
+      this.follow(await this.session.call(() => this.session.terminals.createPty(options)));
       this.stdin.write(TYPED_LINE);
       this.pid = await output.started();
     } catch (error) {
-      await this.link
-        .call((signal) => this.link.processApi.deletePtySession(this.session, { signal }))
+      await this.session
+        .call((signal) => this.session.processApi.deletePtySession(this.sessionId, { signal }))
         .catch(() => undefined);
       const message = `The sandbox's login profile did not finish in ${PROFILE_SECONDS} seconds. Check it.`;
       throw late ? new SandpiperError('failed', message) : error;
@@ -87,24 +87,24 @@ export class Terminal extends DaytonaProcess {
   }
 
   async attach(id: string): Promise<void> {
-    const { link } = this;
-    const [session = '', pid] = id.split(':');
-    const { data } = await link.insist((signal) => link.processApi.listPtySessions({ signal }), {
+    const { session } = this;
+    const [sessionId = '', pid] = id.split(':');
+    const { data } = await session.callOrClose((signal) => session.processApi.listPtySessions({ signal }), {
       repeatable: true,
     });
-    if (!data.sessions?.some((other) => other.id === session && other.active)) {
+    if (!data.sessions?.some((other) => other.id === sessionId && other.active)) {
       throw new SandpiperError('not-found', "The terminal's program has ended.");
     }
     const onData = (bytes: Uint8Array) => this.stdout.add(Buffer.from(bytes));
-    this.follow(await link.call(() => link.terminals.connectPty(session, { onData })));
-    [this.session, this.pid] = [session, Number(pid)];
+    this.follow(await session.call(() => session.terminals.connectPty(sessionId, { onData })));
+    [this.sessionId, this.pid] = [sessionId, Number(pid)];
   }
 
   async resize(size: TerminalSize): Promise<void> {
-    const { link, session } = this;
+    const { session, sessionId } = this;
     const request = (signal?: AbortSignal) =>
-      link.processApi.resizePtySession(session, clamped(size), { signal });
-    await this.inTurn(() => link.call(request, { repeatable: true })).catch((error: unknown) => {
+      session.processApi.resizePtySession(sessionId, clamped(size), { signal });
+    await this.inTurn(() => session.call(request, { repeatable: true })).catch((error: unknown) => {
       if (!hasStatus(error, 404, 410)) throw error;
     });
   }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { SandpiperError } from '../../sandbox/errors';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { SWEEP } from './command-scripts';
-import type { Link } from './link';
+import type { DaytonaSession } from './session';
 
 export interface Workspace {
   root: string;
@@ -26,10 +26,13 @@ printf '\\nsandpiper-workspace\\n%s\\n%s\\n%s\\n' "$root" "$shell" "\${path:-$PA
  * Also ends what earlier links left running. The root is made at the first connection only: one that goes
  * missing later must stay so, for sync to halt at.
  */
-export async function openWorkspace(link: Link, folder: string): Promise<Workspace> {
+export async function openWorkspace(session: DaytonaSession, folder: string): Promise<Workspace> {
   const file = join(folder, 'daytona.json');
   const stored = await readStored(file, FORMAT);
-  const answer = await link.run(LOOK_AROUND, { args: [link.scratch, String(!stored)], repeatable: true });
+  const answer = await session.run(LOOK_AROUND, {
+    args: [session.scratch, String(!stored)],
+    repeatable: true,
+  });
   const [made, shell, path] = answer.split('\nsandpiper-workspace\n')[1]?.split('\n', 3) ?? [];
   const root = stored?.root ?? made;
   if (!root?.startsWith('/') || !shell || !path) {

@@ -8,7 +8,7 @@ import { quote } from '../../files/shell/syntax';
 import { FileError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import { runScript } from './control';
-import type { Link } from './link';
+import type { EnvdClient } from './envd-client';
 import { TreeWatch } from './watch';
 
 /** Linux allows 128 KiB for one argument. */
@@ -23,14 +23,14 @@ class FileApiCarrier implements Carrier {
   private swept = false;
 
   constructor(
-    private readonly link: Link,
+    private readonly client: EnvdClient,
     readonly root: string,
   ) {
     this.landing = posix.join(root, '../.sandpiper-uploads');
   }
 
   async upload(name: string, bytes: Buffer): Promise<void> {
-    await this.land(name, bytes);
+    await this.writeFile(name, bytes);
     this.landed.add(name);
   }
 
@@ -44,17 +44,17 @@ class FileApiCarrier implements Carrier {
     }
     const whole = ['exec 2>/dev/null', ...lines, script].join('\n');
     const options = { maxBytes: MAX_ANSWER_BYTES };
-    if (Buffer.byteLength(whole) <= MAX_INLINE_BYTES) return runScript(this.link, whole, options);
+    if (Buffer.byteLength(whole) <= MAX_INLINE_BYTES) return runScript(this.client, whole, options);
     const name = temporaryName();
-    await this.land(name, Buffer.from(`rm -f "$1"; shift\n${whole}`));
-    return runScript(this.link, '. "$1"', { ...options, args: [`${this.landing}/${name}`] });
+    await this.writeFile(name, Buffer.from(`rm -f "$1"; shift\n${whole}`));
+    return runScript(this.client, '. "$1"', { ...options, args: [`${this.landing}/${name}`] });
   }
 
-  private async land(name: string, bytes: Buffer): Promise<void> {
+  private async writeFile(name: string, bytes: Buffer): Promise<void> {
     const path = `${this.landing}/${name}`;
     const write = async (signal: AbortSignal) => {
       try {
-        await this.link.files.write(path, new Blob([bytes]), { gzip: true, requestTimeoutMs: 0, signal });
+        await this.client.files.write(path, new Blob([bytes]), { gzip: true, requestTimeoutMs: 0, signal });
       } catch (error) {
         throw error instanceof Error && error.name === 'NotEnoughSpaceError'
           ? new FileError('full', name)
@@ -62,17 +62,17 @@ class FileApiCarrier implements Carrier {
       }
     };
     try {
-      await this.link.call(write, { repeatable: true });
+      await this.client.call(write, { repeatable: true });
     } catch (error) {
-      await runScript(this.link, 'rm -f "$1"', { args: [path] }).catch(() => {});
+      await runScript(this.client, 'rm -f "$1"', { args: [path] }).catch(() => {});
       throw error;
     }
   }
 }
 
-export function createE2bFiles(link: Link, root: string): Files {
+export function createE2bFiles(client: EnvdClient, root: string): Files {
   return {
-    ...createScriptFiles(new FileApiCarrier(link, root)),
-    watch: (listener) => TreeWatch.open(link, root, listener),
+    ...createScriptFiles(new FileApiCarrier(client, root)),
+    watch: (listener) => TreeWatch.open(client, root, listener),
   };
 }

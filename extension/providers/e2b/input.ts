@@ -1,6 +1,6 @@
 import { Writable } from 'node:stream';
 import { hasCode } from '../../sandbox/errors';
-import { type Link, neverArrived } from './link';
+import { type EnvdClient, neverArrived } from './envd-client';
 
 /** Large enough for a distant server's round trip, and small enough to keep memory flat. */
 const PIECE_BYTES = 512 * 1024;
@@ -18,7 +18,7 @@ export class Input extends Writable {
   private accepting = true;
 
   constructor(
-    private readonly link: Link,
+    private readonly client: EnvdClient,
     tag: string,
     private readonly stream: 'stdin' | 'pty',
   ) {
@@ -29,7 +29,7 @@ export class Input extends Writable {
   /** What a terminal's next link should send first: all that certainly did not arrive over this one. */
   async takeUnsent(): Promise<Buffer> {
     let awaited;
-    while (this.link.closed.aborted && awaited !== this.sending) await (awaited = this.sending);
+    while (this.client.closed.aborted && awaited !== this.sending) await (awaited = this.sending);
     return Buffer.concat(this.unsent.splice(0));
   }
 
@@ -38,11 +38,11 @@ export class Input extends Writable {
   }
 
   override _final(done: () => void): void {
-    const { link, process } = this;
+    const { client, process } = this;
     if (!this.accepting || this.stream === 'pty') return done();
-    void link
-      .call((signal) => link.rpc.closeStdin({ process }, { signal }), { repeatable: true })
-      .catch((error) => hasCode(error, 'unavailable') && link.lose(error))
+    void client
+      .call((signal) => client.rpc.closeStdin({ process }, { signal }), { repeatable: true })
+      .catch((error) => hasCode(error, 'unavailable') && client.lose(error))
       .then(() => done());
   }
 
@@ -50,10 +50,10 @@ export class Input extends Writable {
     for (let start = 0; this.accepting && start < bytes.length; start += PIECE_BYTES) {
       const piece = bytes.subarray(start, start + PIECE_BYTES);
       try {
-        await this.link.call((signal) => this.sendPiece(piece, signal));
+        await this.client.call((signal) => this.sendPiece(piece, signal));
       } catch (error) {
         // Carrying on as if nothing had happened would leave a hole in the input.
-        if (hasCode(error, 'unavailable')) this.link.lose(error);
+        if (hasCode(error, 'unavailable')) this.client.lose(error);
         if (this.accepting && this.stream === 'pty') this.unsent.push(piece);
       }
     }
@@ -64,7 +64,7 @@ export class Input extends Writable {
     closed.addEventListener('abort', () => setTimeout(() => request.abort(), GRACE_MS).unref());
     try {
       const input = { input: { case: this.stream, value } };
-      await this.link.rpc.sendInput({ process: this.process, input }, { signal: request.signal });
+      await this.client.rpc.sendInput({ process: this.process, input }, { signal: request.signal });
     } catch (error) {
       // The process is gone, or nobody knows what it got. Half a command line is safer than one with a hole.
       this.accepting = neverArrived(error);

@@ -3,7 +3,7 @@ import { hasCode } from '../../sandbox/errors';
 import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
 import { sendSignal } from './control';
 import { Input } from './input';
-import type { Link, ProcessStream } from './link';
+import type { EnvdClient, ProcessStream } from './envd-client';
 
 /** How envd names the signal that ended a process, in the order of Linux's numbers. */
 const SIGNAL_WORDS = [
@@ -48,7 +48,7 @@ export class E2bProcess implements SandboxProcess {
   private resizing: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly link: Link,
+    private readonly client: EnvdClient,
     /** Its tag at envd. */
     readonly id: string,
     private readonly stream: ProcessStream,
@@ -57,7 +57,7 @@ export class E2bProcess implements SandboxProcess {
   ) {
     this.pid = stream.pid;
     this.selector = { selector: { case: 'tag', value: id } } as const;
-    this.stdin = new Input(link, id, terminal ? 'pty' : 'stdin');
+    this.stdin = new Input(client, id, terminal ? 'pty' : 'stdin');
     this.stdout = output.stdout;
     this.stderr = output.stderr;
     if (terminal) this.stderr.end();
@@ -70,7 +70,7 @@ export class E2bProcess implements SandboxProcess {
     if (!this.terminal) return;
     const request = { process: this.selector, pty: { size: { cols: columns, rows } } };
     const resized = this.resizing.then(() =>
-      this.link.call((signal) => this.link.rpc.update(request, { signal }), { repeatable: true }),
+      this.client.call((signal) => this.client.rpc.update(request, { signal }), { repeatable: true }),
     );
     this.resizing = resized.catch(() => {});
     await resized.catch((error) => {
@@ -79,7 +79,7 @@ export class E2bProcess implements SandboxProcess {
   }
 
   signal(name: SignalName): Promise<void> {
-    return sendSignal(this.link, name, [-this.pid]);
+    return sendSignal(this.client, name, [-this.pid]);
   }
 
   dispose(): void {
@@ -88,21 +88,21 @@ export class E2bProcess implements SandboxProcess {
     this.detach();
   }
 
-  /** The lookout has seen that it ended, while its output is still open. */
+  /** The exit monitor has seen that it ended, while its output is still open. */
   onExit(end: ProcessEnd): void {
     this.settle(end);
     // A signal makes envd close the terminal on the jobs that are left, and drop what it has not yet read.
     this.calmReports = this.unblock ? 0 : this.calmReports + 1;
     if (!this.terminal || this.calmReports !== 2) return;
     const request = { process: this.selector, signal: ENVD_SIGTERM };
-    this.link
-      .call((signal) => this.link.rpc.sendSignal(request, { signal }), { repeatable: true })
+    this.client
+      .call((signal) => this.client.rpc.sendSignal(request, { signal }), { repeatable: true })
       .catch(this.detach);
   }
 
   /** Stops following it, and leaves it as it is. */
   readonly detach = (): void => {
-    this.link.closed.removeEventListener('abort', this.detach);
+    this.client.closed.removeEventListener('abort', this.detach);
     this.stream.stop();
     this.unblock?.();
     this.stdout.end();
@@ -116,7 +116,7 @@ export class E2bProcess implements SandboxProcess {
   }
 
   private async relay(): Promise<void> {
-    this.link.closed.addEventListener('abort', this.detach);
+    this.client.closed.addEventListener('abort', this.detach);
     for await (const event of this.stream.events) {
       if (event.case === 'end') this.settle(endOf(event.value));
       if (event.case !== 'data' || !event.value.output.case) continue;

@@ -5,9 +5,9 @@ import { Account, IDENTITY_FIELD, isAdopted, NAME_FIELD } from './account';
 import { Snapshots } from './checkpoints';
 import { destinations } from './destinations';
 import { idOf, KEY_VARIABLE } from './failures';
-import { Handover } from './handover';
+import { ReconnectState } from './reconnect-state';
 import { renew, runningDetails } from './lifetime';
-import { Link } from './link';
+import { EnvdClient } from './envd-client';
 import { DEFAULT_DOMAIN, e2bOptions } from './options';
 import { portUrls } from './ports';
 import { E2bSandbox } from './sandbox';
@@ -25,7 +25,7 @@ function candidate(id: string, { metadata, state, endAt }: Description): Candida
 }
 
 export function createE2bProvider(context: ProviderContext): Provider {
-  const handovers = new Map<string, Handover>();
+  const reconnectStates = new Map<string, ReconnectState>();
   const snapshots = new Snapshots(context);
 
   function accountOf({ options }: Pick<SandboxRef, 'options'>, signal?: AbortSignal): Promise<Account> {
@@ -82,14 +82,14 @@ export function createE2bProvider(context: ProviderContext): Provider {
     async create(ref, { signal, progress, log }) {
       // Cancelled halfway, it might come into being after the caller has looked for what is left.
       const account = await accountOf(ref);
-      const checkWanted = () => {
+      const throwIfCancelled = () => {
         if (signal.aborted) throw new SandpiperError('cancelled', 'The boot was cancelled.');
       };
-      checkWanted();
+      throwIfCancelled();
       progress('Creating the sandbox at E2B');
       const id = await account.create(ref);
       log(`Created the E2B sandbox ${printable(id)}.`);
-      checkWanted();
+      throwIfCancelled();
       return id;
     },
 
@@ -118,23 +118,23 @@ export function createE2bProvider(context: ProviderContext): Provider {
           'This E2B template is too old. Rebuild it, then boot a new sandbox.',
         );
       }
-      const link = new Link(envd);
-      const cancel = () => link.close(new SandpiperError('cancelled', 'Connecting was cancelled.'));
+      const client = new EnvdClient(envd);
+      const cancel = () => client.close(new SandpiperError('cancelled', 'Connecting was cancelled.'));
       if (signal.aborted) cancel();
       signal.addEventListener('abort', cancel);
       try {
-        const handover = handovers.get(id) ?? new Handover(ref.identity);
-        handovers.set(id, handover);
+        const reconnectState = reconnectStates.get(id) ?? new ReconnectState(ref.identity);
+        reconnectStates.set(id, reconnectState);
         const sandbox = new E2bSandbox(
-          link,
-          await workspaceRoot(link, ref.folder),
-          handover,
+          client,
+          await workspaceRoot(client, ref.folder),
+          reconnectState,
           portUrls(envd, details),
         );
         await sandbox.open();
         return sandbox;
       } catch (error) {
-        throw link.lose(error);
+        throw client.lose(error);
       } finally {
         signal.removeEventListener('abort', cancel);
       }
@@ -153,7 +153,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
     async destroy(ref) {
       if (!ref.id) return;
       await (await accountOf(ref)).delete(ref.id);
-      handovers.delete(ref.id);
+      reconnectStates.delete(ref.id);
     },
 
     async renew(ref) {

@@ -7,9 +7,9 @@ import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { killTagged, listProcesses } from './control';
 import { createE2bFiles } from './files';
-import type { Handover } from './handover';
-import type { Link, ProcessStream } from './link';
-import { startLookout } from './lookout';
+import type { ReconnectState } from './reconnect-state';
+import type { EnvdClient, ProcessStream } from './envd-client';
+import { startExitMonitor } from './exit-monitor';
 import { E2bProcess } from './process';
 
 const BASH = '/bin/bash';
@@ -23,27 +23,29 @@ export class E2bSandbox implements Sandbox {
   readonly closed: AbortSignal;
   readonly files: Files;
   private readonly processes = new Map<number, E2bProcess>();
-  /** The tags of what must not outlive this link: commands, starts under way, and the lookout. */
+  /** The tags of what must not outlive this link: commands, starts under way, and the exit monitor. */
   private readonly transient = new Set<string>();
   private readonly starts = new Set<Promise<unknown>>();
   private readonly ending = new AbortController();
 
   constructor(
-    private readonly link: Link,
+    private readonly client: EnvdClient,
     readonly root: string,
-    private readonly handover: Handover,
+    private readonly reconnectState: ReconnectState,
     readonly portUrl: Sandbox['portUrl'],
   ) {
-    this.files = createE2bFiles(link, root);
-    this.closed = AbortSignal.any([link.closed, this.ending.signal]);
-    link.closed.addEventListener('abort', () => this.transient.forEach((tag) => handover.strays.add(tag)));
+    this.files = createE2bFiles(client, root);
+    this.closed = AbortSignal.any([client.closed, this.ending.signal]);
+    client.closed.addEventListener('abort', () =>
+      this.transient.forEach((tag) => reconnectState.orphans.add(tag)),
+    );
   }
 
   async open(): Promise<void> {
-    await this.handover.endStrays(this.link);
-    const tag = this.handover.newTag('command');
+    await this.reconnectState.killOrphans(this.client);
+    const tag = this.reconnectState.newTag('command');
     this.transient.add(tag);
-    await startLookout(this.link, tag, (pid, end) => this.processes.get(pid)?.onExit(end));
+    await startExitMonitor(this.client, tag, (pid, end) => this.processes.get(pid)?.onExit(end));
   }
 
   async spawn(request: SpawnRequest): Promise<SandboxProcess> {
@@ -53,15 +55,15 @@ export class E2bSandbox implements Sandbox {
   }
 
   async attach(tag: string): Promise<SandboxProcess> {
-    const { link } = this;
+    const { client } = this;
     this.closed.throwIfAborted();
-    if (!(await listProcesses(link)).some((process) => process.tag === tag)) {
-      this.handover.inputs.delete(tag);
+    if (!(await listProcesses(client)).some((process) => process.tag === tag)) {
+      this.reconnectState.inputs.delete(tag);
       throw new SandpiperError('not-found', "The terminal's program has ended.");
     }
     const process = { selector: { case: 'tag', value: tag } } as const;
-    const stream = await link.follow((call) => link.rpc.connect({ process }, call), { repeatable: true });
-    const unsent = await this.handover.inputs.get(tag)?.takeUnsent();
+    const stream = await client.follow((call) => client.rpc.connect({ process }, call), { repeatable: true });
+    const unsent = await this.reconnectState.inputs.get(tag)?.takeUnsent();
     const attached = this.track(tag, stream, { stdout: new PassThrough(), stderr: new PassThrough() }, true);
     if (unsent?.length) attached.stdin.write(unsent);
     return attached;
@@ -72,24 +74,24 @@ export class E2bSandbox implements Sandbox {
     // First, so that whoever hears of the closing and disposes of a terminal does not hang it up.
     for (const process of this.processes.values()) process.detach();
     this.ending.abort(reason);
-    const giveUp = setTimeout(() => this.link.close(reason), CLOSE_MS);
+    const giveUp = setTimeout(() => this.client.close(reason), CLOSE_MS);
     await Promise.allSettled(this.starts);
-    await killTagged(this.link, this.transient).catch(() => {});
+    await killTagged(this.client, this.transient).catch(() => {});
     clearTimeout(giveUp);
-    this.link.close(reason);
+    this.client.close(reason);
   }
 
   private async start(request: SpawnRequest): Promise<SandboxProcess> {
-    const { link } = this;
+    const { client } = this;
     const { terminal, signal } = request;
-    const checkWanted = () => {
+    const throwIfCancelled = () => {
       this.closed.throwIfAborted();
       if (signal?.aborted) throw new SandpiperError('cancelled', 'The start was cancelled.');
     };
-    checkWanted();
+    throwIfCancelled();
     const launch = planLaunch(request, { root: this.root, loginShell: BASH });
     const [cmd, ...args] = launch.argv;
-    const tag = this.handover.newTag(terminal ? 'terminal' : 'command');
+    const tag = this.reconnectState.newTag(terminal ? 'terminal' : 'command');
     const message = {
       process: { cmd, args, cwd: '/', envs: { LANG: 'C.UTF-8', ...launch.env } },
       pty: terminal && { size: { cols: terminal.columns, rows: terminal.rows } },
@@ -100,14 +102,14 @@ export class E2bSandbox implements Sandbox {
     let process: E2bProcess | undefined;
     try {
       // Not cancelled halfway, since the process might then start after the clean-up had looked for it.
-      const stream = await link.follow((call) => link.rpc.start(message, call));
+      const stream = await client.follow((call) => client.rpc.start(message, call));
       const output = new LaunchOutput(launch);
       process = this.track(tag, stream, output, terminal !== undefined);
-      checkWanted();
-      await this.awaitStart(output, signal).finally(checkWanted);
+      throwIfCancelled();
+      await this.awaitStart(output, signal).finally(throwIfCancelled);
     } catch (error) {
       process?.detach();
-      await killTagged(link, new Set([tag])).then(
+      await killTagged(client, new Set([tag])).then(
         () => this.transient.delete(tag),
         () => {},
       );
@@ -143,12 +145,12 @@ export class E2bSandbox implements Sandbox {
     output: Record<'stdout' | 'stderr', Duplex>,
     terminal: boolean,
   ) {
-    const process = new E2bProcess(this.link, tag, stream, output, terminal);
+    const process = new E2bProcess(this.client, tag, stream, output, terminal);
     this.processes.set(process.pid, process);
-    if (terminal) this.handover.inputs.set(tag, process.stdin);
+    if (terminal) this.reconnectState.inputs.set(tag, process.stdin);
     void process.finished.then(() => {
       if (this.processes.get(process.pid) === process) this.processes.delete(process.pid);
-      if (!this.closed.aborted) this.handover.inputs.delete(tag);
+      if (!this.closed.aborted) this.reconnectState.inputs.delete(tag);
     });
     return process;
   }

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type * as Sdk from 'e2b';
 import type { Watch, WatchEvent } from '../../sandbox/files';
 import { isWorkspacePath } from '../../sandbox/paths';
-import type { Link } from './link';
+import type { EnvdClient } from './envd-client';
 
 const RESTART_MS = 250;
 const RESTART_ATTEMPTS = 4;
@@ -20,21 +20,21 @@ export class TreeWatch implements Watch {
   private closed = false;
 
   private constructor(
-    private readonly link: Link,
+    private readonly client: EnvdClient,
     private readonly root: string,
     private readonly listener: (event: WatchEvent) => void,
   ) {}
 
-  static async open(link: Link, root: string, listener: (event: WatchEvent) => void): Promise<Watch> {
-    const watch = new TreeWatch(link, root, listener);
+  static async open(client: EnvdClient, root: string, listener: (event: WatchEvent) => void): Promise<Watch> {
+    const watch = new TreeWatch(client, root, listener);
     await watch.start();
-    link.closed.addEventListener('abort', watch.lose);
-    if (link.closed.aborted) watch.lose();
+    client.closed.addEventListener('abort', watch.lose);
+    if (client.closed.aborted) watch.lose();
     return watch;
   }
 
   async add(folders: readonly string[]): Promise<void> {
-    this.link.closed.throwIfAborted();
+    this.client.closed.throwIfAborted();
     for (const folder of folders) {
       for (let end = folder.lastIndexOf('/') + 2; end < folder.length; end++)
         this.beginnings.add(folder.slice(0, end));
@@ -43,7 +43,7 @@ export class TreeWatch implements Watch {
 
   close(): void {
     this.closed = true;
-    this.link.closed.removeEventListener('abort', this.lose);
+    this.client.closed.removeEventListener('abort', this.lose);
     void this.handle?.stop();
   }
 
@@ -55,8 +55,8 @@ export class TreeWatch implements Watch {
 
   private async start(): Promise<void> {
     const options = { recursive: true, timeoutMs: 0, onExit: () => this.restart() };
-    this.handle = await this.link.call(
-      (signal) => this.link.files.watchDir(this.root, (event) => this.note(event), { ...options, signal }),
+    this.handle = await this.client.call(
+      (signal) => this.client.files.watchDir(this.root, (event) => this.note(event), { ...options, signal }),
       { repeatable: true },
     );
     if (this.closed) await this.handle.stop();
@@ -65,7 +65,7 @@ export class TreeWatch implements Watch {
   private async restart(): Promise<void> {
     for (let attempt = 0; attempt < RESTART_ATTEMPTS && !this.closed; attempt++) {
       try {
-        await delay(RESTART_MS, undefined, { signal: this.link.closed });
+        await delay(RESTART_MS, undefined, { signal: this.client.closed });
         await this.start();
       } catch {
         continue;

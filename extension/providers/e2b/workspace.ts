@@ -3,17 +3,17 @@ import * as z from 'zod';
 import { SandpiperError } from '../../sandbox/errors';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { runScript } from './control';
-import type { Link } from './link';
+import type { EnvdClient } from './envd-client';
 
 export const FORMAT = { version: 1, schema: z.object({ root: z.string() }) };
 const MAKE_ROOT = 'mkdir -p "$HOME/workspace" && cd -P "$HOME/workspace" && printf %s "$PWD"';
 
 /** Made at the first connection only. A root that goes missing later must stay so, for sync to halt at. */
-export async function workspaceRoot(link: Link, folder: string): Promise<string> {
+export async function workspaceRoot(client: EnvdClient, folder: string): Promise<string> {
   const file = path.join(folder, 'e2b.json');
   const stored = await readStored(file, FORMAT);
   if (stored) return stored.root;
-  const root = String(await runScript(link, MAKE_ROOT, { repeatable: true }));
+  const root = String(await runScript(client, MAKE_ROOT, { repeatable: true }));
   if (!root.startsWith('/')) {
     throw new SandpiperError(
       'failed',

@@ -3,7 +3,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { asUser, type Gateway, RUN_FIRST_LINE, searchPathOf } from '../../host/gateway/gateway';
-import { Keeper } from '../../host/gateway/keeper';
+import { ControlShell } from '../../host/gateway/control-shell';
 import type { HostProcess } from '../../host/process';
 import { ProcessHost } from '../../host/process-host';
 import { findProgram } from '../../host/programs';
@@ -46,8 +46,8 @@ export class SshClient implements Gateway {
     private readonly answers: Answers,
   ) {}
 
-  /** The login lasts until the keeper closes. */
-  async logIn(signal?: AbortSignal): Promise<Keeper> {
+  /** The login lasts until the control shell closes. */
+  async logIn(signal?: AbortSignal): Promise<ControlShell> {
     try {
       // Windows' ssh cannot share a login. Its askpass would be a batch file, which runs what a prompt holds.
       if (process.platform !== 'win32') {
@@ -57,9 +57,9 @@ export class SshClient implements Gateway {
       }
       const flags = ['-T', '-o', `ControlMaster=${this.sockets ? 'yes' : 'no'}`];
       const program = await this.run(flags, RUN_FIRST_LINE);
-      const keeper = await Keeper.open(program, (words) => this.explain(words), signal);
-      keeper.closed.addEventListener('abort', () => this.cleanUp());
-      return keeper;
+      const controlShell = await ControlShell.open(program, (words) => this.explain(words), signal);
+      controlShell.closed.addEventListener('abort', () => this.cleanUp());
+      return controlShell;
     } catch (error) {
       this.cleanUp();
       throw error;

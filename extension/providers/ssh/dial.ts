@@ -1,5 +1,5 @@
 import { Duplex } from 'node:stream';
-import { lastWords, stop } from '../../host/gateway/gateway';
+import { errorSummary, stop } from '../../host/gateway/gateway';
 import { SandpiperError } from '../../sandbox/errors';
 import type { SshClient } from './client';
 
@@ -28,7 +28,7 @@ export async function dial(client: SshClient, port: number, closed: AbortSignal)
   }
   hangUp();
   closed.throwIfAborted();
-  const words = lastWords(log.split('\n').findLast((line) => line && !line.startsWith('debug')) ?? '');
+  const words = errorSummary(log.split('\n').findLast((line) => line && !line.startsWith('debug')) ?? '');
   throw new SandpiperError(
     'unavailable',
     `Port ${port} of ${client.host} refused the connection (${words}). ` +

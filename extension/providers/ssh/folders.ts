@@ -1,7 +1,7 @@
 // All that is kept on a host is in ~/.sandpiper: for each sandbox an empty file named for its identity, which is
 // made first and removed last, and its workspace unless the user has named a folder.
-import { lastWords } from '../../host/gateway/gateway';
-import type { Keeper } from '../../host/gateway/keeper';
+import { errorSummary } from '../../host/gateway/gateway';
+import type { ControlShell } from '../../host/gateway/control-shell';
 import { SandpiperError } from '../../sandbox/errors';
 import type { SandboxRef } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
@@ -40,30 +40,38 @@ function ownFolder({ name, identity }: SandboxRef): string {
 }
 
 /** Returns the workspace root. `folder` is the user's choice, if any. */
-export async function makeWorkspace(keeper: Keeper, ref: SandboxRef, folder: string): Promise<string> {
+export async function makeWorkspace(
+  controlShell: ControlShell,
+  ref: SandboxRef,
+  folder: string,
+): Promise<string> {
   const wanted = folder ? folder.replace(/^~(\/|$)|^(?!\/)/, './') : `./.sandpiper/${ownFolder(ref)}`;
-  const { code, text } = await keeper.run(MAKE, [ref.identity, wanted]);
+  const { code, text } = await controlShell.run(MAKE, [ref.identity, wanted]);
   if (code === 0 && text.startsWith('/')) return text;
   if (code !== HOLDS_HOME) throw failure('make the workspace', text);
   const message = `The folder ${printable(folder)} holds more of the host than a workspace should. Name one for the project.`;
   throw new SandpiperError('usage', message);
 }
 
-export async function isAttached(keeper: Keeper, ref: SandboxRef): Promise<boolean> {
-  const { code, text } = await keeper.run(LOOK, [ref.identity]);
+export async function isAttached(controlShell: ControlShell, ref: SandboxRef): Promise<boolean> {
+  const { code, text } = await controlShell.run(LOOK, [ref.identity]);
   if (code !== 0) throw failure('look into ~/.sandpiper', text);
   return text.endsWith('present');
 }
 
 /** A folder that the user has named stays. */
-export async function detach(keeper: Keeper, ref: SandboxRef, folder: string): Promise<void> {
-  const { code, text } = await keeper.run(REMOVE, [ref.identity, folder ? '' : ownFolder(ref)], REMOVE_MS);
+export async function detach(controlShell: ControlShell, ref: SandboxRef, folder: string): Promise<void> {
+  const { code, text } = await controlShell.run(
+    REMOVE,
+    [ref.identity, folder ? '' : ownFolder(ref)],
+    REMOVE_MS,
+  );
   if (code !== 0) throw failure('remove the workspace', text);
 }
 
 function failure(purpose: string, text: string): SandpiperError {
   return new SandpiperError(
     'failed',
-    `The SSH host could not ${purpose} (${lastWords(text)}). Check its permissions and its free space.`,
+    `The SSH host could not ${purpose} (${errorSummary(text)}). Check its permissions and its free space.`,
   );
 }

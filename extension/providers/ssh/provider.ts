@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import path from 'node:path';
 import * as z from 'zod';
 import { asUser, searchPathOf } from '../../host/gateway/gateway';
-import type { Keeper } from '../../host/gateway/keeper';
+import type { ControlShell } from '../../host/gateway/control-shell';
 import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
 import { findProgram } from '../../host/programs';
 import { SandpiperError } from '../../sandbox/errors';
@@ -24,8 +24,9 @@ const POSIX_SHELL = /\/(ba|da|a|z|k|mk)?sh$/;
 
 export function createSshProvider(context: ProviderContext): Provider {
   const answersByHost = new Map<string, Answers>();
-  const links = new Set<{ identity: string; keeper: Keeper; sandbox: Sandbox }>();
-  const linksOf = (ref: SandboxRef) => [...links].filter(({ identity }) => identity === ref.identity);
+  const connections = new Set<{ identity: string; controlShell: ControlShell; sandbox: Sandbox }>();
+  const connectionsOf = (ref: SandboxRef) =>
+    [...connections].filter(({ identity }) => identity === ref.identity);
 
   function clientOf(ref: SandboxRef): SshClient {
     const { host } = sshOptions(ref.options);
@@ -41,11 +42,15 @@ export function createSshProvider(context: ProviderContext): Provider {
   }
 
   /** Over the sandbox's link, or else over a login for just this. */
-  async function onHost<T>(ref: SandboxRef, work: (keeper: Keeper) => Promise<T>, signal?: AbortSignal) {
-    const open = linksOf(ref).find(({ sandbox }) => !sandbox.closed.aborted);
-    if (open) return work(open.keeper);
-    const keeper = await clientOf(ref).logIn(signal);
-    return work(keeper).finally(() => keeper.close());
+  async function onHost<T>(
+    ref: SandboxRef,
+    work: (controlShell: ControlShell) => Promise<T>,
+    signal?: AbortSignal,
+  ) {
+    const open = connectionsOf(ref).find(({ sandbox }) => !sandbox.closed.aborted);
+    if (open) return work(open.controlShell);
+    const controlShell = await clientOf(ref).logIn(signal);
+    return work(controlShell).finally(() => controlShell.close());
   }
 
   return {
@@ -82,9 +87,9 @@ export function createSshProvider(context: ProviderContext): Provider {
     async create(ref, { signal, progress, log }) {
       const { host, folder } = sshOptions(ref.options);
       progress(`Connecting to ${host}`);
-      const make = async (keeper: Keeper) => {
+      const make = async (controlShell: ControlShell) => {
         await writeStored(fileOf(ref), FORMAT, {});
-        return makeWorkspace(keeper, ref, folder);
+        return makeWorkspace(controlShell, ref, folder);
       };
       const root = await onHost(ref, make, signal);
       await writeStored(fileOf(ref), FORMAT, { root });
@@ -94,29 +99,29 @@ export function createSshProvider(context: ProviderContext): Provider {
 
     async find(ref) {
       if (ref.id === undefined && !(await readStored(fileOf(ref), FORMAT))) return [];
-      const attached = await onHost(ref, (keeper) => isAttached(keeper, ref));
+      const attached = await onHost(ref, (controlShell) => isAttached(controlShell, ref));
       return attached ? [{ id: idOf(ref), identity: ref.identity, state: 'running' }] : [];
     },
 
     async connect(ref, { signal }) {
       const root = (await readStored(fileOf(ref), FORMAT))?.root;
       const client = clientOf(ref);
-      const keeper = await client.logIn(signal);
+      const controlShell = await client.logIn(signal);
       try {
-        if (!root || !(await isAttached(keeper, ref))) {
+        if (!root || !(await isAttached(controlShell, ref))) {
           throw new SandpiperError('unavailable', `${ref.name} is no longer on ${client.host}. Destroy it.`);
         }
-        const { code, text } = await keeper.run('[ -x "$SHELL" ] && printf %s "$SHELL"');
+        const { code, text } = await controlShell.run('[ -x "$SHELL" ] && printf %s "$SHELL"');
         const shell = code === 0 ? text : '/bin/sh';
         const loginShell = POSIX_SHELL.test(shell) ? shell : '/bin/sh';
-        const sandbox: Sandbox = new GatewaySandbox(client, keeper, { root, shell, loginShell });
+        const sandbox: Sandbox = new GatewaySandbox(client, controlShell, { root, shell, loginShell });
         sandbox.dial = (port) => dial(client, port, sandbox.closed);
-        const link = { identity: ref.identity, keeper, sandbox };
-        links.add(link);
-        keeper.closed.addEventListener('abort', () => links.delete(link));
+        const connection = { identity: ref.identity, controlShell, sandbox };
+        connections.add(connection);
+        controlShell.closed.addEventListener('abort', () => connections.delete(connection));
         return sandbox;
       } catch (error) {
-        await keeper.close();
+        await controlShell.close();
         throw error;
       }
     },
@@ -125,8 +130,8 @@ export function createSshProvider(context: ProviderContext): Provider {
     start: async () => undefined,
 
     async destroy(ref) {
-      await Promise.all(linksOf(ref).map(({ sandbox }) => sandbox.close()));
-      await onHost(ref, (keeper) => detach(keeper, ref, sshOptions(ref.options).folder));
+      await Promise.all(connectionsOf(ref).map(({ sandbox }) => sandbox.close()));
+      await onHost(ref, (controlShell) => detach(controlShell, ref, sshOptions(ref.options).folder));
     },
   };
 }

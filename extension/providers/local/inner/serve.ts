@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { type Fields, list, str, u32, u8 } from '../../../agent/fields';
-import type { Greeting } from '../../../agent/link';
+import type { Greeting } from '../../../agent/connection';
 import { FRAME, LINK_CHANNEL, MAX_SPAWN_PAYLOAD, VERSION } from '../../../agent/protocol';
 import { type Frame, Wire } from '../../../agent/wire';
 import { SandpiperError } from '../../../sandbox/errors';

@@ -3,7 +3,7 @@ import { finished } from 'node:stream/promises';
 import { SandpiperError } from '../../sandbox/errors';
 import { atMost } from '../../sandbox/waiting';
 import type { HostProcess } from '../process';
-import { firstLine, lastWords, quote, stop } from './gateway';
+import { firstLine, errorSummary, quote, stop } from './gateway';
 
 /** Leaves time to answer a question about a key. */
 const OPEN_MS = 180_000;
@@ -27,14 +27,14 @@ export interface Answer {
 }
 
 /** The shell that stays open for as long as a link does, and is how its loss is noticed. */
-export class Keeper {
+export class ControlShell {
   private readonly closing = new AbortController();
   private readonly marker = randomUUID();
   private readonly waiting: { resolve(answer: Answer): void; reject(reason: unknown): void }[] = [];
   private readonly owned = new Map<number, string>();
   private readonly gone: Promise<unknown>;
-  private heard = '';
-  private complaint = '';
+  private unparsed = '';
+  private stderrTail = '';
   private opened = false;
 
   readonly closed = this.closing.signal;
@@ -43,37 +43,40 @@ export class Keeper {
     private readonly program: HostProcess,
     explain: (words: string) => SandpiperError,
   ) {
-    program.stdout.setEncoding('utf8').on('data', (text: string) => this.hear(text));
+    program.stdout.setEncoding('utf8').on('data', (text: string) => this.onOutput(text));
     program.stderr.setEncoding('utf8').on('data', (text: string) => {
-      this.complaint = (this.complaint + text).slice(-KEPT_CHARACTERS);
+      this.stderrTail = (this.stderrTail + text).slice(-KEPT_CHARACTERS);
     });
     // A helper of the program's may hold its streams open.
     this.gone = program.ended.then(() => atMost(250, finished(program.stderr)));
     void this.gone.then(() => {
-      if (!this.opened) return this.fail(explain(lastWords(`${this.complaint} ${this.heard}`)));
-      const words = lastWords(this.complaint.trim().split('\n').at(-1) ?? '');
+      if (!this.opened) return this.fail(explain(errorSummary(`${this.stderrTail} ${this.unparsed}`)));
+      const words = errorSummary(this.stderrTail.trim().split('\n').at(-1) ?? '');
       this.fail(new SandpiperError('unavailable', `The link to the sandbox was lost. ${words}`.trim()));
     });
   }
 
-  /** `program` runs `RUN_FIRST_LINE`. `explain` is given its last words if it ends before the shell answers. */
+  /** `program` runs `RUN_FIRST_LINE`. `explain` is given a summary of its errors if it ends before the shell answers. */
   static async open(
     program: HostProcess,
     explain: (words: string) => SandpiperError,
     signal?: AbortSignal,
-  ): Promise<Keeper> {
-    const keeper = new Keeper(program, explain);
-    const cancel = () => keeper.fail(new SandpiperError('cancelled', 'Connecting was cancelled.'));
+  ): Promise<ControlShell> {
+    const controlShell = new ControlShell(program, explain);
+    const cancel = () => controlShell.fail(new SandpiperError('cancelled', 'Connecting was cancelled.'));
     if (signal?.aborted) cancel();
     signal?.addEventListener('abort', cancel);
     try {
-      await keeper.exchange(firstLine(`set -- ${keeper.marker}`, `eval ${quote(SERVE)}`), OPEN_MS);
+      await controlShell.exchange(
+        firstLine(`set -- ${controlShell.marker}`, `eval ${quote(SERVE)}`),
+        OPEN_MS,
+      );
     } finally {
       signal?.removeEventListener('abort', cancel);
     }
-    keeper.opened = true;
-    keeper.complaint = '';
-    return keeper;
+    controlShell.opened = true;
+    controlShell.stderrTail = '';
+    return controlShell;
   }
 
   /** Runs a short script with these as its `$1` and so on. Scripts run in turn. Throws only if the link closes. */
@@ -111,9 +114,9 @@ export class Keeper {
     }).finally(() => clearTimeout(timer));
   }
 
-  private hear(text: string): void {
-    const parts = (this.heard + text).split(new RegExp(`${this.marker}:(\\d{1,3});\n`));
-    this.heard = (parts.pop() ?? '').slice(-KEPT_CHARACTERS);
+  private onOutput(text: string): void {
+    const parts = (this.unparsed + text).split(new RegExp(`${this.marker}:(\\d{1,3});\n`));
+    this.unparsed = (parts.pop() ?? '').slice(-KEPT_CHARACTERS);
     for (let index = 0; index < parts.length; index += 2) {
       this.waiting.shift()?.resolve({ text: parts[index] ?? '', code: Number(parts[index + 1]) });
     }

@@ -4,8 +4,8 @@ import { type Entry, isTrouble, type NamedEntry, type ScanPart, type Trouble } f
 import { isName, nameOf, parentOf } from '../../sandbox/paths';
 import { isRacy } from '../stamps';
 import { fileEntry, parseClock, parseRecords, PRINT_CLOCK, type StatRecord } from './records';
-import type { Remote } from './remote';
-import { isUsable, nonsense, problemIn, slices, split, word } from './syntax';
+import type { RemoteShell } from './remote-shell';
+import { isUsable, invalidAnswer, problemIn, slices, split, word } from './syntax';
 
 const FOLDERS_PER_TRIP = 500;
 export const PATHS_PER_TRIP = 2000;
@@ -26,18 +26,18 @@ function verdicts(check: string): string {
 
 function parseVerdicts(output: Buffer | undefined, count: number): (Trouble | undefined)[] {
   const lines = String(output).split('\n').slice(0, -1);
-  if (lines.length !== count) throw nonsense('an answer about other paths');
+  if (lines.length !== count) throw invalidAnswer('an answer about other paths');
   return lines.map((line) =>
     line === '' ? undefined : { problem: PATH_PROBLEMS.find((known) => known === line) ?? 'failed' },
   );
 }
 
 /** Scans and stats, with one `stat` process for many entries. */
-export class Looker {
+export class Scanner {
   /** By stamp. Reading a link costs a process, which polling would pay again and again. */
   private readonly targets = new Map<string, string>();
 
-  constructor(private readonly remote: Remote) {}
+  constructor(private readonly remote: RemoteShell) {}
 
   async *scan(folders: readonly string[]): AsyncGenerator<ScanPart> {
     for (const folder of folders) if (!isUsable(folder)) yield { folder, problem: 'bad-name' };
@@ -77,7 +77,7 @@ export class Looker {
     for (const [path, entry] of entries) {
       const [name, siblings] = [nameOf(path), children.get(parentOf(path))];
       if (!siblings || !isName(name) || path.startsWith('/'))
-        throw nonsense('a listing with a path that was not asked for');
+        throw invalidAnswer('a listing with a path that was not asked for');
       siblings.push({ ...entry, name });
     }
     for (const [index, [folder, found]] of [...children].entries()) {
@@ -99,7 +99,7 @@ export class Looker {
     const missing = paths.map((path) => path.slice('./'.length)).filter((path) => !listed.has(nameOf(path)));
     const more = (await this.stat(missing)).flatMap((answer, index): NamedEntry[] => {
       const name = nameOf(missing[index] ?? '');
-      if (!isName(name)) throw nonsense('a listing with a path that was not asked for');
+      if (!isName(name)) throw invalidAnswer('a listing with a path that was not asked for');
       if (!isTrouble(answer)) return [{ ...answer, name }];
       return answer.problem === 'absent' ? [] : [{ kind: 'unreadable', name }];
     });

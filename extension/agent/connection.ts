@@ -6,7 +6,7 @@ import { FRAME, LINK_CHANNEL, MAX_AGENT_STRING, MAX_PAYLOAD, VERSION, violation 
 import { type Frame, Wire } from './wire';
 
 /** Long enough for a slow machine to flush its disk. It only ends the wait for an agent that hangs. */
-const FAREWELL_TIMEOUT_MS = 60_000;
+const DISCONNECT_TIMEOUT_MS = 60_000;
 
 export interface Greeting {
   posix: boolean;
@@ -15,7 +15,7 @@ export interface Greeting {
 }
 
 /** The host's end of a link: it opens channels, and routes frames to them. */
-export class Link {
+export class AgentConnection {
   readonly closed: AbortSignal;
   readonly greeting: Promise<Greeting>;
   private readonly closing = new AbortController();
@@ -25,7 +25,7 @@ export class Link {
   private settle!: (failure: SandpiperError | undefined) => void;
   private greet: ((greeting: Greeting) => void) | undefined;
   private lastChannel = LINK_CHANNEL;
-  private leaving = false;
+  private disconnecting = false;
 
   constructor(
     private readonly stream: Duplex,
@@ -52,10 +52,10 @@ export class Link {
 
   open(kind: ChannelKind, ...request: Uint8Array[]): Channel {
     this.closed.throwIfAborted();
-    if (this.leaving) throw closedOnRequest();
+    if (this.disconnecting) throw closedOnRequest();
     const number = ++this.lastChannel;
     const send = (type: number, ...fields: Uint8Array[]) => {
-      if (!this.leaving) this.wire.send(type, number, ...fields);
+      if (!this.disconnecting) this.wire.send(type, number, ...fields);
     };
     const channel = new Channel({ send, congestion: () => this.wire.congestion() }, kind);
     this.channels.set(number, channel);
@@ -64,10 +64,10 @@ export class Link {
   }
 
   /** Says the host's last word and waits for the agent's. Returns what went wrong instead, if anything. */
-  async leave(type: number): Promise<SandpiperError | undefined> {
-    if (!this.leaving) this.wire.send(type, LINK_CHANNEL);
-    this.leaving = true;
-    const timer = setTimeout(() => this.fail(new Error('it does not answer')), FAREWELL_TIMEOUT_MS);
+  async disconnect(type: number): Promise<SandpiperError | undefined> {
+    if (!this.disconnecting) this.wire.send(type, LINK_CHANNEL);
+    this.disconnecting = true;
+    const timer = setTimeout(() => this.fail(new Error('it does not answer')), DISCONNECT_TIMEOUT_MS);
     return this.outcome.finally(() => clearTimeout(timer));
   }
 
@@ -101,7 +101,7 @@ export class Link {
       this.greet = undefined;
     } else if (type === FRAME.close) {
       const failure = parseClose(fields);
-      if (!failure && !this.leaving) throw violation('it left unasked');
+      if (!failure && !this.disconnecting) throw violation('it left unasked');
       this.finish(failure);
     } else {
       throw violation(`a frame of type ${type} was not expected`);

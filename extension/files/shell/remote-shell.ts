@@ -1,7 +1,7 @@
 import { SandpiperError } from '../../sandbox/errors';
 import { printable } from '../../sandbox/text';
 import type { Carrier } from './carrier';
-import { DEFINE_SUM, nonsense, quote } from './syntax';
+import { DEFINE_SUM, invalidAnswer, quote } from './syntax';
 
 const TOOLS = 'cat chmod date dd find head ln mkdir mv readlink rm rmdir stat sync tar touch xargs';
 const TRAILER = '\0done';
@@ -47,7 +47,7 @@ export interface Dialect {
 }
 
 /** A sandbox's shell, as the scripts see it. */
-export class Remote {
+export class RemoteShell {
   private known: Promise<Dialect> | undefined;
 
   constructor(readonly carrier: Carrier) {}
@@ -65,7 +65,8 @@ export class Remote {
     const output = await this.carrier.run(
       [...start, DEFINE_SUM, LIBRARY, ...lines, `printf '\\0done'`].join('\n'),
     );
-    if (String(output.subarray(-TRAILER.length)) !== TRAILER) throw nonsense('an answer that was cut short');
+    if (String(output.subarray(-TRAILER.length)) !== TRAILER)
+      throw invalidAnswer('an answer that was cut short');
     return output.subarray(0, -TRAILER.length);
   }
 

@@ -29,7 +29,7 @@ interface ScriptOptions {
   repeatable?: boolean;
 }
 
-export class Link {
+export class DaytonaSession {
   private readonly closing = new AbortController();
   readonly closed = this.closing.signal;
   readonly processApi: Sdk.ProcessApi;
@@ -44,10 +44,10 @@ export class Link {
     readonly scratch: string,
   ) {
     const { FileSystemApi, Process, ProcessApi } = client.sdk;
-    const way = client.reach(address);
-    this.processApi = new ProcessApi(...way);
-    this.fileApi = new FileSystemApi(...way);
-    this.terminals = new Process(way[0], this.processApi, () =>
+    const apiArguments = client.apiArguments(address);
+    this.processApi = new ProcessApi(...apiArguments);
+    this.fileApi = new FileSystemApi(...apiArguments);
+    this.terminals = new Process(apiArguments[0], this.processApi, () =>
       Promise.reject(new Error('a preview token is only for browsers')),
     );
     setMaxListeners(0, this.closed);
@@ -68,7 +68,10 @@ export class Link {
   }
 
   /** For a request that the toolbox always grants, so that a refusal is the proxy's, and means that it is gone. */
-  async insist<T>(request: (signal?: AbortSignal) => Promise<T>, { repeatable = false } = {}): Promise<T> {
+  async callOrClose<T>(
+    request: (signal?: AbortSignal) => Promise<T>,
+    { repeatable = false } = {},
+  ): Promise<T> {
     try {
       return await this.call(request, { repeatable });
     } catch (error) {
@@ -84,7 +87,7 @@ export class Link {
     const command = `exec /bin/sh -c ${quote(whole)} </dev/null`;
     const request = { command, cwd: '/', envs: env, timeout: SLOW_REQUEST_SECONDS };
     const timeout = (SLOW_REQUEST_SECONDS + 5) * 1000;
-    const { data } = await this.insist(
+    const { data } = await this.callOrClose(
       (signal) => this.processApi.executeCommand(request, { signal, timeout }),
       { repeatable },
     );

@@ -49,15 +49,15 @@ export function neverArrived(error: unknown): boolean {
   return isRateLimit(error) || isNotRunning(error) || isUnconnected(error);
 }
 
-export class Link {
+export class EnvdClient {
   private readonly closing = new AbortController();
   readonly closed = this.closing.signal;
   readonly rpc: Rpc;
   readonly files: Sdk.Filesystem;
 
-  constructor(private readonly envd: Sdk.Sandbox) {
-    this.rpc = envd.commands['rpc'];
-    this.files = envd.files;
+  constructor(private readonly sdk: Sdk.Sandbox) {
+    this.rpc = sdk.commands['rpc'];
+    this.files = sdk.files;
     setMaxListeners(0, this.closed);
   }
 
@@ -120,7 +120,11 @@ export class Link {
           const messages = open({ signal: following.signal, headers })[Symbol.asyncIterator]();
           const first = await this.next(messages);
           if (first?.case !== 'start') throw new Error('envd did not start the process');
-          return { pid: first.value.pid, events: this.rest(messages, following.signal, stop), stop };
+          return {
+            pid: first.value.pid,
+            events: this.remainingEvents(messages, following.signal, stop),
+            stop,
+          };
         },
         { repeatable },
       );
@@ -130,7 +134,7 @@ export class Link {
     }
   }
 
-  private async *rest(messages: AsyncIterator<Message>, stopped: AbortSignal, stop: () => void) {
+  private async *remainingEvents(messages: AsyncIterator<Message>, stopped: AbortSignal, stop: () => void) {
     try {
       for (let event; (event = await this.next(messages));) {
         // Reading on to the stream's own end leaves the connection fit for another request.
@@ -169,7 +173,7 @@ export class Link {
   }
 
   private detail(error: unknown): string {
-    return detailOf(error, this.envd['envdAccessToken']);
+    return detailOf(error, this.sdk['envdAccessToken']);
   }
 }
 

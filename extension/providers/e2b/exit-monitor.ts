@@ -3,7 +3,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { ProcessEnd } from '../../sandbox/process';
 import { startScript } from './control';
-import type { Link, ProcessStream } from './link';
+import type { EnvdClient, ProcessStream } from './envd-client';
 
 // It ends after five minutes and is started again, so that a lost link leaves nothing for longer. It runs as
 // root, since nobody else may read the exit status of a program such as sudo.
@@ -20,15 +20,15 @@ const WAIT_STATUS = 49;
 type ExitListener = (pid: number, end: ProcessEnd) => void;
 
 /** Calls `onExit` twice a second for as long as a process has ended and is not reaped. */
-export async function startLookout(link: Link, tag: string, onExit: ExitListener): Promise<void> {
-  const start = () => startScript(link, SCRIPT, { tag, asRoot: true, repeatable: true });
-  const keepWatch = async (first: ProcessStream) => {
+export async function startExitMonitor(client: EnvdClient, tag: string, onExit: ExitListener): Promise<void> {
+  const start = () => startScript(client, SCRIPT, { tag, asRoot: true, repeatable: true });
+  const monitor = async (first: ProcessStream) => {
     for (let stream = first; ; stream = await start()) {
       await reportExits(stream, onExit);
-      await delay(RESTART_MS, undefined, { signal: link.closed });
+      await delay(RESTART_MS, undefined, { signal: client.closed });
     }
   };
-  keepWatch(await start()).catch((error) => link.lose(error));
+  monitor(await start()).catch((error) => client.lose(error));
 }
 
 async function reportExits({ events }: ProcessStream, onExit: ExitListener): Promise<void> {

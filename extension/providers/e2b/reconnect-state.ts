@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { killTagged, listProcesses } from './control';
 import type { Input } from './input';
-import type { Link } from './link';
+import type { EnvdClient } from './envd-client';
 
 /** What one link to a sandbox leaves to the next. */
-export class Handover {
+export class ReconnectState {
   /** The tags of processes that it could not end. */
-  readonly strays = new Set<string>();
+  readonly orphans = new Set<string>();
   /** By their terminals' tags. They may hold keys that were typed as the link closed. */
   readonly inputs = new Map<string, Input>();
   private first = true;
@@ -18,13 +18,13 @@ export class Handover {
     return `${this.prefix(kind)}${randomUUID()}`;
   }
 
-  async endStrays(link: Link): Promise<void> {
+  async killOrphans(client: EnvdClient): Promise<void> {
     // Whatever command of ours runs before our first link was left by a service that died.
-    for (const { tag } of this.first ? await listProcesses(link) : []) {
-      if (tag?.startsWith(this.prefix('command'))) this.strays.add(tag);
+    for (const { tag } of this.first ? await listProcesses(client) : []) {
+      if (tag?.startsWith(this.prefix('command'))) this.orphans.add(tag);
     }
     this.first = false;
-    await killTagged(link, this.strays);
+    await killTagged(client, this.orphans);
   }
 
   private prefix(kind: string): string {
