@@ -51,10 +51,20 @@ export interface LinkEntry extends Stamped {
   target: string;
 }
 
+export interface FolderEntry {
+  kind: 'folder';
+  mtimeMs: number;
+  /**
+   * Opaque, and from `stat` only, where the side can tell. It lasts as long as the folder does, restarts
+   * included, and differs for another folder at the same path.
+   */
+  identity?: string;
+}
+
 export type Entry =
   | FileEntry
   | LinkEntry
-  | { kind: 'folder'; mtimeMs: number }
+  | FolderEntry
   /** A socket, a device or a pipe. */
   | { kind: 'special' }
   /** The name is there, but nothing more can be learned, or it is not UTF-8. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { lstatSync, readlinkSync, type Stats } from 'node:fs';
-import type { Entry, FileEntry } from '../../sandbox/files';
+import { lstatSync, readlinkSync, statSync, type Stats } from 'node:fs';
+import type { Entry, FileEntry, FolderEntry } from '../../sandbox/files';
 import { isRacy } from '../stamps';
 import { ON_WINDOWS } from './walk';
 
@@ -30,4 +30,16 @@ export function entryAt(location: string): Entry {
   if (!isUtf8(bytes)) return { kind: 'unreadable' };
   const target = ON_WINDOWS ? bytes.toString().replaceAll('\\', '/') : bytes.toString();
   return { kind: 'link', stamp: stampOf(stats), racy: isRacy(stats, now), target };
+}
+
+/** An inode number is used again at once, so the birth time goes with it. A device number does not last. */
+export function identifiedFolder(location: string): FolderEntry {
+  const { ino, birthtimeNs, mtimeNs } = statSync(location, { bigint: true });
+  const identity = `${ino}:${knowsBirthTimes() ? birthtimeNs : 0}`;
+  return { kind: 'folder', mtimeMs: Number(mtimeNs) / 1e6, identity };
+}
+
+/** On a Linux without `statx`, Node gives the ctime for a birth time, even in /proc, which has none. */
+function knowsBirthTimes(): boolean {
+  return process.platform !== 'linux' || statSync('/proc', { throwIfNoEntry: false })?.birthtimeMs === 0;
 }

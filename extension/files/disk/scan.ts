@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { sep } from 'node:path';
 import { hasCode } from '../../sandbox/errors';
 import type { Entry, NamedEntry, ScanPart, Trouble } from '../../sandbox/files';
-import { entryAt } from './entries';
+import { entryAt, identifiedFolder } from './entries';
 import { troubleOf, type Walk } from './walk';
 
 const ENTRIES_PER_PART = 500;
@@ -53,11 +53,8 @@ export async function statPaths(walk: Walk, paths: readonly string[]): Promise<(
   for (const path of paths) {
     if (walk.shouldYield) await walk.yield();
     try {
-      answers.push(
-        path === ''
-          ? { kind: 'folder', mtimeMs: statSync(walk.enter('')).mtimeMs }
-          : entryAt(walk.locate(path)),
-      );
+      const entry = path === '' ? undefined : entryAt(walk.locate(path));
+      answers.push(entry && entry.kind !== 'folder' ? entry : identifiedFolder(walk.enter(path)));
     } catch (error) {
       answers.push(troubleOf(error));
     }

@@ -20,7 +20,11 @@ function quoted(text: string): string {
 }
 
 function checkEntry(entry: Entry | Trouble): void {
-  if (isTrouble(entry) || (entry.kind !== 'file' && entry.kind !== 'link')) return;
+  if (isTrouble(entry)) return;
+  if (entry.kind === 'folder' && (entry.identity?.length ?? 0) > MAX_STAMP) {
+    throw invalidAnswer('gives a folder an overlong identity');
+  }
+  if (entry.kind !== 'file' && entry.kind !== 'link') return;
   if (entry.stamp.length > MAX_STAMP) throw invalidAnswer('has an overlong stamp');
   if (entry.kind === 'file' && !(Number.isSafeInteger(entry.size) && entry.size >= 0)) {
     throw invalidAnswer(`gives a file the size ${entry.size}`);

@@ -28,11 +28,11 @@ export function describeLooking(setup: Setup) {
       expect(await files.stat(['sub/link', 'gone', '', 'file', 'pipe', 'file', 'sub', 'gone/x'])).toEqual([
         { ...link, stamp: found.sub.link.stamp },
         { problem: 'absent' },
-        folder,
+        expect.objectContaining(folder),
         { ...found[''].file, racy: expect.any(Boolean) },
         { kind: 'special' },
         { ...found[''].file, racy: expect.any(Boolean) },
-        folder,
+        expect.objectContaining(folder),
         { problem: 'absent' },
       ]);
     });

@@ -29,6 +29,17 @@ test('the root may be a link, and is never removed', async () => {
   expect(await files.stat([''])).toMatchObject([{ kind: 'folder' }]);
 });
 
+test('a root keeps its identity through changes inside it, and loses it when it is made again', async () => {
+  const root = `${temporaryFolder({ 'root/file': 'a' })}/root`;
+  const identity = async () => (await createDiskFiles(root).stat(['']))[0].identity;
+  const first = await identity();
+  expect(first).toBeTypeOf('string');
+  await promisify(execFile)('sh', ['-c', 'sleep 0.02; mv file other; chmod 700 .'], { cwd: root });
+  expect(await identity()).toBe(first);
+  await promisify(execFile)('sh', ['-c', 'rm -r "$0"; mkdir "$0"', root]);
+  expect(await identity()).not.toBe(first);
+});
+
 test('a missing root is absent, not empty, and can be made again', async () => {
   const files = createDiskFiles(`${temporaryFolder()}/root`);
   expect(await scanned(files, [''])).toEqual({ '': 'absent' });
