@@ -24,6 +24,8 @@ const SETTINGS =
   /^(bash\.bashrc|bashrc|bash_completion(\.d)?|debian_version|fonts|inputrc|java(-.*)?|ld\.so\.(?!cache).*|ld-musl-.*|locale\.alias|localtime|magic|manpath\.config|mime\.types|nanorc|os-release|perl|protocols|python3.*|services|shells|terminfo|timezone|vim|vimrc)$/;
 /** What a program may need merely to load. */
 const LOADER_SETTINGS = ['/etc/alternatives', '/etc/ld.so.cache'];
+/** Not its settings.xml, which holds passwords. */
+const MAVEN = ['/etc/maven/m2.conf', '/etc/maven/logging', '/etc/m2.conf'];
 const CERTIFICATES = [
   '/etc/ssl/certs',
   '/etc/ssl/cert.pem',
@@ -62,7 +64,7 @@ export function hostMounts(toolchains: readonly string[], home: string, settings
     ),
     ...[...LOADER_SETTINGS, ...settings, ...shown].flatMap((location) => readOnly(location)),
     ...(homeIsInSystem ? ['--tmpfs', home, '--remount-ro', home] : []),
-    ...credentialFiles(shown).flatMap((file) => ['--dev-bind', '/dev/null', file]),
+    ...[...credentialFiles(shown), ...rehashHooks(shown)].flatMap((file) => ['--dev-bind', '/dev/null', file]),
   ];
 }
 
@@ -75,7 +77,7 @@ export function visibility(toolchains: readonly string[], home: string): (file: 
 
 function settingFiles(): string[] {
   const names = readdirSync('/etc').filter((name) => SETTINGS.test(name));
-  return [...names.map((name) => `/etc/${name}`), ...CERTIFICATES];
+  return [...names.map((name) => `/etc/${name}`), ...MAVEN, ...CERTIFICATES];
 }
 
 function shownPaths(toolchains: readonly string[], home: string): string[] {
@@ -110,6 +112,14 @@ function credentialFiles(shown: string[]): string[] {
   const files = prefixes.flatMap((prefix) => CREDENTIALS.map((name) => path.join(prefix, name)));
   // One that is reached through a link is covered where it really is, or is not shown at all.
   return files.filter((file) => existsSync(file) && !isThroughLink(file, stores));
+}
+
+/** After each install, pyenv would rewrite its shims, and make pip fail because they are read-only. */
+function rehashHooks(shown: string[]): string[] {
+  return shown
+    .filter((folder) => path.basename(folder) === 'pyenv.d')
+    .map((folder) => path.join(folder, 'exec/pip-rehash.bash'))
+    .filter((hook) => lstatSync(hook, { throwIfNoEntry: false })?.isFile());
 }
 
 function isThroughLink(file: string, stores: string[]): boolean {
