@@ -51,7 +51,20 @@ describe.each([
 
     await exec('bash', '-c', 'for i in $(seq 260); do setsid sleep 100 > /dev/null 2>&1 & done');
     await expect.poll(sleepers).toBeLessThan(200);
+    await sandpiper.sh('box', 'kill $(pgrep -f "^sleep 100") || true');
+
+    const threads =
+      'import _thread, time\nfor _ in range(250): _thread.start_new_thread(time.sleep, (100,))\ntime.sleep(100)';
+    expect(await exec('/usr/bin/python3', '-c', threads)).toMatchObject({ code: 137 });
     await expectAllElseAlive();
+  });
+
+  it('ends a hog that has stopped the agent', async () => {
+    const { exec, log } = await boot(make());
+    const script = 'kill -STOP $PPID; /usr/bin/python3 -c "$0"; kill -CONT $PPID';
+    await exec('sh', '-c', script, HOG.replace('sleep(100)', 'sleep(100); open("survived", "w")'));
+    expect(await log()).toContain('went over its limit of 256 MB');
+    expect((await exec('ls')).stdout).toBe('');
   });
 
   it('bounds each temporary folder, and counts them all as memory', async () => {

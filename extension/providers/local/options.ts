@@ -48,7 +48,7 @@ export function limitsOf({ memoryMB, processes, tmpMB }: LocalOptions): Limits {
   return {
     memoryBytes: memory * MB,
     // The kernel lets a user have about four for each megabyte.
-    processes: processes || Math.min(Math.max(Math.floor(computerMB / 4), 2048), 16_384),
+    processes: processes || Math.min(Math.max(Math.floor(computerMB / 2), 4096), 16_384),
     tmpBytes: (tmpMB || Math.floor((memory * 2) / 3)) * MB,
   };
 }

@@ -12,7 +12,7 @@ export interface Bubblewrap {
   command: string[];
   /** Whose it is, for the log. */
   origin: string;
-  /** False before version 0.7. */
+  /** False before version 0.7, and if it is setuid. */
   sizesFolders: boolean;
 }
 
@@ -47,7 +47,7 @@ export async function confine(confinement: Confinement): Promise<string[]> {
   const binary = `@lydell/node-pty-${process.platform}-${process.arch}/pty.node`;
   return [
     ...NAMESPACE,
-    ...['--hostname', hostname, '--info-fd', `${DESCRIPTOR.info}`, '--block-fd', `${DESCRIPTOR.gate}`],
+    ...['--hostname', hostname, '--info-fd', `${DESCRIPTOR.info}`],
     ...(filtered ? ['--seccomp', `${DESCRIPTOR.filter}`] : []),
     ...scratchMounts(tmpBytes),
     ...hostMounts(toolchains, homedir()),

@@ -2,10 +2,8 @@
 export const DESCRIPTOR = {
   /** It says there which process is the namespace's first. */
   info: 3,
-  /** It waits for this to end before it starts the agent. */
-  gate: 4,
   /** The agent says there what it reached of the canaries. */
-  report: 5,
+  report: 4,
   /** It reads the seccomp filter from this. */
-  filter: 6,
+  filter: 5,
 };

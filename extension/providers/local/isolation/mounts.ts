@@ -64,7 +64,11 @@ export function hostMounts(toolchains: readonly string[], home: string, settings
     ),
     ...[...LOADER_SETTINGS, ...settings, ...shown].flatMap((location) => readOnly(location)),
     ...(homeIsInSystem ? ['--tmpfs', home, '--remount-ro', home] : []),
-    ...[...credentialFiles(shown), ...rehashHooks(shown)].flatMap((file) => ['--dev-bind', '/dev/null', file]),
+    ...[...credentialFiles(shown), ...rehashHooks(shown)].flatMap((file) => [
+      '--dev-bind',
+      '/dev/null',
+      file,
+    ]),
   ];
 }
 

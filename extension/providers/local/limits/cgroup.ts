@@ -25,17 +25,19 @@ export interface Cgroup {
   limitsProcesses: boolean;
   /** How many programs the kernel has ended there for lack of memory. */
   memoryKills(): number;
-  /** Settles when it is removed. It must be empty. */
-  remove(): Promise<void>;
+  /** Has it removed as soon as it is empty. */
+  remove(): void;
 }
 
-/** Moves a process that has no children yet into a group of its own. It never fails, but may limit nothing. */
-export async function enterCgroup(pid: number, ceilings: Ceilings): Promise<Cgroup> {
+/** Moves processes into a group of their own. It never fails, but may limit nothing. */
+export async function enterCgroup(pids: number[], ceilings: Ceilings): Promise<Cgroup> {
   const name = `sandpiper-${randomUUID()}`;
   const unified = existsSync(path.join(ROOT, 'cgroup.controllers'));
-  const remove = unified ? await askSystemd(pid, name, ceilings) : await makeChildGroups(pid, name, ceilings);
+  const remove = unified
+    ? await askSystemd(pids, name, ceilings)
+    : await makeChildGroups(pids, name, ceilings);
   const ownFile = (controller: string, file: string) => {
-    const folder = groupOf(pid, unified ? '' : controller);
+    const folder = groupOfAll(pids, unified ? '' : controller);
     return folder?.includes(name) ? path.join(folder, file) : undefined;
   };
   const holds = (file: string | undefined, ceiling: number) => parseInt(readOrEmpty(file)) <= ceiling;
@@ -53,13 +55,13 @@ export async function enterCgroup(pid: number, ceilings: Ceilings): Promise<Cgro
 }
 
 /** On cgroup v2, systemd owns the tree. It makes a scope, and removes it once it is empty. */
-async function askSystemd(pid: number, name: string, ceilings: Ceilings): Promise<Cgroup['remove']> {
+async function askSystemd(pids: number[], name: string, ceilings: Ceilings): Promise<Cgroup['remove']> {
   const uid = process.getuid?.();
   const bus = uid === 0 ? '/run/dbus/system_bus_socket' : `/run/user/${uid}/bus`;
   const busctl = findProgram('busctl', '/usr/bin:/bin:/run/current-system/sw/bin');
   const startScope = (program: string, ...more: string[][]) => {
     const properties = [
-      ['PIDs', 'au', '1', `${pid}`],
+      ['PIDs', 'au', `${pids.length}`, ...pids.map(String)],
       ['MemoryMax', 't', `${ceilings.memoryBytes}`],
       ['MemorySwapMax', 't', '0'],
       ['TasksMax', 't', `${ceilings.processes}`],
@@ -82,21 +84,21 @@ async function askSystemd(pid: number, name: string, ceilings: Ceilings): Promis
     return promisify(execFile)(program, args, { env: {}, timeout: SYSTEMD_TIMEOUT_MS });
   };
   try {
-    if (busctl && existsSync(bus)) {
+    if (busctl && pids.length > 0 && existsSync(bus)) {
       // Newer versions stop a whole scope when one program in it runs out of memory. Older ones refuse the property.
       await startScope(busctl, ['OOMPolicy', 's', 'continue']).catch(() => startScope(busctl));
       // The answer comes when the move is queued, not when it is done.
       const deadline = Date.now() + SYSTEMD_TIMEOUT_MS;
-      while (!groupOf(pid, '')?.includes(name) && Date.now() < deadline) await sleep(1);
+      while (!groupOfAll(pids, '')?.includes(name) && Date.now() < deadline) await sleep(1);
     }
   } catch {
     // The watchdog stands in, and the log says so.
   }
-  return async () => undefined;
+  return () => undefined;
 }
 
 /** On cgroup v1, whoever may write to their own group may make one inside it. That is usually only root. */
-async function makeChildGroups(pid: number, name: string, ceilings: Ceilings): Promise<Cgroup['remove']> {
+async function makeChildGroups(pids: number[], name: string, ceilings: Ceilings): Promise<Cgroup['remove']> {
   const settings = {
     // The second is missing where swap is not accounted for.
     memory: {
@@ -107,7 +109,7 @@ async function makeChildGroups(pid: number, name: string, ceilings: Ceilings): P
   };
   const made: { folder: string; values: Record<string, number> }[] = [];
   for (const [controller, values] of Object.entries(settings)) {
-    const parent = groupOf(pid, controller);
+    const parent = groupOfAll(pids, controller);
     if (!parent) continue;
     const folder = path.join(parent, name);
     await mkdir(folder).then(
@@ -115,7 +117,7 @@ async function makeChildGroups(pid: number, name: string, ceilings: Ceilings): P
       () => undefined,
     );
   }
-  if (made.length === 0) return async () => undefined;
+  if (made.length === 0) return () => undefined;
 
   const remover = spawn('/bin/sh', ['-c', REMOVE_GROUPS, 'sh', ...made.map(({ folder }) => folder)], {
     cwd: '/',
@@ -123,22 +125,23 @@ async function makeChildGroups(pid: number, name: string, ceilings: Ceilings): P
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
   });
-  const removed = new Promise<void>((resolve) =>
-    remover.on('close', () => resolve()).on('error', () => resolve()),
-  );
+  remover.on('error', () => undefined).unref();
   await Promise.all(
     made.map(async ({ folder, values }) => {
-      for (const [file, value] of Object.entries({ ...values, 'cgroup.procs': pid }))
+      const moves = pids.map((pid) => ['cgroup.procs', pid] as const);
+      for (const [file, value] of [...Object.entries(values), ...moves])
         await writeFile(path.join(folder, file), `${value}`, { flag: 'r+' }).catch(() => undefined);
     }),
   );
-  return () => {
-    remover.stdin.destroy();
-    return removed;
-  };
+  return () => void remover.stdin.destroy();
 }
 
-/** The folder of a process's group. cgroup v2 has one tree, whose controller is ''. */
+/** The folder of the group that they are all in. cgroup v2 has one tree, whose controller is ''. */
+function groupOfAll(pids: number[], controller: string): string | undefined {
+  const [folder, ...others] = new Set(pids.map((pid) => groupOf(pid, controller)));
+  return others.length === 0 ? folder : undefined;
+}
+
 function groupOf(pid: number, controller: string): string | undefined {
   const group = new RegExp(`^\\d+:${controller}:(/.*)$`, 'm').exec(readOrEmpty(`/proc/${pid}/cgroup`))?.[1];
   return group && path.join(ROOT, controller, group);

@@ -12,7 +12,16 @@ export class Inside {
   private readonly terminals: string;
   private readonly scratch: string[];
 
-  constructor(first: number) {
+  /** Undefined where the system lets nobody look in, as when bubblewrap is setuid. */
+  static open(first: number): Inside | undefined {
+    try {
+      return new Inside(first);
+    } catch {
+      return undefined;
+    }
+  }
+
+  private constructor(first: number) {
     const open = (folder: string) => {
       const descriptor = openSync(`/proc/${first}/root${folder}`, constants.O_DIRECTORY);
       this.descriptors.push(descriptor);

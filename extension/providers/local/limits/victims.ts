@@ -1,4 +1,4 @@
-// Which processes to end when a sandbox is over a limit. A terminal's own shell goes last.
+// Which processes to end when a sandbox is over a limit.
 import { total, type Usage } from './usage';
 
 /** The largest, until they make up for `excess`. Nothing, if even all of them would not. */
@@ -13,7 +13,7 @@ export function memoryVictims(candidates: readonly Usage[], excess: number): Usa
 
 /**
  * Whole sessions, since what is left of a storm would start it again: those that hold much of the limit, and then
- * the newest, until half of the limit is free.
+ * the newest, until half of the limit is free. A terminal keeps its shell.
  */
 export function stormVictims(candidates: readonly Usage[], limit: number): Usage[] {
   const bySession = new Map<number, Usage[]>();

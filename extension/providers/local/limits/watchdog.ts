@@ -18,23 +18,28 @@ const OWN_PROCESSES = 2;
 const MAX_STRIKES = 20;
 
 export interface Watched {
-  /** The namespace's first process, as this computer numbers it. */
+  /** The namespace's first process and the agent, as this computer numbers them. */
   first: number;
+  agent: number;
   limits: Limits;
   cgroup: Cgroup;
   log: (line: string) => void;
 }
 
 export class Watchdog {
-  private readonly inside: Inside;
+  private readonly inside: Inside | undefined;
   private readonly stopping = new AbortController();
   private readonly finished: Promise<void>;
   private memoryKills = 0;
   private notice: { text: string } | undefined;
 
   constructor(private readonly watched: Watched) {
-    this.inside = new Inside(watched.first);
+    this.inside = Inside.open(watched.first);
     this.finished = this.watch();
+  }
+
+  get countsTemporaryFiles(): boolean {
+    return this.inside !== undefined;
   }
 
   /** The last thing that it had to say. Each time is a new object. */
@@ -52,7 +57,7 @@ export class Watchdog {
     this.stopping.abort();
     await this.finished;
     this.latestNotice();
-    this.inside.close();
+    this.inside?.close();
   }
 
   private async watch(): Promise<void> {
@@ -64,11 +69,12 @@ export class Watchdog {
       try {
         const began = performance.now();
         this.latestNotice();
-        const rows = await readUsage(this.inside.proc);
+        // The sandbox's own /proc is much shorter than this computer's.
+        const rows = this.inside ? await readUsage(this.inside.proc) : await this.descendants();
+        const exceeded = (await this.endStorm(rows)) ?? (await this.endHog(rows));
         const rest = rows.length > OWN_PROCESSES ? (performance.now() - began) * REST_FACTOR : Infinity;
         interval = Math.min(Math.max(rest, INTERVAL_MS.shortest), INTERVAL_MS.longest);
 
-        const exceeded = (await this.endStorm(rows)) ?? (await this.endHog(rows));
         strikes = exceeded ? strikes + 1 : 0;
         if (exceeded) interval = INTERVAL_MS.shortest;
         if (exceeded && strikes >= MAX_STRIKES) this.endSandbox(exceeded);
@@ -101,7 +107,7 @@ export class Watchdog {
   private async endHog(rows: Usage[]): Promise<'memoryMB' | undefined> {
     const { limits, cgroup } = this.watched;
     if (cgroup.limitsMemory) return undefined;
-    const scratch = this.inside.scratchBytes();
+    const scratch = this.inside?.scratchBytes() ?? 0;
     if (scratch + total(rows, (row) => row.memory) <= limits.memoryBytes) return undefined;
 
     const { agent, others } = await this.members();
@@ -128,10 +134,14 @@ export class Watchdog {
   }
 
   /** As this computer numbers them. Orphans go to the first process, so all of them descend from it. */
+  private async descendants(): Promise<Usage[]> {
+    return descendantsOf(this.watched.first, await readUsage('/proc'));
+  }
+
   private async members(): Promise<{ agent?: Usage; others: Usage[] }> {
-    const all = descendantsOf(this.watched.first, await readUsage('/proc'));
-    const [agent, ...others] = all.sort((a, b) => a.startedAt - b.startedAt);
-    return { agent, others };
+    const all = await this.descendants();
+    const isAgent = ({ pid }: Usage) => pid === this.watched.agent;
+    return { agent: all.find(isAgent), others: all.filter((row) => !isAgent(row)) };
   }
 
   private endSandbox(option: 'memoryMB' | 'processes'): void {
@@ -152,7 +162,7 @@ export class Watchdog {
       `For more, give "-o ${option}=N" when it next starts, or set sandpiper.local.${option} for new sandboxes.`;
     this.notice = { text };
     log(text);
-    if (!this.stopping.signal.aborted) this.inside.broadcast(`sandpiper: ${text}`);
+    if (!this.stopping.signal.aborted) this.inside?.broadcast(`sandpiper: ${text}`);
   }
 }
 
