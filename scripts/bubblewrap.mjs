@@ -30,13 +30,16 @@ const FILES = {
   'libpcre2-8-0': 'libpcre2-8.so.0',
 };
 
+/** A first start waits for this, also where there is no network. */
+const IMPATIENT = ['-qq', '-o', 'Acquire::Retries=1', '-o', 'Acquire::http::Timeout=10'];
+
 /** For a build that is to run on this computer. It throws only if that leaves the computer with no bubblewrap. */
 export function addBubblewrapForThisComputer(dist) {
   if (process.platform !== 'linux') return;
   try {
     addBubblewrap(dist, process.arch);
   } catch (error) {
-    if (findProgram('bwrap')) return;
+    if (findProgram('bwrap')) return console.error(`${error.message}\nThis system's own will be used.`);
     throw new Error(
       `${error.message}\nTo isolate "local", install the package "bubblewrap" with your package manager.`,
       { cause: error },
@@ -117,7 +120,7 @@ function downloadNewest(scratch, architecture) {
   }).flatMap(([name, value]) => ['-o', `${name}=${value}`]);
   const options = ['-c', at('hooks.conf'), ...settings];
   try {
-    run('apt-get', [...options, '-o', 'Acquire::Retries=0', '-qq', 'update']);
+    run('apt-get', [...options, ...IMPATIENT, 'update']);
   } catch {
     // An update fails if any one source does, which need not be the source of these packages.
   }
@@ -126,7 +129,7 @@ function downloadNewest(scratch, architecture) {
 
 function download(folder, options) {
   mkdirSync(folder);
-  run('apt-get', [...options, '-qq', 'download', ...Object.keys(FILES)], folder);
+  run('apt-get', [...options, ...IMPATIENT, 'download', ...Object.keys(FILES)], folder);
   return readdirSync(folder).map((name) => path.join(folder, name));
 }
 

@@ -18,24 +18,29 @@ const ANY_SIZE = 2 ** 20;
 /** The system's comes first, since security policies name its path, and it gets the system's updates. */
 export async function probeIsolation(context: ProviderContext): Promise<Isolation> {
   if (process.platform !== 'linux') return NOT_LINUX;
-  const complaints: string[] = [];
-  const attempt = async (command: string[] | undefined, origin: string, sizesFolders: boolean) => {
-    if (!command) return undefined;
-    const bubblewrap = { command, origin, sizesFolders };
-    const complaint = await complaintOf(bubblewrap);
+  const tooOld: Bubblewrap[] = [];
+  let complaint: string | undefined;
+  try {
+    for await (const bubblewrap of candidates(context)) {
+      complaint = await complaintOf(bubblewrap);
+      if (complaint === undefined) return bubblewrap;
+      if (complaint.includes('--size')) tooOld.push({ ...bubblewrap, sizesFolders: false });
+    }
+  } catch (error) {
+    complaint ??= messageOf(error);
+  }
+  for (const bubblewrap of tooOld) {
+    complaint = await complaintOf(bubblewrap);
     if (complaint === undefined) return bubblewrap;
-    complaints.unshift(complaint);
-    return undefined;
-  };
+  }
+  return complaint === undefined ? NOT_INSTALLED : diagnose(printable(complaint));
+}
+
+async function* candidates(context: ProviderContext): AsyncGenerator<Bubblewrap> {
   const program = findProgram('bwrap', context.environment().PATH);
-  const system = program ? [program] : undefined;
-  const shipped = () =>
-    shippedBubblewrap(context).catch((error: unknown) => void complaints.push(messageOf(error)));
-  const found =
-    (await attempt(system, "the system's", true)) ??
-    (await attempt(await shipped(), "Sandpiper's own", true)) ??
-    (await attempt(system, "the system's", false));
-  return found ?? (complaints[0] === undefined ? NOT_INSTALLED : diagnose(printable(complaints[0])));
+  if (program) yield { command: [program], origin: "the system's", sizesFolders: true };
+  const command = await shippedBubblewrap(context);
+  if (command) yield { command, origin: "Sandpiper's own", sizesFolders: true };
 }
 
 /** Undefined if the agent's runtime loads inside. `--version` ends before any JavaScript engine starts. */
