@@ -26,7 +26,13 @@ export interface SyncOptions {
 }
 
 export interface SyncHalt {
-  reason: 'deletions' | 'missing-root';
+  /**
+   * No answer ends a `missing-root` on the local side: the folder must come back. `replaced-root` says that the local
+   * folder is another than it was. `restore` then goes on with it, as with a first sync, which deletes nothing.
+   */
+  reason: 'deletions' | 'missing-root' | 'replaced-root';
+  /** Where the cause is. An older service omits it. */
+  side?: Side;
   message: string;
   /** How many local files accepting would delete. */
   deletions: number;
@@ -42,6 +48,10 @@ export interface SyncStatus {
   conflicts: number;
   held: number;
   skipped: number;
+  /** Changes that a sandbox in `push` mode keeps to itself. An older service omits this and the next. */
+  differing?: number;
+  /** A side that could be watched no longer is, so its changes are found only every few seconds. */
+  polling?: boolean;
   /** Changes whenever the list of pending changes, or one of their versions, does. */
   revision: number;
 }
@@ -91,6 +101,11 @@ export interface SandboxOnly {
   /** Each `.git` that was made in the sandbox. */
   repositories: string[];
   ignored: string[];
+}
+
+/** With a root missing or replaced, nothing is known of how the sides differ. */
+export function stopsEverything(halt: SyncHalt | undefined): halt is SyncHalt {
+  return halt !== undefined && halt.reason !== 'deletions';
 }
 
 /** One sentence on what waits for the user, if anything does. */

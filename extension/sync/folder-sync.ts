@@ -14,6 +14,9 @@ import type {
   SyncReport,
   SyncStatus,
 } from '../sandbox/sync';
+import { stopsEverything } from '../sandbox/sync';
+import { diskSpaceAt, type DiskSpace } from './policy/disk-room';
+import { guardStateFolder } from './state/state-folder';
 import { AgreedState } from './state/agreed-state';
 import { Choice, readVersion } from './session/decisions';
 import { DEFAULT_LIMITS, DEFAULT_TIMING, type SyncTiming } from './policy/limits';
@@ -38,6 +41,8 @@ export interface FolderSyncSetup {
   /** Something was copied or removed. */
   onActivity: () => void;
   log: (line: string) => void;
+  /** By default, as the system reports it for the local folder. */
+  diskSpace?: () => DiskSpace;
   timing?: Partial<SyncTiming>;
 }
 
@@ -52,8 +57,14 @@ export class FolderSync {
   /** Loads what is stored, or throws `damaged`. */
   static async open(given: FolderSyncSetup): Promise<FolderSync> {
     const limits = { ...DEFAULT_LIMITS, ...given.options.limits };
-    const setup = { ...given, limits, timing: { ...DEFAULT_TIMING, ...given.timing } };
     const { state, stored } = await AgreedState.open(given.stateFolder, given.identity);
+    const setup = {
+      ...given,
+      limits,
+      timing: { ...DEFAULT_TIMING, ...given.timing },
+      diskSpace: given.diskSpace ?? (() => diskSpaceAt(given.options.folder)),
+      checkState: await guardStateFolder(given.stateFolder),
+    };
     return new FolderSync(setup, new Runner(setup, state, stored));
   }
 
@@ -63,7 +74,7 @@ export class FolderSync {
 
   /** `rewound`: the sandbox crashed, resumed or rolled back since it was last connected. */
   connect(sandbox: Files, { rewound, concurrent }: { rewound: boolean; concurrent: boolean }): void {
-    const { local, options, log } = this.setup;
+    const { local, options, timing, log } = this.setup;
     const { runner } = this;
     void this.disconnect();
     if (rewound) {
@@ -74,6 +85,7 @@ export class FolderSync {
     runner.use(
       new SyncSession(local, sandbox, concurrent, {
         enabled: options.watch,
+        rootCheckMs: timing.rootCheckMs,
         onHint: () => runner.schedule(),
         log,
       }),
@@ -132,8 +144,7 @@ export class FolderSync {
     const decision = { id: randomUUID(), winners: () => choice.winners(reconciler.unresolved) };
     for (let waitMs = 15; ; waitMs *= 2) {
       await this.runner.pass(session, { everything: [], retryNow: true, decision });
-      if (reconciler.halt?.reason === 'missing-root')
-        throw new SandpiperError('refused', reconciler.halt.message);
+      if (stopsEverything(reconciler.halt)) throw new SandpiperError('refused', reconciler.halt.message);
       const obstacle = choice.obstacle(reconciler.unresolved);
       if (!obstacle) break;
       if (!obstacle.passing || waitMs > 2000) throw obstacle.error;

@@ -1,4 +1,4 @@
-import { renameSync, rmSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { observed } from '../support/sync-doubles';
@@ -8,7 +8,10 @@ const removing = (amount: number) => `rm ${Object.keys(numbered(amount)).join(' 
 const countOf = (rig) => Object.keys(rig.localFiles()).length;
 
 test.each([
-  { synced: 4, deleted: 4, halts: false },
+  { synced: 2, deleted: 2, halts: false },
+  { synced: 3, deleted: 3, halts: true },
+  { synced: 4, deleted: 4, halts: true },
+  { synced: 6, deleted: 3, halts: false },
   { synced: 5, deleted: 5, halts: true },
   { synced: 10, deleted: 5, halts: false },
   { synced: 11, deleted: 6, halts: true },
@@ -19,6 +22,72 @@ test.each([
   await rig.inSandbox(removing(deleted));
   expect((await rig.sync.sync()).halt?.deletions).toBe(halts ? deleted : undefined);
   expect(countOf(rig)).toBe(halts ? synced : synced - deleted);
+});
+
+test('`rm -rf *` halts, however many dotfiles it spares', async () => {
+  const rig = await syncedRig(diskWorkspace(), { ...numbered(3), ...numbered(20, (i) => `.cache/${i}`) });
+  await rig.inSandbox('rm -rf *');
+  expect((await rig.sync.sync()).halt?.deletions).toBe(3);
+});
+
+test('slow deletions add up, also across a restart, until they are accepted', async () => {
+  const rig = await syncedRig(diskWorkspace(), numbered(8));
+  const remove = async (name) => (await rig.inSandbox(`rm ${name}`), (await rig.sync.sync()).halt);
+  for (const name of ['f0', 'f1', 'f2', 'f3']) expect(await remove(name)).toBeUndefined();
+  await rig.restart();
+  expect(await remove('f4')).toMatchObject({ deletions: 1, message: expect.stringContaining('after 4') });
+  expect(countOf(rig)).toBe(4);
+  await rig.sync.sync({ answer: 'accept-deletions' });
+  expect(await remove('f5')).toBeUndefined();
+  expect(countOf(rig)).toBe(2);
+});
+
+test('a deletion stops counting after a while, and once the file is back under any name', async () => {
+  const old = await syncedRig(diskWorkspace(), numbered(4), { timing: { deletionsMs: 0 } });
+  for (const name of ['f0', 'f1', 'f2']) await old.inSandbox(`rm ${name}`).then(() => old.sync.sync());
+  expect(countOf(old)).toBe(1);
+
+  const rig = await syncedRig(diskWorkspace(), numbered(4));
+  for (const script of ['rm f0 f1', 'echo new > f0; printf "text 1" > moved', 'rm f2 f3']) {
+    await rig.inSandbox(script);
+    expect((await rig.sync.sync()).halt).toBeUndefined();
+  }
+});
+
+test("files that the sandbox made neither count nor hide the user's, until the user edits them", async () => {
+  const rig = await syncedRig(diskWorkspace(), numbered(4));
+  const halt = async (script) => (await rig.inSandbox(script), (await rig.sync.sync()).halt?.deletions);
+  const make = (amount) => `mkdir out; for i in $(seq ${amount}); do echo $i > out/$i; done`;
+  await halt(make(20));
+  await rig.restart();
+  expect(await halt('rm -r out')).toBeUndefined();
+  await halt(make(20));
+  expect(await halt('rm f*')).toBe(4);
+  await rig.sync.sync({ answer: 'restore' });
+  await rig.atHome('for f in out/*; do echo mine >> $f; done');
+  await rig.sync.sync();
+  expect(await halt('rm -r out')).toBe(20);
+});
+
+test.each([
+  ['edited', 'for f in f*; do echo more >> $f; done'],
+  ['moved', 'mkdir elsewhere; mv f* elsewhere'],
+])("the user's files still count after the sandbox has %s them", async (_how, script) => {
+  const rig = await syncedRig(diskWorkspace(), numbered(4));
+  await rig.inSandbox(script);
+  expect((await rig.sync.sync()).halt).toBeUndefined();
+  await rig.sync.sync();
+  await rig.inSandbox('rm -r *');
+  expect((await rig.sync.sync()).halt?.deletions).toBe(4);
+});
+
+test("nothing is deleted here once Sandpiper's own state has been", async () => {
+  const rig = await syncedRig(diskWorkspace(), numbered(1));
+  rmSync(rig.stateFolder, { recursive: true });
+  mkdirSync(rig.stateFolder);
+  await rig.inSandbox('rm f0');
+  await expect(rig.sync.sync()).rejects.toThrow(/state .* was deleted/);
+  expect(countOf(rig)).toBe(1);
 });
 
 test('moves do not count, even when the copy came a pass earlier', async () => {

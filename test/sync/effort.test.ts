@@ -36,7 +36,7 @@ test('a first sync takes a handful of calls, and reads each file once', async ()
   const [local, sandbox] = [recorder(), recorder()];
   const files = numbered(2000, (index) => `a${index % 10}/b${index % 100}/f${index}`);
   await syncedRig(diskWorkspace(), files, { wrapLocal: local.wrap, wrapSandbox: sandbox.wrap });
-  expect(sandbox.calls).toEqual(['scan', 'apply', 'apply', 'flush']);
+  expect(sandbox.calls).toEqual(['scan', 'stat', 'apply', 'apply', 'flush']);
   expect(local.paths.read.toSorted()).toEqual(Object.keys(files).sort());
 });
 
@@ -51,7 +51,8 @@ test('unchanged files are neither read nor written, even after a restart', async
   await rig.restart();
   clear();
   await rig.sync.settle();
-  expect(calls.sort()).toEqual(['scan', 'scan', 'stat']);
+  // Each stat is local: git's index, and the root before and after its scan.
+  expect(calls.sort()).toEqual(['scan', 'scan', 'stat', 'stat', 'stat']);
 });
 
 test('a same-size edit is read once, and a mere touch is not copied', async () => {

@@ -33,6 +33,7 @@ function liar(listings: Record<string, object[]>, overrides = {}) {
       for await (const change of changes) answers.push(change && {});
       return answers;
     },
+    stat: async (paths) => paths.map(() => ({ problem: 'absent' })),
     flush: async () => {},
     ...overrides,
   };

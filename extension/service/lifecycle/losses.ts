@@ -2,6 +2,7 @@ import type { Loss } from '../../client/api';
 import { messageOf } from '../../sandbox/errors';
 import { isTrouble, type Files } from '../../sandbox/files';
 import { joinPath } from '../../sandbox/paths';
+import { stopsEverything } from '../../sandbox/sync';
 import { count } from '../../sandbox/text';
 import type { ManagedSandbox } from '../managed-sandbox';
 import { listPrograms } from '../processes/process-table';
@@ -39,7 +40,7 @@ export async function findLosses(
     const engine = await sandbox.sync.engine();
     const { halt } = await engine.sync({ signal: task.signal });
     if (!files) return;
-    if (halt?.reason === 'missing-root') {
+    if (stopsEverything(halt)) {
       return add('files', await listWorkspace(link.files), 'file', `with no local copy. ${halt.message}`);
     }
     const only = engine.sandboxOnly();

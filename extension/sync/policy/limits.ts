@@ -14,11 +14,21 @@ export interface SyncTiming {
   settleMs: number;
   /** How long the sandbox must have deleted nothing before its deletions are judged. */
   quietMs: number;
+  /** How long a deletion counts towards a halt. */
+  deletionsMs: number;
+  /** How often the local root is checked for having been replaced, of which no watch tells. */
+  rootCheckMs: number;
   /** How long the agreed state may go uncommitted, at least. */
   commitMs: number;
 }
 
-export const DEFAULT_TIMING: SyncTiming = { settleMs: 300, quietMs: 1000, commitMs: 1000 };
+export const DEFAULT_TIMING: SyncTiming = {
+  settleMs: 300,
+  quietMs: 1000,
+  deletionsMs: 600_000,
+  rootCheckMs: 2000,
+  commitMs: 1000,
+};
 
 export function tooManyFiles(side: Side, maxFiles: number): SandpiperError {
   return new SandpiperError(

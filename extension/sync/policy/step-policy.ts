@@ -2,7 +2,7 @@
 import { ancestorsOf, parentOf } from '../../sandbox/paths';
 import type { SyncMode } from '../../sandbox/sync';
 import type { AgreedState } from '../state/agreed-state';
-import { DeletionBurst } from './deletions';
+import { Deletions, type DeletionAssessment } from './deletions';
 import type { BlockReason } from '../state/entries';
 import type { SyncTiming } from './limits';
 import { targetOf, type Place, type Step } from '../plan/plan';
@@ -42,7 +42,7 @@ export interface PolicyResult {
   /** The sandbox's deletions that are outstanding. They must be planned again until they are gone. */
   removals: Step[];
   /** Set during a halt. */
-  haltedDeletions?: number;
+  haltedDeletions?: DeletionAssessment;
   /** When the first of what is settling will have settled. */
   dueAt: number;
   unhashed: Place[];
@@ -56,7 +56,7 @@ function mayBeHalfASave(step: Step): boolean {
 }
 
 export class StepPolicy {
-  readonly burst: DeletionBurst;
+  readonly deletions: Deletions;
   private settlingSince = new Map<string, number>();
 
   constructor(
@@ -64,7 +64,7 @@ export class StepPolicy {
     private readonly state: AgreedState,
     private readonly timing: SyncTiming,
   ) {
-    this.burst = new DeletionBurst(timing.quietMs);
+    this.deletions = new Deletions(state, timing);
   }
 
   evaluate(steps: readonly Step[], input: PolicyInput): PolicyResult {
@@ -79,7 +79,7 @@ export class StepPolicy {
     const counted = pulls.filter((step) => (withheld.get(step) ?? REWOUND) === REWOUND);
     const removals = counted.filter((step) => step.op === 'remove');
     const additions = counted.filter((step) => step.op === 'copy' && !step.target);
-    const assessment = this.burst.assess(removals, additions, this.state.fileCount);
+    const assessment = this.deletions.assess(removals, additions);
     const result: PolicyResult = {
       free: [],
       withheld,
@@ -100,7 +100,8 @@ export class StepPolicy {
       !isAccepted && assessment.count > 0 && (this.state.halted || (assessment.tooMany && isQuiet));
     if (halted !== this.state.halted) this.state.touch();
     this.state.halted = halted;
-    if (halted) result.haltedDeletions = assessment.count;
+    if (halted) result.haltedDeletions = assessment;
+    if (isAccepted) this.deletions.accept();
     if (isAccepted) for (const step of removals) withheld.delete(step);
     else if (!halted && assessment.tooMany) result.dueAt = assessment.dueAt;
     for (const step of isAccepted ? [] : pulls) {

@@ -50,6 +50,18 @@ export class ChangeTracker {
     else this.hints.add(path);
   }
 
+  /** Whether it polls although it was meant to watch. */
+  get hasLostWatch(): boolean {
+    return this.mustPoll && this.reopenAt > 0 && !this.needsFullScan;
+  }
+
+  /** For when the watch follows a folder that is no longer the root. */
+  restart(): void {
+    this.drop();
+    this.reopenAt = 0;
+    this.invalidate();
+  }
+
   invalidate(): void {
     this.invalidated = true;
   }

@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import type { Files } from '../../sandbox/files';
 import { parentOf } from '../../sandbox/paths';
 import type { HaltAnswer, Side, SyncHalt, SyncLimits, SyncOptions } from '../../sandbox/sync';
-import { count } from '../../sandbox/text';
 import type { AgreedState, StoredExtras } from '../state/agreed-state';
 import { Applier } from '../apply/apply';
 import { lacksHash, SIDES, type SeenFile, type BlockReason } from '../state/entries';
@@ -17,8 +16,12 @@ import { ScanSnapshot } from '../scan/snapshot';
 import { plan, type Place, type Step } from '../plan/plan';
 import { Protection } from '../policy/protection';
 import { ContentCache } from '../scan/reading';
+import { deletionsHalt, missingRootHalt, replacedRootHalt } from './halts';
 import { recover, unhashedForRecovery } from './recovery';
 import { Retries } from './retries';
+import { isAnotherRoot, lacksAgreed, ReplacedRoot, rootIdentity, unhashedAgreed } from './roots';
+import { agreeOn, holdAgain, unhashedUnreviewed } from './unreviewed';
+import { DiskRoom, type DiskSpace } from '../policy/disk-room';
 import { MissingRoot, scan } from '../scan/scan';
 import type { SharedFolder } from '../trash/shared-folder';
 import { leftoversIn, sweep } from '../apply/sweep';
@@ -30,6 +33,9 @@ export interface ReconcilerSetup {
   local: Files;
   shared: SharedFolder;
   trackedFiles: () => Promise<string[]>;
+  diskSpace: () => DiskSpace;
+  /** Throws if nothing may be written to the local folder. */
+  checkState: () => void;
   log: (line: string) => void;
   onProgress: (progress: { done: number; total: number }) => void;
   onDone: (step: Step) => void;
@@ -65,6 +71,7 @@ export class Reconciler {
   halt: SyncHalt | undefined;
   private readonly ignoreFiles: IgnoreFiles;
   private readonly policy: StepPolicy;
+  private readonly diskRoom: DiskRoom;
   /** Folders that the next pass plans, whether or not they change. */
   private carried = new Set<string>();
   /** What had to wait belongs to the pass that found it, and is undone with that. */
@@ -84,6 +91,7 @@ export class Reconciler {
     this.unresolved = new UnresolvedPaths(this.snapshots, stored?.summary);
     this.ignoreFiles = new IgnoreFiles(local, this.rules, timing.settleMs);
     this.policy = new StepPolicy(options.mode, state, timing);
+    this.diskRoom = new DiskRoom(setup.diskSpace);
   }
 
   get isUnfinished(): boolean {
@@ -113,9 +121,11 @@ export class Reconciler {
     try {
       // The same answer serves whether the sandbox's folder was emptied or removed.
       if (pass.answer) await pass.files.sandbox.apply([{ op: 'mkdir', path: '' }]);
-      await this.scanSides(pass);
+      await this.scanRoots(pass);
       await this.hash(pass, unhashedForRecovery(this.state, this.snapshots));
       recover(this.state, this.snapshots);
+      await this.hash(pass, unhashedUnreviewed(this.state, this.snapshots.local));
+      holdAgain(this.state, this.snapshots);
       await this.converge(pass, new Map());
       const winners = pass.decision?.winners();
       for (const path of winners?.keys() ?? []) pass.blockReasons.delete(path);
@@ -124,8 +134,45 @@ export class Reconciler {
     } catch (error) {
       this.carried = pass.scopes;
       for (const side of SIDES) pass.trackers[side].invalidate();
-      if (!(error instanceof MissingRoot)) throw error;
-      this.halt = missingRootHalt(error.side, this.setup.options.folder, this.state.fileCount);
+      const { folder } = this.setup.options;
+      if (error instanceof MissingRoot) this.halt = missingRootHalt(error.side, folder, this.state.fileCount);
+      else if (error instanceof ReplacedRoot) this.halt = replacedRootHalt(folder);
+      else throw error;
+    }
+  }
+
+  /** Scans both sides, and makes sure that what was scanned are the folders that the agreed state speaks of. */
+  private async scanRoots(pass: Pass): Promise<void> {
+    const { state, snapshots } = this;
+    const { files, trackers } = pass;
+    const local = await rootIdentity(files.local);
+    if (isAnotherRoot(state, 'local', local)) trackers.local.invalidate();
+    const listsAll =
+      trackers.sandbox.needsFullScan || trackers.sandbox.mustPoll || pass.everything.includes('sandbox');
+    await this.scanSides(pass);
+    if ((await rootIdentity(files.local)) !== local) throw new ReplacedRoot();
+    // Asking the sandbox costs a round trip. A new root there loses its watch, and changes every stamp.
+    const mayBeNew = listsAll && snapshots.sandbox.touched.size > 0;
+    const found = { local, sandbox: mayBeNew ? await rootIdentity(files.sandbox) : undefined };
+
+    for (const side of SIDES.filter((one) => isAnotherRoot(state, one, found[one]))) {
+      await this.hash(pass, unhashedAgreed(state, snapshots[side]));
+      if (!lacksAgreed(state, snapshots[side])) continue;
+      if (side === 'sandbox') {
+        // Its edits are held, and any deletion halts.
+        state.rewind();
+        state.halted = true;
+      } else if (pass.answer === 'restore' && this.halt?.reason === 'replaced-root') {
+        state.forgetAll();
+        for (const folder of snapshots.local.entries.folders()) pass.scopes.add(folder);
+      } else {
+        throw new ReplacedRoot();
+      }
+    }
+    for (const side of SIDES) {
+      if (found[side] === undefined || found[side] === state.roots[side]) continue;
+      state.roots[side] = found[side];
+      state.touch();
     }
   }
 
@@ -177,6 +224,7 @@ export class Reconciler {
     const sides = { local: snapshots.local.entries, sandbox: snapshots.sandbox.entries };
     // Accepting covers the deletions that the user was told of, and not more that came since.
     const accepted = pass.answer === 'accept-deletions' ? (this.halt?.deletions ?? Infinity) : 0;
+    const held = new Set(unresolved.pending.flatMap(({ path, kind }) => (kind === 'held' ? path : [])));
     let mustRestore = pass.answer === 'restore';
     for (;;) {
       pass.signal.throwIfAborted();
@@ -188,7 +236,7 @@ export class Reconciler {
       const protection = new Protection(sides);
       const refuseLink = protection.linkRefusal.bind(protection);
       const planned = plan(scopes, { ...sides, agreed: state.entries, winners, refuseLink });
-      for (const [path, agreed] of planned.agreements) state.agree(path, agreed);
+      agreeOn(state, planned.agreements, (path) => held.has(path));
       if (await this.hash(pass, planned.unhashed)) continue;
       if (mustRestore) {
         const deleted = planned.steps.filter(({ op, to }) => op === 'remove' && to === 'local');
@@ -206,7 +254,9 @@ export class Reconciler {
       });
       if (await this.hash(pass, result.unhashed)) continue;
       if (result.free.length > 0) {
-        await this.apply(pass, result.free);
+        const tooLarge = this.diskRoom.refuse(result.free);
+        for (const [path, blockReason] of tooLarge) blockReasons.set(path, blockReason);
+        if (tooLarge.size === 0) await this.apply(pass, result.free);
         continue;
       }
       const found = unresolvedPathsOf(planned, result.withheld);
@@ -242,7 +292,7 @@ export class Reconciler {
 
   private async apply(pass: Pass, steps: Step[]): Promise<void> {
     const { shared, limits, log, onProgress, onDone } = this.setup;
-    const { burst } = this.policy;
+    const pulled: Step[] = [];
     let done = 0;
     onProgress({ done, total: steps.length });
     for (const to of ['sandbox', 'local'] as const) {
@@ -261,26 +311,22 @@ export class Reconciler {
         onDone: (step) => {
           // A new folder is not watched yet.
           if (step.op === 'mkdir') pass.trackers[to].hint(step.path);
-          if (to === 'local' && step.op === 'copy' && !step.target) burst.arrived(step.source);
+          if (to === 'local') pulled.push(step);
           onDone(step);
         },
       });
-      await applier.run(steps.filter((step) => step.to === to));
+      const own = steps.filter((step) => step.to === to);
+      if (to === 'local' && own.length > 0) this.setup.checkState();
+      await applier.run(own).finally(() => this.recordPulled(pass, pulled));
     }
   }
-}
 
-function deletionsHalt(deletions: number): SyncHalt {
-  const message =
-    `The sandbox deleted ${count(deletions, 'file')}, so nothing comes back from it for now. ` +
-    'Restore the sandbox from the local folder, or accept the deletions.';
-  return { reason: 'deletions', message, deletions };
-}
-
-function missingRootHalt(side: Side, folder: string, files: number): SyncHalt {
-  const message =
-    side === 'local'
-      ? `The folder ${folder} is missing, so nothing is synced. Put it back, or export the sandbox's files.`
-      : `The sandbox's workspace is missing. Restore it from the local folder, or accept ${count(files, 'deletion')}.`;
-  return { reason: 'missing-root', message, deletions: side === 'local' ? 0 : files };
+  private async recordPulled(pass: Pass, steps: Step[]): Promise<void> {
+    if (steps.length === 0) return;
+    this.policy.deletions.record(steps);
+    if (!isAnotherRoot(this.state, 'local', await rootIdentity(pass.files.local))) return;
+    // They may have landed in the wrong folder, and would look deleted once the right one is back.
+    for (const { path, op } of steps) if (op !== 'remove') this.state.agree(path, undefined);
+    throw new ReplacedRoot();
+  }
 }

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { messageOf } from '../../sandbox/errors';
-import type { SyncReport, SyncStatus } from '../../sandbox/sync';
+import { stopsEverything, type SyncReport, type SyncStatus } from '../../sandbox/sync';
 import { printable } from '../../sandbox/text';
 import type { AgreedState, StoredExtras } from '../state/agreed-state';
 import { Committer } from './committer';
@@ -79,6 +79,8 @@ export class Runner {
       conflicts,
       held: unresolved.pending.length - conflicts,
       skipped: unresolved.skipped.length,
+      differing: unresolved.listed('one-way').length,
+      polling: session?.hasLostWatch ?? false,
       revision: unresolved.revision,
     };
   }
@@ -101,11 +103,7 @@ export class Runner {
     await this.pass(session, { everything: SIDES, retryNow: true, answer, signal });
     const deadline = performance.now() + MAX_SETTLE_WAIT_MS;
     let attempts = 0;
-    while (
-      reconciler.isUnfinished &&
-      retries.dueAt < deadline &&
-      reconciler.halt?.reason !== 'missing-root'
-    ) {
+    while (reconciler.isUnfinished && retries.dueAt < deadline && !stopsEverything(reconciler.halt)) {
       if (!retries.isSettling && ++attempts > UNSTEADY_ATTEMPTS) break;
       await sleep(Math.max(Math.ceil(retries.dueAt - performance.now()), 0) + 1);
       await this.pass(session, { everything: [], retryNow: true, signal });
@@ -135,7 +133,7 @@ export class Runner {
       try {
         await this.reconciler.run({ ...request, everything, signal, files, trackers });
         this.error = undefined;
-        if (this.reconciler.halt?.reason === 'missing-root') session.passFailed();
+        if (stopsEverything(this.reconciler.halt)) session.passFailed();
         else session.passSucceeded(copied());
       } catch (error) {
         if (!signal.aborted && !request.decision) {

@@ -1,10 +1,12 @@
 // One connection to a sandbox, and when the next pass over it is due.
+import { setInterval } from 'node:timers/promises';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
 import { SIDES } from '../state/entries';
 import { ChangeTracker, type ChangeTrackerSetup } from '../scan/change-tracker';
 import { BackOff } from './retries';
+import { rootIdentity } from './roots';
 import { untrustedFiles } from '../scan/untrusted-files';
 
 /** How long a call in flight may take to end once we are leaving. */
@@ -30,11 +32,16 @@ export class SyncSession {
     local: Files,
     sandbox: Files,
     readonly concurrent: boolean,
-    watching: Omit<ChangeTrackerSetup, 'files'>,
+    watching: Omit<ChangeTrackerSetup, 'files'> & { rootCheckMs: number },
   ) {
     this.files = { local, sandbox: untrustedFiles(sandbox, this.abandoning.signal) };
     const tracker = (side: Side) => new ChangeTracker({ ...watching, files: this.files[side] });
     this.trackers = { local: tracker('local'), sandbox: tracker('sandbox') };
+    if (watching.enabled) this.followLocalRoot(watching).catch(() => undefined);
+  }
+
+  get hasLostWatch(): boolean {
+    return SIDES.some((side) => this.trackers[side].hasLostWatch);
   }
 
   get stopped(): AbortSignal {
@@ -105,6 +112,20 @@ export class SyncSession {
     } finally {
       clearTimeout(timer);
       this.abandoning.abort(closed);
+    }
+  }
+
+  /** A watch stays with the old folder when a disk is mounted over it, or when a folder above it is replaced. */
+  private async followLocalRoot({ rootCheckMs, onHint }: { rootCheckMs: number; onHint: () => void }) {
+    const identify = () => rootIdentity(this.files.local).catch(() => undefined);
+    let last = await identify();
+    for await (const _ of setInterval(rootCheckMs, undefined, { signal: this.stopped, ref: false })) {
+      const [before, now] = [last, (last = await identify())];
+      if (now === before) continue;
+      this.trackers.local.restart();
+      this.failures.reset();
+      this.notBefore = 0;
+      onHint();
     }
   }
 }

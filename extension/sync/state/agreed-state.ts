@@ -3,6 +3,7 @@ import path from 'node:path';
 import * as z from 'zod';
 import { isWorkspacePath } from '../../sandbox/paths';
 import { readStored, writeStored } from '../../sandbox/stored';
+import type { Side } from '../../sandbox/sync';
 import { parseVersion, same, SIDES, versionText, type Agreed } from './entries';
 import { Intent, Journal, VersionText, type JournalLine } from './journal';
 import { PathTable } from './path-table';
@@ -41,6 +42,11 @@ const Stored = z.object({
   kept: z.array(z.string()),
   ignoreFiles: z.array(z.tuple([Path, z.string()])),
   summary: Summary,
+  // The first release stored none of these.
+  roots: z.object({ local: z.string(), sandbox: z.string() }).partial().optional(),
+  generated: Paths.optional(),
+  deleted: z.array(z.tuple([Path, z.object({ at: z.number(), content: z.string() })])).optional(),
+  unreviewed: z.array(z.tuple([Path, VersionText])).optional(),
 });
 type Stored = z.infer<typeof Stored>;
 
@@ -61,6 +67,14 @@ export class AgreedState {
   readonly doubted: Set<string>;
   /** What the sandbox held after going back in time, where that was not what had been agreed. */
   readonly suspects = new Map<string, string>();
+  /** The identity of the folder that each side's root was. */
+  readonly roots: Partial<Record<Side, string>>;
+  /** Files that the sandbox made, and that the user has not changed since. */
+  readonly generated = new Set<string>();
+  /** The user's files that the sandbox has lately deleted. */
+  readonly deleted: Map<string, { at: number; content: string }>;
+  /** What was agreed before a held change came to be agreed without a decision. */
+  readonly unreviewed = new Map<string, string>();
   halted: boolean;
   /** Patterns of ignored files that are wanted back. */
   kept: string[];
@@ -85,6 +99,10 @@ export class AgreedState {
     this.doubted = new Set(stored?.doubted);
     if (!journal.lines.every(isIntent)) this.doubted.add('');
     for (const [at, text] of stored?.suspects ?? []) this.suspects.set(at, text);
+    for (const at of stored?.generated ?? []) this.generated.add(at);
+    for (const [at, text] of stored?.unreviewed ?? []) this.unreviewed.set(at, text);
+    this.roots = { ...stored?.roots };
+    this.deleted = new Map(stored?.deleted);
     this.halted = stored?.halted ?? false;
     this.kept = stored?.kept ?? [];
   }
@@ -114,15 +132,29 @@ export class AgreedState {
   agree(at: string, agreed: Agreed | undefined): void {
     const before = this.entries.get(at);
     if (agreed?.version.kind !== 'folder' && this.entries.children(at)) {
-      for (const [, below] of this.entries.below(at)) if (below.version.kind !== 'folder') this.fileCount--;
+      for (const [below, { version }] of this.entries.below(at)) {
+        if (version.kind !== 'folder') this.fileCount--;
+        this.generated.delete(below);
+      }
       this.entries.deleteBelow(at);
     }
     if (before && before.version.kind !== 'folder') this.fileCount--;
     if (agreed && agreed.version.kind !== 'folder') this.fileCount++;
     if (agreed) this.entries.set(at, agreed);
     else this.entries.delete(at);
-    if (!same(before?.version, agreed?.version)) this.suspects.delete(at);
+    if (!same(before?.version, agreed?.version)) {
+      this.suspects.delete(at);
+      this.unreviewed.delete(at);
+      if (!agreed?.bySync) this.generated.delete(at);
+    }
     this.touch();
+  }
+
+  /** With nothing agreed, nothing is deleted or overwritten: what differs is a conflict. */
+  forgetAll(): void {
+    for (const name of [...(this.entries.children('')?.keys() ?? [])]) this.agree(name, undefined);
+    this.unreviewed.clear();
+    this.unsure = [];
   }
 
   /** Call this before the changes can take effect. */
@@ -155,6 +187,10 @@ export class AgreedState {
       suspects: [...this.suspects],
       halted,
       kept,
+      roots: { ...this.roots },
+      generated: [...this.generated],
+      deleted: [...this.deleted],
+      unreviewed: [...this.unreviewed],
       ...rest,
     };
     return async () => {

@@ -8,7 +8,7 @@ import { createDiskFiles } from '../../../extension/files/disk-files';
 import { trackedFiles } from '../../../extension/host/git';
 import type { Files } from '../../../extension/sandbox/files';
 import type { SyncOptions } from '../../../extension/sandbox/sync';
-import { FolderSync } from '../../../extension/sync/folder-sync';
+import { FolderSync, type FolderSyncSetup } from '../../../extension/sync/folder-sync';
 import type { SyncTiming } from '../../../extension/sync/policy/limits';
 import { SharedFolder } from '../../../extension/sync/trash/shared-folder';
 import { readFiles, temporaryFolder, writeFiles } from '../folders';
@@ -21,11 +21,12 @@ export interface Workspace {
 
 export interface RigOptions extends Partial<SyncOptions> {
   timing?: Partial<SyncTiming>;
+  diskSpace?: FolderSyncSetup['diskSpace'];
   concurrent?: boolean;
   wrapLocal?: (files: Files) => Files;
   wrapSandbox?: (files: Files) => Files;
   /** The rig of another sandbox, whose local folder this one shares. */
-  beside?: { folder: string; trashRoot: string; shared: SharedFolder };
+  beside?: { folder: string; trashRoot?: string; shared?: SharedFolder };
 }
 
 export async function shellIn(cwd: string, script: string) {
@@ -55,7 +56,7 @@ export async function createRig(
   files: Record<string, string | Uint8Array> = {},
   settings: RigOptions = {},
 ) {
-  const { timing, concurrent = false, wrapLocal, wrapSandbox, beside, ...options } = settings;
+  const { timing, diskSpace, concurrent = false, wrapLocal, wrapSandbox, beside, ...options } = settings;
   const folder = beside?.folder ?? temporaryFolder();
   writeFiles(folder, files);
   const stateFolder = temporaryFolder();
@@ -77,6 +78,7 @@ export async function createRig(
       onDidChange: () => phases.push(sync.status.phase),
       onActivity: () => {},
       log: (line) => log.push(line),
+      diskSpace,
       timing: { settleMs: 0, quietMs: 0, ...timing },
     });
     opened.push(sync);

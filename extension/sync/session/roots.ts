@@ -1,0 +1,40 @@
+// Notices that a root is no longer the folder that was synced: its disk was unmounted, or a copy was put in its place.
+import { isTrouble, type Files } from '../../sandbox/files';
+import type { Side } from '../../sandbox/sync';
+import type { Place } from '../plan/plan';
+import type { ScanSnapshot } from '../scan/snapshot';
+import type { AgreedState } from '../state/agreed-state';
+import { isExcluded, lacksHash, same } from '../state/entries';
+
+export class ReplacedRoot extends Error {
+  constructor() {
+    super('The local root is another folder than it was.');
+  }
+}
+
+/** Undefined where the root is missing, or the side cannot tell. */
+export async function rootIdentity(files: Files): Promise<string | undefined> {
+  const [root] = await files.stat(['']);
+  return root && !isTrouble(root) && root.kind === 'folder' ? root.identity : undefined;
+}
+
+export function isAnotherRoot(state: AgreedState, side: Side, identity: string | undefined): boolean {
+  const known = state.roots[side];
+  return known !== undefined && identity !== undefined && identity !== known;
+}
+
+/** The files that `lacksAgreed` must know the hashes of. */
+export function unhashedAgreed(state: AgreedState, snapshot: ScanSnapshot): Place[] {
+  return [...state.entries.below()].flatMap(([path]) => {
+    const seen = snapshot.entries.get(path);
+    return lacksHash(seen) && !isExcluded(seen) ? [{ path, side: snapshot.side }] : [];
+  });
+}
+
+/** If not, the new root is as good as the old. That is so after a remount on a disk whose inodes do not last. */
+export function lacksAgreed(state: AgreedState, snapshot: ScanSnapshot): boolean {
+  return [...state.entries.below()].some(([path, { version }]) => {
+    const seen = snapshot.entries.get(path);
+    return seen?.kind !== 'opaque' && !isExcluded(seen) && snapshot.shows(path) && !same(seen, version);
+  });
+}

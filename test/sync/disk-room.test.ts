@@ -1,0 +1,46 @@
+import { statSync } from 'node:fs';
+import path from 'node:path';
+import { expect, test } from 'vitest';
+import { diskSpaceAt } from '../../extension/sync/policy/disk-room';
+import { readFiles, temporaryFolder } from '../support/folders';
+import { diskWorkspace, syncedRig } from '../support/sync-scenarios/rig';
+
+const MB = 2 ** 20;
+
+/** On a disk of 90 MB, of which others use this much. */
+async function rigWith(usedByOthers) {
+  const folder = temporaryFolder();
+  const sizes = () => Object.keys(readFiles(folder)).map((name) => statSync(path.join(folder, name)).size);
+  const free = () => sizes().reduce((left, size) => left - size, 90 * MB - usedByOthers);
+  const diskSpace = () => ({ freeBytes: free(), totalBytes: 90 * MB });
+  return { free, rig: await syncedRig(diskWorkspace(), {}, { beside: { folder }, diskSpace }) };
+}
+
+test('what would fill my disk is held, the rest comes, and I can still accept it', async () => {
+  const { rig, free } = await rigWith(0);
+  await rig.inSandbox('for i in 1 2 3 4; do truncate -s 25M sparse$i; done; echo small > note');
+  const { pending } = await rig.sync.sync();
+  expect(pending.map(({ reason }) => reason)).toEqual(
+    Array(2).fill(expect.stringContaining('less than 30 MB')),
+  );
+  expect(free()).toBeGreaterThan(30 * MB);
+  expect(rig.localFiles().note).toBe('small\n');
+  await rig.sync.decide('sandbox', [pending[0]]);
+  expect(rig.pending()).toHaveLength(1);
+});
+
+test('on a disk that was nearly full, edits go on, but do not add up without end', async () => {
+  const { rig, free } = await rigWith(65 * MB);
+  for (let round = 0; round < 4; round++) {
+    await rig.inSandbox(`truncate -s 6M file${round}`);
+    await rig.sync.sync();
+  }
+  expect(rig.pending()).toEqual(['held add file2', 'held add file3']);
+  expect(free()).toBe(13 * MB);
+});
+
+test('the system says how much room there is', () => {
+  const { freeBytes, totalBytes } = diskSpaceAt(temporaryFolder());
+  expect(freeBytes).toBeGreaterThan(0);
+  expect(totalBytes).toBeGreaterThan(freeBytes);
+});
