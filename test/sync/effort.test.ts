@@ -51,8 +51,8 @@ test('unchanged files are neither read nor written, even after a restart', async
   await rig.restart();
   clear();
   await rig.sync.settle();
-  // Each stat is local: git's index, and the root before and after its scan.
-  expect(calls.sort()).toEqual(['scan', 'scan', 'stat', 'stat', 'stat']);
+  // Each stat is of a root, but for one of git's index.
+  expect(calls.sort()).toEqual(['scan', 'scan', 'stat', 'stat', 'stat', 'stat']);
 });
 
 test('a same-size edit is read once, and a mere touch is not copied', async () => {

@@ -53,9 +53,10 @@ test('a copy that holds all that was agreed needs no answer, and is watched alth
 });
 
 test('a file that lands in the wrong folder is not taken for deleted once the right one is back', async () => {
-  let strike, putBack;
+  let putBack;
+  let strike = () => {};
   const wrapLocal = (files) =>
-    observed(files, ({ call, at }) => call === 'apply' && at === 'start' && strike?.());
+    observed(files, ({ call, at }) => call === 'apply' && at === 'start' && strike());
   const rig = await syncedRig(diskWorkspace(), { a: '1' }, { wrapLocal });
   strike = () => (putBack ??= swap(rig.folder));
   await rig.inSandbox('printf work > result');

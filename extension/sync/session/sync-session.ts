@@ -1,5 +1,5 @@
 // One connection to a sandbox, and when the next pass over it is due.
-import { setInterval } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
@@ -119,7 +119,8 @@ export class SyncSession {
   private async followLocalRoot({ rootCheckMs, onHint }: { rootCheckMs: number; onHint: () => void }) {
     const identify = () => rootIdentity(this.files.local).catch(() => undefined);
     let last = await identify();
-    for await (const _ of setInterval(rootCheckMs, undefined, { signal: this.stopped, ref: false })) {
+    for (;;) {
+      await sleep(rootCheckMs, undefined, { signal: this.stopped, ref: false });
       const [before, now] = [last, (last = await identify())];
       if (now === before) continue;
       this.trackers.local.restart();
