@@ -1,7 +1,6 @@
 #!/bin/bash
 # Does, from outside, what the install scripts of the guest's packages would have done.
 # It runs in the unpacked root folder, so every path that it touches must be relative.
-# NPM_ARCHIVE is the path of npm's release.
 set -euo pipefail
 shopt -s nullglob
 
@@ -52,13 +51,6 @@ done
 awk 1 usr/share/ca-certificates/mozilla/*.crt >etc/ssl/certs/ca-certificates.crt
 
 PATH=$PATH:/usr/sbin:/sbin ldconfig -X -r "$PWD"
-
-# npm, where `npm install -g npm` replaces it.
-npm=usr/local/lib/node_modules/npm
-mkdir -p $npm
-tar -xzf "$NPM_ARCHIVE" -C $npm --strip-components=1 --no-same-owner
-mv usr/lib/sandpiper/npmrc $npm
-for name in npm npx; do ln -s ../lib/node_modules/npm/bin/$name-cli.js usr/local/bin/$name; done
 
 # What a new virtual environment borrows.
 seed=usr/lib/sandpiper/venv-seed

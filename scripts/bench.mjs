@@ -11,7 +11,7 @@ const ROWS = path.join(root, 'test-results/bench-rows.jsonl');
 const REPORT = path.join(root, 'test-results/bench.json');
 
 await main(async (args) => {
-  installSystemPackages([...TEST_PACKAGES, 'rsync', 'unison'], 'to run the benchmarks');
+  installSystemPackages([...TEST_PACKAGES, 'python3-venv', 'rsync', 'unison'], 'to run the benchmarks');
   await setUp({ requireImage: true });
   mkdirSync(path.dirname(ROWS), { recursive: true });
   rmSync(ROWS, { force: true });

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 
 /** Debian packages that building the guest image needs. */
-export const BUILD_PACKAGES = ['cpio', 'gcc', 'python3.11', 'squashfs-tools', 'xz-utils'];
+export const BUILD_PACKAGES = ['cpio', 'gcc', 'python3.11', 'qemu-user', 'squashfs-tools', 'xz-utils'];
 
 /** What compiling its kernel needs besides. */
 export const KERNEL_PACKAGES = ['bc', 'bison', 'flex', 'libc6-dev', 'libelf-dev', 'lz4', 'make'];
@@ -50,7 +50,8 @@ export function installSystemPackages(packages, purpose) {
 /** Whether installing them would ask for a password, which only a process with a terminal can do. */
 export function needsPassword(packages) {
   if (process.getuid?.() === 0 || missingPackages(packages).length === 0) return false;
-  return spawnSync('sudo', ['-n', 'true']).status === 1;
+  // A password that sudo remembers counts only on this terminal.
+  return spawnSync('sudo', ['-n', '-k', 'true']).status === 1;
 }
 
 /** Whether this system's packages can be checked and installed here. */

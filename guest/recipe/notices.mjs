@@ -9,6 +9,7 @@ licence, many under the GNU GPL or LGPL. Their source is unchanged. The kernel i
 configuration at the end of this file, and the agent is linked with musl and libgcc. The agent and the
 scripts that make the image are in the guest/ folder of Sandpiper's source, under the MIT licence.
 
+Node's library has its own symbols bound ahead of time, and Python's ensurepip has another __main__.py.
 npm is its makers' own release. Its source, with the packages that it bundles and their licences, is in
 the image, in /usr/local/lib/node_modules/npm.
 

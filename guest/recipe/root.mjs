@@ -2,6 +2,7 @@ import { cp, mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cached } from '../../scripts/cache.mjs';
 import { installPackages } from './dpkg-database.mjs';
+import { NPM_FOLDER, prepareNode } from './node.mjs';
 import { downloadNpm, NPM } from './npm.mjs';
 import { downloadUserland } from './packages.mjs';
 import { run, withProgress } from './run.mjs';
@@ -9,6 +10,7 @@ import { guestPath, hashSources } from './sources.mjs';
 
 /** LZ4 is larger than zstd but much quicker to read in the emulator; small blocks make a short read cheap. */
 const COMPRESSION = ['-comp', 'lz4', '-Xhc', '-b', '64K'];
+const RECIPES = ['root', 'dpkg-database', 'node', 'prelink'].map((name) => `recipe/${name}.mjs`);
 
 /** Returns a folder with `root.squashfs`, the guest's read-only system, and its licences in `doc/`. */
 export async function buildRoot() {
@@ -17,7 +19,7 @@ export async function buildRoot() {
   const inputs = {
     npm: NPM,
     packages: packages.map(({ name, version }) => [name, version]),
-    sources: await hashSources('files', 'configure-root.sh', 'recipe/root.mjs', 'recipe/dpkg-database.mjs'),
+    sources: await hashSources('files', 'node', 'configure-root.sh', ...RECIPES),
   };
   return cached('guest-root', inputs, (folder, scratch) =>
     withProgress("Assembling the guest's system", async () => {
@@ -28,8 +30,8 @@ export async function buildRoot() {
       }
       await installPackages(root, packages);
       await cp(guestPath('files'), root, { recursive: true });
-      const env = { NPM_ARCHIVE: join(npm, 'npm.tgz') };
-      await run(['bash', guestPath('configure-root.sh')], { cwd: root, env });
+      await run(['bash', guestPath('configure-root.sh')], { cwd: root });
+      await prepareNode(root, join(npm, 'npm.tgz'));
       // Whatever the builder's umask, apt's unprivileged user must be able to read the system.
       await run(['chmod', '-R', 'go+rX', root]);
 
@@ -42,7 +44,7 @@ export async function buildRoot() {
         ...COMPRESSION,
       ]);
       await cp(join(root, 'usr/share/doc'), join(folder, 'doc'), { recursive: true, verbatimSymlinks: true });
-      await cp(join(root, 'usr/local/lib/node_modules/npm/LICENSE'), join(folder, 'doc/npm/copyright'));
+      await cp(join(root, NPM_FOLDER, 'LICENSE'), join(folder, 'doc/npm/copyright'));
       await cp(join(root, 'usr/share/common-licenses'), join(folder, 'licenses'), {
         recursive: true,
         verbatimSymlinks: true,

@@ -36,7 +36,13 @@ test('the notices give exact versions, licences and the way to the source', asyn
   for (const name of ['linux-source-6.1', 'seabios', 'musl', 'bash', 'git', 'busybox']) {
     expect(notices).toMatch(new RegExp(`^${name} \\d\\S+, from \\S+=\\d\\S+$`, 'm'));
   }
-  for (const text of ['apt-get source', 'GNU GENERAL PUBLIC LICENSE', 'Rich Felker', 'CONFIG_M686=y']) {
+  for (const text of [
+    'apt-get source',
+    'GNU GENERAL PUBLIC LICENSE',
+    'Rich Felker',
+    'The npm application',
+    'CONFIG_M686=y',
+  ]) {
     expect(notices.includes(text), text).toBe(true);
   }
 });

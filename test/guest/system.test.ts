@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { run as runProgram } from '../support/processes';
 import { THOROUGH } from '../support/thorough';
 import { sh, V86Bench } from '../support/v86';
 
@@ -48,6 +49,54 @@ test('commands run as root in the workspace, in UTF-8, with the usual tools', as
   expect(await run(`${pipeline}; ps -o comm= 1; which find tar editor vi`)).toBe(
     'c\ninit\n/usr/bin/find\n/usr/bin/tar\n/usr/bin/editor\n/usr/bin/vi\n',
   );
+});
+
+test('it has ssh, time zones and the short name of python', async () => {
+  expect(
+    await run('ssh -G example.test | grep ^port; TZ=Asia/Tokyo date -d @0 +%H; date +%Z; python -V'),
+  ).toMatch(/^port 22\n09\nUTC\nPython 3/);
+});
+
+test("its own name resolves, also once it has another, and the user's hosts come first", async () => {
+  const lookUp = 'getent hosts "$(hostname)" | xargs';
+  expect(await run(lookUp)).toBe(`127.0.0.2 ${ref.name}\n`);
+  expect(await run(`hostname other; ${lookUp}`)).toBe('127.0.0.2 other\n');
+  expect(await run(`echo 127.0.0.9 other >> /etc/hosts; ${lookUp}`)).toBe('127.0.0.9 other\n');
+});
+
+test.each([
+  [['cargo', 'build'], 'apt install cargo'],
+  [['bash', '-lc', 'yarn'], 'npm install -g yarn'],
+  [['bash', '-ic', 'go'], 'apt install golang-go'],
+  [['no-such-$(tool)'], 'no-such-$(tool): command not found\nIf Debian has it'],
+])('%j says how to get what is missing', async (argv, advice) => {
+  const { stderr, end } = await runProgram(sandbox, argv);
+  expect(end).toEqual({ kind: 'exit', code: 127 });
+  for (const words of [advice, 'network', '--provider auto']) expect(String(stderr)).toContain(words);
+});
+
+test("node starts from its snapshot, which leaves no trace, and npm's compiled code fits it", async () => {
+  const program = `
+    const npm = "/usr/local/lib/node_modules/npm";
+    const [start, middle, end] = require(npm + "/code-cache.json")["lib/npm.js"].offsets;
+    const bytes = fs.readFileSync(npm + "/code-cache.bin");
+    const script = new vm.Script(bytes.toString("utf8", start, middle), { cachedData: bytes.subarray(middle, end) });
+    const started = fs.readFileSync("/proc/self/environ", "utf8").includes("--snapshot-blob");
+    console.log(started, process.env.NODE_OPTIONS, process.execArgv[0], process.env["odd-name"], script.cachedDataRejected);
+    v8.setFlagsFromString("--expose-gc");
+    vm.runInNewContext("gc")();`;
+  expect(await run(`env odd-name=kept node -e '${program}'`)).toBe('true undefined -e kept false\n');
+});
+
+test('node goes without the snapshot where that would not fit', async () => {
+  // A stand-in shows what Node would be given, and spares five slow starts.
+  const script = `
+    printf '#!/bin/sh\\necho "[$NODE_OPTIONS]"' > /tmp/stand-in; chmod +x /tmp/stand-in
+    busybox mount --bind /tmp/stand-in /usr/bin/node; trap 'busybox umount /usr/bin/node' EXIT
+    node script --option; node --expose-gc script; node -e 0 --jitless; NODE_OPTIONS=--jitless node script
+    snapshot=/usr/lib/sandpiper/node.snapshot; touch -r $snapshot /tmp/time
+    touch $snapshot; node script; touch -r /tmp/time $snapshot`;
+  expect(await run(script)).toMatch(/^\[--snapshot-blob=\S+\]\n\[\]\n\[\]\n\[--jitless\]\n\[\]\n$/);
 });
 
 test('only the first shell says what the machine is good for', async () => {
