@@ -12,6 +12,9 @@ import { scaled } from '../support/thorough';
 const SIDES = ['local', 'sandbox'] as const;
 const PATHS = ['a', 'b', 'c', 'a/a', 'a/b', 'b/a', 'a/a/a', 'a/a/b'];
 
+/** A synced file that no stand-in has. One that holds all that was agreed would rightly be taken for the folder. */
+const ANCHOR = 'anchor';
+
 const anEdit = fc.record({
   side: fc.constantFrom(...SIDES),
   op: fc.constantFrom('write', 'write', 'write', 'delete', 'rename', 'folder', 'link', 'chmod'),
@@ -21,7 +24,9 @@ const anEdit = fc.record({
 });
 const aRound = fc.record({
   edits: fc.array(anEdit, { minLength: 1, maxLength: 5 }),
-  mishap: fc.constantFrom('none', 'failure', 'kill', 'edit'),
+  mishap: fc.constantFrom('none', 'failure', 'kill', 'edit', 'swap'),
+  /** What stands in for the local folder during a swap: nothing, or a copy from the round before. */
+  restored: fc.boolean(),
   /** How many moments into the pass it strikes. */
   moment: fc.noBias(fc.nat(45)),
   racing: anEdit,
@@ -29,6 +34,7 @@ const aRound = fc.record({
 const aHistory = fc.record({
   rounds: fc.array(aRound, { minLength: 2, maxLength: 4 }),
   winner: fc.constantFrom(...SIDES),
+  ending: fc.constantFrom('none', 'none', 'none', 'slow deletion'),
 });
 
 /** Every entry below a folder: a file's text, with `*` if it is executable. */
@@ -100,7 +106,25 @@ function users(roots: Record<string, string>) {
   return { edit, touched, wanted, hasTouched };
 }
 
-async function live(workspace, { rounds, winner }, tally) {
+/** Another folder that takes the root's place for a while. Whatever is written to it meanwhile is gone afterwards. */
+function standIn(root: string, isCopy: boolean) {
+  const [other, away] = [`${root}-other`, `${root}-away`];
+  if (isCopy) fs.cpSync(root, other, { recursive: true, verbatimSymlinks: true });
+  else fs.mkdirSync(other);
+  fs.rmSync(path.join(other, ANCHOR), { force: true });
+  return {
+    begin() {
+      fs.renameSync(root, away);
+      fs.renameSync(other, root);
+    },
+    end(hasBegun: boolean) {
+      fs.rmSync(hasBegun ? root : other, { recursive: true });
+      if (hasBegun) fs.renameSync(away, root);
+    },
+  };
+}
+
+async function live(workspace, { rounds, winner, ending }, tally) {
   for (const name of fs.readdirSync(workspace.root))
     fs.rmSync(path.join(workspace.root, name), { recursive: true });
   let hook = () => {};
@@ -118,7 +142,23 @@ async function live(workspace, { rounds, winner }, tally) {
 
   async function fullPass() {
     const report = await rig.sync.sync();
-    return report.halt ? rig.sync.sync({ answer: 'accept-deletions' }) : report;
+    return report.halt?.deletions ? rig.sync.sync({ answer: 'accept-deletions' }) : report;
+  }
+
+  /** One file a pass, so that no single pass sees many go. */
+  async function deleteSlowly() {
+    const mine = ['m1', 'm2', 'm3', 'm4', 'm5', 'm6'];
+    for (const name of mine) fs.writeFileSync(path.join(roots.local, name), name);
+    await fullPass();
+    let halt;
+    for (const [at, text] of Object.entries(treeOf(roots.sandbox)).reverse()) {
+      if (text === '/' || halt) continue;
+      fs.rmSync(path.join(roots.sandbox, at));
+      ({ halt } = await rig.sync.sync());
+    }
+    expect(halt?.reason).toBe('deletions');
+    expect(mine.filter((name) => name in trees().local)).not.toEqual([]);
+    expectNothingLost(rig.trashed());
   }
 
   function expectAgreement(report) {
@@ -135,7 +175,12 @@ async function live(workspace, { rounds, winner }, tally) {
   }
 
   try {
-    for (const { edits, mishap, moment, racing } of rounds) {
+    if (rounds.some(({ mishap }) => mishap === 'swap')) {
+      fs.writeFileSync(path.join(roots.local, ANCHOR), ANCHOR);
+      await fullPass();
+    }
+    for (const { edits, mishap, moment, racing, restored } of rounds) {
+      const swap = mishap === 'swap' ? standIn(roots.local, restored) : undefined;
       edits.forEach(edit);
       const before = trees();
       let moments = 0;
@@ -143,12 +188,15 @@ async function live(workspace, { rounds, winner }, tally) {
       hook = () => {
         if (mishap === 'none' || moments++ < moment || (struck && mishap !== 'kill')) return;
         struck = true;
-        if (mishap !== 'edit') throw new Error('Struck.');
-        edit(racing);
+        if (mishap === 'edit') edit(racing);
+        else if (swap) swap.begin();
+        else throw new Error('Struck.');
       };
       const report = await fullPass().catch((error) => expect(struck, error.stack).toBe(true));
       if (mishap === 'kill' && struck) await rig.restart({ killed: true });
       hook = () => {};
+      if (swap && struck) await fullPass();
+      swap?.end(struck);
       if (struck) tally[mishap]++;
 
       expectNothingLost();
@@ -173,6 +221,10 @@ async function live(workspace, { rounds, winner }, tally) {
     }
     expect(trees().sandbox).toEqual(trees().local);
     expectNothingLost(rig.trashed());
+    if (ending === 'slow deletion') {
+      await deleteSlowly();
+      tally[ending]++;
+    }
   } finally {
     hook = () => {};
     await rig.sync.disconnect();
@@ -187,7 +239,7 @@ test.for([
   { timeout: process.env.SANDPIPER_SYNC_RUNS ? 0 : 300_000 },
   async ({ transport, create, sample }, { annotate }) => {
     const workspace = create();
-    const tally = { failure: 0, kill: 0, edit: 0, conflict: 0 };
+    const tally = { failure: 0, kill: 0, edit: 0, swap: 0, conflict: 0, 'slow deletion': 0 };
     const numRuns = Number(process.env.SANDPIPER_SYNC_RUNS ?? sample);
     const seed = Number(process.env.SANDPIPER_SYNC_SEED ?? 1);
     await fc.assert(

@@ -19,7 +19,16 @@ import { ContentCache } from '../scan/reading';
 import { deletionsHalt, missingRootHalt, replacedRootHalt } from './halts';
 import { recover, unhashedForRecovery } from './recovery';
 import { Retries } from './retries';
-import { isAnotherRoot, lacksAgreed, ReplacedRoot, rootIdentity, unhashedAgreed } from './roots';
+import {
+  agreedBefore,
+  type AgreedBefore,
+  doubtSteps,
+  isAnotherRoot,
+  lacksAgreed,
+  ReplacedRoot,
+  rootIdentity,
+  unhashedAgreed,
+} from './roots';
 import { agreeOn, holdAgain, unhashedUnreviewed } from './unreviewed';
 import { DiskRoom, type DiskSpace } from '../policy/disk-room';
 import { MissingRoot, scan } from '../scan/scan';
@@ -293,6 +302,7 @@ export class Reconciler {
   private async apply(pass: Pass, steps: Step[]): Promise<void> {
     const { shared, limits, log, onProgress, onDone } = this.setup;
     const pulled: Step[] = [];
+    const before = agreedBefore(this.state, steps);
     let done = 0;
     onProgress({ done, total: steps.length });
     for (const to of ['sandbox', 'local'] as const) {
@@ -317,16 +327,15 @@ export class Reconciler {
       });
       const own = steps.filter((step) => step.to === to);
       if (to === 'local' && own.length > 0) this.setup.checkState();
-      await applier.run(own).finally(() => this.recordPulled(pass, pulled));
+      await applier.run(own).finally(() => this.recordPulled(pass, pulled, before));
     }
   }
 
-  private async recordPulled(pass: Pass, steps: Step[]): Promise<void> {
+  private async recordPulled(pass: Pass, steps: Step[], before: AgreedBefore): Promise<void> {
     if (steps.length === 0) return;
     this.policy.deletions.record(steps);
     if (!isAnotherRoot(this.state, 'local', await rootIdentity(pass.files.local))) return;
-    // They may have landed in the wrong folder, and would look deleted once the right one is back.
-    for (const { path, op } of steps) if (op !== 'remove') this.state.agree(path, undefined);
+    doubtSteps(this.state, steps, before);
     throw new ReplacedRoot();
   }
 }

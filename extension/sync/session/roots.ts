@@ -1,10 +1,10 @@
 // Notices that a root is no longer the folder that was synced: its disk was unmounted, or a copy was put in its place.
 import { isTrouble, type Files } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
-import type { Place } from '../plan/plan';
+import type { Place, Step } from '../plan/plan';
 import type { ScanSnapshot } from '../scan/snapshot';
 import type { AgreedState } from '../state/agreed-state';
-import { isExcluded, lacksHash, same } from '../state/entries';
+import { isExcluded, lacksHash, same, versionText, type Agreed } from '../state/entries';
 
 export class ReplacedRoot extends Error {
   constructor() {
@@ -37,4 +37,18 @@ export function lacksAgreed(state: AgreedState, snapshot: ScanSnapshot): boolean
     const seen = snapshot.entries.get(path);
     return seen?.kind !== 'opaque' && !isExcluded(seen) && snapshot.shows(path) && !same(seen, version);
   });
+}
+
+export type AgreedBefore = ReadonlyMap<string, Agreed | undefined>;
+
+/** What is agreed now at the paths that these steps will change on the local side. */
+export function agreedBefore(state: AgreedState, steps: readonly Step[]): AgreedBefore {
+  return new Map(steps.flatMap(({ path, to }) => (to === 'local' ? [[path, state.entries.get(path)]] : [])));
+}
+
+/** For steps that may have been taken in the wrong root. The right one will show which were, as after a kill. */
+export function doubtSteps(state: AgreedState, steps: readonly Step[], before: AgreedBefore): void {
+  for (const { path, to } of steps)
+    state.unsure.push({ path, to, version: versionText(state.entries.get(path)?.version) });
+  for (const { path } of steps.toReversed()) state.agree(path, before.get(path));
 }
