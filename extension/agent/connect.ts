@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import { SandpiperError } from '../sandbox/errors';
 import type { Sandbox } from '../sandbox/provider';
+import { withAbortListener } from '../sandbox/waiting';
+import { AgentConnection } from './connection';
 import { i64, str, u32, u8 } from './fields';
 import { AgentFiles } from './files';
-import { AgentConnection } from './connection';
 import { attachProcess, spawnProcess } from './process';
 import { FRAME, VERSION } from './protocol';
 import { dial, listen } from './sockets';
@@ -33,9 +34,7 @@ export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<A
   const agent = new AgentConnection(stream, hello);
   const cancel = () =>
     agent.fail(new SandpiperError('cancelled', 'Connecting to the sandbox was cancelled.'));
-  if (signal?.aborted) cancel();
-  signal?.addEventListener('abort', cancel);
-  const greeting = await agent.greeting.finally(() => signal?.removeEventListener('abort', cancel));
+  const greeting = await withAbortListener(signal, cancel, () => agent.greeting);
   agent.closed.throwIfAborted();
 
   return {

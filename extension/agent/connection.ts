@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { messageOf, SandpiperError } from '../sandbox/errors';
+import { withTimer } from '../sandbox/waiting';
 import { Channel, type ChannelKind, parseClose } from './channel';
 import { type Fields, u32 } from './fields';
 import { FRAME, LINK_CHANNEL, MAX_AGENT_STRING, MAX_PAYLOAD, VERSION, violation } from './protocol';
@@ -67,8 +68,7 @@ export class AgentConnection {
   async disconnect(type: number): Promise<SandpiperError | undefined> {
     if (!this.disconnecting) this.wire.send(type, LINK_CHANNEL);
     this.disconnecting = true;
-    const timer = setTimeout(() => this.fail(new Error('it does not answer')), DISCONNECT_TIMEOUT_MS);
-    return this.outcome.finally(() => clearTimeout(timer));
+    return withTimer(DISCONNECT_TIMEOUT_MS, () => this.fail(new Error('it does not answer')), this.outcome);
   }
 
   fail(cause: unknown): void {

@@ -1,8 +1,8 @@
 import { hasCode } from '../sandbox/errors';
 import type { Channel } from './channel';
+import type { AgentConnection } from './connection';
 import { type Fields, str } from './fields';
 import type { Outflow } from './flow';
-import type { AgentConnection } from './connection';
 import { BULK_WINDOW, INPUT_WINDOW, MAX_AGENT_STRING, violation } from './protocol';
 import { RecordReader } from './record-reader';
 

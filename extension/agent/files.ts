@@ -13,10 +13,10 @@ import {
   type WatchEvent,
 } from '../sandbox/files';
 import { isWorkspacePath } from '../sandbox/paths';
+import type { AgentConnection } from './connection';
 import { ReceivedContent, sendContent } from './content';
 import { Exchange } from './exchange';
 import type { Fields } from './fields';
-import type { AgentConnection } from './connection';
 import { BULK_WINDOW, FRAME, MAX_PATH, violation } from './protocol';
 import { encodeChange, parseEntry, parseNamedEntry, parseProblem } from './records';
 import { AgentWatch } from './watch';

@@ -3,10 +3,11 @@ import { Readable, Writable } from 'node:stream';
 import { SandpiperError } from '../sandbox/errors';
 import { checkedPath } from '../sandbox/paths';
 import type { ProcessEnd, SandboxProcess, SpawnRequest, TerminalSize } from '../sandbox/process';
+import { untilAborted } from '../sandbox/waiting';
 import type { ChannelKind } from './channel';
+import type { AgentConnection } from './connection';
 import { type Fields, list, str, u16, u8 } from './fields';
 import type { Inflow, Outflow } from './flow';
-import type { AgentConnection } from './connection';
 import {
   BULK_WINDOW,
   FRAME,
@@ -40,15 +41,13 @@ export async function spawnProcess(agent: AgentConnection, request: SpawnRequest
 
 /** Gives up at once, even on an agent that hangs, and kills the process as soon as there is one. */
 function unlessCancelled(starting: Promise<SandboxProcess>, signal: AbortSignal): Promise<SandboxProcess> {
-  return new Promise((resolve, reject) => {
-    const cancel = () => reject(signal.reason as Error);
-    signal.addEventListener('abort', cancel);
-    const take = async (process: SandboxProcess) => {
-      if (!signal.aborted) return resolve(process);
+  return untilAborted(starting, signal).catch((error: unknown) => {
+    const kill = async (process: SandboxProcess) => {
       await process.signal('SIGKILL');
       process.dispose();
     };
-    void starting.then(take, reject).finally(() => signal.removeEventListener('abort', cancel));
+    starting.then(kill).catch(() => undefined);
+    throw error;
   });
 }
 

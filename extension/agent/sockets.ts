@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { SandpiperError } from '../sandbox/errors';
 import type { Channel } from './channel';
-import { u16 } from './fields';
 import type { AgentConnection } from './connection';
+import { u16 } from './fields';
 import { FRAME, INPUT_WINDOW, MAX_ACCEPTED, SOCKET_WINDOW, violation } from './protocol';
 
 /** After a failed accept, as when the sandbox is out of descriptors. */

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { SandpiperError } from '../sandbox/errors';
 import type { Watch, WatchEvent } from '../sandbox/files';
 import { isWorkspacePath } from '../sandbox/paths';
@@ -12,7 +13,7 @@ const FOLDERS_PER_LIST = 256;
 export class AgentWatch implements Watch {
   /** Told of each list's fate, oldest first: an empty message is success. */
   private readonly waiting: ((message: string) => void)[] = [];
-  private writing: Promise<void> = Promise.resolve();
+  private readonly inOrder = pLimit(1);
   private started = false;
   private ended = false;
 
@@ -49,7 +50,7 @@ export class AgentWatch implements Watch {
     return new Promise((resolve) => {
       this.waiting.push(resolve);
       if (this.ended) this.close();
-      else this.writing = this.writing.then(() => this.exchange.request.write(list(folders)));
+      else void this.inOrder(() => this.exchange.request.write(list(folders)));
     });
   }
 

@@ -1,3 +1,5 @@
+import { type ErrorCode, SandpiperError } from './errors';
+
 /** Returns when the work has settled either way, or the time is up. */
 export async function atMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
@@ -29,4 +31,54 @@ export class NextChange {
     this.resolve?.();
     this.next = this.resolve = undefined;
   }
+}
+
+/** Waits for the work. If that takes too long, it calls `onLate`, which should make the work end. */
+export async function withTimer<T>(milliseconds: number, onLate: () => void, work: Promise<T>): Promise<T> {
+  const timer = setTimeout(onLate, milliseconds);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Runs the work. If the signal has aborted or does so meanwhile, it calls `onAbort`, which should make the work end. */
+export async function withAbortListener<T>(
+  signal: AbortSignal | undefined,
+  onAbort: () => void,
+  work: () => Promise<T>,
+): Promise<T> {
+  if (signal?.aborted) onAbort();
+  signal?.addEventListener('abort', onAbort);
+  try {
+    return await work();
+  } finally {
+    signal?.removeEventListener('abort', onAbort);
+  }
+}
+
+/** Stops waiting, with this error, when the time is up. The work itself goes on, and its outcome is dropped. */
+export function within<T>(
+  milliseconds: number,
+  work: Promise<T>,
+  message: string,
+  code: ErrorCode = 'unavailable',
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    withTimer(milliseconds, () => reject(new SandpiperError(code, message)), work).then(resolve, reject);
+  });
+}
+
+/** Why a signal aborted, as one of our errors. */
+export function cancellationOf(signal: AbortSignal): SandpiperError {
+  const cause: unknown = signal.reason;
+  return cause instanceof SandpiperError ? cause : new SandpiperError('cancelled', 'Cancelled.', { cause });
+}
+
+/** Like `untilAborted`, with one of our errors whatever the signal's reason. */
+export function untilCancelled<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return untilAborted(work, signal).catch((error: unknown) => {
+    throw signal.aborted && error === signal.reason ? cancellationOf(signal) : error;
+  });
 }

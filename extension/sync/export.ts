@@ -4,13 +4,13 @@ import { isTrouble, type Change, type Entry, type Files, type Trouble } from '..
 import { ancestorsOf, checkedPath, joinPath } from '../sandbox/paths';
 import type { SkippedPath } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
-import type { Seen } from './state/entries';
 import { DEFAULT_LIMITS, tooManyFiles } from './policy/limits';
 import { isGitName } from './policy/names';
-import { depthOf, PathTable } from './state/path-table';
 import { Protection } from './policy/protection';
-import { listFolders } from './scan/scan';
+import { listSide } from './scan/scan';
 import { untrustedFiles } from './scan/untrusted-files';
+import type { Seen } from './state/entries';
+import { depthOf, PathTable } from './state/path-table';
 
 /** Under its own name, git would adopt a repository's hooks and configuration. Under this one, it can be cloned. */
 function inertPath(path: string): string {
@@ -86,7 +86,7 @@ export async function exportFiles(
 
   let files = 0;
   for (let folders = tops.length > 0 ? [] : ['']; level.length > 0 || folders.length > 0;) {
-    for (const [folder, entries] of await listFolders(from, 'sandbox', folders, maxFiles, signal)) {
+    for (const [folder, entries] of await listSide(from, 'sandbox', folders, maxFiles, signal)) {
       if (isTrouble(entries) && folder === '') {
         throw new SandpiperError('failed', `The sandbox's workspace ${explainProblem(entries.problem)}.`);
       }

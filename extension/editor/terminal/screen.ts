@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import * as vscode from 'vscode';
 import { OutputLimiter } from '../../sandbox/output-limiter';
 import { printable } from '../../sandbox/text';
@@ -10,15 +11,15 @@ export class Screen implements vscode.Disposable {
   private readonly pacer = new Pacer((text) => this.written.fire(text));
   private readonly limiter = new OutputLimiter();
   private readonly backlog = new InputBacklog();
-  private queue = Promise.resolve();
+  private readonly inOrder = pLimit(1);
   private atLineStart = true;
   readonly onDidWrite = this.written.event;
 
   write(data: Uint8Array): Promise<void> {
     if (data.length > 0) this.atLineStart = data.at(-1) === 0x0a;
-    return (this.queue = this.queue.then(async () => {
+    return this.inOrder(async () => {
       for (const piece of this.limiter.limit(data)) await this.pacer.write(piece.data, piece.cost);
-    }));
+    });
   }
 
   /** Our own words, on lines of their own and set off from the program's. */

@@ -1,9 +1,9 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { TerminalEvent, TerminalInfo } from '../../client/api';
 import type { ServiceClient, TerminalLink } from '../../client/service-client';
 import { messageOf } from '../../sandbox/errors';
 import type { TerminalSize } from '../../sandbox/process';
+import { atMost } from '../../sandbox/waiting';
 import { Owner } from '../owner';
 import type { ServiceLink } from '../service-link';
 import { windowKey } from '../workspace';
@@ -95,7 +95,7 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
   private async show(): Promise<void> {
     const sandbox = this.sandbox ?? (await this.source.findSandbox((text) => void this.screen.notice(text)));
     if (!this.size) {
-      await Promise.race([new Promise<void>((resolve) => (this.onSize = resolve)), delay(SIZE_WAIT_MS)]);
+      await atMost(SIZE_WAIT_MS, new Promise<void>((resolve) => (this.onSize = resolve)));
     }
     const client = await this.link.client();
     if (this.isClosed) return;

@@ -5,9 +5,9 @@ import { temporaryName } from '../names';
 import { hasCoarseTimes } from '../stamps';
 import { ApplyScript, type Step } from './apply-script';
 import { archiveOf } from './archive';
-import { PATHS_PER_TRIP } from './scan';
 import { fileEntry, parseRecords, type StatRecord } from './records';
 import type { RemoteShell } from './remote-shell';
+import { PATHS_PER_TRIP } from './scan';
 import { checksum, isUsable, problemIn, split, word } from './syntax';
 
 /** A script names each path about three times, and must stay near a megabyte. */

@@ -1,8 +1,8 @@
 import { FileError } from '../../sandbox/errors';
 import { type Entry, type FileEntry, isTrouble, type OpenFile, type Trouble } from '../../sandbox/files';
-import { type Scanner, PATHS_PER_TRIP } from './scan';
 import { parseRecords } from './records';
 import type { RemoteShell } from './remote-shell';
+import { type Scanner, PATHS_PER_TRIP } from './scan';
 import { problemIn, slices, word } from './syntax';
 
 /** A file that changed since its `stat` gets this many more. */

@@ -2,9 +2,9 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import { BatchApplier } from './apply';
 import type { Carrier } from './carrier';
-import { Scanner } from './scan';
 import { Reader } from './read';
 import { RemoteShell } from './remote-shell';
+import { Scanner } from './scan';
 
 /** `Files` made of shell scripts, which need only POSIX `sh` and the usual tools. */
 export function createScriptFiles(carrier: Carrier): Files {

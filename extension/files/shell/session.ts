@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { SandpiperError } from '../../sandbox/errors';
 import type { SandboxProcess } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
+import { withTimer } from '../../sandbox/waiting';
 import { type Exchange, MAX_EXCHANGE_MS, MAX_TEXT_BYTES } from './base64-carrier';
 import { invalidAnswer } from './syntax';
 
@@ -69,18 +70,9 @@ class OpenShell {
 
   async ask(request: string[], last: string): Promise<Buffer> {
     if (this.failure) throw this.failure;
-    const timer = setTimeout(
-      () =>
-        this.end(
-          new SandpiperError(
-            'unavailable',
-            'The sandbox has stopped answering about its files. Try again, or restart it.',
-          ),
-        ),
-      MAX_EXCHANGE_MS,
-    );
+    const late = 'The sandbox has stopped answering about its files. Try again, or restart it.';
     try {
-      return await new Promise((resolve, reject) => {
+      const answer = new Promise<Buffer>((resolve, reject) => {
         const chunks: Buffer[] = [];
         let size = 0;
         let tail = Buffer.alloc(0);
@@ -95,8 +87,12 @@ class OpenShell {
         this.waiting = { take, reject };
         for (const text of request) this.process.stdin.write(text, 'latin1');
       });
+      return await withTimer(
+        MAX_EXCHANGE_MS,
+        () => this.end(new SandpiperError('unavailable', late)),
+        answer,
+      );
     } finally {
-      clearTimeout(timer);
       this.waiting = undefined;
     }
   }

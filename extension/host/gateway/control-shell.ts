@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { finished } from 'node:stream/promises';
 import { SandpiperError } from '../../sandbox/errors';
-import { atMost } from '../../sandbox/waiting';
+import { atMost, withAbortListener, withTimer } from '../../sandbox/waiting';
 import type { HostProcess } from '../process';
 import { firstLine, errorSummary, quote, stop } from './gateway';
 
@@ -64,16 +64,8 @@ export class ControlShell {
   ): Promise<ControlShell> {
     const controlShell = new ControlShell(program, explain);
     const cancel = () => controlShell.fail(new SandpiperError('cancelled', 'Connecting was cancelled.'));
-    if (signal?.aborted) cancel();
-    signal?.addEventListener('abort', cancel);
-    try {
-      await controlShell.exchange(
-        firstLine(`set -- ${controlShell.marker}`, `eval ${quote(SERVE)}`),
-        OPEN_MS,
-      );
-    } finally {
-      signal?.removeEventListener('abort', cancel);
-    }
+    const greeting = firstLine(`set -- ${controlShell.marker}`, `eval ${quote(SERVE)}`);
+    await withAbortListener(signal, cancel, () => controlShell.exchange(greeting, OPEN_MS));
     controlShell.opened = true;
     controlShell.stderrTail = '';
     return controlShell;
@@ -107,11 +99,11 @@ export class ControlShell {
   private async exchange(line: string, limitMs: number): Promise<Answer> {
     this.closed.throwIfAborted();
     const late = `The sandbox did not answer within ${limitMs / 1000} s. Check that it is running.`;
-    const timer = setTimeout(() => this.fail(new SandpiperError('unavailable', late)), limitMs);
-    return new Promise<Answer>((resolve, reject) => {
+    const answer = new Promise<Answer>((resolve, reject) => {
       this.waiting.push({ resolve, reject });
       if (this.program.stdin.writable) this.program.stdin.write(line);
-    }).finally(() => clearTimeout(timer));
+    });
+    return withTimer(limitMs, () => this.fail(new SandpiperError('unavailable', late)), answer);
   }
 
   private onOutput(text: string): void {

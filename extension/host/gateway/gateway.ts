@@ -1,8 +1,8 @@
 // A gateway is a program on this computer, such as ssh or docker, that runs a shell somewhere else. Its command
 // line is always the same. What varies follows on stdin, where no other shell parses it and no process list shows it.
 import path from 'node:path';
-import type { ProviderContext } from '../../sandbox/provider';
 import type { TerminalSize } from '../../sandbox/process';
+import type { ProviderContext } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
 import type { HostProcess, HostRequest } from '../process';
 

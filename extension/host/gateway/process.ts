@@ -3,9 +3,10 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { Launch } from '../../sandbox/launch';
 import { LaunchOutput } from '../../sandbox/launch-output';
 import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
+import { withTimer } from '../../sandbox/waiting';
 import type { HostProcess } from '../process';
-import { firstLine, type Gateway, quote, RUN_FIRST_LINE, stop } from './gateway';
 import type { ControlShell } from './control-shell';
+import { firstLine, type Gateway, quote, RUN_FIRST_LINE, stop } from './gateway';
 import { pipeTerminalOutput } from './terminal-output';
 
 /** Until it is raw, a PTY would echo the first line, act on its control characters, and cut it at 4 KB. */
@@ -84,14 +85,14 @@ export class GatewayProcess implements SandboxProcess {
   async start(): Promise<void> {
     const { controlShell, program, size } = this;
     let late = false;
-    const timer = setTimeout(() => {
+    const giveUp = () => {
       late = true;
       this.detach();
-    }, START_SECONDS * 1000);
+    };
     if (size) this.launchWhenRaw(size);
     else program.stdin.write(this.launchLine(RUN_COMMAND));
     try {
-      this.pid = await this.output.started();
+      this.pid = await withTimer(START_SECONDS * 1000, giveUp, this.output.started());
     } catch (error) {
       this.detach();
       if (late) {
@@ -100,8 +101,6 @@ export class GatewayProcess implements SandboxProcess {
       }
       await controlShell.run(':'); // A lost link is the better explanation.
       throw error;
-    } finally {
-      clearTimeout(timer);
     }
     controlShell.own(this.pid, size ? 'HUP' : 'KILL');
     void program.ended.then((end) => this.conclude(end)).catch(() => this.detach());

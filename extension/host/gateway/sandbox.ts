@@ -2,9 +2,9 @@ import { SandpiperError } from '../../sandbox/errors';
 import { type LaunchSite, planLaunch } from '../../sandbox/launch';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
-import { atMost } from '../../sandbox/waiting';
-import type { Gateway } from './gateway';
+import { atMost, withAbortListener } from '../../sandbox/waiting';
 import type { ControlShell } from './control-shell';
+import type { Gateway } from './gateway';
 import { GatewayProcess } from './process';
 
 /** What holds for every sandbox behind a gateway. */
@@ -50,12 +50,13 @@ export class GatewaySandbox implements Sandbox {
     // A cancelled start goes on until its process is known, and so can be ended.
     const start = this.start(request);
     this.starts.add(start);
-    let cancel!: () => void;
     return new Promise<SandboxProcess>((resolve, reject) => {
-      cancel = () => reject(cancelled());
-      signal?.addEventListener('abort', cancel);
-      void start.then(resolve, reject).finally(() => this.starts.delete(start));
-    }).finally(() => signal?.removeEventListener('abort', cancel));
+      void withAbortListener(
+        signal,
+        () => reject(cancelled()),
+        () => start.then(resolve, reject),
+      ).finally(() => this.starts.delete(start));
+    });
   }
 
   close(): Promise<void> {

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import * as z from 'zod';
-import { RUN_FIRST_LINE } from '../../host/gateway/gateway';
 import { ControlShell } from '../../host/gateway/control-shell';
+import { RUN_FIRST_LINE } from '../../host/gateway/gateway';
 import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
 import { ProcessHost } from '../../host/process-host';
 import { SandpiperError } from '../../sandbox/errors';

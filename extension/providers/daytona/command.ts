@@ -5,8 +5,8 @@ import { LaunchOutput } from '../../sandbox/launch-output';
 import type { SpawnRequest } from '../../sandbox/process';
 import { printable } from '../../sandbox/text';
 import { ANSWER_MARK, AWAIT, HAND_OVER, START } from './command-scripts';
-import { exportLines, type DaytonaSession } from './session';
 import { DaytonaProcess } from './process';
+import { exportLines, type DaytonaSession } from './session';
 import type { Workspace } from './workspace';
 
 const KILLED = -1;

@@ -1,12 +1,13 @@
 import { SandpiperError } from '../../sandbox/errors';
 import type { Candidate, Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
+import { withAbortListener } from '../../sandbox/waiting';
 import { Account, type Details, IDENTITY_LABEL, NAME_LABEL, nameFor } from './account';
 import { Client } from './client';
 import { deleted, KEY_VARIABLE, notRunning } from './failures';
-import { DaytonaSession } from './session';
 import { daytonaOptions } from './options';
 import { DaytonaSandbox } from './sandbox';
+import { DaytonaSession } from './session';
 import { openWorkspace } from './workspace';
 
 /** Daytona does these to a sandbox without ending its programs. */
@@ -97,10 +98,7 @@ export function createDaytonaProvider(context: ProviderContext): Provider {
       );
       const cancel = () => session.close(new SandpiperError('cancelled', 'Connecting was cancelled.'));
       signal.throwIfAborted();
-      signal.addEventListener('abort', cancel);
-      const workspace = await openWorkspace(session, ref.folder).finally(() =>
-        signal.removeEventListener('abort', cancel),
-      );
+      const workspace = await withAbortListener(signal, cancel, () => openWorkspace(session, ref.folder));
       session.closed.throwIfAborted();
       return new DaytonaSandbox(session, workspace, () => account.keepAwake(details.id));
     },

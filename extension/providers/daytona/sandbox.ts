@@ -3,6 +3,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
+import { withTimer } from '../../sandbox/waiting';
 import { Command } from './command';
 import { SWEEP } from './command-scripts';
 import { createDaytonaFiles } from './files';
@@ -68,10 +69,8 @@ export class DaytonaSandbox implements Sandbox {
     const reason = new SandpiperError('unavailable', 'The link to the sandbox was closed.');
     this.ending.abort(reason);
     // What is left then, the next link ends.
-    const impatience = setTimeout(() => session.close(reason), CLOSE_MS);
-    await Promise.allSettled(this.starts);
-    await session.run(SWEEP, { args: [session.scratch] }).catch(() => undefined);
-    clearTimeout(impatience);
+    const swept = Promise.allSettled(this.starts).then(() => session.run(SWEEP, { args: [session.scratch] }));
+    await withTimer(CLOSE_MS, () => session.close(reason), swept).catch(() => undefined);
     session.close(reason);
   }
 

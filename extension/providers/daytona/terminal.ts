@@ -9,8 +9,8 @@ import { LaunchOutput } from '../../sandbox/launch-output';
 import type { SpawnRequest, TerminalSize } from '../../sandbox/process';
 import { Backlog } from './backlog';
 import { hasStatus } from './failures';
-import { commandLine, exportLines } from './session';
 import { DaytonaProcess } from './process';
+import { commandLine, exportLines } from './session';
 import type { Workspace } from './workspace';
 
 /** Daytona always starts a login shell. The spaces keep this out of its history. */

@@ -1,9 +1,10 @@
 import type { Duplex } from 'node:stream';
+import pLimit from 'p-limit';
 import { hasCode } from '../../sandbox/errors';
 import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
 import { sendSignal } from './control';
-import { Input } from './input';
 import type { EnvdClient, ProcessStream } from './envd-client';
+import { Input } from './input';
 
 /** How envd names the signal that ended a process, in the order of Linux's numbers. */
 const SIGNAL_WORDS = [
@@ -45,7 +46,7 @@ export class E2bProcess implements SandboxProcess {
   /** Set while a reader's buffer is full. Calling it stops the wait. */
   private unblock?: () => void;
   private calmReports = 0;
-  private resizing: Promise<unknown> = Promise.resolve();
+  private readonly resizes = pLimit(1);
 
   constructor(
     private readonly client: EnvdClient,
@@ -69,10 +70,9 @@ export class E2bProcess implements SandboxProcess {
   async resize({ columns, rows }: TerminalSize): Promise<void> {
     if (!this.terminal) return;
     const request = { process: this.selector, pty: { size: { cols: columns, rows } } };
-    const resized = this.resizing.then(() =>
+    const resized = this.resizes(() =>
       this.client.call((signal) => this.client.rpc.update(request, { signal }), { repeatable: true }),
     );
-    this.resizing = resized.catch(() => {});
     await resized.catch((error) => {
       if (!hasCode(error, 'not-found', 'failed')) throw error;
     });

@@ -1,15 +1,16 @@
 import { SandpiperError } from '../../sandbox/errors';
 import type { Candidate, Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
+import { withAbortListener } from '../../sandbox/waiting';
 import { Account, IDENTITY_FIELD, isAdopted, NAME_FIELD } from './account';
 import { Snapshots } from './checkpoints';
 import { destinations } from './destinations';
-import { idOf, KEY_VARIABLE } from './failures';
-import { ReconnectState } from './reconnect-state';
-import { renew, runningDetails } from './lifetime';
 import { EnvdClient } from './envd-client';
+import { idOf, KEY_VARIABLE } from './failures';
+import { renew, runningDetails } from './lifetime';
 import { DEFAULT_DOMAIN, e2bOptions } from './options';
 import { portUrls } from './ports';
+import { ReconnectState } from './reconnect-state';
 import { E2bSandbox } from './sandbox';
 import { workspaceRoot } from './workspace';
 
@@ -120,9 +121,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
       }
       const client = new EnvdClient(envd);
       const cancel = () => client.close(new SandpiperError('cancelled', 'Connecting was cancelled.'));
-      if (signal.aborted) cancel();
-      signal.addEventListener('abort', cancel);
-      try {
+      const open = async () => {
         const reconnectState = reconnectStates.get(id) ?? new ReconnectState(ref.identity);
         reconnectStates.set(id, reconnectState);
         const sandbox = new E2bSandbox(
@@ -133,11 +132,10 @@ export function createE2bProvider(context: ProviderContext): Provider {
         );
         await sandbox.open();
         return sandbox;
-      } catch (error) {
+      };
+      return withAbortListener(signal, cancel, open).catch((error: unknown) => {
         throw client.lose(error);
-      } finally {
-        signal.removeEventListener('abort', cancel);
-      }
+      });
     },
 
     async start(ref, { signal, progress }) {

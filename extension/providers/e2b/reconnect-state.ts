@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { killTagged, listProcesses } from './control';
-import type { Input } from './input';
 import type { EnvdClient } from './envd-client';
+import type { Input } from './input';
 
 /** What one link to a sandbox leaves to the next. */
 export class ReconnectState {

@@ -5,12 +5,13 @@ import { planLaunch } from '../../sandbox/launch';
 import { LaunchOutput } from '../../sandbox/launch-output';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
+import { untilAborted, within, withTimer } from '../../sandbox/waiting';
 import { killTagged, listProcesses } from './control';
-import { createE2bFiles } from './files';
-import type { ReconnectState } from './reconnect-state';
 import type { EnvdClient, ProcessStream } from './envd-client';
 import { startExitMonitor } from './exit-monitor';
+import { createE2bFiles } from './files';
 import { E2bProcess } from './process';
+import type { ReconnectState } from './reconnect-state';
 
 const BASH = '/bin/bash';
 const PROFILE_SECONDS = 60;
@@ -74,10 +75,8 @@ export class E2bSandbox implements Sandbox {
     // First, so that whoever hears of the closing and disposes of a terminal does not hang it up.
     for (const process of this.processes.values()) process.detach();
     this.ending.abort(reason);
-    const giveUp = setTimeout(() => this.client.close(reason), CLOSE_MS);
-    await Promise.allSettled(this.starts);
-    await killTagged(this.client, this.transient).catch(() => {});
-    clearTimeout(giveUp);
+    const killed = Promise.allSettled(this.starts).then(() => killTagged(this.client, this.transient));
+    await withTimer(CLOSE_MS, () => this.client.close(reason), killed).catch(() => {});
     this.client.close(reason);
   }
 
@@ -120,23 +119,10 @@ export class E2bSandbox implements Sandbox {
     return process;
   }
 
-  /** Also returns when the start is no longer wanted. */
-  private async awaitStart(output: LaunchOutput, signal: AbortSignal | undefined): Promise<void> {
-    const signals = [this.closed, signal];
-    let stop!: () => void;
-    let timer: NodeJS.Timeout | undefined;
-    const interrupted = new Promise<void>((resolve, reject) => {
-      const message = `The sandbox's login profile did not finish in ${PROFILE_SECONDS} seconds. Check it.`;
-      timer = setTimeout(() => reject(new SandpiperError('failed', message)), PROFILE_SECONDS * 1000);
-      stop = resolve;
-    });
-    for (const each of signals) each?.addEventListener('abort', stop);
-    try {
-      await Promise.race([output.started(), interrupted]);
-    } finally {
-      clearTimeout(timer);
-      for (const each of signals) each?.removeEventListener('abort', stop);
-    }
+  private awaitStart(output: LaunchOutput, signal: AbortSignal | undefined): Promise<unknown> {
+    const started = untilAborted(output.started(), this.closed);
+    const late = `The sandbox's login profile did not finish in ${PROFILE_SECONDS} seconds. Check it.`;
+    return within(PROFILE_SECONDS * 1000, signal ? untilAborted(started, signal) : started, late, 'failed');
   }
 
   private track(

@@ -1,7 +1,7 @@
 // All that is kept on a host is in ~/.sandpiper: for each sandbox an empty file named for its identity, which is
 // made first and removed last, and its workspace unless the user has named a folder.
-import { errorSummary } from '../../host/gateway/gateway';
 import type { ControlShell } from '../../host/gateway/control-shell';
+import { errorSummary } from '../../host/gateway/gateway';
 import { SandpiperError } from '../../sandbox/errors';
 import type { SandboxRef } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';

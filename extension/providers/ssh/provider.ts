@@ -1,8 +1,8 @@
 import { hostname } from 'node:os';
 import path from 'node:path';
 import * as z from 'zod';
-import { asUser, searchPathOf } from '../../host/gateway/gateway';
 import type { ControlShell } from '../../host/gateway/control-shell';
+import { asUser, searchPathOf } from '../../host/gateway/gateway';
 import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
 import { findProgram } from '../../host/programs';
 import { SandpiperError } from '../../sandbox/errors';

@@ -11,8 +11,21 @@ import {
 import { ancestorsOf, nameOf, parentOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
 import { printable } from '../../sandbox/text';
-import type { AgreedState } from '../state/agreed-state';
 import { batchesOf } from '../plan/batches';
+import { targetOf, type Step } from '../plan/plan';
+import { Protection } from '../policy/protection';
+import {
+  CHANGED,
+  hashing,
+  openSeen,
+  problemOf,
+  readBlockReason,
+  readWhole,
+  SMALL_FILE,
+  type ContentCache,
+} from '../scan/reading';
+import type { ScanSnapshot } from '../scan/snapshot';
+import type { AgreedState } from '../state/agreed-state';
 import {
   isExecutable,
   isLeaf,
@@ -30,19 +43,6 @@ import {
   type Version,
 } from '../state/entries';
 import type { Intent } from '../state/journal';
-import type { ScanSnapshot } from '../scan/snapshot';
-import { targetOf, type Step } from '../plan/plan';
-import { Protection } from '../policy/protection';
-import {
-  CHANGED,
-  hashing,
-  openSeen,
-  problemOf,
-  readBlockReason,
-  readWhole,
-  SMALL_FILE,
-  type ContentCache,
-} from '../scan/reading';
 import type { SharedFolder } from '../trash/shared-folder';
 import { stash, type ReplacedFile } from '../trash/stash';
 import type { Trash } from '../trash/trash';

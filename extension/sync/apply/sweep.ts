@@ -1,7 +1,7 @@
 // Removes the temporary files that an interrupted write left behind.
 import { isTrouble, type Change, type Files } from '../../sandbox/files';
-import { isLeaf } from '../state/entries';
 import type { ScanSnapshot } from '../scan/snapshot';
+import { isLeaf } from '../state/entries';
 
 export function leftoversIn(snapshot: ScanSnapshot): Change[] {
   const removals: Change[] = [];

@@ -2,8 +2,8 @@
 import ignore, { type Ignore } from 'ignore';
 import { ancestorsOf, joinPath, parentOf, TEMPORARY_PREFIX } from '../../sandbox/paths';
 import type { Exclusion } from '../state/entries';
-import { isEditorScratch, isGitName, isSecretName } from './names';
 import { depthOf } from '../state/path-table';
+import { isEditorScratch, isGitName, isSecretName } from './names';
 
 /** Installed packages and tools' caches, which each side makes for itself. */
 const IGNORED_BY_DEFAULT = [

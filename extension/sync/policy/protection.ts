@@ -2,9 +2,9 @@
 import { ancestorsOf, joinPath, parentOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
 import { isLeaf, SIDES, type Seen } from '../state/entries';
+import type { PathTable } from '../state/path-table';
 import { isHostConfiguration } from './host-configuration';
 import { fold, isGitName, isSecretName, looksLikeRepository } from './names';
-import type { PathTable } from '../state/path-table';
 
 /** How many links one link may lead through, on all its possible ways together. */
 const MAX_HOPS = 40;

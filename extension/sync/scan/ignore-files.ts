@@ -2,9 +2,9 @@
 import { explainProblem, FileError, messageOf } from '../../sandbox/errors';
 import { isTrouble, type Files, type NamedEntry, type OpenFile, type Trouble } from '../../sandbox/files';
 import { joinPath, nameOf, parentOf } from '../../sandbox/paths';
-import type { BlockReason } from '../state/entries';
 import type { IgnoreRules } from '../policy/ignore-rules';
 import { IGNORE_FILES } from '../policy/names';
+import type { BlockReason } from '../state/entries';
 import { collect, CHANGED } from './reading';
 
 const MAX_BYTES = 2 ** 20;

@@ -1,17 +1,16 @@
 // Brings both snapshots up to date, in as few calls as the shape of the tree allows.
 import { explainProblem, SandpiperError } from '../../sandbox/errors';
-import { isTrouble, type Files, type NamedEntry, type Trouble } from '../../sandbox/files';
+import { isTrouble, type Files, type Trouble } from '../../sandbox/files';
+import { listFolders, type Listings } from '../../sandbox/listing';
 import { parentOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
-import { SIDES, type BlockReason } from '../state/entries';
-import type { IgnoreFiles } from './ignore-files';
 import { tooManyFiles } from '../policy/limits';
-import type { ScanRequest, ChangeTracker } from './change-tracker';
-import type { ScanSnapshot } from './snapshot';
+import { SIDES, type BlockReason } from '../state/entries';
 import { shallowFirst } from '../state/path-table';
+import type { ScanRequest, ChangeTracker } from './change-tracker';
+import type { IgnoreFiles } from './ignore-files';
 import { readBlockReason } from './reading';
-
-export type Listings = Map<string, NamedEntry[] | Trouble>;
+import type { ScanSnapshot } from './snapshot';
 
 export interface ScanSetup {
   files: Record<Side, Files>;
@@ -28,27 +27,19 @@ export class MissingRoot extends Error {
   }
 }
 
-/** Complete listings or none. A listing that never ends runs into `maxFiles`. */
-export async function listFolders(
+export async function listSide(
   files: Files,
   side: Side,
   folders: string[],
   maxFiles: number,
   signal?: AbortSignal,
 ): Promise<Listings> {
-  const listings: Listings = new Map();
-  if (folders.length === 0) return listings;
-  let total = 0;
-  for await (const part of files.scan(folders)) {
-    signal?.throwIfAborted();
-    const earlier = listings.get(part.folder);
-    total += Math.max(isTrouble(part) ? 0 : part.entries.length, earlier ? 1 : 0);
-    if (total > maxFiles) throw tooManyFiles(side, maxFiles);
-    if (isTrouble(part)) listings.set(part.folder, { problem: part.problem });
-    else if (!earlier) listings.set(part.folder, [...part.entries]);
-    else if (!isTrouble(earlier)) for (const entry of part.entries) earlier.push(entry);
-  }
-  return listings;
+  if (folders.length === 0) return new Map();
+  return listFolders(files.scan(folders), {
+    maxEntries: maxFiles,
+    tooMany: () => tooManyFiles(side, maxFiles),
+    signal,
+  });
 }
 
 function failRoot(side: Side, why: Trouble | BlockReason): never {
@@ -65,7 +56,7 @@ export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>
   async function list(side: Side, { folders, unwatched }: ScanRequest): Promise<Listings> {
     // The watch comes first, so that no change falls between the two.
     await trackers[side].watchFolders([...unwatched]);
-    return listFolders(files[side], side, [...folders], maxFiles, signal);
+    return listSide(files[side], side, [...folders], maxFiles, signal);
   }
 
   async function rulesFor(listings: Listings): Promise<Map<string, BlockReason>> {
@@ -76,7 +67,7 @@ export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>
       }
       // Other folders can be left for later, but the root would take the whole pass with it.
       if (unknown.get('')?.kind !== 'unsteady' || attempt === 5) return unknown;
-      const again = await listFolders(files.local, 'local', [''], maxFiles, signal);
+      const again = await listSide(files.local, 'local', [''], maxFiles, signal);
       for (const [folder, entries] of again) listings.set(folder, entries);
     }
   }

@@ -3,6 +3,7 @@ import type { NamedEntry } from '../../sandbox/files';
 import { joinPath, nameOf, parentOf } from '../../sandbox/paths';
 import type { Side, SyncLimits } from '../../sandbox/sync';
 import { count } from '../../sandbox/text';
+import type { IgnoreRules } from '../policy/ignore-rules';
 import {
   isExcluded,
   isLeaf,
@@ -11,7 +12,6 @@ import {
   type Seen,
   type BlockReason,
 } from '../state/entries';
-import type { IgnoreRules } from '../policy/ignore-rules';
 import { depthOf, PathTable } from '../state/path-table';
 
 function skipped(reason: string): Seen {

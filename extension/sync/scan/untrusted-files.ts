@@ -1,10 +1,10 @@
 // Everything that a sandbox answers passes through here before sync believes a word of it.
+import { setMaxListeners } from 'node:events';
 import { FileError, SandpiperError } from '../../sandbox/errors';
 import { isTrouble, type Content, type Entry, type Files, type Trouble } from '../../sandbox/files';
-import { isName } from '../../sandbox/paths';
-import { printable } from '../../sandbox/text';
+import { checkedScan, quoted } from '../../sandbox/listing';
+import { untilAborted } from '../../sandbox/waiting';
 
-const MAX_NAME = 255;
 const MAX_TARGET = 4096;
 const MAX_STAMP = 256;
 
@@ -13,10 +13,6 @@ function invalidAnswer(what: string): SandpiperError {
     'damaged',
     `Sync refused the sandbox's answer, because it ${what}. If this goes on, destroy the sandbox.`,
   );
-}
-
-function quoted(text: string): string {
-  return `"${printable(text.slice(0, 100))}"`;
 }
 
 function checkEntry(entry: Entry | Trouble): void {
@@ -36,16 +32,8 @@ function checkEntry(entry: Entry | Trouble): void {
 
 /** Once `abandoned` fires, every call ends at once, whether or not the sandbox ever answers. */
 export function untrustedFiles(files: Files, abandoned: AbortSignal): Files {
-  const waiting = new Set<(reason: unknown) => void>();
-  abandoned.addEventListener('abort', () => waiting.forEach((reject) => reject(abandoned.reason)));
-
-  function unlessAbandoned<T>(answer: Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      waiting.add(reject);
-      void answer.then(resolve, reject).finally(() => waiting.delete(reject));
-      abandoned.throwIfAborted();
-    });
-  }
+  setMaxListeners(0, abandoned);
+  const unlessAbandoned = <T>(answer: Promise<T>) => untilAborted(answer, abandoned);
 
   function abandonable<T>(items: Iterable<T> | AsyncIterable<T>): Iterable<T> | AsyncIterable<T> {
     if (!(Symbol.asyncIterator in items)) return items;
@@ -72,21 +60,10 @@ export function untrustedFiles(files: Files, abandoned: AbortSignal): Files {
   const watch = files.watch?.bind(files);
   return {
     async *scan(folders) {
-      const asked = new Set(folders);
-      const unanswered = new Set(folders);
-      for await (const part of abandonable(files.scan(folders))) {
-        if (!asked.has(part.folder))
-          throw invalidAnswer(`lists ${quoted(part.folder)}, which was not asked for`);
-        unanswered.delete(part.folder);
-        for (const entry of isTrouble(part) ? [] : part.entries) {
-          if (!isName(entry.name) || entry.name.length > MAX_NAME) {
-            throw invalidAnswer(`lists ${quoted(entry.name)}, which is no file name`);
-          }
-          checkEntry(entry);
-        }
+      for await (const part of checkedScan(folders, abandonable(files.scan(folders)), invalidAnswer)) {
+        if (!isTrouble(part)) part.entries.forEach(checkEntry);
         yield part;
       }
-      for (const folder of unanswered) throw invalidAnswer(`leaves out the folder ${quoted(folder)}`);
     },
     async stat(paths) {
       const answers = await unlessAbandoned(files.stat(paths));

@@ -1,8 +1,8 @@
 // Stores the agreed state, once both sides have flushed what it speaks of.
 import pLimit, { type LimitFunction } from 'p-limit';
 import { messageOf } from '../../sandbox/errors';
-import type { SyncSession } from './sync-session';
 import type { Reconciler } from './reconciler';
+import type { SyncSession } from './sync-session';
 
 /** A commit takes time in proportion to the folder, so a large one commits less often. */
 const MS_PER_ENTRY = 0.1;

@@ -4,9 +4,9 @@ import { isTrouble, type Files } from '../../sandbox/files';
 import { ancestorsOf, isWorkspacePath } from '../../sandbox/paths';
 import type { Decision, PendingChange, Side } from '../../sandbox/sync';
 import { printable } from '../../sandbox/text';
+import { collect, hashing, openSeen, problemOf } from '../scan/reading';
 import { SIDES, type Comparable, type SeenFile } from '../state/entries';
 import { digestOf, halfOf, type UnresolvedPaths } from './unresolved-paths';
-import { collect, hashing, openSeen, problemOf } from '../scan/reading';
 
 /** A diff holds both versions in memory. */
 const MAX_DIFF_BYTES = 50 * 2 ** 20;

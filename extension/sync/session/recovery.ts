@@ -1,5 +1,7 @@
 // Repairs the agreed state after an interrupted pass, and after a sandbox has gone back in time.
 import type { Side } from '../../sandbox/sync';
+import type { Place } from '../plan/plan';
+import type { ScanSnapshot } from '../scan/snapshot';
 import type { AgreedState } from '../state/agreed-state';
 import {
   isExcluded,
@@ -11,8 +13,6 @@ import {
   type Comparable,
 } from '../state/entries';
 import type { Intent } from '../state/journal';
-import type { ScanSnapshot } from '../scan/snapshot';
-import type { Place } from '../plan/plan';
 
 type ScanSnapshots = Record<Side, ScanSnapshot>;
 

@@ -4,12 +4,12 @@ import pLimit from 'p-limit';
 import { messageOf } from '../../sandbox/errors';
 import { stopsEverything, type SyncReport, type SyncStatus } from '../../sandbox/sync';
 import { printable } from '../../sandbox/text';
-import type { AgreedState, StoredExtras } from '../state/agreed-state';
-import { Committer } from './committer';
-import { SIDES } from '../state/entries';
-import type { SyncSession } from './sync-session';
 import type { Step } from '../plan/plan';
+import type { AgreedState, StoredExtras } from '../state/agreed-state';
+import { SIDES } from '../state/entries';
+import { Committer } from './committer';
 import { Reconciler, type PassRequest, type ReconcilerSetup } from './reconciler';
+import type { SyncSession } from './sync-session';
 
 /** How long a caller is kept waiting for a sandbox that goes on deleting, or a file that goes on changing. */
 const MAX_SETTLE_WAIT_MS = 15_000;

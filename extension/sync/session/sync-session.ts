@@ -3,11 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
-import { SIDES } from '../state/entries';
+import { withTimer } from '../../sandbox/waiting';
 import { ChangeTracker, type ChangeTrackerSetup } from '../scan/change-tracker';
+import { untrustedFiles } from '../scan/untrusted-files';
+import { SIDES } from '../state/entries';
 import { BackOff } from './retries';
 import { rootIdentity } from './roots';
-import { untrustedFiles } from '../scan/untrusted-files';
 
 /** How long a call in flight may take to end once we are leaving. */
 const GRACE_MS = 10_000;
@@ -106,13 +107,8 @@ export class SyncSession {
     );
     this.stopping.abort(closed);
     for (const side of SIDES) this.trackers[side].close();
-    const timer = setTimeout(() => this.abandoning.abort(closed), GRACE_MS);
-    try {
-      await finish();
-    } finally {
-      clearTimeout(timer);
-      this.abandoning.abort(closed);
-    }
+    const abandon = () => this.abandoning.abort(closed);
+    await withTimer(GRACE_MS, abandon, finish()).finally(abandon);
   }
 
   /** A watch stays with the old folder when a disk is mounted over it, or when a folder above it is replaced. */

@@ -1,6 +1,8 @@
 // What passes have found and could not settle, kept by folder so that a narrow pass renews only its part.
 import { ancestorsOf, nameOf, parentOf } from '../../sandbox/paths';
 import type { PendingChange, SandboxOnly, Side, SkippedPath } from '../../sandbox/sync';
+import type { Place, Plan, Step } from '../plan/plan';
+import type { ScanSnapshot } from '../scan/snapshot';
 import type { Summary } from '../state/agreed-state';
 import {
   finishHash,
@@ -12,8 +14,6 @@ import {
   type Seen,
   type BlockReason,
 } from '../state/entries';
-import type { ScanSnapshot } from '../scan/snapshot';
-import type { Place, Plan, Step } from '../plan/plan';
 
 /** `side` is where the version that did not travel is. */
 export type UnresolvedPath = Place &

@@ -2,8 +2,8 @@
 import { hasCode } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import { count } from '../../sandbox/text';
-import type { Leaf, BlockReason } from '../state/entries';
 import { hashing, openSeen, problemOf, readBlockReason } from '../scan/reading';
+import type { Leaf, BlockReason } from '../state/entries';
 import { sizeOf, type Trash, type TrashBatch, type TrashItem } from './trash';
 
 export interface ReplacedFile {
