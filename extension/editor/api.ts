@@ -1,17 +1,17 @@
 import { SandpiperError } from '../sandbox/errors';
 import type { Booter } from './booter';
 import type { SandpiperApi } from './public-api';
-import type { ServiceLink } from './service-link';
+import type { ServiceConnection } from './service-connection';
 import type { Terminals } from './terminal/terminals';
 import { currentFolder, localFolders } from './workspace';
 
 const MOST_OUTPUT_BYTES = 64 * 2 ** 20;
 
-export function createApi(link: ServiceLink, booter: Booter, terminals: Terminals): SandpiperApi {
+export function createApi(connection: ServiceConnection, booter: Booter, terminals: Terminals): SandpiperApi {
   return {
     async list() {
-      await link.refresh();
-      return link.sandboxes.map(({ name, provider, state, isolated, sync }) => ({
+      await connection.refresh();
+      return connection.sandboxes.map(({ name, provider, state, isolated, sync }) => ({
         name,
         provider,
         state,
@@ -32,7 +32,7 @@ export function createApi(link: ServiceLink, booter: Booter, terminals: Terminal
       const output = { stdout: [] as Uint8Array[], stderr: [] as Uint8Array[] };
       const flood = new AbortController();
       let bytes = 0;
-      const command = (await link.client()).exec(
+      const command = (await connection.client()).exec(
         { name, argv, cwd, env, timeoutSeconds },
         {
           signal: AbortSignal.any([flood.signal, ...(signal ? [signal] : [])]),
@@ -53,13 +53,14 @@ export function createApi(link: ServiceLink, booter: Booter, terminals: Terminal
     },
 
     async openTerminal(name) {
-      await link.refresh();
-      if (!link.sandbox(name)) throw new SandpiperError('not-found', `There is no sandbox named ${name}.`);
+      await connection.refresh();
+      if (!connection.sandbox(name))
+        throw new SandpiperError('not-found', `There is no sandbox named ${name}.`);
       await terminals.open(name);
     },
 
     async destroy(name, { force } = {}) {
-      const { outcome, losses } = await (await link.client()).call.destroy(name, { force });
+      const { outcome, losses } = await (await connection.client()).call.destroy(name, { force });
       if (outcome !== 'would-lose') return;
       const lost = losses.filter(({ blocking }) => blocking).map(({ summary }) => summary);
       throw new SandpiperError('refused', `Destroying ${name} would lose work: ${lost.join('; ')}.`);

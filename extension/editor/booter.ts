@@ -7,7 +7,7 @@ import type { SyncMode } from '../sandbox/sync';
 import { isSameName } from '../sandbox/text';
 import type { Advisor } from './advisor';
 import { isUsable } from './describe';
-import type { ServiceLink } from './service-link';
+import type { ServiceConnection } from './service-connection';
 import type { Settings } from './settings';
 import { warnOfFailures } from './sync-alerts';
 import { belongsToWindow, syncsFolder } from './workspace';
@@ -27,7 +27,7 @@ export class Booter {
   private readonly booting = new Map<string | undefined, Promise<string>>();
 
   constructor(
-    private readonly link: ServiceLink,
+    private readonly connection: ServiceConnection,
     private readonly settings: Settings,
     private readonly advisor: Advisor,
   ) {}
@@ -48,9 +48,9 @@ export class Booter {
     user: 'person' | 'task',
     notice: (line: string) => void,
   ): Promise<string> {
-    await this.link.client();
+    await this.connection.client();
     const underWay = this.booting.get(folder?.uri.fsPath);
-    const candidates = this.link.sandboxes
+    const candidates = this.connection.sandboxes
       .filter((sandbox) => (folder ? syncsFolder(sandbox, folder) : belongsToWindow(sandbox)))
       .filter(isUsable);
     const existing = candidates.findLast(({ state }) => state === 'running') ?? candidates.at(-1);
@@ -82,14 +82,14 @@ export class Booter {
       defaults: { ...base.defaults, ...defaults },
     };
     const title = choice.adopt ? 'Adopting the sandbox' : `Booting ${choice.name ?? 'a sandbox'}`;
-    const { name, sync } = await this.link.run(title, (service, task) => service.boot(request, task));
+    const { name, sync } = await this.connection.run(title, (service, task) => service.boot(request, task));
     if (sync) warnOfFailures(name, sync);
     return name;
   }
 
   /** The provider, and what is added to its settings. What a folder asks for has no part in `auto`. */
   private async resolve(choice: BootChoice, project: Project): Promise<Resolution> {
-    const { call } = await this.link.client();
+    const { call } = await this.connection.client();
     const { from, name } = choice;
     const template = from && (await call.templates()).find(({ label }) => isSameName(label, from));
     const asked = choice.provider ?? this.settings.defaultProvider;
@@ -100,7 +100,7 @@ export class Booter {
       const info = providers.find(({ id }) => id === asked);
       return { provider: asked, defaults: info && projectOptions(project, info) };
     }
-    const existing = name === undefined ? undefined : this.link.sandbox(name);
+    const existing = name === undefined ? undefined : this.connection.sandbox(name);
     if (existing?.isolated) return { provider: existing.provider };
     if (existing)
       throw new SandpiperError('refused', `${name} exists, and is not isolated. Choose another name.`);

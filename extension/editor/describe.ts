@@ -4,13 +4,13 @@ import type { SyncMode } from '../sandbox/sync';
 import { count } from '../sandbox/text';
 import { excerpt } from './plain-text';
 
-export interface Look {
+export interface Appearance {
   text: string;
   icon: string;
   severity?: 'warning' | 'error';
 }
 
-export const STATE_LOOKS: Record<DisplayState, Look> = {
+export const STATE_APPEARANCES: Record<DisplayState, Appearance> = {
   running: { text: 'running', icon: 'vm-running' },
   paused: { text: 'paused', icon: 'debug-pause' },
   stopped: { text: 'stopped', icon: 'vm-outline' },
@@ -31,7 +31,7 @@ export const MODE_TEXTS: Record<SyncMode, string> = {
 
 export function summaryOf(sandbox: SandboxInfo, now: number): string {
   const { state, provider, isolated, expiresAt } = sandbox;
-  const parts = [STATE_LOOKS[state].text, provider];
+  const parts = [STATE_APPEARANCES[state].text, provider];
   if (!isolated && state !== 'damaged') parts.push('not isolated');
   if (expiresAt !== undefined && state === 'running') parts.push(timeLeft(expiresAt - now));
   return parts.filter(Boolean).join(' · ');
@@ -44,7 +44,7 @@ function timeLeft(milliseconds: number): string {
 }
 
 /** Whatever most needs the user's attention comes first. */
-export function syncLook({ status, watch }: NonNullable<SandboxInfo['sync']>): Look {
+export function syncAppearance({ status, watch }: NonNullable<SandboxInfo['sync']>): Appearance {
   const { phase, conflicts, held, progress } = status;
   if (phase === 'halted') return { text: 'Sync halted', icon: 'error', severity: 'error' };
   if (phase === 'failed') return { text: 'Sync failed', icon: 'error', severity: 'error' };

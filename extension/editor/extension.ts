@@ -21,7 +21,7 @@ import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
 import { inBackground } from './messages';
 import type { SandpiperApi } from './public-api';
-import { ServiceLink } from './service-link';
+import { ServiceConnection } from './service-connection';
 import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
 import { alertOnSyncTrouble } from './sync-alerts';
@@ -48,18 +48,18 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const cli = context.asAbsolutePath('dist/cli.js');
   const settings = new Settings(manifest);
   const keys = new Keys(context.secrets, context.globalState);
-  const link = own(new ServiceLink(context.asAbsolutePath('dist'), keys));
-  const advisor = new Advisor(link, settings);
-  const booter = new Booter(link, settings, advisor);
-  const terminals = own(new Terminals(link, booter));
-  const files = own(new SandboxFileSystem(link));
-  const mounts = own(new Mounts(link, context.globalState));
-  const tree = own(new SandboxTree(link));
-  const logs = own(new Logs(link, manifest.version));
+  const connection = own(new ServiceConnection(context.asAbsolutePath('dist'), keys));
+  const advisor = new Advisor(connection, settings);
+  const booter = new Booter(connection, settings, advisor);
+  const terminals = own(new Terminals(connection, booter));
+  const files = own(new SandboxFileSystem(connection));
+  const mounts = own(new Mounts(connection, context.globalState));
+  const tree = own(new SandboxTree(connection));
+  const logs = own(new Logs(connection, manifest.version));
   const doctor = own(new Doctor(advisor));
-  const versions = own(new Versions(link));
-  const changes = own(new ChangeList(link));
-  const review = own(new Review(link, changes, versions));
+  const versions = own(new Versions(connection));
+  const changes = own(new ChangeList(connection));
+  const review = own(new Review(connection, changes, versions));
 
   context.subscriptions.push(
     vscode.workspace.registerFileSystemProvider(MOUNT_SCHEME, files, { isCaseSensitive: true }),
@@ -67,32 +67,32 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       isCaseSensitive: true,
       isReadonly: true,
     }),
-    vscode.window.registerTerminalLinkProvider(new PathLinks(link)),
-    vscode.tasks.registerTaskProvider('sandpiper', new SandboxTasks(link, booter)),
-    showSyncStatus(link),
-    alertOnSyncTrouble(link),
-    offerNewPorts(link),
+    vscode.window.registerTerminalLinkProvider(new PathLinks(connection)),
+    vscode.tasks.registerTaskProvider('sandpiper', new SandboxTasks(connection, booter)),
+    showSyncStatus(connection),
+    alertOnSyncTrouble(connection),
+    offerNewPorts(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
-      ...bootCommands(link, settings, advisor, booter, terminals, keys),
-      ...lifecycleCommands(link, mounts, logs),
-      ...terminalCommands(link, terminals),
-      ...syncCommands(link),
+      ...bootCommands(connection, settings, advisor, booter, terminals, keys),
+      ...lifecycleCommands(connection, mounts, logs),
+      ...terminalCommands(connection, terminals),
+      ...syncCommands(connection),
       ...reviewCommands(changes, review),
-      ...networkCommands(link),
-      ...portCommands(link),
-      ...checkpointCommands(link),
-      ...templateCommands(link),
-      ...gitCommands(link),
-      ...searchCommands(link),
+      ...networkCommands(connection),
+      ...portCommands(connection),
+      ...checkpointCommands(connection),
+      ...templateCommands(connection),
+      ...gitCommands(connection),
+      ...searchCommands(connection),
       ...launcherCommands(cli),
       doctor: () => doctor.show(),
       refresh: () => tree.refresh(),
     }),
   );
 
-  inBackground(() => link.joinWhenRunning());
+  inBackground(() => connection.joinWhenRunning());
   inBackground(() => mounts.finishAfterReload());
   inBackground(() => refreshLauncher(cli));
-  return createApi(link, booter, terminals);
+  return createApi(connection, booter, terminals);
 }

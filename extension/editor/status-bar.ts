@@ -1,20 +1,20 @@
 import * as vscode from 'vscode';
-import { MODE_TEXTS, STATE_LOOKS, syncLook } from './describe';
+import { MODE_TEXTS, STATE_APPEARANCES, syncAppearance } from './describe';
 import { plain, plainLines } from './plain-text';
-import type { ServiceLink } from './service-link';
+import type { ServiceConnection } from './service-connection';
 import { belongsToWindow } from './workspace';
 
 /** Shows the sync of whichever of this window's sandboxes most needs attention. */
-export function showSyncStatus(link: ServiceLink): vscode.Disposable {
+export function showSyncStatus(connection: ServiceConnection): vscode.Disposable {
   const item = vscode.window.createStatusBarItem('sandpiper.sync', vscode.StatusBarAlignment.Left);
   item.name = 'Sandpiper Sync';
 
   function update(): void {
-    const rows = link.sandboxes.filter(belongsToWindow).flatMap(({ name, state, sync }) => {
+    const rows = connection.sandboxes.filter(belongsToWindow).flatMap(({ name, state, sync }) => {
       if (!sync) return [];
       const pending = sync.status.conflicts + sync.status.held > 0;
       const asleep = state !== 'running' && sync.status.phase === 'offline' && !pending;
-      const look = asleep ? STATE_LOOKS[state] : syncLook(sync);
+      const look = asleep ? STATE_APPEARANCES[state] : syncAppearance(sync);
       const urgency = [look.severity === 'error', look.severity, pending, !asleep].filter(Boolean).length;
       return [{ name, sync, look, urgency, review: pending && look.severity !== 'error' }];
     });
@@ -37,5 +37,5 @@ export function showSyncStatus(link: ServiceLink): vscode.Disposable {
     item.show();
   }
 
-  return vscode.Disposable.from(item, link.onDidChangeState(update));
+  return vscode.Disposable.from(item, connection.onDidChangeState(update));
 }

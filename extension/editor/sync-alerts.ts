@@ -2,19 +2,19 @@ import * as vscode from 'vscode';
 import type { HaltAnswer, SyncHalt, SyncReport } from '../sandbox/sync';
 import { count } from '../sandbox/text';
 import { notify } from './messages';
-import type { ServiceLink } from './service-link';
+import type { ServiceConnection } from './service-connection';
 import { belongsToWindow } from './workspace';
 
 /** Tells of a halt, and of a first conflict, once each in the windows that they concern. */
-export function alertOnSyncTrouble(link: ServiceLink): vscode.Disposable {
+export function alertOnSyncTrouble(connection: ServiceConnection): vscode.Disposable {
   const told = new Map<string, { halted: boolean; conflicted: boolean }>();
-  return link.onDidChangeState(() => {
-    for (const { identity, name, sync } of link.sandboxes.filter(belongsToWindow)) {
+  return connection.onDidChangeState(() => {
+    for (const { identity, name, sync } of connection.sandboxes.filter(belongsToWindow)) {
       if (!sync || sync.status.phase === 'syncing') continue;
       const { halt, conflicts } = sync.status;
       const before = told.get(identity);
       told.set(identity, { halted: halt !== undefined, conflicted: conflicts > 0 });
-      if (halt && !before?.halted) offerToEndHalt(link, name, halt);
+      if (halt && !before?.halted) offerToEndHalt(connection, name, halt);
       if (conflicts > 0 && !before?.conflicted) {
         notify(
           'warning',
@@ -28,16 +28,16 @@ export function alertOnSyncTrouble(link: ServiceLink): vscode.Disposable {
   });
 }
 
-export function offerToEndHalt(link: ServiceLink, name: string, halt: SyncHalt): void {
+export function offerToEndHalt(connection: ServiceConnection, name: string, halt: SyncHalt): void {
   const answer = async (choice: HaltAnswer) => {
     // The notification may be old, and a yes to 6 deletions is none to 600.
-    const now = link.sandbox(name)?.sync?.status.halt;
+    const now = connection.sandbox(name)?.sync?.status.halt;
     if (!now) return;
     if (choice === 'accept-deletions' && now.deletions > halt.deletions)
-      return offerToEndHalt(link, name, now);
+      return offerToEndHalt(connection, name, now);
     warnOfFailures(
       name,
-      await link.run(`Syncing ${name}`, (service, task) => service.sync(name, choice, task)),
+      await connection.run(`Syncing ${name}`, (service, task) => service.sync(name, choice, task)),
     );
   };
   const accept = { [`Accept ${count(halt.deletions, 'Deletion')}`]: () => answer('accept-deletions') };

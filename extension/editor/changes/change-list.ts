@@ -5,7 +5,7 @@ import type { PendingChange } from '../../sandbox/sync';
 import { inBackground, notify } from '../messages';
 import { Owner } from '../owner';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { belongsToWindow } from '../workspace';
 import { CHANGE_SCHEME, rowUri, type Change } from './change';
 
@@ -39,10 +39,10 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
   /** Sandboxes of other windows that the user has asked to see here. */
   private readonly guests = new Set<string>();
 
-  constructor(private readonly link: ServiceLink) {
+  constructor(private readonly connection: ServiceConnection) {
     super();
     this.own(vscode.window.registerFileDecorationProvider(this));
-    this.own(link.onDidChangeState(() => this.stateChanged()));
+    this.own(connection.onDidChangeState(() => this.stateChanged()));
     this.own({ dispose: () => this.sections.forEach(({ control }) => control.dispose()) });
   }
 
@@ -51,7 +51,7 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
   }
 
   at({ scheme, authority, path }: vscode.Uri): Change | undefined {
-    const section = this.sections.get(this.link.sandbox(authority)?.name ?? '');
+    const section = this.sections.get(this.connection.sandbox(authority)?.name ?? '');
     return scheme === CHANGE_SCHEME ? section?.rows.get(path.slice(1))?.change : undefined;
   }
 
@@ -68,7 +68,7 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
   }
 
   async reload(name: string): Promise<void> {
-    this.show(name, (await (await this.link.client()).call.changes(name)).pending);
+    this.show(name, (await (await this.connection.client()).call.changes(name)).pending);
   }
 
   provideFileDecoration(uri: vscode.Uri): vscode.FileDecoration | undefined {
@@ -79,7 +79,7 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
   }
 
   private stateChanged(): void {
-    const shown = this.link.sandboxes.filter(
+    const shown = this.connection.sandboxes.filter(
       (sandbox) => pendingCount(sandbox) > 0 && (this.guests.has(sandbox.name) || belongsToWindow(sandbox)),
     );
     for (const name of new Set([...this.revisions.keys(), ...this.sections.keys()])) {

@@ -6,7 +6,7 @@ import { count } from '../../sandbox/text';
 import { confirm, inBackground, notify } from '../messages';
 import { Owner } from '../owner';
 import { excerpt, plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { allTabs, closeSavedTabs, localUri } from '../workspace';
 import { rowUri, sideOf, sidesIn, sideUri, type Change } from './change';
 import type { ChangeList } from './change-list';
@@ -21,13 +21,13 @@ export class Review extends Owner {
   private readonly seen = new Map<string, string>();
 
   constructor(
-    private readonly link: ServiceLink,
+    private readonly connection: ServiceConnection,
     private readonly list: ChangeList,
     private readonly versions: Versions,
   ) {
     super();
     const { tabGroups } = vscode.window;
-    this.own(link.onDidChangeState(() => inBackground(() => this.forgetDestroyed())));
+    this.own(connection.onDidChangeState(() => inBackground(() => this.forgetDestroyed())));
     this.own(list.onDidChange(() => this.updateMenus()));
     this.own(tabGroups.onDidChangeTabs(() => this.updateDiffMenus()));
     this.own(tabGroups.onDidChangeTabGroups(() => this.updateDiffMenus()));
@@ -72,7 +72,7 @@ export class Review extends Owner {
   }
 
   private async decideIn(name: string, keep: Side, asked: Change[]): Promise<void> {
-    const { call } = await this.link.client();
+    const { call } = await this.connection.client();
     const merged = keep === 'local' ? asked.filter(({ kind }) => kind === 'conflict') : [];
     if (merged.length > 0) {
       await Promise.all(merged.map((change) => this.saveLocalFile(change)));
@@ -109,7 +109,7 @@ export class Review extends Owner {
   /** Whether the sandbox's side is still what was shown, so that only the user's own merge is new. */
   private async sandboxStillHas({ sandbox, path }: Change, version: string): Promise<boolean> {
     try {
-      await (await this.link.client()).readVersion(sandbox, path, 'sandbox', version);
+      await (await this.connection.client()).readVersion(sandbox, path, 'sandbox', version);
       return true;
     } catch (error) {
       if (hasCode(error, 'refused')) return false;
@@ -134,7 +134,7 @@ export class Review extends Owner {
   }
 
   private localUriOf({ sandbox, path }: Change): vscode.Uri | undefined {
-    const sync = this.link.sandbox(sandbox)?.sync;
+    const sync = this.connection.sandbox(sandbox)?.sync;
     return sync && localUri(sync.folder, path);
   }
 
@@ -156,7 +156,7 @@ export class Review extends Owner {
   }
 
   private async forgetDestroyed(): Promise<void> {
-    const isOrphan = ({ authority }: vscode.Uri) => this.link.isGone(authority);
+    const isOrphan = ({ authority }: vscode.Uri) => this.connection.isGone(authority);
     for (const key of this.seen.keys()) if (isOrphan(vscode.Uri.parse(key))) this.seen.delete(key);
     await closeSavedTabs(allTabs().filter((tab) => sidesIn(tab).some(isOrphan)));
   }

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { fileSystemError } from '../files/file-errors';
 import { Owner } from '../owner';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { allTabs } from '../workspace';
 import { sideOf, sidesIn } from './change';
 
@@ -10,7 +10,7 @@ export class Versions extends Owner implements vscode.FileSystemProvider {
   readonly onDidChangeFile = this.own(new vscode.EventEmitter<vscode.FileChangeEvent[]>()).event;
   private readonly contents = new Map<string, Uint8Array>();
 
-  constructor(private readonly link: ServiceLink) {
+  constructor(private readonly connection: ServiceConnection) {
     super();
     this.own(vscode.window.tabGroups.onDidChangeTabs(({ closed }) => closed.length && this.forgetClosed()));
   }
@@ -20,7 +20,7 @@ export class Versions extends Owner implements vscode.FileSystemProvider {
     try {
       const content =
         this.contents.get(uri.toString()) ??
-        (await (await this.link.client()).readVersion(sandbox, path, side, version));
+        (await (await this.connection.client()).readVersion(sandbox, path, side, version));
       this.contents.set(uri.toString(), content);
       return content;
     } catch (error) {

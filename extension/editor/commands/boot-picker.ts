@@ -7,7 +7,7 @@ import type { Advisor } from '../advisor';
 import type { BootChoice } from '../booter';
 import { MODE_TEXTS } from '../describe';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import type { Settings } from '../settings';
 import { loadBootRows, type BootRow } from './boot-rows';
 import { askForRequiredOption } from './required-option';
@@ -16,7 +16,7 @@ const MODE_ICONS: Record<SyncMode, string> = { 'two-way': 'arrow-both', review: 
 
 /** Opens at once, and an Enter that comes before the service has answered takes the first row. */
 export async function pickBoot(
-  link: ServiceLink,
+  connection: ServiceConnection,
   settings: Settings,
   advisor: Advisor,
   folder: vscode.WorkspaceFolder | undefined,
@@ -52,7 +52,7 @@ export async function pickBoot(
         if (active[0] && active[0] !== rows[0]) picker.activeItems = active;
         if (isAccepted && rows[0]) resolve(rows[0]);
       };
-      const templates = link.client().then(({ call }) => call.templates().catch(() => []));
+      const templates = connection.client().then(({ call }) => call.templates().catch(() => []));
       Promise.all([
         loadBootRows({ advisor, settings }, { folder, project, templates }, show),
         templates,

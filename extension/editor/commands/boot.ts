@@ -11,7 +11,7 @@ import { MODE_TEXTS } from '../describe';
 import type { Keys } from '../keys';
 import { notify, reportError } from '../messages';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import type { Settings } from '../settings';
 import type { Terminals } from '../terminal/terminals';
 import { isNode } from '../tree/nodes';
@@ -27,7 +27,7 @@ const LARGE_FOLDER_FILES = 500;
 const checkProviders = () => vscode.commands.executeCommand('sandpiper.doctor');
 
 export function bootCommands(
-  link: ServiceLink,
+  connection: ServiceConnection,
   settings: Settings,
   advisor: Advisor,
   booter: Booter,
@@ -35,29 +35,36 @@ export function bootCommands(
   keys: Keys,
 ): Commands {
   const pickKeyed = (argument: unknown) =>
-    pickProvider(link, settings, argument, 'set a key for', ({ keyVariable }) => keyVariable !== undefined);
+    pickProvider(
+      connection,
+      settings,
+      argument,
+      'set a key for',
+      ({ keyVariable }) => keyVariable !== undefined,
+    );
 
-  const setKey = async (argument: unknown) => askForKey(link, settings, keys, await pickKeyed(argument));
+  const setKey = async (argument: unknown) =>
+    askForKey(connection, settings, keys, await pickKeyed(argument));
 
   /** A first use of a cloud asks for its key, and goes on. */
   async function withKey<T>(provider: string, work: () => Promise<T>): Promise<T> {
     return work().catch(async (error: unknown) => {
       if (!hasCode(error, 'needs-key')) throw error;
       const keyed = await pickKeyed(provider).catch(() => Promise.reject(error as Error));
-      if (!(await askForKey(link, settings, keys, keyed))) throw cancelled();
+      if (!(await askForKey(connection, settings, keys, keyed))) throw cancelled();
       return work();
     });
   }
 
   async function boot(choice: BootChoice): Promise<string> {
-    await link.client();
-    const earlier = new Set(link.sandboxes.map(({ identity }) => identity));
+    await connection.client();
+    const earlier = new Set(connection.sandboxes.map(({ identity }) => identity));
     const explanation: string[] = [];
     let opened: string | undefined;
     let terminal: Promise<vscode.Terminal | undefined> | undefined;
     // A large folder takes a while to copy in, and the terminal need not wait for that.
-    const listener = link.onDidChangeState(() => {
-      opened = link.sandboxes.find(
+    const listener = connection.onDidChangeState(() => {
+      opened = connection.sandboxes.find(
         (sandbox) => !earlier.has(sandbox.identity) && isCopying(sandbox, choice),
       )?.name;
       const name = opened;
@@ -72,7 +79,7 @@ export function bootCommands(
     // The first line says what the picker's row has said.
     if (explanation.length > 1) notify('info', explanation.join(' '), { 'Check Providers': checkProviders });
     const shown = await (name === opened ? terminal : terminals.open(name));
-    const booted = link.sandbox(name);
+    const booted = connection.sandbox(name);
     const setup = choice.folder && readProject(choice.folder.uri.fsPath).setup;
     if (setup && booted && !earlier.has(booted.identity)) {
       if (booted.isolated) shown?.sendText(setup);
@@ -89,25 +96,25 @@ export function bootCommands(
     async boot(argument) {
       const isGiven = typeof argument === 'object' && argument !== null && !isNode(argument);
       return boot(
-        isGiven ? parseChoice(argument) : await pickBoot(link, settings, advisor, await pickFolder()),
+        isGiven ? parseChoice(argument) : await pickBoot(connection, settings, advisor, await pickFolder()),
       );
     },
 
     async bootFromTemplate(argument) {
-      const from = await pickTemplate(link, argument, 'The template to start from');
+      const from = await pickTemplate(connection, argument, 'The template to start from');
       return boot({ from, folder: await pickFolder() });
     },
 
     async adopt(argument) {
       const { id: provider } = await pickProvider(
-        link,
+        connection,
         settings,
         argument,
         'adopt from',
         ({ canList }) => canList,
       );
       const found = await withKey(provider, () =>
-        link.run(`Listing your ${provider} sandboxes`, (service) =>
+        connection.run(`Listing your ${provider} sandboxes`, (service) =>
           service.adoptable(provider, settings.providerDefaults(provider)),
         ),
       );

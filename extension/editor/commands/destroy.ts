@@ -8,16 +8,18 @@ import { count } from '../../sandbox/text';
 import { lossLines } from '../describe';
 import { confirm, flash, notify } from '../messages';
 import { excerpt } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 
 const SAVE = 'Save, Then Destroy…';
 const DETACH = 'Detach';
 
 /** Shows what would be lost, offers to save it, and asks again whenever there turns out to be more. */
-export async function destroySandbox(link: ServiceLink, sandbox: SandboxInfo): Promise<void> {
+export async function destroySandbox(connection: ServiceConnection, sandbox: SandboxInfo): Promise<void> {
   const { name, identity, adopted } = sandbox;
   const destroy = (request: DestroyRequest) =>
-    link.run(`Destroying ${name}`, (service, task) => service.destroy(name, { identity, ...request }, task));
+    connection.run(`Destroying ${name}`, (service, task) =>
+      service.destroy(name, { identity, ...request }, task),
+    );
   const deleteAdopted = adopted && (await wantsAdoptedDeleted(sandbox));
 
   let result: DestroyResult;
@@ -27,12 +29,12 @@ export async function destroySandbox(link: ServiceLink, sandbox: SandboxInfo): P
       ? await destroy({})
       : {
           outcome: 'would-lose',
-          ...(await link.run(`Checking ${name} for unsaved work`, (service, task) =>
+          ...(await connection.run(`Checking ${name} for unsaved work`, (service, task) =>
             service.losses(name, task),
           )),
         };
     for (let again = false; result.outcome === 'would-lose'; again = true) {
-      await confirmLosses(link, sandbox, result.losses, again);
+      await confirmLosses(connection, sandbox, result.losses, again);
       result = await destroy({ accepted: result.losses, deleteAdopted });
     }
   } catch (error) {
@@ -64,7 +66,7 @@ async function wantsAdoptedDeleted({ name, provider }: SandboxInfo): Promise<boo
 }
 
 async function confirmLosses(
-  link: ServiceLink,
+  connection: ServiceConnection,
   sandbox: SandboxInfo,
   losses: Loss[],
   again: boolean,
@@ -83,10 +85,14 @@ async function confirmLosses(
   const buttons = [...(files.length > 0 ? [SAVE] : []), blocking.length > 0 ? 'Destroy Anyway' : 'Destroy'];
   const choice = await confirm(question, details, ...buttons);
   if (!choice) throw cancelled();
-  if (choice === SAVE) await save(link, sandbox, files);
+  if (choice === SAVE) await save(connection, sandbox, files);
 }
 
-async function save(link: ServiceLink, { name, sync }: SandboxInfo, paths: string[]): Promise<void> {
+async function save(
+  connection: ServiceConnection,
+  { name, sync }: SandboxInfo,
+  paths: string[],
+): Promise<void> {
   const destination = await vscode.window.showSaveDialog({
     title: 'A new folder for the files',
     saveLabel: 'Save',
@@ -95,7 +101,7 @@ async function save(link: ServiceLink, { name, sync }: SandboxInfo, paths: strin
     ),
   });
   if (!destination) throw cancelled();
-  const { files, ...left } = await link.run(`Saving files of ${name}`, (service, task) =>
+  const { files, ...left } = await connection.run(`Saving files of ${name}`, (service, task) =>
     service.exportFiles(name, destination.fsPath, paths, task),
   );
   notify('info', `Saved ${count(files, 'file')} in ${destination.fsPath}.`);

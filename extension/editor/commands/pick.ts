@@ -1,10 +1,10 @@
 import * as vscode from 'vscode';
 import type { ProviderInfo, SandboxInfo } from '../../client/api';
 import { cancelled, SandpiperError } from '../../sandbox/errors';
-import { STATE_LOOKS, summaryOf } from '../describe';
+import { STATE_APPEARANCES, summaryOf } from '../describe';
 import { notify } from '../messages';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import type { Settings } from '../settings';
 import { isNode } from '../tree/nodes';
 import { belongsToWindow, currentFolder, localFolders } from '../workspace';
@@ -25,14 +25,14 @@ export function namedSandbox(argument: unknown): string | undefined {
 
 /** The sandbox that the argument names, or else this window's only one, or else the user's choice. */
 export async function pickSandbox(
-  link: ServiceLink,
+  connection: ServiceConnection,
   argument: unknown,
   { purpose, suits = () => true, objection }: Wanted,
 ): Promise<SandboxInfo> {
-  await link.client();
+  await connection.client();
   const name = namedSandbox(argument);
   if (name !== undefined) {
-    const named = link.sandbox(name);
+    const named = connection.sandbox(name);
     if (named) return named;
     throw new SandpiperError(
       'not-found',
@@ -40,23 +40,23 @@ export async function pickSandbox(
     );
   }
 
-  const suitable = link.sandboxes.filter(suits);
+  const suitable = connection.sandboxes.filter(suits);
   const [only, ...others] = suitable.filter(belongsToWindow);
   if (only && suitable.length === 1) return only;
   if (suitable.length === 0) {
     const boot = { 'Boot Sandbox': () => vscode.commands.executeCommand('sandpiper.boot') };
-    const reason = link.sandboxes.map((sandbox) => objection?.(sandbox)).find(Boolean) ?? '';
+    const reason = connection.sandboxes.map((sandbox) => objection?.(sandbox)).find(Boolean) ?? '';
     notify(
       'info',
       `There is no sandbox to ${purpose}. ${reason}`.trim(),
-      link.sandboxes.length === 0 ? boot : {},
+      connection.sandboxes.length === 0 ? boot : {},
     );
     throw cancelled();
   }
   const items = [...new Set([...(only ? [only] : []), ...others, ...suitable])].map((sandbox) => ({
     label: plain(sandbox.name),
     description: plain(summaryOf(sandbox, Date.now())),
-    iconPath: new vscode.ThemeIcon(STATE_LOOKS[sandbox.state].icon),
+    iconPath: new vscode.ThemeIcon(STATE_APPEARANCES[sandbox.state].icon),
     sandbox,
   }));
   return (await pick(items, `The sandbox to ${purpose}`)).sandbox;
@@ -64,14 +64,14 @@ export async function pickSandbox(
 
 /** The provider that the argument names, or else the only one that suits, or else the user's choice. */
 export async function pickProvider(
-  link: ServiceLink,
+  connection: ServiceConnection,
   settings: Settings,
   argument: unknown,
   purpose: string,
   suits: (provider: ProviderInfo) => boolean,
 ): Promise<ProviderInfo> {
   const named = isNode(argument) && 'sandbox' in argument ? argument.sandbox.provider : argument;
-  const suitable = (await (await link.client()).call.providers())
+  const suitable = (await (await connection.client()).call.providers())
     .filter((provider) => suits(provider) && !settings.isDisabled(provider.id))
     .filter(({ id }) => typeof named !== 'string' || id === named);
   const [only] = suitable;

@@ -4,18 +4,18 @@ import { hasCode, messageOf } from '../../sandbox/errors';
 import type { Keys } from '../keys';
 import { confirm, notify } from '../messages';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import type { Settings } from '../settings';
 
 /** Asks until the provider takes the key, or the user gives up. Returns whether a key was stored. */
 export async function askForKey(
-  link: ServiceLink,
+  connection: ServiceConnection,
   settings: Settings,
   keys: Keys,
   provider: ProviderInfo,
 ): Promise<boolean> {
   const { id, keyVariable = '' } = provider;
-  const { call } = await link.client();
+  const { call } = await connection.client();
   const before = (await keys.all())[keyVariable];
   const fallback = process.env[keyVariable] ?? '';
   let prompt = `It is checked, and kept in VS Code's secret storage.${before ? ' An empty one removes the stored key.' : ''}`;
@@ -31,7 +31,7 @@ export async function askForKey(
     if (key === undefined || (key === '' && !before)) return false;
     await call.setKeys({ [keyVariable]: key || fallback });
 
-    const problem = key ? await check(link, settings, provider) : undefined;
+    const problem = key ? await check(connection, settings, provider) : undefined;
     const isWrong = hasCode(problem, 'needs-key');
     if (
       !problem ||
@@ -48,9 +48,13 @@ export async function askForKey(
 }
 
 /** What is wrong with the key that the service now holds, if anything. */
-async function check(link: ServiceLink, settings: Settings, { id, canList }: ProviderInfo): Promise<unknown> {
+async function check(
+  connection: ServiceConnection,
+  settings: Settings,
+  { id, canList }: ProviderInfo,
+): Promise<unknown> {
   if (!canList) return undefined;
-  return link
+  return connection
     .run('Checking the key', (service) => service.adoptable(id, settings.providerDefaults(id)))
     .then(
       () => undefined,

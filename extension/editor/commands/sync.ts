@@ -4,29 +4,31 @@ import { count } from '../../sandbox/text';
 import { isUsable } from '../describe';
 import { flash, notify } from '../messages';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { offerToEndHalt, warnOfFailures } from '../sync-alerts';
 import { localUri, sandboxUri } from '../workspace';
 import type { Commands } from './command';
 import { pick, pickSandbox } from './pick';
 
-export function syncCommands(link: ServiceLink): Commands {
+export function syncCommands(connection: ServiceConnection): Commands {
   const suits = (sandbox: SandboxInfo) => sandbox.sync !== undefined && isUsable(sandbox);
 
   return {
     async sync(argument) {
-      const { name } = await pickSandbox(link, argument, { purpose: 'sync', suits });
-      const report = await link.run(`Syncing ${name}`, (service, task) =>
+      const { name } = await pickSandbox(connection, argument, { purpose: 'sync', suits });
+      const report = await connection.run(`Syncing ${name}`, (service, task) =>
         service.sync(name, undefined, task),
       );
-      if (report.halt) return offerToEndHalt(link, name, report.halt);
+      if (report.halt) return offerToEndHalt(connection, name, report.halt);
       warnOfFailures(name, report);
       flash(`Synced ${name}: ${report.toSandbox} sent, ${report.toLocal} received.`);
     },
 
     async undo(argument) {
-      const { name } = await pickSandbox(link, argument, { purpose: 'undo a sync of', suits });
-      const restored = await link.run(`Undoing the last sync of ${name}`, (service) => service.undo(name));
+      const { name } = await pickSandbox(connection, argument, { purpose: 'undo a sync of', suits });
+      const restored = await connection.run(`Undoing the last sync of ${name}`, (service) =>
+        service.undo(name),
+      );
       const [first] = restored;
       if (first === undefined)
         return notify('info', `Sync with ${name} has overwritten or deleted no local file.`);
@@ -35,8 +37,11 @@ export function syncCommands(link: ServiceLink): Commands {
     },
 
     async showSkipped(argument) {
-      const { name, sync } = await pickSandbox(link, argument, { purpose: 'list skipped files of', suits });
-      const { skipped } = await (await link.client()).call.changes(name);
+      const { name, sync } = await pickSandbox(connection, argument, {
+        purpose: 'list skipped files of',
+        suits,
+      });
+      const { skipped } = await (await connection.client()).call.changes(name);
       if (!sync || skipped.length === 0) return notify('info', `Sync with ${name} has skipped nothing.`);
       const items = skipped.map(({ path, side, reason }) => ({
         label: plain(path),

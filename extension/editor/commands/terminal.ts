@@ -4,7 +4,7 @@ import { cancelled } from '../../sandbox/errors';
 import { SIGNAL_NAMES, type SignalName } from '../../sandbox/process';
 import { isUsable } from '../describe';
 import { notify } from '../messages';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { terminalTitle } from '../terminal/shell-terminal';
 import { shellOf, type Terminals } from '../terminal/terminals';
 import { isNode } from '../tree/nodes';
@@ -22,7 +22,7 @@ const SIGNAL_TEXTS: Record<SignalName, string> = {
   SIGCONT: 'Continue',
 };
 
-export function terminalCommands(link: ServiceLink, terminals: Terminals): Commands {
+export function terminalCommands(connection: ServiceConnection, terminals: Terminals): Commands {
   async function pickTerminal(args: unknown[]): Promise<TerminalInfo> {
     const [node] = args;
     if (isNode(node) && node.kind === 'terminal') return node.terminal;
@@ -30,7 +30,7 @@ export function terminalCommands(link: ServiceLink, terminals: Terminals): Comma
     const isRowLost = args.length > 0 && node === undefined;
     const active = shellOf(vscode.window.activeTerminal)?.info;
     if (active && !isRowLost) return active;
-    const items = link.sandboxes.flatMap(({ name, terminals }) =>
+    const items = connection.sandboxes.flatMap(({ name, terminals }) =>
       terminals.map((terminal) => ({ label: terminalTitle(name, terminal.number), terminal })),
     );
     if (items.length > 0) return (await pick(items, 'The terminal')).terminal;
@@ -40,11 +40,11 @@ export function terminalCommands(link: ServiceLink, terminals: Terminals): Comma
 
   return {
     async openTerminal(argument) {
-      await link.client();
-      if (argument === undefined && link.sandboxes.length === 0)
+      await connection.client();
+      if (argument === undefined && connection.sandboxes.length === 0)
         return vscode.commands.executeCommand('sandpiper.boot');
       await terminals.open(
-        (await pickSandbox(link, argument, { purpose: 'open a terminal in', suits: isUsable })).name,
+        (await pickSandbox(connection, argument, { purpose: 'open a terminal in', suits: isUsable })).name,
       );
     },
 
@@ -60,7 +60,7 @@ export function terminalCommands(link: ServiceLink, terminals: Terminals): Comma
       const { label } =
         items.find((item) => item.label === args[0]) ??
         (await pick(items, "The signal for the terminal's foreground program"));
-      await (await link.client()).call.signalTerminal(id, label);
+      await (await connection.client()).call.signalTerminal(id, label);
     },
   };
 }

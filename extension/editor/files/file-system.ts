@@ -7,7 +7,7 @@ import { isWorkspacePath, joinPath, TEMPORARY_PREFIX } from '../../sandbox/paths
 import { isSameName } from '../../sandbox/text';
 import { Owner } from '../owner';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { MOUNT_SCHEME, mountOf, sandboxUri } from '../workspace';
 import { fileSystemError } from './file-errors';
 import { hasProblem, LinkResolver, type Resolved } from './link-resolver';
@@ -44,10 +44,10 @@ export class SandboxFileSystem extends Owner implements vscode.FileSystemProvide
   readonly onDidChangeFile = this.changed.event;
   private running: string[] = [];
 
-  constructor(private readonly link: ServiceLink) {
+  constructor(private readonly connection: ServiceConnection) {
     super();
-    this.own(link.onDidChangeFiles(({ name, events }) => this.fire(name, ...events)));
-    this.own(link.onDidChangeState(() => this.refreshResumed()));
+    this.own(connection.onDidChangeFiles(({ name, events }) => this.fire(name, ...events)));
+    this.own(connection.onDidChangeState(() => this.refreshResumed()));
   }
 
   /** The service reports on every folder that this window has looked into. */
@@ -130,8 +130,8 @@ export class SandboxFileSystem extends Owner implements vscode.FileSystemProvide
     const name = uri.authority;
     const path = pathOf(uri);
     try {
-      const client = await this.link.watchingFiles(name);
-      const root = this.link.sandbox(name)?.root ?? '/workspace';
+      const client = await this.connection.watchingFiles(name);
+      const root = this.connection.sandbox(name)?.root ?? '/workspace';
       const links = new LinkResolver((other) => client.call.stat(name, other), root);
       return await operation({ client, name, path, links });
     } catch (error) {
@@ -159,10 +159,12 @@ export class SandboxFileSystem extends Owner implements vscode.FileSystemProvide
   /** What VS Code asked for during an outage, it does not ask for again by itself. */
   private refreshResumed(): void {
     const before = this.running;
-    this.running = this.link.sandboxes.filter(({ state }) => state === 'running').map(({ name }) => name);
+    this.running = this.connection.sandboxes
+      .filter(({ state }) => state === 'running')
+      .map(({ name }) => name);
     for (const name of this.running.filter((other) => !before.includes(other))) {
       for (const { uri } of vscode.workspace.textDocuments) {
-        if (uri.scheme !== MOUNT_SCHEME || this.link.sandbox(uri.authority)?.name !== name) continue;
+        if (uri.scheme !== MOUNT_SCHEME || this.connection.sandbox(uri.authority)?.name !== name) continue;
         this.changed.fire([{ type: FileChangeType.Changed, uri }]);
       }
       // An unknown child makes the Explorer list its folders again, and unlike its command takes no focus.

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { SandpiperError } from '../../sandbox/errors';
 import { inBackground } from '../messages';
 import { Owner } from '../owner';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import {
   allTabs,
   closeSavedTabs,
@@ -31,12 +31,12 @@ export class Mounts extends Owner {
   private removing = false;
 
   constructor(
-    private readonly link: ServiceLink,
+    private readonly connection: ServiceConnection,
     private readonly memory: vscode.Memento,
   ) {
     super();
-    this.own(link.onDidChangeState(() => inBackground(() => this.removeOrphan())));
-    this.own(link.onDidChangeState(() => inBackground(() => this.closeOrphanEditors())));
+    this.own(connection.onDidChangeState(() => inBackground(() => this.removeOrphan())));
+    this.own(connection.onDidChangeState(() => inBackground(() => this.closeOrphanEditors())));
     this.own(vscode.workspace.onDidChangeWorkspaceFolders(() => inBackground(() => this.removeOrphan())));
   }
 
@@ -75,7 +75,7 @@ export class Mounts extends Owner {
 
   /** One at a time, since VS Code takes no change of folders before it has announced the last. */
   private async removeOrphan(): Promise<void> {
-    const orphan = mountedFolders().find(({ uri }) => this.link.isGone(uri.authority));
+    const orphan = mountedFolders().find(({ uri }) => this.connection.isGone(uri.authority));
     if (!orphan || this.removing) return;
     this.removing = true;
     try {
@@ -90,12 +90,12 @@ export class Mounts extends Owner {
     const isOrphan = ({ input }: vscode.Tab) =>
       input instanceof vscode.TabInputText &&
       input.uri.scheme === MOUNT_SCHEME &&
-      this.link.isGone(input.uri.authority);
+      this.connection.isGone(input.uri.authority);
     return closeSavedTabs(allTabs().filter(isOrphan));
   }
 
   private async prepareForReload(): Promise<void> {
-    await (await this.link.client()).call.prepareForReload();
+    await (await this.connection.client()).call.prepareForReload();
   }
 }
 

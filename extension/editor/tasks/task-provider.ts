@@ -5,14 +5,14 @@ import type { ExecRequest } from '../../client/api';
 import { SandpiperError } from '../../sandbox/errors';
 import { firstIssue } from '../../sandbox/stored';
 import type { Booter } from '../booter';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { currentFolder, MOUNT_SCHEME } from '../workspace';
 import { TaskTerminal } from './task-terminal';
 
 /** Tasks of the type `sandpiper`, as `tasks.json` defines them. */
 export class SandboxTasks implements vscode.TaskProvider {
   constructor(
-    private readonly link: ServiceLink,
+    private readonly connection: ServiceConnection,
     private readonly booter: Booter,
   ) {}
 
@@ -24,7 +24,8 @@ export class SandboxTasks implements vscode.TaskProvider {
     const { definition, scope = vscode.TaskScope.Workspace, name, problemMatchers } = task;
     const folder = typeof scope === 'object' ? scope : currentFolder();
     const execution = new vscode.CustomExecution(
-      async (resolved) => new TaskTerminal(this.link, (notice) => this.request(resolved, folder, notice)),
+      async (resolved) =>
+        new TaskTerminal(this.connection, (notice) => this.request(resolved, folder, notice)),
     );
     return new vscode.Task(definition, scope, name, 'sandpiper', execution, problemMatchers);
   }

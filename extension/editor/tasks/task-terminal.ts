@@ -4,7 +4,7 @@ import type { RemoteCommand } from '../../client/service-client';
 import { hasCode, messageOf } from '../../sandbox/errors';
 import type { TerminalSize } from '../../sandbox/process';
 import { Owner } from '../owner';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { Screen } from '../terminal/screen';
 import { localUri } from '../workspace';
 import { LocalPaths } from './local-paths';
@@ -25,7 +25,7 @@ export class TaskTerminal extends Owner implements vscode.Pseudoterminal {
   private readonly typedAhead: Uint8Array[] = [];
 
   constructor(
-    private readonly link: ServiceLink,
+    private readonly connection: ServiceConnection,
     private readonly prepare: Prepare,
   ) {
     super();
@@ -58,7 +58,7 @@ export class TaskTerminal extends Owner implements vscode.Pseudoterminal {
 
   private async run(): Promise<number> {
     const request = await this.prepare((text) => void this.screen.notice(text));
-    const client = await this.link.client();
+    const client = await this.connection.client();
     if (this.cancel.signal.aborted) return 130;
 
     let output: LocalPaths | undefined;
@@ -81,7 +81,7 @@ export class TaskTerminal extends Owner implements vscode.Pseudoterminal {
   }
 
   private pathsOf(name: string): LocalPaths {
-    const { root = '', sync } = this.link.sandbox(name) ?? {};
+    const { root = '', sync } = this.connection.sandbox(name) ?? {};
     return new LocalPaths(root, sync && root ? localUri(sync.folder).fsPath : root);
   }
 }

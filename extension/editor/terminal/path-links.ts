@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../../client/api';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { localUri, sandboxUri } from '../workspace';
 import { findPaths, workspacePathOf, type PathMention } from './find-paths';
 import { shellOf } from './terminals';
@@ -12,11 +12,11 @@ interface PathLink extends vscode.TerminalLink {
 
 /** A path in a sandbox's output opens the synced file, or else the sandbox's own. */
 export class PathLinks implements vscode.TerminalLinkProvider<PathLink> {
-  constructor(private readonly link: ServiceLink) {}
+  constructor(private readonly connection: ServiceConnection) {}
 
   async provideTerminalLinks({ terminal, line }: vscode.TerminalLinkContext): Promise<PathLink[]> {
     const shell = shellOf(terminal);
-    const sandbox = this.link.sandbox(shell?.sandbox ?? '');
+    const sandbox = this.connection.sandbox(shell?.sandbox ?? '');
     const root = sandbox?.root;
     if (!sandbox || root === undefined) return [];
     const reported = sandbox.terminals.find(({ id }) => id === shell?.info?.id)?.cwd;

@@ -5,7 +5,7 @@ import { messageOf } from '../../sandbox/errors';
 import type { TerminalSize } from '../../sandbox/process';
 import { atMost } from '../../sandbox/waiting';
 import { Owner } from '../owner';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { windowKey } from '../workspace';
 import { Screen } from './screen';
 
@@ -42,7 +42,7 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
   private isClosed = false;
 
   constructor(
-    private readonly link: ServiceLink,
+    private readonly connection: ServiceConnection,
     private readonly source: TerminalSource,
   ) {
     super();
@@ -97,7 +97,7 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
     if (!this.size) {
       await atMost(SIZE_WAIT_MS, new Promise<void>((resolve) => (this.onSize = resolve)));
     }
-    const client = await this.link.client();
+    const client = await this.connection.client();
     if (this.isClosed) return;
 
     this.sandbox = sandbox;
@@ -142,7 +142,7 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
       case 'exit': {
         this.info = undefined;
         // VS Code reports a code as a failure, which the end of a whole sandbox is not.
-        const isRunning = this.link.sandbox(this.sandbox ?? '')?.state === 'running';
+        const isRunning = this.connection.sandbox(this.sandbox ?? '')?.state === 'running';
         return this.closed.fire(isRunning ? event.code : undefined);
       }
     }
@@ -150,19 +150,19 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
 
   /** Waits for the user's word, unless a new service turns out to have this terminal still. */
   private async enterOrComeback(): Promise<void> {
-    const isBack = () => this.link.connected !== this.client && this.inService();
+    const isBack = () => this.connection.connected !== this.client && this.inService();
     if (isBack()) return;
     let comeback: vscode.Disposable | undefined;
     await new Promise<void>((resolve) => {
       this.onEnter = resolve;
-      comeback = this.link.onDidConnect(() => isBack() && resolve());
+      comeback = this.connection.onDidConnect(() => isBack() && resolve());
     });
     this.onEnter = undefined;
     comeback?.dispose();
   }
 
   private inService(): TerminalInfo | undefined {
-    return this.link.sandbox(this.sandbox ?? '')?.terminals.find(({ id }) => id === this.info?.id);
+    return this.connection.sandbox(this.sandbox ?? '')?.terminals.find(({ id }) => id === this.info?.id);
   }
 }
 

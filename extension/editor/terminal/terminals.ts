@@ -4,7 +4,7 @@ import { hasCode } from '../../sandbox/errors';
 import type { Booter } from '../booter';
 import { inBackground, reportError } from '../messages';
 import { Owner } from '../owner';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { currentFolder, localFolders, windowKey } from '../workspace';
 import { allowTerminals, wouldAskForTrust } from './restricted-mode';
 import { ShellTerminal, terminalTitle, type TerminalSource } from './shell-terminal';
@@ -19,7 +19,7 @@ export class Terminals extends Owner {
   private readonly fromProfile = new WeakSet<vscode.Pseudoterminal>();
 
   constructor(
-    private readonly link: ServiceLink,
+    private readonly connection: ServiceConnection,
     private readonly booter: Booter,
   ) {
     super();
@@ -29,7 +29,7 @@ export class Terminals extends Owner {
     this.own(window.onDidOpenTerminal((terminal) => this.opened(terminal)));
     this.own(window.onDidCloseTerminal((terminal) => inBackground(() => this.closed(terminal))));
     const firstConnect = this.own(
-      link.onDidConnect(() => {
+      connection.onDidConnect(() => {
         firstConnect.dispose();
         this.reattach();
       }),
@@ -61,7 +61,7 @@ export class Terminals extends Owner {
 
   async end(id: string): Promise<void> {
     try {
-      await (await this.link.client()).call.closeTerminal(id);
+      await (await this.connection.client()).call.closeTerminal(id);
     } catch (error) {
       if (!hasCode(error, 'not-found')) reportError(error, { 'Try Again': () => this.end(id) });
     }
@@ -77,7 +77,7 @@ export class Terminals extends Owner {
   }
 
   private options(name: string, source: TerminalSource): vscode.ExtensionTerminalOptions {
-    const pty = new ShellTerminal(this.link, source);
+    const pty = new ShellTerminal(this.connection, source);
     return { name, pty, iconPath: new vscode.ThemeIcon('package'), isTransient: true };
   }
 
@@ -92,7 +92,7 @@ export class Terminals extends Owner {
     const reason = terminal.exitStatus?.reason;
     if (reason !== vscode.TerminalExitReason.User && reason !== vscode.TerminalExitReason.Extension) return;
     const id = await shellOf(terminal)?.finalId();
-    if (id !== undefined && this.link.connected) await this.end(id);
+    if (id !== undefined && this.connection.connected) await this.end(id);
   }
 
   private reattach(): void {
@@ -101,7 +101,7 @@ export class Terminals extends Owner {
     const isOurs = ({ owner, viewers }: TerminalInfo) =>
       owner === windowKey() && (viewers === 0 || localFolders().length > 0);
     const isEditing = vscode.window.activeTextEditor !== undefined;
-    for (const { name, terminals } of this.link.sandboxes) {
+    for (const { name, terminals } of this.connection.sandboxes) {
       for (const info of terminals.filter(isOurs)) this.viewOf(name, info).show(isEditing);
     }
   }

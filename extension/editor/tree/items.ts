@@ -10,10 +10,10 @@ import {
   lacksKey,
   MODE_TEXTS,
   spelledOut,
-  STATE_LOOKS,
+  STATE_APPEARANCES,
   summaryOf,
-  syncLook,
-  type Look,
+  syncAppearance,
+  type Appearance,
 } from '../describe';
 import { plain, plainLines } from '../plain-text';
 import { sandboxUri } from '../workspace';
@@ -25,7 +25,7 @@ interface Row extends Omit<vscode.TreeItem, 'label' | 'description' | 'tooltip'>
   label: string;
   description?: string;
   tooltip?: (string | undefined)[];
-  look?: Omit<Look, 'text'>;
+  look?: Omit<Appearance, 'text'>;
 }
 
 export function treeItem(node: Node): vscode.TreeItem {
@@ -148,7 +148,7 @@ function sandboxRow(sandbox: SandboxInfo): Row {
       sandbox.isolation || undefined,
       sandbox.adopted ? 'Adopted: Sandpiper did not create it.' : undefined,
     ],
-    look: STATE_LOOKS[sandbox.state],
+    look: STATE_APPEARANCES[sandbox.state],
     collapsibleState: Expanded,
     contextValue: Object.entries(flags)
       .flatMap(([flag, isSet]) => (isSet ? [flag] : []))
@@ -159,7 +159,7 @@ function sandboxRow(sandbox: SandboxInfo): Row {
 function syncRow({ name, sync }: SandboxInfo): Row {
   if (!sync) return { label: 'No synced folder', look: { icon: 'sync-ignored' } };
   const { halt, error, skipped, held, conflicts } = sync.status;
-  const look = syncLook(sync);
+  const look = syncAppearance(sync);
   const problem = halt?.message ?? error;
   const click = problem ? 'sync' : held + conflicts > 0 ? 'showChanges' : skipped > 0 && 'showSkipped';
   return {

@@ -3,9 +3,9 @@ import type { FileEvent, SandboxInfo } from '../../client/api';
 import { CAPABILITIES } from '../../sandbox/capabilities';
 import { messageOf } from '../../sandbox/errors';
 import { joinPath, parentOf } from '../../sandbox/paths';
-import { isUsable, STATE_LOOKS } from '../describe';
+import { isUsable, STATE_APPEARANCES } from '../describe';
 import { Owner } from '../owner';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { sandboxUri } from '../workspace';
 import { DrawnRows } from './drawn-rows';
 import { treeItem } from './items';
@@ -27,13 +27,13 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
   private firstLook: Promise<string> | undefined;
   private readonly drawn = new DrawnRows();
 
-  constructor(private readonly link: ServiceLink) {
+  constructor(private readonly connection: ServiceConnection) {
     super();
     this.own(vscode.window.createTreeView('sandpiper.sandboxes', { treeDataProvider: this }));
-    this.own(link.onDidChangeState(() => this.stateChanged()));
-    this.own(link.onDidChangeFiles(({ name, events }) => this.filesChanged(name, events)));
+    this.own(connection.onDidChangeState(() => this.stateChanged()));
+    this.own(connection.onDidChangeFiles(({ name, events }) => this.filesChanged(name, events)));
     const clock = setInterval(() => {
-      for (const { name, expiresAt } of link.sandboxes)
+      for (const { name, expiresAt } of connection.sandboxes)
         if (expiresAt !== undefined) this.redraw('sandbox', name);
     }, TIME_LEFT_REFRESH_MS);
     this.own({ dispose: () => clearInterval(clock) });
@@ -41,7 +41,7 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
 
   async refresh(): Promise<void> {
     this.listings.clear();
-    await this.link.refresh();
+    await this.connection.refresh();
     this.changed.fire();
   }
 
@@ -55,7 +55,7 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
     const { sandbox } = node;
     switch (node.kind) {
       case 'sandbox':
-        return this.childrenOf(this.link.sandbox(sandbox.name) ?? sandbox);
+        return this.childrenOf(this.connection.sandbox(sandbox.name) ?? sandbox);
       case 'details':
         return [
           { kind: 'isolation', sandbox },
@@ -70,17 +70,17 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
   }
 
   private async roots(): Promise<Node[]> {
-    this.firstLook ??= this.link.client().then(() => 'It has stopped.', messageOf);
+    this.firstLook ??= this.connection.client().then(() => 'It has stopped.', messageOf);
     const text = await this.firstLook;
-    const { state } = this.link;
+    const { state } = this.connection;
     const rows = this.drawn.roots(state);
     return state ? rows : [{ kind: 'disconnected', text }];
   }
 
   private async entries(sandbox: SandboxInfo, folder: string): Promise<Node[]> {
     const note = (text: string): Node => ({ kind: 'note', sandbox, id: `/${folder}`, text });
-    const state = this.link.sandbox(sandbox.name)?.state ?? 'absent';
-    if (state !== 'running') return [note(`Not shown while it is ${STATE_LOOKS[state].text}`)];
+    const state = this.connection.sandbox(sandbox.name)?.state ?? 'absent';
+    if (state !== 'running') return [note(`Not shown while it is ${STATE_APPEARANCES[state].text}`)];
 
     const listings = this.listings.get(sandbox.name) ?? new Map<string, Thenable<Listing>>();
     const listing =
@@ -103,9 +103,9 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
 
   private stateChanged(): void {
     for (const name of this.listings.keys()) {
-      if (this.link.sandbox(name)?.state !== 'running') this.listings.delete(name);
+      if (this.connection.sandbox(name)?.state !== 'running') this.listings.delete(name);
     }
-    const stale = this.drawn.update(this.link.state);
+    const stale = this.drawn.update(this.connection.state);
     if (stale === 'all') this.changed.fire();
     else if (stale.length > 0) this.changed.fire(stale);
   }
@@ -116,7 +116,7 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
   }
 
   private filesChanged(given: string, events: FileEvent[]): void {
-    const name = this.link.sandbox(given)?.name ?? given;
+    const name = this.connection.sandbox(given)?.name ?? given;
     const listings = this.listings.get(name);
     const stale = events
       .flatMap(({ path, change }) => (change === 'changed' ? [path] : [path, parentOf(path)]))

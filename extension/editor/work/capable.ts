@@ -2,14 +2,19 @@ import type { SandboxInfo } from '../../client/api';
 import type { Capability } from '../../sandbox/capabilities';
 import { pickSandbox } from '../commands/pick';
 import { isUsable } from '../describe';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 
 /** The sandbox that a command is about, of those that can do what it needs. */
-export function pickCapable(link: ServiceLink, argument: unknown, capability: Capability, purpose: string) {
+export function pickCapable(
+  connection: ServiceConnection,
+  argument: unknown,
+  capability: Capability,
+  purpose: string,
+) {
   const suits = (sandbox: SandboxInfo) => isUsable(sandbox) && sandbox.capabilities[capability].available;
   const objection = ({ name, capabilities }: SandboxInfo) => {
     const availability = capabilities[capability];
     return availability.available ? undefined : `It is not possible in ${name}. ${availability.reason}`;
   };
-  return pickSandbox(link, argument, { purpose, suits, objection });
+  return pickSandbox(connection, argument, { purpose, suits, objection });
 }

@@ -6,27 +6,32 @@ import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { confirm, flash, notify } from '../messages';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { isNode } from '../tree/nodes';
 import { pickCapable } from './capable';
 
-export function checkpointCommands(link: ServiceLink): Commands {
+export function checkpointCommands(connection: ServiceConnection): Commands {
   return {
     async checkpoint(argument) {
-      const { name, checkpoints } = await pickCapable(link, argument, 'checkpoint', 'save a checkpoint of');
+      const { name, checkpoints } = await pickCapable(
+        connection,
+        argument,
+        'checkpoint',
+        'save a checkpoint of',
+      );
       const label = await askForName(
         `Checkpoint of ${name}`,
         'checkpoint ',
         checkpoints.map((one) => one.label),
       );
-      await link.run(`Saving a checkpoint of ${name}`, (service, task) =>
+      await connection.run(`Saving a checkpoint of ${name}`, (service, task) =>
         service.checkpoint(name, label, task),
       );
       flash(`Saved "${label}"`);
     },
 
     async rollback(argument) {
-      const sandbox = await pickCapable(link, argument, 'checkpoint', 'roll back');
+      const sandbox = await pickCapable(connection, argument, 'checkpoint', 'roll back');
       const { name } = sandbox;
       const label = labelOf(argument) ?? (await pickCheckpoint(sandbox));
       const details = [
@@ -36,7 +41,7 @@ export function checkpointCommands(link: ServiceLink): Commands {
         details.push('Your folder stays as it is, and you choose which side to keep afterwards.');
       if (!(await confirm(`Roll ${name} back to "${label}"?`, details, 'Roll Back'))) return;
 
-      const report = await link.run(`Rolling ${name} back`, (service, task) =>
+      const report = await connection.run(`Rolling ${name} back`, (service, task) =>
         service.rollback(name, label, task),
       );
       if (!report?.pending.length) return flash(`Rolled back to "${label}"`);
@@ -46,7 +51,7 @@ export function checkpointCommands(link: ServiceLink): Commands {
         `${name} now differs from your folder in ${count(decisions.length, 'file')}. Which side should be kept?`,
         {
           'Keep My Folder': () =>
-            link.run(`Updating ${name}`, (service) => service.decide(name, 'local', decisions)),
+            connection.run(`Updating ${name}`, (service) => service.decide(name, 'local', decisions)),
           'Choose for Each': () => vscode.commands.executeCommand('sandpiper.showChanges', name),
         },
       );
@@ -63,19 +68,21 @@ export function checkpointCommands(link: ServiceLink): Commands {
         ))
       )
         return;
-      await link.run('Deleting the checkpoint', (service) =>
+      await connection.run('Deleting the checkpoint', (service) =>
         service.removeCheckpoint(sandbox.name, checkpoint.label),
       );
     },
 
     async fork(argument) {
-      const { name } = await pickCapable(link, argument, 'checkpoint', 'fork');
+      const { name } = await pickCapable(connection, argument, 'checkpoint', 'fork');
       const copy = await askForName(
         `Name of the copy of ${name}`,
         `${name}-fork-`,
-        link.sandboxes.map((one) => one.name),
+        connection.sandboxes.map((one) => one.name),
       );
-      await link.run(`Forking ${name}`, (service, task) => service.fork(name, copy, labelOf(argument), task));
+      await connection.run(`Forking ${name}`, (service, task) =>
+        service.fork(name, copy, labelOf(argument), task),
+      );
       notify('info', `${copy} is a copy of ${name}, with no synced folder.`, {
         'Open Terminal': () => vscode.commands.executeCommand('sandpiper.openTerminal', copy),
       });

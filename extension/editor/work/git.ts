@@ -1,14 +1,14 @@
 import { count } from '../../sandbox/text';
 import type { Commands } from '../commands/command';
 import { notify } from '../messages';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { pickCapable } from './capable';
 
-export function gitCommands(link: ServiceLink): Commands {
+export function gitCommands(connection: ServiceConnection): Commands {
   return {
     async sendHistory(argument) {
-      const { name } = await pickCapable(link, argument, 'git', 'send the git history to');
-      const { branch } = await link.run(`Sending the history to ${name}`, (service, task) =>
+      const { name } = await pickCapable(connection, argument, 'git', 'send the git history to');
+      const { branch } = await connection.run(`Sending the history to ${name}`, (service, task) =>
         service.sendHistory(name, task),
       );
       notify(
@@ -18,8 +18,8 @@ export function gitCommands(link: ServiceLink): Commands {
     },
 
     async fetchCommits(argument) {
-      const { name } = await pickCapable(link, argument, 'git', 'fetch commits from');
-      const fetched = await link.run(`Fetching commits from ${name}`, (service, task) =>
+      const { name } = await pickCapable(connection, argument, 'git', 'fetch commits from');
+      const fetched = await connection.run(`Fetching commits from ${name}`, (service, task) =>
         service.fetchCommits(name, task),
       );
       notify(

@@ -3,14 +3,14 @@ import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { flash } from '../messages';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { pickCapable } from './capable';
 
-export function networkCommands(link: ServiceLink): Commands {
+export function networkCommands(connection: ServiceConnection): Commands {
   return {
     async network(argument) {
-      const { name } = await pickCapable(link, argument, 'network', 'change the network list of');
-      const { call } = await link.client();
+      const { name } = await pickCapable(connection, argument, 'network', 'change the network list of');
+      const { call } = await connection.client();
       const { allowed, attempts } = await call.network(name);
       const blocked = new Set(
         attempts.filter(({ outcome }) => outcome === 'blocked').map(({ target }) => target),

@@ -3,7 +3,7 @@ import { cancelled } from '../../sandbox/errors';
 import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { notify } from '../messages';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { isNode } from '../tree/nodes';
 import { belongsToWindow } from '../workspace';
 import { pickCapable } from './capable';
@@ -12,42 +12,42 @@ import { pickCapable } from './capable';
 const OFFERS_AT_ONCE = 3;
 
 /** Offers each server that starts in one of this window's sandboxes, once. */
-export function offerNewPorts(link: ServiceLink): vscode.Disposable {
+export function offerNewPorts(connection: ServiceConnection): vscode.Disposable {
   const offered = new Set<string>();
-  return link.onDidChangeState(() => {
-    for (const { identity, name, ports } of link.sandboxes.filter(belongsToWindow)) {
+  return connection.onDidChangeState(() => {
+    for (const { identity, name, ports } of connection.sandboxes.filter(belongsToWindow)) {
       const fresh = ports.filter(
         ({ port, listening, url }) => listening && !url && !offered.has(`${identity}:${port}`),
       );
       for (const { port } of fresh) offered.add(`${identity}:${port}`);
       for (const { port } of fresh.slice(0, OFFERS_AT_ONCE)) {
         notify('info', `A server is listening on port ${port} in ${name}.`, {
-          'Open in Browser': () => open(link, name, port),
+          'Open in Browser': () => open(connection, name, port),
         });
       }
     }
   });
 }
 
-export function portCommands(link: ServiceLink): Commands {
+export function portCommands(connection: ServiceConnection): Commands {
   return {
     async openPort(argument) {
       if (isNode(argument) && argument.kind === 'port')
-        return open(link, argument.sandbox.name, argument.port.port);
-      const { name } = await pickCapable(link, argument, 'ports', 'open a port of');
-      const known = (await (await link.client()).call.ports(name)).map(({ port, url }) => ({
+        return open(connection, argument.sandbox.name, argument.port.port);
+      const { name } = await pickCapable(connection, argument, 'ports', 'open a port of');
+      const known = (await (await connection.client()).call.ports(name)).map(({ port, url }) => ({
         label: `${port}`,
         description: url,
         port,
       }));
       const other = { label: 'Another port…', port: undefined };
       const { port } = known.length ? await pick([...known, other], `The port of ${name} to open`) : other;
-      return open(link, name, port ?? (await askForPort(name)));
+      return open(connection, name, port ?? (await askForPort(name)));
     },
 
     async closePort(node) {
       if (isNode(node) && node.kind === 'port')
-        await (await link.client()).call.closePort(node.sandbox.name, node.port.port);
+        await (await connection.client()).call.closePort(node.sandbox.name, node.port.port);
     },
   };
 }
@@ -62,8 +62,8 @@ async function askForPort(name: string): Promise<number> {
   return Number(typed);
 }
 
-async function open(link: ServiceLink, name: string, port: number): Promise<void> {
-  const { url, audience } = await (await link.client()).call.forwardPort(name, port);
+async function open(connection: ServiceConnection, name: string, port: number): Promise<void> {
+  const { url, audience } = await (await connection.client()).call.forwardPort(name, port);
   notify('info', `Port ${port} of ${name} is at ${url} . ${audience}`, {
     'Copy Address': () => vscode.env.clipboard.writeText(url),
   });

@@ -7,7 +7,7 @@ import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { inBackground } from '../messages';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { sandboxUri } from '../workspace';
 import { pickCapable } from './capable';
 
@@ -16,11 +16,11 @@ const TYPING_MS = 300;
 
 type MatchRow = vscode.QuickPickItem & { path: string; line: number };
 
-export function searchCommands(link: ServiceLink): Commands {
+export function searchCommands(connection: ServiceConnection): Commands {
   return {
     async goToFile(argument) {
-      const { name } = await pickCapable(link, argument, 'search', 'go to a file in');
-      const { items, truncated } = await link.run(`Listing the files of ${name}`, (service, task) =>
+      const { name } = await pickCapable(connection, argument, 'search', 'go to a file in');
+      const { items, truncated } = await connection.run(`Listing the files of ${name}`, (service, task) =>
         service.findFiles(name, task),
       );
       const rows = items.map((path) => ({
@@ -36,11 +36,11 @@ export function searchCommands(link: ServiceLink): Commands {
     },
 
     findInFiles: async (argument) =>
-      findInFiles(link, (await pickCapable(link, argument, 'search', 'search')).name),
+      findInFiles(connection, (await pickCapable(connection, argument, 'search', 'search')).name),
   };
 }
 
-function findInFiles(link: ServiceLink, name: string): void {
+function findInFiles(connection: ServiceConnection, name: string): void {
   const picker = vscode.window.createQuickPick<MatchRow>();
   const title = `Find in Files: ${name}`;
   let current = new AbortController();
@@ -48,7 +48,7 @@ function findInFiles(link: ServiceLink, name: string): void {
 
   const search = async (typed: string, signal: AbortSignal) => {
     try {
-      const client = await link.client();
+      const client = await connection.client();
       const { items, truncated } = await client.task({ signal }, (task) =>
         client.call.findText(name, requestFor(typed), task),
       );

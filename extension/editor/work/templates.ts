@@ -6,14 +6,14 @@ import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { confirm, flash, notify } from '../messages';
 import { plain } from '../plain-text';
-import type { ServiceLink } from '../service-link';
+import type { ServiceConnection } from '../service-connection';
 import { pickCapable } from './capable';
 
-export function templateCommands(link: ServiceLink): Commands {
+export function templateCommands(connection: ServiceConnection): Commands {
   return {
     async saveTemplate(argument) {
-      const { name } = await pickCapable(link, argument, 'templates', 'save as a template');
-      const existing = await (await link.client()).call.templates();
+      const { name } = await pickCapable(connection, argument, 'templates', 'save as a template');
+      const existing = await (await connection.client()).call.templates();
       const typed = await vscode.window.showInputBox({
         title: `Template of ${name}`,
         prompt:
@@ -24,16 +24,16 @@ export function templateCommands(link: ServiceLink): Commands {
       if (!label) throw cancelled();
       const replace = existing.some((other) => isSameName(other.label, label));
       if (replace && !(await confirm(`Replace the template "${label}"?`, [OTHERS_STAY], 'Replace'))) return;
-      await link.run(`Saving ${name} as a template`, (service, task) =>
+      await connection.run(`Saving ${name} as a template`, (service, task) =>
         service.saveTemplate(name, label, replace, task),
       );
       notify('info', `Saved "${label}". Boot Sandbox now offers it in any folder.`);
     },
 
     async removeTemplate(argument) {
-      const label = await pickTemplate(link, argument, 'The template to delete');
+      const label = await pickTemplate(connection, argument, 'The template to delete');
       if (!(await confirm(`Delete the template "${label}"?`, [OTHERS_STAY], 'Delete'))) return;
-      await link.run('Deleting the template', (service) => service.removeTemplate(label));
+      await connection.run('Deleting the template', (service) => service.removeTemplate(label));
       flash(`Deleted "${label}"`);
     },
   };
@@ -42,9 +42,13 @@ export function templateCommands(link: ServiceLink): Commands {
 const OTHERS_STAY = 'Sandboxes that were made from it stay as they are.';
 
 /** The label that the argument names, or else the user's choice. */
-export async function pickTemplate(link: ServiceLink, argument: unknown, prompt: string): Promise<string> {
+export async function pickTemplate(
+  connection: ServiceConnection,
+  argument: unknown,
+  prompt: string,
+): Promise<string> {
   if (typeof argument === 'string') return argument;
-  const templates = await (await link.client()).call.templates();
+  const templates = await (await connection.client()).call.templates();
   if (templates.length === 0)
     throw new SandpiperError('not-found', 'There is no template. Use Save as Template on a sandbox first.');
   return (await pick(templates.map(templateItem), prompt)).template.label;

@@ -13,7 +13,7 @@ import { showPage } from './page-panel';
 const MAX_RESTARTS_PER_MINUTE = 3;
 
 /** This window's connection to the service, and the latest that it has heard from it. */
-export class ServiceLink extends Owner {
+export class ServiceConnection extends Owner {
   /** Undefined while there is no connection. */
   state: ServiceState | undefined;
   connected: ServiceClient | undefined;
