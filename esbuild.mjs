@@ -24,7 +24,7 @@ const BUNDLES = {
   'service/v86-worker.js': { ...NODE_BUNDLE, entryPoints: ['extension/providers/v86/worker.ts'] },
   'service/screen-worker.js': {
     ...NODE_BUNDLE,
-    entryPoints: ['extension/service/terminals/screen-worker.ts'],
+    entryPoints: ['extension/service/features/terminals/screen-worker.ts'],
   },
   'service/daytona-sdk.js': {
     ...NODE_BUNDLE,

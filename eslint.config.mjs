@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
+import { cycles } from './scripts/lint-cycles.mjs';
 import { layers } from './scripts/lint-layers.mjs';
 import { fingerprint } from './scripts/stamps.mjs';
 
@@ -24,8 +25,9 @@ export default defineConfig(
     settings: {
       sources: fingerprint(['extension', 'webview', 'scripts', 'tsconfig.json', 'package-lock.json']),
     },
-    plugins: { sandpiper: { rules: { layers } } },
+    plugins: { sandpiper: { rules: { cycles, layers } } },
     rules: {
+      'sandpiper/cycles': 'error',
       'sandpiper/layers': 'error',
       // An async function without an await is how an interface's promise is kept when it throws.
       '@typescript-eslint/require-await': 'off',

@@ -19,8 +19,15 @@ const MAY_IMPORT = {
   webview: ['machine'],
 };
 
-function layerOf(file) {
-  const relative = path.relative(ROOT, file).split(path.sep).join('/');
+const SERVICE = 'extension/service/';
+/** The folders of the service that features may use, and that therefore know nothing of its core. */
+const SHARED_IN_SERVICE = ['contract', 'processes', 'capabilities'];
+/** The files of the service that may name a feature. */
+const WIRING = ['features.ts', 'service.ts', 'run-service.ts', 'main.ts'];
+
+const relativeTo = (file) => path.relative(ROOT, file).split(path.sep).join('/');
+
+function layerOf(relative) {
   const [top, folder, provider] = relative.split('/');
   if (relative.startsWith(MACHINE)) return { layer: 'machine', provider };
   if (top === 'webview') return { layer: 'webview' };
@@ -28,14 +35,35 @@ function layerOf(file) {
   return folder === 'providers' ? { layer: 'provider', provider } : { layer: folder };
 }
 
-function objection(file, source) {
+/** Both paths start below service/. */
+function objectionInService(from, to) {
+  const [[folder, feature], [toFolder, toFeature, inside = 'index']] = [from.split('/'), to.split('/')];
+  if (toFolder === 'features' && toFeature) {
+    if (folder === 'features' && feature === toFeature) return undefined;
+    if (folder !== 'features' && !WIRING.includes(from)) return `${folder} knows no feature by name.`;
+    return inside === 'index' ? undefined : `Of the ${toFeature} feature, only its index may be imported.`;
+  }
+  if (SHARED_IN_SERVICE.includes(toFolder)) return undefined;
+  if (folder === 'features' || SHARED_IN_SERVICE.includes(folder))
+    return `${folder} may not import the service's core. Use a context from contract/.`;
+  if (folder === 'server' && toFolder !== 'server') return 'The server knows only contract/.';
+  return to === 'features' && !WIRING.includes(from) ? `${folder} knows no feature by name.` : undefined;
+}
+
+function objection(filename, source, onlyTypes) {
+  const file = relativeTo(filename);
   const from = layerOf(file);
   if (source === 'vscode') return from.layer === 'editor' ? undefined : 'Only editor/ imports vscode.';
   if (source.startsWith('node:') && (from.layer === 'machine' || from.layer === 'webview')) {
     return `${from.layer} code also runs in a browser, so it imports nothing from Node.`;
   }
   if (!source.startsWith('.')) return undefined;
-  const to = layerOf(path.resolve(path.dirname(file), source));
+  const target = relativeTo(path.resolve(path.dirname(filename), source));
+  const to = layerOf(target);
+  if (file.startsWith(SERVICE) && target.startsWith(SERVICE))
+    return objectionInService(file.slice(SERVICE.length), target.slice(SERVICE.length));
+  if (file === 'extension/client/api.ts' && target === `${SERVICE}features`)
+    return onlyTypes ? undefined : 'Use "import type", so that no service code enters a client.';
   if (from.layer === 'provider' && to.provider) {
     return from.provider === to.provider ? undefined : 'A provider never imports another.';
   }
@@ -43,17 +71,22 @@ function objection(file, source) {
   return `${from.layer} may not import ${to.layer}.`;
 }
 
+/** Visitors that report whatever `object` says against an import. */
+export function onEachImport(context, object) {
+  const check = ({ source, importKind, exportKind }) => {
+    const message =
+      typeof source?.value === 'string' && object(source.value, (importKind ?? exportKind) === 'type');
+    if (message) context.report({ node: source, message });
+  };
+  return {
+    ImportDeclaration: check,
+    ImportExpression: check,
+    ExportAllDeclaration: check,
+    ExportNamedDeclaration: check,
+    TSImportType: check,
+  };
+}
+
 export const layers = {
-  create(context) {
-    const check = ({ source }) => {
-      const message = typeof source?.value === 'string' && objection(context.filename, source.value);
-      if (message) context.report({ node: source, message });
-    };
-    return {
-      ImportDeclaration: check,
-      ImportExpression: check,
-      ExportAllDeclaration: check,
-      ExportNamedDeclaration: check,
-    };
-  },
+  create: (context) => onEachImport(context, (...imported) => objection(context.filename, ...imported)),
 };

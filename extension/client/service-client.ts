@@ -4,7 +4,7 @@ import type { BirpcReturn } from 'birpc';
 import type { WebSocket } from 'ws';
 import type { TerminalSize } from '../sandbox/process';
 import type { Side } from '../sandbox/sync';
-import type { ClientCalls, ExecRequest, ExecResult, ServiceCalls, TerminalEvent } from './api';
+import type { ClientCalls, ExecRequest, ExecResult, ServiceCalls, StreamRequest, TerminalEvent } from './api';
 import { asPageChannel, Channel } from './channel';
 import { dial } from './dial';
 import type { Build, Claim } from './rendezvous';
@@ -15,7 +15,6 @@ import {
   type Hello,
   type StreamInput,
   type StreamOutput,
-  type StreamRequest,
 } from './wire';
 
 export type ClientHandlers = {
@@ -172,13 +171,18 @@ export class ServiceClient {
     };
   }
 
-  async readFile(name: string, path: string): Promise<Uint8Array> {
-    return collect(await this.openStream({ kind: 'read', name, path }));
+  /** All the bytes of a stream that only sends. */
+  async read(request: StreamRequest): Promise<Uint8Array> {
+    return collect(await this.openStream(request));
+  }
+
+  readFile(name: string, path: string): Promise<Uint8Array> {
+    return this.read({ kind: 'read', name, path });
   }
 
   /** One side of a pending change, exactly as `version` names it. Empty if that side has no such file. */
-  async readVersion(name: string, path: string, side: Side, version: string): Promise<Uint8Array> {
-    return collect(await this.openStream({ kind: 'version', name, path, side, version }));
+  readVersion(name: string, path: string, side: Side, version: string): Promise<Uint8Array> {
+    return this.read({ kind: 'version', name, path, side, version });
   }
 
   async writeFile(
@@ -204,7 +208,7 @@ export class ServiceClient {
     this.socket.terminate();
   }
 
-  private async openStream<In, Out>(request: StreamRequest): Promise<Channel<In, Out>> {
+  async openStream<In, Out>(request: StreamRequest): Promise<Channel<In, Out>> {
     const socket = await dial(this.claim, `stream/${this.id}`).catch(() => Promise.reject(serviceLost()));
     const channel = new Channel<In, Out | StreamRequest>(socket);
     await channel.send(request);

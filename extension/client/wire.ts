@@ -5,8 +5,7 @@ import { Packr } from 'msgpackr/pack';
 import type { WebSocket } from 'ws';
 import { FileError, messageOf, SandpiperError, type ErrorCode, type FileProblem } from '../sandbox/errors';
 import type { TerminalSize } from '../sandbox/process';
-import type { Side } from '../sandbox/sync';
-import type { ExecRequest, ExecResult } from './api';
+import type { ExecResult } from './model';
 
 export interface Hello {
   id: string;
@@ -17,15 +16,6 @@ export interface Hello {
   answers: boolean;
   followsState: boolean;
 }
-
-/** The first message of a stream's connection. */
-export type StreamRequest =
-  | { kind: 'exec'; request: ExecRequest; task: string }
-  | { kind: 'terminal'; id: string; size?: TerminalSize }
-  | { kind: 'read'; name: string; path: string }
-  | { kind: 'version'; name: string; path: string; side: Side; version: string }
-  | { kind: 'write'; name: string; path: string; size: number; create: boolean; overwrite: boolean }
-  | { kind: 'page'; ticket: string };
 
 export type StreamInput =
   | { kind: 'data'; data: Uint8Array }

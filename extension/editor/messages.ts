@@ -1,7 +1,7 @@
 // Every notification and dialog goes through here, so that a sandbox's text stays text.
 import * as vscode from 'vscode';
 import type { TaskOptions } from '../client/service-client';
-import type { NetworkAnswer } from '../client/work-api';
+import type { NetworkAnswer } from '../client/api';
 import { cancelled, hasCode, messageOf, SandpiperError } from '../sandbox/errors';
 import type { Question } from '../sandbox/provider';
 import { plain, plainLines } from './plain-text';

@@ -8,6 +8,25 @@ export async function atMost(milliseconds: number, work: Promise<unknown>): Prom
   clearTimeout(timer);
 }
 
+/**
+ * Runs work under a signal that aborts after `ms`, or with `outer`. It then rejects at once, because a provider
+ * that hangs may not heed the signal either.
+ */
+export async function withDeadline<T>(
+  ms: number,
+  late: () => Error,
+  outer: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  outer.throwIfAborted();
+  const stop = new AbortController();
+  const follow = () => stop.abort(outer.reason);
+  const expire = () => stop.abort(late());
+  return withAbortListener(outer, follow, () =>
+    withTimer(ms, expire, untilAborted(work(stop.signal), stop.signal)),
+  );
+}
+
 /** Stops waiting when the signal aborts. The work itself goes on, and its outcome is dropped. */
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {

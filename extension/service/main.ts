@@ -1,7 +1,7 @@
 // The service's entry. A client starts it from <home>/bundles/<build>/, with the home as its argument.
 import path from 'node:path';
 import { setFlagsFromString } from 'node:v8';
-import { REAL_OUTSIDE } from './network/gate';
+import { SYSTEM_DIALER } from './features/network';
 import { PROVIDERS } from './providers';
 import { runService } from './run-service';
 
@@ -10,4 +10,4 @@ setFlagsFromString('--heap-growing-percent=50');
 
 const [, script = '', home] = process.argv;
 if (!home) throw new Error('The service is started by Sandpiper, not by hand.');
-void runService(home, path.dirname(script), PROVIDERS, REAL_OUTSIDE);
+void runService(home, path.dirname(script), PROVIDERS, SYSTEM_DIALER);

@@ -2,7 +2,7 @@ import { readdir, rm, stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { readBuild } from '../client/launch-service';
-import type { Outside } from './network/gate';
+import type { Dialer } from './features/network';
 import { listenPrivately, removeSocket, stakeClaim } from './server/claim';
 import { Server } from './server/server';
 import { Service, type ProviderFactories } from './service';
@@ -15,7 +15,7 @@ export async function runService(
   home: string,
   bundles: string,
   providers: ProviderFactories,
-  outside: Outside,
+  dialer: Dialer,
 ): Promise<void> {
   const build = readBuild(bundles);
   const listener = createServer();
@@ -25,7 +25,7 @@ export async function runService(
   // Clients can connect as soon as the claim is staked. They wait until the records are read.
   const serving = stakeClaim(home, claim).then(async (won) => {
     if (!won) return exit();
-    const service = new Service({ home, bundles, build, providers, outside, onDidStop: exit });
+    const service = new Service({ home, bundles, build, providers, dialer, onDidStop: exit });
     await service.start();
     stayUp(service);
     return new Server(service, claim.token);

@@ -1,23 +1,26 @@
 import path from 'node:path';
-import type { ServiceStatus } from '../client/api';
+import type { ServiceStatus } from '../client/model';
 import type { Build } from '../client/rendezvous';
 import type { Hello } from '../client/wire';
 import { cancelled, FileError, messageOf, SandpiperError } from '../sandbox/errors';
 import type { Provider, ProviderContext } from '../sandbox/provider';
 import { atMost } from '../sandbox/waiting';
+import type { Feature } from './contract/feature';
 import { ClientEnvironment } from './environment';
-import { pause, putAway } from './lifecycle/pause';
-import { retryTombstones } from './lifecycle/tombstones';
+import { createFeatures } from './features';
+import type { Dialer } from './features/network';
 import { Log } from './log';
-import { MountedFolder } from './mount/mounted-folder';
-import type { Outside } from './network/gate';
-import { Grants } from './network/grants';
+import { describeState } from './registry/describe';
 import { Registry } from './registry/registry';
-import { describeState } from './sandbox-info';
-import { Clients, type Client } from './server/clients';
-import { SharedFolders } from './synced-folder';
-import { unattended } from './task';
-import type { Terminal } from './terminals/terminal';
+import { refresh } from './sandbox/operations/connect';
+import { shutDown } from './sandbox/operations/pause';
+import { retryTombstones } from './sandbox/operations/tombstones';
+import { PartFactory } from './sandbox/parts';
+import { isChanging, isInDoubt } from './sandbox/state';
+import { ConnectedClients, type ConnectedClient } from './server/clients';
+import type { Served } from './server/server';
+import type { ServiceControl } from './service-calls';
+import { createServiceContext } from './service-context';
 
 export type ProviderFactories = Record<string, (context: ProviderContext) => Provider>;
 
@@ -27,8 +30,8 @@ export interface ServiceSetup {
   build: Build;
   /** The first is the default. */
   providers: ProviderFactories;
-  outside: Outside;
-  /** Called once everything is put away. */
+  dialer: Dialer;
+  /** Called once everything is shut down. */
   onDidStop: () => void;
 }
 
@@ -39,16 +42,17 @@ const LINGER_MS = 10_000;
 const TOMBSTONE_RETRY_MS = 60_000;
 /** A provider that is slow to answer does not hold up a listing for longer. Its news follows. */
 const REFRESH_MS = 10_000;
-/** A sandbox that will not be put away in this time does not keep the service from exiting. */
-const PUT_AWAY_MS = 120_000;
+/** A sandbox that will not shut down in this time does not keep the service from exiting. */
+const SHUT_DOWN_MS = 120_000;
 
-/** Wires the registry to the clients, and decides when there is nothing left to stay for. */
-export class Service {
-  readonly environment = new ClientEnvironment();
-  readonly clients = new Clients();
-  readonly registry: Registry;
+/** Wires the registry, the features and the clients, and decides when there is nothing left to stay for. */
+export class Service implements Served, ServiceControl {
+  readonly clients = new ConnectedClients();
+  readonly features: readonly Feature[];
   readonly log: Log;
 
+  private readonly environment = new ClientEnvironment();
+  private readonly registry: Registry;
   private installation = '';
   private announcing?: NodeJS.Timeout;
   private lingering?: NodeJS.Timeout;
@@ -57,9 +61,11 @@ export class Service {
   private stopping?: Promise<void>;
 
   constructor(private readonly setup: ServiceSetup) {
-    const { home, bundles } = setup;
+    const { home, bundles, dialer } = setup;
     const { clients, environment } = this;
-    this.log = new Log(path.join(home, 'service.log'), environment.redact);
+    const { redact } = environment;
+    const log = (this.log = new Log(path.join(home, 'service.log'), redact));
+    const warn = (message: string) => clients.tell('warn', redact(message));
     const providers = Object.entries(setup.providers).map(([id, create]) =>
       create({
         bundles,
@@ -67,65 +73,37 @@ export class Service {
         installation: () => this.installation,
         environment: () => environment.current,
         ask: (question) => clients.ask(question),
-        openPage: (request) => clients.openPage(request),
+        openPage: (request) => features.pages.open(request),
       }),
     );
-    this.registry = new Registry(home, providers, {
-      bundles,
-      sharedFolders: new SharedFolders(home),
-      grants: new Grants(home),
-      outside: setup.outside,
-      askNetwork: (sandbox, host) => clients.askNetwork(sandbox.name, host),
-      hasWindow: () => clients.window !== undefined,
+    const parts = new PartFactory();
+    const registry = (this.registry = new Registry(home, providers, {
+      ...{ redact, warn, log: log.write, createParts: parts.createParts },
       environment: () => environment.current,
-      redact: environment.redact,
-      log: this.log.write,
-      warn: (message) => clients.tell('warn', environment.redact(message)),
+      retainedBy: (provider) => this.features.map((one) => (one.retainedBy ? one.retainedBy(provider) : [])),
       onDidChange: () => this.changed(),
       onDidLog: (name, line) => clients.tell('logged', name, line),
-      onDidChangeFiles: (sandbox, events) => {
-        for (const client of clients.watching(sandbox)) client.tell('filesChanged', sandbox.name, events);
-      },
-    });
+    }));
+    const hasKey = ({ keyVariable = '' }: Provider) => Boolean(environment.current[keyVariable]);
+    const basics = { home, bundles, clients, log, warn, redact, hasKey, status: () => this.status };
+    const context = createServiceContext(basics, registry, parts);
+    const features = createFeatures(context, { control: this, registry, dialer });
+    this.features = Object.values(features);
   }
 
   async start(): Promise<void> {
+    for (const feature of this.features) await feature.load?.();
     await this.registry.load();
     for (const { reason } of this.registry.unusable) this.log.write(reason);
     this.log.write(`Sandpiper ${this.setup.build.version} has started, as process ${process.pid}.`);
     this.changed();
   }
 
-  get status(): ServiceStatus {
-    const { sandboxes } = this.registry;
-    return {
-      pid: process.pid,
-      version: this.setup.build.version,
-      build: this.setup.build.id,
-      home: this.setup.home,
-      running: sandboxes
-        .filter(({ connection, firstBoot }) => connection.link ?? firstBoot)
-        .map(({ name }) => name),
-      terminals: sandboxes.reduce((sum, { terminals }) => sum + terminals.all.length, 0),
-      clients: this.clients.all.length,
-      memoryBytes: process.memoryUsage.rss(),
-    };
-  }
-
-  get hasWork(): boolean {
-    return (
-      this.status.running.length > 0 ||
-      this.registry.sandboxes.some(
-        ({ state }) => state === 'booting' || state === 'pausing' || state === 'destroying',
-      )
-    );
-  }
-
   get isStopping(): boolean {
     return this.stopping !== undefined;
   }
 
-  welcome(client: Client, hello: Hello): void {
+  welcome(client: ConnectedClient, hello: Hello): void {
     client.hello = hello;
     this.installation = hello.installation;
     this.environment.addInherited(hello.environment);
@@ -134,67 +112,25 @@ export class Service {
       this.retrying = setInterval(() => void this.sweep(), TOMBSTONE_RETRY_MS);
       void this.refresh();
     }
-    for (const sandbox of hello.hostsPages ? this.registry.sandboxes : []) {
-      if (sandbox.awaitsWindow)
-        void sandbox.attempt('continue after the reload', () => sandbox.connection.use());
-      sandbox.awaitsWindow = false;
-    }
+    for (const feature of this.features) feature.didConnect?.(client);
     this.changed();
   }
 
-  dismiss(client: Client): void {
+  dismiss(client: ConnectedClient): void {
     this.clients.remove(client);
-    this.dropUnwatchedMounts();
+    for (const feature of this.features) feature.didDisconnect?.(client);
     this.changed();
   }
 
-  /** Learns the true state of every sandbox that has no link. Wakes none. */
+  setKeys(keys: Record<string, string>): void {
+    this.environment.add(keys);
+  }
+
   async refresh(): Promise<void> {
     const unknown = this.registry.sandboxes.filter(
-      ({ connection, busy, state }) => !connection.link && (!busy || state === 'unreachable'),
+      ({ session, busy, state }) => !session && (!busy || isInDoubt(state)),
     );
-    const refreshing = unknown.map(({ connection }) => connection.refresh());
-    await atMost(REFRESH_MS, Promise.all([...refreshing, this.sweep()]));
-  }
-
-  async prepareForReload(client: Client): Promise<void> {
-    const hosted = this.registry.sandboxes.filter(({ record }) => client.hosted.has(record.identity));
-    for (const sandbox of hosted) sandbox.awaitsWindow = true;
-    // If the reload never comes, all is as after any other pause.
-    const giveUp = () => {
-      client.leaving = false;
-      for (const sandbox of hosted) sandbox.awaitsWindow = false;
-    };
-    client.leaving = true;
-    try {
-      await Promise.all(hosted.map((sandbox) => pause(sandbox, unattended())));
-      setTimeout(giveUp, 6 * LINGER_MS).unref();
-    } catch (error) {
-      giveUp();
-      throw error;
-    }
-  }
-
-  findTerminal(id: string): Terminal | undefined {
-    return this.registry.sandboxes
-      .flatMap(({ terminals }) => terminals.all)
-      .find(({ info }) => info.id === id);
-  }
-
-  terminal(id: string): Terminal {
-    const terminal = this.findTerminal(id);
-    if (!terminal) throw new SandpiperError('not-found', 'That terminal has ended.');
-    return terminal;
-  }
-
-  mountedFolder(client: Client, name: string): MountedFolder {
-    return new MountedFolder(this.registry.get(name), client.watched.has(name.toLowerCase()));
-  }
-
-  dropUnwatchedMounts(): void {
-    for (const sandbox of this.registry.sandboxes) {
-      if (this.clients.watching(sandbox).length === 0) sandbox.mount.clear();
-    }
+    await atMost(REFRESH_MS, Promise.all([...unknown.map(refresh), this.sweep()]));
   }
 
   withoutSecrets(error: unknown): Error {
@@ -206,22 +142,47 @@ export class Service {
   }
 
   stop(): Promise<void> {
-    return (this.stopping ??= this.putEverythingAway());
+    return (this.stopping ??= this.shutDown());
+  }
+
+  stopIfIdle(): boolean {
+    if (!this.hasWork) void this.stop();
+    return this.isStopping;
+  }
+
+  private get status(): ServiceStatus {
+    const { sandboxes } = this.registry;
+    return {
+      pid: process.pid,
+      version: this.setup.build.version,
+      build: this.setup.build.id,
+      home: this.setup.home,
+      running: sandboxes.filter(({ session, firstBoot }) => session ?? firstBoot).map(({ name }) => name),
+      terminals: sandboxes.flatMap(({ parts }) => parts.flatMap(({ info }) => info?.terminals ?? [])).length,
+      clients: this.clients.all.length,
+      memoryBytes: process.memoryUsage.rss(),
+    };
+  }
+
+  private get hasWork(): boolean {
+    return this.registry.sandboxes.some(
+      ({ session, firstBoot, state }) => session ?? firstBoot ?? isChanging(state),
+    );
   }
 
   private sweep(): Promise<void> {
     return (this.sweeping ??= retryTombstones(this.registry).finally(() => (this.sweeping = undefined)));
   }
 
-  private async putEverythingAway(): Promise<void> {
+  private async shutDown(): Promise<void> {
     this.clients.tell('stopping');
     clearInterval(this.retrying);
-    const puttingAway = [...this.registry.sandboxes, ...this.registry.tombstones].map(async (sandbox) => {
-      sandbox.firstBoot?.controller.abort(cancelled());
+    const shuttingDown = [...this.registry.sandboxes, ...this.registry.tombstones].map(async (sandbox) => {
+      sandbox.firstBoot?.cancel(cancelled());
       await sandbox.firstBoot?.done;
-      await putAway(sandbox);
+      await sandbox.exclusively(shutDown);
     });
-    await atMost(PUT_AWAY_MS, Promise.allSettled(puttingAway));
+    await atMost(SHUT_DOWN_MS, Promise.allSettled(shuttingDown));
     this.log.write('Stopped.');
     this.log.close();
     // After the answer to whoever asked.
@@ -246,9 +207,7 @@ export class Service {
     const isNeeded = () =>
       this.clients.all.length > 0 ||
       this.hasWork ||
-      this.registry.sandboxes.some(
-        ({ awaitsWindow, busy, ports }) => awaitsWindow || busy || ports.isForwarding,
-      );
+      this.registry.sandboxes.some(({ busy, parts }) => busy || parts.some((part) => part.keepsServiceUp));
     clearTimeout(this.lingering);
     this.lingering = setTimeout(() => (isNeeded() ? this.lingerOrStay() : void this.stop()), LINGER_MS);
   }

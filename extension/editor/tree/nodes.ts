@@ -1,6 +1,5 @@
 // The rows of the Sandboxes tree. They are also what its menus pass to commands.
-import type { SandboxInfo, TerminalInfo, Tombstone } from '../../client/api';
-import type { CheckpointInfo, PortInfo } from '../../client/work-api';
+import type { CheckpointInfo, PortInfo, SandboxInfo, TerminalInfo, Tombstone } from '../../client/api';
 import type { Capability } from '../../sandbox/capabilities';
 
 export type Node =

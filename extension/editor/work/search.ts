@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { SearchRequest } from '../../client/work-api';
+import type { SearchRequest } from '../../client/api';
 import { hasCode, messageOf } from '../../sandbox/errors';
 import { nameOf, parentOf } from '../../sandbox/paths';
 import { count } from '../../sandbox/text';

@@ -5,7 +5,8 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { SandboxProcess } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
-import { withDeadline } from './deadline';
+import { withDeadline } from '../../sandbox/waiting';
+import { exitCodeOf } from '../processes/exit-code';
 
 export interface ControlResult {
   code: number;
@@ -24,7 +25,6 @@ const MAX_BYTES = 16 * 1024 * 1024;
 const MAX_MS = 60_000;
 /** Below the ten sessions that sshd allows on one connection. */
 const AT_ONCE = 4;
-const SIGKILL = 9;
 
 /** Starts a command that is ended if the signal aborts, now or later. */
 export async function spawnUntil(
@@ -72,8 +72,7 @@ export class Control {
           if (end.kind === 'lost')
             throw new SandpiperError('unavailable', 'The link to the sandbox was lost.');
           process.dispose();
-          const code = end.kind === 'exit' ? end.code : 128 + (end.number ?? SIGKILL);
-          return { code, stdout, stderr: stderr.toString() };
+          return { code: exitCodeOf(end), stdout, stderr: stderr.toString() };
         } catch (error) {
           abandon(process);
           throw error;

@@ -6,8 +6,8 @@ import { type Files, isTrouble } from '../../sandbox/files';
 import type { SandboxProcess } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
+import { withDeadline } from '../../sandbox/waiting';
 import { spawnUntil } from './control';
-import { withDeadline } from './deadline';
 import type { Objections } from './snapshot';
 
 /** Every byte value, after a byte-order mark: all that a text channel would spoil. */

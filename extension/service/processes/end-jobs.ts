@@ -2,32 +2,25 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { SandpiperError } from '../../sandbox/errors';
 import type { SignalName } from '../../sandbox/process';
 import { printable } from '../../sandbox/text';
-import type { Link } from '../lifecycle/link';
-import {
-  groupsOf,
-  listProcesses,
-  membersOf,
-  signalGroups,
-  type Job,
-  type ProcessInfo,
-} from './process-table';
+import type { Job, SandboxSession } from '../contract/session';
+import { groupsOf, listProcesses, membersOf, signalGroups, type ProcessInfo } from './process-table';
 
 const GRACE_MS = 2000;
 /** A program that forks as fast as it can needs a few rounds. */
 const KILL_ROUNDS = 5;
 
 /** Asks the jobs' processes to end, makes them, and checks. Throws, naming survivors, if some remain. */
-export async function endJobs(link: Link, jobs: Job[]): Promise<void> {
-  await Promise.all(jobs.map((job) => endJob(link, job)));
+export async function endJobs(session: SandboxSession, jobs: Job[]): Promise<void> {
+  await Promise.all(jobs.map((job) => endJob(session, job)));
 }
 
-async function endJob(link: Link, job: Job): Promise<void> {
-  if (!link.sandbox.posix) return job.process?.signal('SIGKILL');
+async function endJob(session: SandboxSession, job: Job): Promise<void> {
+  if (!session.sandbox.posix) return job.process?.signal('SIGKILL');
 
   // Without /proc, an orphan is known only by the group that it had.
   const known = new Set<number>();
   const survivors = async (): Promise<ProcessInfo[]> => {
-    const table = await listProcesses(link, job.tree);
+    const table = await listProcesses(session, job.tree);
     for (const { group } of membersOf(table, job)) if (group > 1) known.add(group);
     return table.filter(({ group }) => known.has(group));
   };
@@ -38,13 +31,13 @@ async function endJob(link: Link, job: Job): Promise<void> {
   });
   // An interactive shell ignores TERM and heeds HUP. A suspended program hears neither until it continues.
   const polite: SignalName[] = job.tree ? ['SIGTERM', 'SIGCONT'] : ['SIGTERM', 'SIGHUP', 'SIGCONT'];
-  await signalGroups(link, polite, groupsOf(left));
+  await signalGroups(session, polite, groupsOf(left));
   for (let wait = 10, deadline = Date.now() + GRACE_MS; left.length > 0 && Date.now() < deadline; wait *= 2) {
     await delay(Math.min(wait, deadline - Date.now()));
     left = await survivors();
   }
   for (let round = 0; left.length > 0 && round < KILL_ROUNDS; round++) {
-    await signalGroups(link, 'SIGKILL', groupsOf(left));
+    await signalGroups(session, 'SIGKILL', groupsOf(left));
     await delay(round * 100);
     left = await survivors();
   }

@@ -1,20 +1,10 @@
 // Finding and signalling processes with the sandbox's own shell, so that no provider has to.
 import { SandpiperError } from '../../sandbox/errors';
-import type { SandboxProcess, SignalName } from '../../sandbox/process';
-import type { Link } from '../lifecycle/link';
-import type { ManagedSandbox } from '../managed-sandbox';
+import type { SignalName } from '../../sandbox/process';
+import type { Job, SandboxSession } from '../contract/session';
 
 /** Inherited by all that we start, so that a process which leaves its session can still be told from others. */
 export const TREE_VARIABLE = 'PROCESS_TREE_ID';
-
-/** A terminal's shell or a command. It leads a session. */
-export interface Job {
-  pid: number;
-  /** With this, descendants that left the session belong to it too. */
-  tree?: string;
-  /** Missing for one that was started over an earlier link. */
-  process?: SandboxProcess;
-}
 
 export interface ProcessInfo {
   pid: number;
@@ -54,9 +44,9 @@ for group do
 done 2>/dev/null`;
 
 /** Zombies are left out. Empty where there is no shell to ask. */
-export async function listProcesses(link: Link, tree?: string): Promise<ProcessInfo[]> {
-  if (!link.sandbox.posix) return [];
-  const { stdout, stderr } = await link.control([
+export async function listProcesses(session: SandboxSession, tree?: string): Promise<ProcessInfo[]> {
+  if (!session.sandbox.posix) return [];
+  const { stdout, stderr } = await session.control([
     'sh',
     '-c',
     LIST,
@@ -112,24 +102,8 @@ export function hasForegroundJob(table: ProcessInfo[], job: Job): boolean {
   );
 }
 
-function isShell({ name }: ProcessInfo): boolean {
+export function isShell({ name }: ProcessInfo): boolean {
   return /(^|\/)-?((ba|da|a|z|k|mk|t?c|fi)?sh|busybox|nu|pwsh)$/.test(name);
-}
-
-/** What runs because of us, but for the terminals' own shells. */
-export async function listPrograms(sandbox: ManagedSandbox, link: Link): Promise<string[]> {
-  if (!link.sandbox.posix) return [...sandbox.commands].map(({ pid }) => `a command (${pid})`);
-  const table = await listProcesses(link, sandbox.tree);
-  const shells = new Set(sandbox.terminals.jobs.map(({ pid }) => pid));
-  const ours = new Set([
-    ...sandbox.jobs.flatMap((job) => membersOf(table, job)),
-    ...table.filter((p) => p.inTree),
-  ]);
-  // One line per job: its short-lived children would otherwise be a new loss each time.
-  const programs = [...ours].filter((process) => !(shells.has(process.pid) && isShell(process)));
-  return programs
-    .filter((process) => !programs.some(({ pid }) => pid === process.parent))
-    .map(({ name, pid }) => `${name} (${pid})`);
 }
 
 export function groupsOf(processes: ProcessInfo[]): number[] {
@@ -138,19 +112,19 @@ export function groupsOf(processes: ProcessInfo[]): number[] {
 
 /** In order. Groups that are gone are passed over. */
 export async function signalGroups(
-  link: Link,
+  session: SandboxSession,
   names: SignalName | SignalName[],
   groups: number[],
 ): Promise<void> {
   const targets = targetsAmong(groups);
   if (targets.length === 0) return;
   const kills = [names].flat().map((name) => `kill -${name.slice('SIG'.length)} "-$group";`);
-  await link.control(['sh', '-c', `for group do ${kills.join(' ')} done 2>/dev/null`, 'sh', ...targets]);
+  await session.control(['sh', '-c', `for group do ${kills.join(' ')} done 2>/dev/null`, 'sh', ...targets]);
 }
 
 /** Each group's leader has stopped before the next is signalled. Until it has, a shell would still see its job stop. */
-export async function suspendGroups(link: Link, groups: number[]): Promise<void> {
-  await link.control(['sh', '-c', SUSPEND, 'sh', ...targetsAmong(groups)]);
+export async function suspendGroups(session: SandboxSession, groups: number[]): Promise<void> {
+  await session.control(['sh', '-c', SUSPEND, 'sh', ...targetsAmong(groups)]);
 }
 
 /** To kill, 0 means our own group and 1 means everybody. */

@@ -10,18 +10,18 @@ const REMEMBERED = 500;
 /** Lets a second destroy succeed, while a mistyped name, whose sandbox would run on, is an error. */
 export class DestroyedNames {
   private readonly file: string;
-  private readonly inTurn = pLimit(1);
+  private readonly queue = pLimit(1);
 
   constructor(home: string) {
     this.file = path.join(home, 'destroyed.json');
   }
 
   has(name: string): Promise<boolean> {
-    return this.inTurn(async () => (await this.read()).some((known) => isSameName(known, name)));
+    return this.queue(async () => (await this.read()).some((known) => isSameName(known, name)));
   }
 
   add(name: string): Promise<void> {
-    return this.inTurn(async () => {
+    return this.queue(async () => {
       const others = (await this.read()).filter((known) => known !== name);
       await writeStored(this.file, FORMAT, { names: [...others, name].slice(-REMEMBERED) });
     });

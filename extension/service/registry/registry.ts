@@ -1,13 +1,18 @@
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
-import { isSameName } from '../../sandbox/text';
-import type { Provider } from '../../sandbox/provider';
+import type { Provider, SandboxRef } from '../../sandbox/provider';
 import { readStored } from '../../sandbox/stored';
-import { ManagedSandbox, type Surroundings } from '../managed-sandbox';
-import { TemplateStore } from '../templates/template-store';
+import { isSameName } from '../../sandbox/text';
+import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from '../contract/record';
+import { SandboxController, type Lock, type SandboxHost } from '../sandbox/controller';
+import type { SandboxState } from '../sandbox/state';
 import { DestroyedNames } from './destroyed-names';
-import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from './record';
+
+interface RegistryHost extends SandboxHost {
+  /** Each feature's answer to `Feature.retainedBy`. */
+  retainedBy: (provider: string) => (SandboxRef[] | undefined)[];
+}
 
 /** A record that this version cannot use. It keeps its name, and is never touched. */
 export interface UnusableRecord {
@@ -24,35 +29,31 @@ const FOLDER_NAME = /^(.+)@([0-9a-f-]{36})$/;
 export class Registry {
   readonly unusable: UnusableRecord[] = [];
   readonly destroyedNames: DestroyedNames;
-  readonly templates: TemplateStore;
-  private readonly entries = new Set<ManagedSandbox>();
+  private readonly entries = new Set<SandboxController>();
   private readonly folder: string;
 
   constructor(
     home: string,
     readonly providers: readonly Provider[],
-    readonly surroundings: Surroundings,
+    private readonly host: RegistryHost,
   ) {
     this.folder = path.join(home, 'sandboxes');
     this.destroyedNames = new DestroyedNames(home);
-    this.templates = new TemplateStore(home);
   }
 
-  get sandboxes(): ManagedSandbox[] {
-    return [...this.entries].filter((entry) => entry.tombstone === undefined);
+  get sandboxes(): SandboxController[] {
+    return [...this.entries].filter((entry) => entry.state.kind !== 'tombstone');
   }
 
-  get tombstones(): ManagedSandbox[] {
-    return [...this.entries].filter((entry) => entry.tombstone !== undefined);
+  get tombstones(): SandboxController[] {
+    return [...this.entries].filter((entry) => entry.state.kind === 'tombstone');
   }
 
   async load(): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    await this.templates.load();
     const loaded = await Promise.all((await readdir(this.folder)).map((name) => this.loadOne(name)));
     const sandboxes = loaded.filter((sandbox) => sandbox !== undefined);
     for (const sandbox of sandboxes.sort((a, b) => a.record.createdAt - b.record.createdAt)) {
-      if (sandbox.record.phase !== 'ready') sandbox.tombstone = 'The service ended before it had finished.';
       this.entries.add(sandbox);
     }
   }
@@ -68,13 +69,13 @@ export class Registry {
     return [...this.sandboxes, ...this.unusable].some((entry) => isSameName(entry.name, name));
   }
 
-  find(name: string): ManagedSandbox | undefined {
+  find(name: string): SandboxController | undefined {
     const unusable = this.unusable.find((entry) => isSameName(entry.name, name));
     if (unusable) throw new SandpiperError('damaged', unusable.reason);
     return this.sandboxes.find((sandbox) => isSameName(sandbox.name, name));
   }
 
-  get(name: string): ManagedSandbox {
+  get(name: string): SandboxController {
     const sandbox = this.find(name);
     if (!sandbox) throw this.unknownName(name);
     return sandbox;
@@ -87,34 +88,41 @@ export class Registry {
   }
 
   /** Takes the name at once. The caller stores the record. */
-  add(record: SandboxRecord): ManagedSandbox {
+  add(record: SandboxRecord): SandboxController {
     const folder = path.join(this.folder, `${record.name}@${record.identity}`);
-    const sandbox = new ManagedSandbox(record, folder, this.provider(record.provider), this.surroundings);
+    const sandbox = new SandboxController(
+      record,
+      { kind: 'creating' },
+      folder,
+      this.provider(record.provider),
+      this.host,
+    );
     this.entries.add(sandbox);
     return sandbox;
   }
 
   /** The record goes last, so that a failure leaves something to try again. */
-  async remove(sandbox: ManagedSandbox): Promise<void> {
-    await sandbox.retire();
+  async remove({ sandbox }: Lock): Promise<void> {
+    await sandbox.closeFiles();
     const removal = { recursive: true, force: true, maxRetries: 3 };
     for (const name of await readdir(sandbox.folder).catch(() => [])) {
       if (name !== RECORD_FILE) await rm(path.join(sandbox.folder, name), removal);
     }
     await rm(sandbox.folder, removal);
     this.entries.delete(sandbox);
-    this.surroundings.onDidChange();
+    this.host.onDidChange();
   }
 
-  /** Lets a provider free what none of its sandboxes and templates needs. Tombstones still count as needing it. */
+  /** Lets a provider free what no sandbox or feature needs. Tombstones still count as needing it. */
   async release(provider: Provider): Promise<void> {
     if (this.unusable.length > 0) return;
-    const sandboxes = [...this.entries].filter((entry) => entry.provider === provider);
-    const templates = this.templates.refsOf(provider.id);
-    if (templates) await provider.release?.([...sandboxes.map((entry) => entry.ref), ...templates]);
+    const sandboxes = [...this.entries].filter((entry) => entry.record.provider === provider.id);
+    const retained = this.host.retainedBy(provider.id);
+    if (!retained.every((refs) => refs !== undefined)) return;
+    await provider.release?.([...sandboxes.map((entry) => entry.ref), ...retained.flat()]);
   }
 
-  private async loadOne(folderName: string): Promise<ManagedSandbox | undefined> {
+  private async loadOne(folderName: string): Promise<SandboxController | undefined> {
     const [, name, identity] = FOLDER_NAME.exec(folderName) ?? [];
     if (!name || !identity) return undefined;
     const folder = path.join(this.folder, folderName);
@@ -123,7 +131,7 @@ export class Registry {
       record = await readStored(path.join(folder, RECORD_FILE), RECORD_FORMAT);
       if (!record) return await this.removeIfBare(folder);
       const provider = this.providers.find((candidate) => candidate.id === record?.provider);
-      if (provider) return new ManagedSandbox(record, folder, provider, this.surroundings);
+      if (provider) return new SandboxController(record, stateAtStart(record), folder, provider, this.host);
       throw new Error(`${name} needs the provider "${record.provider}", which this version lacks. Upgrade.`);
     } catch (error) {
       this.unusable.push({
@@ -145,4 +153,9 @@ export class Registry {
     for (const name of names) await rm(path.join(folder, name));
     await rmdir(folder);
   }
+}
+
+function stateAtStart({ phase }: SandboxRecord): SandboxState {
+  if (phase === 'ready') return { kind: 'unknown' };
+  return { kind: 'tombstone', reason: 'The service ended before it had finished.' };
 }

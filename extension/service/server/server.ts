@@ -1,26 +1,45 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer, type WebSocket } from 'ws';
-import type { ClientCalls, ServiceCalls } from '../../client/api';
+import * as z from 'zod';
 import { Channel } from '../../client/channel';
-import { openCalls } from '../../client/wire';
-import type { Service } from '../service';
-import { handlersFor } from './calls';
-import { Client, CLIENT_EVENTS } from './clients';
-import { CALL_ARGUMENTS, HelloSchema, parseRequest } from './schemas';
-import { serveStream } from './streams';
+import type { ClientCalls } from '../../client/model';
+import { errorToWire, openCalls, type Hello } from '../../client/wire';
+import type { Call } from '../contract/calls';
+import { CLIENT_EVENTS } from '../contract/client';
+import type { Feature } from '../contract/feature';
+import { finish, type Stream, type StreamChannel } from '../contract/streams';
+import { ConnectedClient, type ConnectedClients } from './clients';
+import { byName, HelloSchema, parseRequest } from './requests';
 
-/** Calls that a window makes by itself, and that therefore say nothing of where its user is. */
-const BACKGROUND_CALLS = new Set(['state', 'changes', 'log', 'stat', 'readFolder', 'watchFiles', 'setKeys']);
+/** What the server serves. */
+export interface Served {
+  readonly features: readonly Feature[];
+  readonly clients: ConnectedClients;
+  readonly isStopping: boolean;
+  welcome(client: ConnectedClient, hello: Hello): void;
+  dismiss(client: ConnectedClient): void;
+  withoutSecrets(error: unknown): Error;
+}
 
-/** Turns connections into clients and their streams. */
+/** Turns connections into clients and their streams, and checks what they send. */
 export class Server {
   private readonly sockets = new WebSocketServer({ noServer: true, clientTracking: false });
+  private readonly calls: Map<string, Call>;
+  private readonly streams: Map<string, Stream>;
+  private readonly streamRequest: z.ZodType<{ kind: string }>;
 
   constructor(
-    private readonly service: Service,
+    private readonly service: Served,
     private readonly token: string,
-  ) {}
+  ) {
+    this.calls = byName(service.features.map(({ calls }) => calls));
+    this.streams = byName(service.features.map(({ streams }) => streams));
+    const requests = [...this.streams].map(([kind, { fields }]) =>
+      z.object({ ...fields, kind: z.literal(kind) }),
+    );
+    this.streamRequest = z.discriminatedUnion('kind', requests as [(typeof requests)[number]]);
+  }
 
   accept(request: IncomingMessage, connection: Duplex, head: Buffer): void {
     if (request.headers.authorization !== this.token) return void connection.destroy();
@@ -29,34 +48,42 @@ export class Server {
     this.sockets.handleUpgrade(request, connection, head, (socket) => {
       if (request.url === '/calls') return this.serveCalls(socket);
       const client = this.service.clients.all.find(({ hello }) => request.url === `/stream/${hello?.id}`);
-      if (client) void serveStream(this.service, client, new Channel(socket));
+      if (client) void this.serveStream(client, new Channel(socket));
       else socket.terminate();
     });
   }
 
   private serveCalls(socket: WebSocket): void {
     const { service } = this;
-    const client: Client = new Client(() => remote);
-    const handlers = handlersFor(service, client);
-    const checked = Object.entries(handlers).map(([name, handler]) => {
-      const call = async (...given: unknown[]) => {
-        const schema = CALL_ARGUMENTS[name as keyof ServiceCalls];
-        if (!BACKGROUND_CALLS.has(name)) service.clients.noteActive(client);
+    const client: ConnectedClient = new ConnectedClient(() => remote);
+    const handlers = [...this.calls].map(([name, { schema, run, background }]) => {
+      const handler = async (...given: unknown[]) => {
+        if (!background) service.clients.noteActive(client);
         try {
-          return await (handler as (...args: unknown[]) => unknown)(
-            ...parseRequest<unknown[]>(name, schema, given),
-          );
+          return await run(parseRequest(name, schema, given), client);
         } catch (error) {
           throw service.withoutSecrets(error);
         }
       };
-      return [name, call] as const;
+      return [name, handler] as const;
     });
     const hello = (given: unknown) => service.welcome(client, parseRequest('hello', HelloSchema, given));
-    const remote = openCalls<ClientCalls>(socket, { ...Object.fromEntries(checked), hello }, [
+    const remote = openCalls<ClientCalls>(socket, { ...Object.fromEntries(handlers), hello }, [
       ...CLIENT_EVENTS,
     ]);
     service.clients.noteActive(client);
     socket.once('close', () => service.dismiss(client));
+  }
+
+  /** Never throws. */
+  private async serveStream(client: ConnectedClient, channel: StreamChannel): Promise<void> {
+    // A connection that is not being read does not notice its other end go.
+    client.closed.addEventListener('abort', () => channel.close(), { signal: channel.closed });
+    try {
+      const request = parseRequest('a stream', this.streamRequest, await channel.next());
+      await this.streams.get(request.kind)?.serve(request, channel, client);
+    } catch (error) {
+      await finish(channel, { kind: 'error', error: errorToWire(this.service.withoutSecrets(error)) });
+    }
   }
 }

@@ -2,7 +2,7 @@ import { onTestFinished } from 'vitest';
 import { createShellFiles } from '../../../extension/files/shell/shell-files';
 import type { Capability } from '../../../extension/sandbox/capabilities';
 import type { Provider, ProviderContext, Sandbox, SandboxRef } from '../../../extension/sandbox/provider';
-import { equip } from '../../../extension/service/capabilities/equip';
+import { negotiateCapabilities } from '../../../extension/service/capabilities/negotiate';
 import { sh } from '../../support/processes';
 import { operation, providerContext, type TestContext } from '../../support/provider-context';
 
@@ -56,14 +56,14 @@ export class Fixture {
   }
 
   /** The link as the service hands it to users, with polled output and staged input. */
-  equipped(transport: 'auto' | 'base64') {
+  negotiated(transport: 'auto' | 'base64') {
     const request = {
       declared: this.subject.capabilities,
       disabled: [],
       transport,
       signal: operation().signal,
     };
-    return this.onceForLink(transport, (sandbox) => equip(sandbox, request));
+    return this.onceForLink(transport, (sandbox) => negotiateCapabilities(sandbox, request));
   }
 
   /** The base64 transport, which keeps a shell open. */
@@ -81,7 +81,7 @@ export class Fixture {
   get relayed(): Pick<Fixture, 'can' | 'sandbox' | 'workspace'> {
     if (!this.needsRelay) return this;
     const sandbox = async () => {
-      const { spawn } = await this.equipped('auto');
+      const { spawn } = await this.negotiated('auto');
       return { ...(await this.sandbox()), spawn };
     };
     return {

@@ -52,6 +52,6 @@ function describeTransports(fixture: Fixture) {
   const native = fixture.can('nativeSyncIn') || fixture.can('nativeSyncOut');
   if (native) describeTransport('native', (sandbox) => sandbox.files, fixture.can('watch'));
   if (native && !THOROUGH && !fixture.subject.bothTransports) return;
-  const oneShotFiles = async () => (await fixture.equipped('base64')).files;
+  const oneShotFiles = async () => (await fixture.negotiated('base64')).files;
   describeTransport('base64', fixture.needsRelay ? oneShotFiles : () => fixture.shellFiles(), false);
 }

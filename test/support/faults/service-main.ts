@@ -7,7 +7,7 @@ import { createLocalProvider } from '../../../extension/providers/local/provider
 import { SandpiperError } from '../../../extension/sandbox/errors';
 import { runService } from '../../../extension/service/run-service';
 
-const NO_OUTSIDE = { resolve: async () => [], connect: () => Promise.reject(new Error('No network.')) };
+const NO_NETWORK = { resolve: async () => [], connect: () => Promise.reject(new Error('No network.')) };
 
 function createFaultyProvider(context) {
   const local = createLocalProvider(context);
@@ -91,4 +91,4 @@ function createFaultyProvider(context) {
   };
 }
 
-void runService(process.argv[2], path.dirname(process.argv[1]), { local: createFaultyProvider }, NO_OUTSIDE);
+void runService(process.argv[2], path.dirname(process.argv[1]), { local: createFaultyProvider }, NO_NETWORK);

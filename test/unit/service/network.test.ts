@@ -3,9 +3,9 @@ import { createServer as createHttpServer } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Gate } from '../../../extension/service/network/gate';
-import { isListed, parseEntry, parseTarget } from '../../../extension/service/network/hosts';
-import { HttpProxy } from '../../../extension/service/network/proxy';
+import { EgressPolicy } from '../../../extension/service/features/network/egress-policy';
+import { isListed, parseEntry, parseTarget } from '../../../extension/service/features/network/hosts';
+import { HttpProxy } from '../../../extension/service/features/network/proxy';
 
 const PUBLIC = '93.184.215.14';
 
@@ -23,7 +23,7 @@ async function startProxy({ listed = [], names = {}, answer = undefined } = {}) 
       response.end(JSON.stringify({ url: request.url, headers: request.headers, body: await text(request) })),
     ),
   );
-  const gate = new Gate(
+  const policy = new EgressPolicy(
     {
       listed: async () => listed,
       ask: async (entry) => (seen.asked.push(entry), answer?.(entry)),
@@ -38,7 +38,7 @@ async function startProxy({ listed = [], names = {}, answer = undefined } = {}) 
       ),
     },
   );
-  const proxy = new HttpProxy(gate, () => {});
+  const proxy = new HttpProxy(policy, () => {});
   onTestFinished(() => proxy.cut());
   const port = await listening(createServer({ allowHalfOpen: true }, (socket) => proxy.accept(socket)));
   const send = (bytes) => {

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { Screen } from '../../../extension/service/terminals/screen';
-import { ScreenModel } from '../../../extension/service/terminals/screen-model';
+import { Screen } from '../../../extension/service/features/terminals/screen';
+import { ScreenModel } from '../../../extension/service/features/terminals/screen-model';
 import { DIST } from '../../support/cli';
 import { hostileOutput } from '../../support/escape-sequences';
 import { cuts, split } from '../../support/split';

@@ -1,7 +1,7 @@
 import { Writable } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { TypedInput } from '../../../extension/service/terminals/typed-input';
+import { TypedInput } from '../../../extension/service/features/terminals/typed-input';
 
 /** A shell that reads nothing until it is told to. */
 function slowShell() {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { bufferOutput, dropInput, equipped, outcomeOf } from '../../../support/equipped';
+import { bufferOutput, dropInput, negotiated, outcomeOf } from '../../../support/negotiated';
 import { noise } from '../../../support/files-suite';
 
 const both = (sandbox) => (dropInput(sandbox), bufferOutput(sandbox));
@@ -16,7 +16,7 @@ function relayFolder({ requests }) {
 }
 
 describe.for(Object.keys(SANDBOXES))('a program in a sandbox without %s', (name) => {
-  const open = () => equipped(SANDBOXES[name]);
+  const open = () => negotiated(SANDBOXES[name]);
 
   test('answers each line while it runs', async () => {
     const process = await (
@@ -61,7 +61,7 @@ describe.for(Object.keys(SANDBOXES))('a program in a sandbox without %s', (name)
 });
 
 test('unread output holds a polled program back, instead of filling the disk', async () => {
-  const { spawn, sandbox, close } = await equipped(SANDBOXES['streaming output']);
+  const { spawn, sandbox, close } = await negotiated(SANDBOXES['streaming output']);
   const process = await spawn({ argv: ['yes'] });
   const pieces = () => readdirSync(relayFolder(sandbox)).filter((name) => /^out\.\d/.test(name)).length;
   await expect.poll(pieces).toBe(48);
@@ -74,7 +74,7 @@ test('unread output holds a polled program back, instead of filling the disk', a
 });
 
 test('a program whose input cannot be staged is stopped, and told of', async () => {
-  const { spawn, sandbox } = await equipped(SANDBOXES['duplex commands']);
+  const { spawn, sandbox } = await negotiated(SANDBOXES['duplex commands']);
   const process = await spawn({ argv: ['cat'] });
   sandbox.files.apply = async () => [{ problem: 'full' }];
   process.stdin.end(noise(100_000));

@@ -1,0 +1,215 @@
+// What the service tells its clients. Both ends import these types: clients through api.ts.
+import type { Capabilities, Transport } from '../sandbox/capabilities';
+import type { PageRequest } from '../sandbox/page';
+import type {
+  Checkup,
+  Provider,
+  ProviderOptions,
+  Question,
+  SandboxState,
+  Speed,
+  Traits,
+  Variant,
+} from '../sandbox/provider';
+import type { SyncMode, SyncReport, SyncStatus } from '../sandbox/sync';
+
+export interface BootResult {
+  name: string;
+  identity: string;
+  isolated: boolean;
+  isolation: string;
+  outcome: 'created' | 'resumed' | 'running';
+  sync?: SyncReport;
+}
+
+export type DisplayState =
+  | SandboxState
+  | 'booting'
+  | 'pausing'
+  | 'destroying'
+  | 'needs-key'
+  | 'unreachable'
+  /** Its record cannot be read, or names a provider that this version lacks. */
+  | 'damaged';
+
+export interface SandboxInfo {
+  name: string;
+  identity: string;
+  provider: string;
+  state: DisplayState;
+  /** The step under way, or why the state is what it is. */
+  detail?: string;
+  /** Whether its provider takes an API key. Without one, `needs-key` is a login that failed. */
+  takesKey: boolean;
+  isolated: boolean;
+  isolation: string;
+  adopted: boolean;
+  /** These three are as of the last connect. */
+  transport: Transport;
+  transportReason: string;
+  capabilities: Capabilities;
+  /** The workspace, as the sandbox sees it. */
+  root?: string;
+  expiresAt?: number;
+  sync?: { folder: string; mode: SyncMode; watch: boolean; status: SyncStatus };
+  terminals: TerminalInfo[];
+  ports: PortInfo[];
+  checkpoints: CheckpointInfo[];
+}
+
+export interface TerminalInfo {
+  id: string;
+  /** Counts from 1 within its sandbox. */
+  number: number;
+  /** Whatever its opener passed, so that a window can find its own after a reload. */
+  owner?: string;
+  /** How many clients show it now. */
+  viewers: number;
+  /** Where its shell says it is, as of the last prompt. The sandbox can put any text here. */
+  cwd?: string;
+}
+
+export interface ProviderInfo extends Pick<
+  Provider,
+  'id' | 'speed' | 'keyVariable' | 'requires' | 'projectOptions'
+> {
+  canList: boolean;
+  variants: (Variant & { isolated: boolean; isolation: string })[];
+}
+
+/** What a sandbox would be like if it were booted now. */
+export interface ProviderReport extends Checkup, Traits {
+  id: string;
+  speed: Speed;
+  /** What the provider added to the user's options, to suit the tools that were asked for. */
+  suggested: ProviderOptions;
+}
+
+export interface TemplateInfo {
+  label: string;
+  provider: string;
+  /** The name of the sandbox that it was saved from. */
+  source: string;
+  createdAt: number;
+  /** What it takes of the disk. */
+  bytes: number;
+  /** Why it cannot be used, if it cannot. */
+  problem?: string;
+}
+
+/** One kind of thing that a destroy would discard. */
+export interface Loss {
+  kind: 'unsynced' | 'skipped' | 'repositories' | 'files' | 'programs' | 'unknown' | 'ignored';
+  summary: string;
+  /** Workspace paths, but for `programs` and `unknown`. */
+  items: string[];
+  /** Ignored output is named, and does not block. */
+  blocking: boolean;
+}
+
+export type DestroyResult =
+  | { outcome: 'destroyed' | 'detached' | 'absent'; losses: Loss[]; warning?: string }
+  /** Nothing was destroyed: there is more to lose than was accepted. */
+  | { outcome: 'would-lose'; losses: Loss[] };
+
+/** A sandbox that may still exist, or whose clean-up is still owed. The service goes on trying. */
+export interface Tombstone {
+  identity: string;
+  name: string;
+  provider: string;
+  id?: string;
+  reason: string;
+}
+
+export interface ServiceStatus {
+  pid: number;
+  version: string;
+  build: string;
+  home: string;
+  /** Names of the sandboxes that run. */
+  running: string[];
+  terminals: number;
+  clients: number;
+  memoryBytes: number;
+}
+
+export interface ServiceState {
+  sandboxes: SandboxInfo[];
+  tombstones: Tombstone[];
+}
+
+/** `once` lasts until the sandbox pauses or stops. `always` is stored for its synced folder, or else for it. */
+export type NetworkAnswer = 'once' | 'always' | 'deny';
+
+export interface NetworkAttempt {
+  time: number;
+  /** A host, with its port unless that is 80 or 443. */
+  target: string;
+  outcome: 'allowed' | 'blocked' | 'refused' | 'failed';
+  detail?: string;
+}
+
+export interface PortInfo {
+  port: number;
+  /** Whether one of our terminals or commands listens on it. */
+  listening: boolean;
+  /** Set while it is forwarded. */
+  url?: string;
+}
+
+export interface CheckpointInfo {
+  label: string;
+  createdAt: number;
+}
+
+export interface SearchMatch {
+  path: string;
+  line: number;
+  text: string;
+}
+
+export interface Bounded<T> {
+  items: T[];
+  /** There are more than were returned. */
+  truncated: boolean;
+}
+
+export type FileEvent = { path: string; change: 'created' | 'changed' | 'deleted' };
+
+/** What the service tells or asks a client. */
+export interface ClientCalls {
+  stateChanged(state: ServiceState): void;
+  progress(task: string, message: string): void;
+  logged(name: string, line: string): void;
+  filesChanged(name: string, events: FileEvent[]): void;
+  warn(message: string): void;
+  /** The service is exiting on purpose, and is not to be started again unasked. */
+  stopping(): void;
+  ask(question: Question): string | undefined;
+  /** The sandbox tried to reach a host that is not on its list. */
+  askNetwork(name: string, host: string): NetworkAnswer | undefined;
+  /** The client shows the page, and relays it over a `page` stream with this ticket. */
+  openPage(request: PageRequest, ticket: string): void;
+}
+
+export interface ExecResult {
+  /** As a shell would give it: 128 + n after a signal, 124 after a time-out, 130 after a cancel. */
+  code: number;
+  /** Set only when we stopped it. */
+  stopped?: 'timeout' | 'cancelled';
+  /** Sync problems around the command, and processes that would not end. */
+  warnings: string[];
+  /** The pass after the command left a conflict, a halt or held changes. */
+  needsDecision: boolean;
+}
+
+export type TerminalEvent =
+  /** The screen and scrollback so far. It comes first, and asks the terminal nothing. */
+  | { kind: 'replay'; data: Uint8Array }
+  | { kind: 'output'; data: Uint8Array }
+  /** A line from us, such as progress or a gap. Plain text, and part of later replays. */
+  | { kind: 'notice'; text: string }
+  /** The sandbox is not running. The terminal waits, and `restart` gives it a shell again. */
+  | { kind: 'interrupted'; reason: string }
+  /** The terminal is over. */
+  | { kind: 'exit'; code: number };

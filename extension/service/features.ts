@@ -1,0 +1,65 @@
+// The one list of features. The calls and streams that clients can use, and their types, follow from it.
+import type { Signatures } from './contract/calls';
+import type { ServiceContext } from './contract/feature';
+import type { Requests } from './contract/streams';
+import { commandsFeature } from './features/commands';
+import { diagnosticsFeature } from './features/diagnostics';
+import { examineFeature } from './features/examine';
+import { exportFeature } from './features/export';
+import { gitFeature } from './features/git';
+import { idleFeature } from './features/idle';
+import { lossesFeature } from './features/losses';
+import { mountFeature } from './features/mount';
+import { networkFeature, type Dialer } from './features/network';
+import { pagesFeature } from './features/pages';
+import { portsFeature } from './features/ports';
+import { searchFeature } from './features/search';
+import { syncFeature } from './features/sync';
+import { templatesFeature } from './features/templates';
+import { terminalsFeature } from './features/terminals';
+import type { Registry } from './registry/registry';
+import { lifecycleCalls } from './sandbox/calls';
+import { serviceCalls, type ServiceControl } from './service-calls';
+
+interface Core {
+  control: ServiceControl;
+  registry: Registry;
+  dialer: Dialer;
+}
+
+/** Features attach to a session in this order, so files and the network are there before a shell starts. */
+export function createFeatures(service: ServiceContext, { control, registry, dialer }: Core) {
+  const pages = pagesFeature(service);
+  const sync = syncFeature(service);
+  const network = networkFeature(service, dialer);
+  const ports = portsFeature(service);
+  const mount = mountFeature(service, pages);
+  const terminals = terminalsFeature(service, { sync, pages });
+  const commands = commandsFeature(service, { sync, network });
+  const git = gitFeature(service, { sync, commands });
+  const templates = templatesFeature(service);
+  const resolvers = { folder: sync.resolveFolder, host: network.parseEntry, template: templates.resolve };
+  return {
+    ...{ pages, sync, network, ports, mount, terminals, commands, git, templates },
+    search: searchFeature(service, commands),
+    losses: lossesFeature(service, { sync, git }),
+    idle: idleFeature(service),
+    export: exportFeature(service),
+    examine: examineFeature(service),
+    diagnostics: diagnosticsFeature(service),
+    lifecycle: lifecycleCalls(registry, resolvers),
+    service: serviceCalls(service, control),
+  };
+}
+
+export type Features = ReturnType<typeof createFeatures>;
+
+/** What all features declare under this key, as one object. */
+type Declared<Key extends string> = {
+  [Name in keyof Features]: (all: Features[Name] extends Record<Key, infer Some> ? Some : unknown) => void;
+}[keyof Features] extends (all: infer All) => void
+  ? All
+  : never;
+
+export type ServiceCalls = Signatures<Declared<'calls'>>;
+export type StreamRequest = Requests<Declared<'streams'>>;

@@ -1,0 +1,109 @@
+import * as z from 'zod';
+import type { ExecResult } from '../../../client/model';
+import { messageOf } from '../../../sandbox/errors';
+import { checkRequest } from '../../../sandbox/launch';
+import { describeDecisions, type SyncReport } from '../../../sandbox/sync';
+import { untilAborted } from '../../../sandbox/waiting';
+import { flag, text, texts, variables } from '../../contract/calls';
+import type { Feature, ServiceContext } from '../../contract/feature';
+import { TerminalSizeSchema } from '../../contract/record';
+import type { SandboxContext } from '../../contract/sandbox-context';
+import { finish, inputOf, stream } from '../../contract/streams';
+import type { Task } from '../../contract/task';
+import type { NetworkFeature } from '../network';
+import type { SyncFeature } from '../sync';
+import { Commands, STOPPED_CODES, type CommandIo, type Outcome } from './execute';
+import { runScript, type ScriptRun } from './script';
+
+/** A timer overflows at 2^31 ms. */
+const LONGEST_TIMEOUT_SECONDS = 24 * 24 * 3600;
+
+const ExecRequest = z.object({
+  name: text,
+  argv: texts,
+  cwd: text.optional(),
+  env: variables.optional(),
+  timeoutSeconds: z.number().positive().max(LONGEST_TIMEOUT_SECONDS).optional(),
+  /** Runs it on a PTY, as a task does. */
+  terminal: TerminalSizeSchema.optional(),
+  /** Syncs before and after even if the sandbox syncs only when asked. */
+  sync: flag.optional(),
+});
+
+interface Uses {
+  sync: Pick<SyncFeature, 'engineOf'>;
+  network: Pick<NetworkFeature, 'blockedSince'>;
+}
+
+export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSandbox'>, uses: Uses) {
+  const commands = service.perSandbox((sandbox) => new Commands(sandbox));
+
+  async function runWithSync(
+    request: z.infer<typeof ExecRequest>,
+    io: CommandIo,
+    task: Task,
+  ): Promise<ExecResult> {
+    const sandbox = service.sandbox(request.name);
+    checkRequest({ argv: request.argv, env: request.env });
+    const warnings = new Set<string>();
+    const sync = async (when: string): Promise<SyncReport | undefined> => {
+      const options = sandbox.record.sync;
+      if (!options || !(options.watch || request.sync) || sandbox.gone) return undefined;
+      try {
+        return await (await uses.sync.engineOf(sandbox)).settle();
+      } catch (error) {
+        warnings.add(`Sync failed ${when} the command: ${messageOf(error)}`);
+        return undefined;
+      }
+    };
+
+    const startedAt = Date.now();
+    let outcome: Outcome;
+    try {
+      if (sandbox.firstBoot) await untilAborted(sandbox.firstBoot, task.signal);
+      await sandbox.use(task);
+      sandbox.touch();
+      await untilAborted(sync('before'), task.signal);
+      outcome = await commands.of(sandbox).execute(request, io, task, warnings);
+    } catch (error) {
+      if (!task.signal.aborted) throw error;
+      return {
+        code: STOPPED_CODES.cancelled,
+        stopped: 'cancelled',
+        warnings: [...warnings],
+        needsDecision: false,
+      };
+    }
+
+    const blocked = uses.network.blockedSince(sandbox, startedAt).join(' ');
+    if (blocked)
+      warnings.add(`Blocked: ${blocked}. To allow: sandpiper network ${sandbox.name} --allow ${blocked}`);
+
+    const report = await sync('after');
+    for (const { path, reason } of report?.failed ?? []) warnings.add(`${path} was not synced: ${reason}`);
+    const decisions = report && describeDecisions(report);
+    if (decisions) warnings.add(decisions);
+    return { ...outcome, warnings: [...warnings], needsDecision: decisions !== undefined };
+  }
+
+  const feature = {
+    streams: {
+      exec: stream({ request: ExecRequest, task: text }, async ({ request, task: id }, channel, client) => {
+        const io: CommandIo = {
+          input: inputOf(channel),
+          output: (kind, data) => channel.send({ kind, data }),
+        };
+        const result = await client.runTask(id, (task) => runWithSync(request, io, task));
+        await finish(channel, { kind: 'result', result });
+      }),
+    },
+  } satisfies Feature;
+  return {
+    ...feature,
+    /** Runs a script of ours that may take long. Like a command, it can be cancelled and keeps the sandbox awake. */
+    runScript: (sandbox: SandboxContext, run: ScriptRun, task: Task) =>
+      runScript(commands.of(sandbox), run, task),
+  };
+}
+
+export type CommandsFeature = ReturnType<typeof commandsFeature>;

@@ -1,0 +1,7 @@
+import type { Feature, ServiceContext } from '../../contract/feature';
+import { IdleMonitor } from './idle-monitor';
+
+export function idleFeature(service: Pick<ServiceContext, 'perSandbox' | 'warn'>): Feature {
+  service.perSandbox((sandbox) => ({ attach: (session) => new IdleMonitor(sandbox, session, service.warn) }));
+  return {};
+}

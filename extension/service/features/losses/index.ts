@@ -1,0 +1,120 @@
+// What a destroy would discard.
+import type { Loss } from '../../../client/model';
+import { isTrouble, type Files } from '../../../sandbox/files';
+import { joinPath } from '../../../sandbox/paths';
+import { stopsEverything } from '../../../sandbox/sync';
+import { count } from '../../../sandbox/text';
+import type { Feature, ServiceContext } from '../../contract/feature';
+import { unknownLoss, type SandboxPart } from '../../contract/part';
+import type { SandboxContext } from '../../contract/sandbox-context';
+import type { SandboxSession } from '../../contract/session';
+import type { Task } from '../../contract/task';
+import { isShell, listProcesses, membersOf } from '../../processes/process-table';
+import type { GitFeature } from '../git';
+import type { SyncFeature } from '../sync';
+
+/** Past this many files, the folders that are left stand for what they hold. */
+const LISTED_FILES = 1000;
+
+interface Uses {
+  sync: Pick<SyncFeature, 'engineOf'>;
+  git: Pick<GitFeature, 'isRepositoryHome'>;
+}
+
+export function lossesFeature(service: Pick<ServiceContext, 'perSandbox'>, uses: Uses): Feature {
+  service.perSandbox((sandbox): SandboxPart => ({
+    findLosses: (...args) => findLosses(uses, sandbox, ...args),
+  }));
+  return {};
+}
+
+/** Syncs first. */
+async function findLosses(
+  { sync, git }: Uses,
+  sandbox: SandboxContext,
+  session: SandboxSession,
+  task: Task,
+  { files }: { files: boolean },
+): Promise<Loss[]> {
+  const losses: Loss[] = [];
+  const add = (kind: Loss['kind'], items: string[], noun: string, rest: string) => {
+    const summary = `${count(items.length, noun)} ${rest}`;
+    if (items.length > 0) losses.push({ kind, items, summary, blocking: kind !== 'ignored' });
+  };
+  const check = (what: string, step: () => Promise<void>) =>
+    step().catch((error: unknown) => {
+      task.signal.throwIfAborted();
+      losses.push(unknownLoss(what, error));
+    });
+
+  await check('files', async () => {
+    if (!sandbox.record.sync) {
+      if (files)
+        add('files', await listWorkspace(session.files), 'file', 'in a sandbox with no synced folder');
+      return;
+    }
+    task.progress('Syncing');
+    const engine = await sync.engineOf(sandbox);
+    const { halt } = await engine.sync({ signal: task.signal });
+    if (!files) return;
+    if (stopsEverything(halt)) {
+      return add('files', await listWorkspace(session.files), 'file', `with no local copy. ${halt.message}`);
+    }
+    const only = engine.sandboxOnly();
+    add('unsynced', only.unsynced, 'change', 'not brought back');
+    add('skipped', only.skipped, 'skipped file', 'found only in the sandbox');
+    const isHome = only.repositories.includes('.git') && (await git.isRepositoryHome(session));
+    add(
+      'repositories',
+      only.repositories.filter((path) => !(isHome && path === '.git')),
+      'git folder',
+      'made in the sandbox, with any commits',
+    );
+    add('ignored', only.ignored, 'ignored path', 'that sync does not bring back');
+  });
+  await check('programs', async () =>
+    add('programs', await listPrograms(sandbox, session), 'program', 'running'),
+  );
+  return losses;
+}
+
+/** What runs because of us, but for the terminals' own shells. */
+async function listPrograms(sandbox: SandboxContext, session: SandboxSession): Promise<string[]> {
+  if (!session.sandbox.posix)
+    return sandbox.jobs.filter((job) => !job.isShell).map(({ pid }) => `a command (${pid})`);
+  const table = await listProcesses(session, sandbox.tree);
+  const shells = new Set(sandbox.jobs.filter((job) => job.isShell).map(({ pid }) => pid));
+  const ours = new Set([
+    ...sandbox.jobs.flatMap((job) => membersOf(table, job)),
+    ...table.filter((p) => p.inTree),
+  ]);
+  // One line per job: its short-lived children would otherwise be a new loss each time.
+  const programs = [...ours].filter((process) => !(shells.has(process.pid) && isShell(process)));
+  return programs
+    .filter((process) => !programs.some(({ pid }) => pid === process.parent))
+    .map(({ name, pid }) => `${name} (${pid})`);
+}
+
+async function listWorkspace(files: Files): Promise<string[]> {
+  const found: string[] = [];
+  let folders = [''];
+  for (let visited = 0; folders.length > 0 && found.length + visited < LISTED_FILES;) {
+    const next: string[] = [];
+    visited += folders.length;
+    for await (const part of files.scan(folders)) {
+      if (isTrouble(part)) found.push(part.folder);
+      else
+        for (const { name, kind } of part.entries)
+          (kind === 'folder' ? next : found).push(joinPath(part.folder, name));
+      if (found.length + next.length > LISTED_FILES) return gitLast([...new Set([...found, ...folders])]);
+    }
+    folders = next;
+  }
+  return gitLast([...found, ...folders]);
+}
+
+/** A dialog shows only the first few, and git's own files would crowd out the user's. */
+function gitLast(paths: string[]): string[] {
+  const isGits = (path: string) => Number(path.split('/').includes('.git'));
+  return paths.sort().sort((a, b) => isGits(a) - isGits(b));
+}

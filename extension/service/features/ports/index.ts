@@ -1,0 +1,33 @@
+import * as z from 'zod';
+import { call, text } from '../../contract/calls';
+import type { Feature, ServiceContext } from '../../contract/feature';
+import { Ports } from './ports';
+
+const port = z.int().min(1).max(65535);
+
+export function portsFeature(service: Pick<ServiceContext, 'clients' | 'sandbox' | 'perSandbox'>) {
+  const hasWindow = () => service.clients.window !== undefined;
+  const parts = service.perSandbox((sandbox) => new Ports(sandbox, hasWindow));
+
+  async function awake(name: string) {
+    const sandbox = service.sandbox(name);
+    await sandbox.require('ports', 'forward ports');
+    return { ports: parts.of(sandbox), session: await sandbox.use() };
+  }
+
+  return {
+    calls: {
+      ports: call([text], async ([name]) => {
+        const { ports, session } = await awake(name);
+        await ports.look(session);
+        return ports.info.ports;
+      }),
+      /** Returns where the port can be opened, and a sentence on who can reach it there. */
+      forwardPort: call([text, port], async ([name, number]) => {
+        const { ports, session } = await awake(name);
+        return ports.forward(session, number);
+      }),
+      closePort: call([text, port], ([name, number]) => parts.named(name).close(number)),
+    },
+  } satisfies Feature;
+}

@@ -1,0 +1,143 @@
+import { once } from 'node:events';
+import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
+import type { PortInfo } from '../../../client/model';
+import { messageOf, SandpiperError } from '../../../sandbox/errors';
+import type { SandboxPart } from '../../contract/part';
+import type { SandboxContext } from '../../contract/sandbox-context';
+import type { Disposable, SandboxSession } from '../../contract/session';
+import { splice } from '../../contract/splice';
+import { TREE_VARIABLE } from '../../processes/process-table';
+
+const POLL_MS = 1500;
+/** Each look starts a process in the sandbox. One that nobody has used for this long is looked at less often. */
+const RECENT_MS = 20_000;
+const QUIET_POLL_MS = 15_000;
+
+/** The listening sockets, and then the sockets that our own processes hold. */
+const LIST = `
+listening=$(cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep ' 0A ') || exit 0
+echo "$listening"
+[ "$listening" != "$2" ] || exit 0
+echo owned
+for process in $(grep -lF -e "$1" /proc/[0-9]*/environ 2>/dev/null); do ls -l "\${process%environ}fd" 2>/dev/null; done`;
+
+type Sandbox = Pick<
+  SandboxContext,
+  'record' | 'tree' | 'jobs' | 'busy' | 'use' | 'lastUsed' | 'touch' | 'log' | 'changed'
+>;
+
+/** Notices the servers that start in a sandbox, and forwards ports to this computer's loopback. */
+export class Ports implements SandboxPart {
+  private listening: number[] = [];
+  private lastTable = '';
+  private lookedAt = 0;
+  private readonly forwards = new Map<number, { url: string; server?: Server; sockets: Set<Socket> }>();
+
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly hasWindow: () => boolean,
+  ) {}
+
+  get info(): { ports: PortInfo[] } {
+    const ports = [...new Set([...this.listening, ...this.forwards.keys()])]
+      .sort((a, b) => a - b)
+      .map((port) => ({ port, listening: this.listening.includes(port), url: this.forwards.get(port)?.url }));
+    return { ports };
+  }
+
+  get keepsServiceUp(): boolean {
+    return [...this.forwards.values()].some(({ server }) => server);
+  }
+
+  attach(session: SandboxSession): Disposable | undefined {
+    if (!session.capabilities.ports.available) return undefined;
+    const { sandbox } = this;
+    let attached = true;
+    const poll = async () => {
+      const isRecent = Date.now() - sandbox.lastUsed < RECENT_MS;
+      const isDue = sandbox.jobs.length > 0 && Date.now() - this.lookedAt > QUIET_POLL_MS;
+      // Only a window has anybody to offer a port to.
+      if ((isRecent || isDue) && !sandbox.busy && this.hasWindow())
+        await this.look(session).catch(() => undefined);
+      if (attached) timer.refresh();
+    };
+    const timer = setTimeout(() => void poll(), POLL_MS);
+    return {
+      dispose() {
+        attached = false;
+        clearTimeout(timer);
+      },
+    };
+  }
+
+  async look(session: SandboxSession): Promise<void> {
+    if (!session.sandbox.posix) return;
+    const mark = `${TREE_VARIABLE}=${this.sandbox.tree}`;
+    const { stdout } = await session.control(['sh', '-c', LIST, 'sh', mark, this.lastTable]);
+    const [table = '', owned] = stdout.toString().split('owned\n');
+    this.lookedAt = Date.now();
+    if (table !== '' && owned === undefined) return;
+    // Too long a table is no argument. It is then read in full each time.
+    this.lastTable = table.length < 32_000 ? table.slice(0, -1) : '';
+    this.listening = parseListeners(table, owned ?? '');
+    this.sandbox.changed();
+  }
+
+  async forward(session: SandboxSession, port: number): Promise<{ url: string; audience: string }> {
+    const own = session.sandbox.portUrl?.(port);
+    const sockets = new Set<Socket>();
+    if (own) {
+      this.forwards.set(port, { url: own.url, sockets });
+    } else if (!this.forwards.has(port)) {
+      const server = createServer({ allowHalfOpen: true }, (socket) => {
+        sockets.add(socket.on('error', () => socket.destroy()).on('close', () => sockets.delete(socket)));
+        void this.relay(socket, port);
+      });
+      // The same number if it is free, since pages often name their own port. Without isolation, it may be the very same port.
+      const listen = (number: number) => once(server.listen(number, '127.0.0.1'), 'listening');
+      await listen(this.sandbox.record.isolated ? port : 0).catch(() => listen(0));
+      if (this.forwards.has(port)) server.close();
+      else
+        this.forwards.set(port, {
+          url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+          server,
+          sockets,
+        });
+    }
+    this.sandbox.changed();
+    return own ?? { url: this.forwards.get(port)?.url ?? '', audience: 'Only this computer can reach it.' };
+  }
+
+  close(port: number): void {
+    const forward = this.forwards.get(port);
+    this.forwards.delete(port);
+    forward?.server?.close();
+    for (const socket of forward?.sockets ?? []) socket.destroy();
+    this.sandbox.changed();
+  }
+
+  didEnd(): void {
+    for (const port of this.forwards.keys()) this.close(port);
+  }
+
+  private async relay(socket: Socket, port: number): Promise<void> {
+    const { sandbox } = this;
+    try {
+      const session = await sandbox.use();
+      if (!session.sandbox.dial) throw new SandpiperError('unsupported', 'it has no way to reach a port');
+      splice(socket, await session.sandbox.dial(port), sandbox.touch);
+    } catch (error) {
+      sandbox.log.write(`Could not reach port ${port}: ${messageOf(error)}`);
+      socket.destroy();
+    }
+  }
+}
+
+function parseListeners(table: string, owned: string): number[] {
+  const inodes = new Set([...owned.matchAll(/socket:\[(\d+)\]/g)].map(([, inode]) => inode));
+  const rows = table.split('\n').map((row) => row.trim().split(/ +/));
+  const ports = rows
+    .filter((fields) => fields[3] === '0A' && inodes.has(fields[9]))
+    .map(([, local = '']) => parseInt(local.slice(-4), 16));
+  return [...new Set(ports)].filter((port) => port > 0).slice(0, 100);
+}

@@ -1,0 +1,37 @@
+import { realpath, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { hasCode, SandpiperError } from '../../../sandbox/errors';
+import { holds } from '../../../sandbox/local-path';
+import { SharedFolder } from '../../../sync/trash/shared-folder';
+
+/** The local folders that may be synced, and what the sandboxes of each one share. */
+export class SharedFolders {
+  private readonly folders = new Map<string, SharedFolder>();
+
+  constructor(private readonly home: string) {}
+
+  for(folder: string): SharedFolder {
+    const shared = this.folders.get(folder) ?? new SharedFolder(folder, path.join(this.home, 'trash'));
+    this.folders.set(folder, shared);
+    return shared;
+  }
+
+  /** Its real path, if it may be synced. */
+  async resolve(given: string): Promise<string> {
+    const folder = await realpath(given).catch((cause: unknown) => {
+      if (!hasCode(cause, 'ENOENT', 'ENOTDIR')) throw cause;
+      throw new SandpiperError('not-found', `The folder ${given} does not exist.`, { cause });
+    });
+    if (!(await stat(folder)).isDirectory()) throw new SandpiperError('usage', `${given} is not a folder.`);
+
+    const refuse = (why: string) =>
+      new SandpiperError('refused', `${folder} cannot be synced, because ${why}. Choose a project's folder.`);
+    const state = await realpath(this.home);
+    if (folder === path.parse(folder).root) throw refuse('it is the root of a disk');
+    if (holds(folder, await realpath(homedir()).catch(homedir)))
+      throw refuse('it is, or holds, your home folder');
+    if (holds(folder, state) || holds(state, folder)) throw refuse("Sandpiper's own state is there");
+    return folder;
+  }
+}

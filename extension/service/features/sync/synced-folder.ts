@@ -1,0 +1,105 @@
+import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import { createDiskFiles } from '../../../files/disk-files';
+import { trackedFiles } from '../../../host/git';
+import { messageOf } from '../../../sandbox/errors';
+import type { SyncOptions, SyncReport, SyncStatus } from '../../../sandbox/sync';
+import { atMost } from '../../../sandbox/waiting';
+import { FolderSync } from '../../../sync/folder-sync';
+import type { SandboxPart } from '../../contract/part';
+import type { SandboxContext } from '../../contract/sandbox-context';
+import type { Disposable, SandboxSession } from '../../contract/session';
+import type { Task } from '../../contract/task';
+import type { SharedFolders } from './shared-folders';
+
+/** A pause waits this long for changes to come back, since what is left is held for review after it. */
+const LAST_SYNC_MS = 20_000;
+const PROGRESS_INTERVAL_MS = 250;
+
+type Sandbox = Pick<SandboxContext, 'folder' | 'record' | 'touch' | 'changed' | 'log' | 'attempt'>;
+
+/** A sandbox's sync. If its stored state cannot be opened, that is reported, and all else goes on working. */
+export class SyncedFolder implements SandboxPart {
+  private opening?: Promise<FolderSync>;
+  private opened?: FolderSync;
+  private failure?: string;
+
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly options: SyncOptions,
+    private readonly shared: SharedFolders,
+  ) {}
+
+  get info() {
+    const { folder, mode, watch } = this.options;
+    return { sync: { folder, mode, watch, status: this.status } };
+  }
+
+  private get status(): SyncStatus {
+    const phase = this.failure ? 'failed' : 'offline';
+    return (
+      this.opened?.status ?? { phase, error: this.failure, conflicts: 0, held: 0, skipped: 0, revision: 0 }
+    );
+  }
+
+  engine(): Promise<FolderSync> {
+    return (this.opening ??= this.open());
+  }
+
+  async attach({ files, capabilities, rewound }: SandboxSession): Promise<Disposable> {
+    const { sandbox } = this;
+    const concurrent = capabilities.concurrentSync.available;
+    await sandbox.attempt('start sync', async () =>
+      (await this.engine()).connect(files, { rewound, concurrent }),
+    );
+    return {
+      dispose: async () => void (await sandbox.attempt('stop sync', () => this.opened?.disconnect())),
+    };
+  }
+
+  async sync(task: Task): Promise<SyncReport> {
+    const engine = await this.engine();
+    const report = () => {
+      const { progress } = engine.status;
+      task.progress(progress ? `Syncing: ${progress.done} of ${progress.total} files` : 'Syncing');
+    };
+    report();
+    const timer = setInterval(report, PROGRESS_INTERVAL_MS);
+    return engine.sync({ signal: task.signal }).finally(() => clearInterval(timer));
+  }
+
+  async willDisconnect(): Promise<void> {
+    if (!this.options.watch) return;
+    const settling = this.engine().then((engine) => engine.settle());
+    await atMost(LAST_SYNC_MS, settling);
+  }
+
+  poke(): void {
+    this.opened?.poke();
+  }
+
+  private async open(): Promise<FolderSync> {
+    const { options, sandbox } = this;
+    const stateFolder = path.join(sandbox.folder, 'sync');
+    try {
+      await mkdir(stateFolder, { recursive: true });
+      this.opened = await FolderSync.open({
+        options,
+        stateFolder,
+        identity: sandbox.record.identity,
+        local: createDiskFiles(options.folder),
+        shared: this.shared.for(options.folder),
+        trackedFiles: () => trackedFiles(options.folder),
+        onDidChange: sandbox.changed,
+        onActivity: sandbox.touch,
+        log: sandbox.log.write,
+      });
+      return this.opened;
+    } catch (error) {
+      this.failure = messageOf(error);
+      throw error;
+    } finally {
+      sandbox.changed();
+    }
+  }
+}

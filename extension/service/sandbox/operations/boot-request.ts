@@ -1,0 +1,53 @@
+import * as z from 'zod';
+import { CAPABILITIES } from '../../../sandbox/capabilities';
+import type { Provider, ProviderOptions } from '../../../sandbox/provider';
+import { flag, text, texts } from '../../contract/calls';
+import { ProviderOptionsSchema, SyncOptionsSchema } from '../../contract/record';
+
+export const BootRequestSchema = z
+  .object({
+    /** By default, a free name made from the folder's. */
+    name: text,
+    /** By default the existing sandbox's, or `v86`. */
+    provider: text,
+    /** Asked for by name: they are refused if the sandbox exists with others. */
+    options: ProviderOptionsSchema,
+    /** From settings: they apply to a new sandbox only. */
+    defaults: ProviderOptionsSchema,
+    sync: SyncOptionsSchema.partial({ mode: true, watch: true }),
+    transport: z.enum(['auto', 'base64']),
+    disabledCapabilities: z.array(z.enum(CAPABILITIES)),
+    /** 0 never pauses. */
+    idleMinutes: z.number().nonnegative(),
+    /** The start of its network list. */
+    allowedHosts: texts,
+    /** Refuses to make a sandbox that would not be isolated. */
+    onlyIsolated: flag,
+    /** Nothing here comes from settings, so an existing sandbox must match all of it, but for `defaults`. */
+    exact: flag,
+    /** Takes on this existing sandbox of the provider's instead of creating one. */
+    adopt: text,
+    /** The label of a template to start from. It decides the provider. */
+    from: text,
+  })
+  .partial();
+
+export type BootRequest = z.infer<typeof BootRequestSchema>;
+
+/** What a boot needs features for, to make sense of its request. */
+export interface BootResolvers {
+  /** The real path of a folder that may be synced. */
+  folder: (given: string) => Promise<string>;
+  /** An entry of the network list, in its stored spelling. */
+  host: (given: string) => string;
+  /** Throws if the request asks for something that the template has decided otherwise. */
+  template: (label: string, request: BootRequest) => BootTemplate;
+}
+
+export interface BootTemplate {
+  label: string;
+  provider: string;
+  options: ProviderOptions;
+  isolated: boolean;
+  creatorFor(provider: Provider): Provider['create'];
+}

@@ -1,0 +1,130 @@
+// Finds out what a boot request comes to: a sandbox that exists, or the record of a new one.
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import type { BootResult } from '../../../client/model';
+import { SandpiperError } from '../../../sandbox/errors';
+import { untilAborted } from '../../../sandbox/waiting';
+import { checkName, freeName } from '../../contract/names';
+import type { SandboxRecord } from '../../contract/record';
+import type { Task } from '../../contract/task';
+import type { Registry } from '../../registry/registry';
+import type { SandboxController } from '../controller';
+import type { BootRequest, BootResolvers, BootTemplate } from './boot-request';
+import { observe, wake } from './connect';
+import { bootNew, resultOf, syncFiles } from './create';
+import { adoptStartOptions, otherOptions } from './start-options';
+
+const DEFAULT_IDLE_MINUTES = 15;
+
+interface Plan {
+  intent: Omit<SandboxRecord, 'name'>;
+  template?: BootTemplate;
+}
+
+export async function boot(
+  registry: Registry,
+  resolve: BootResolvers,
+  given: BootRequest,
+  task: Task,
+): Promise<BootResult> {
+  const { name } = given;
+  if (name !== undefined) checkName(name);
+  const sync = given.sync && { ...given.sync, folder: await resolve.folder(given.sync.folder) };
+  const request = { ...given, sync };
+
+  // Each wait may end with the name taken or freed, so it is looked up again.
+  for (let plan: Plan | undefined; ;) {
+    task.signal.throwIfAborted();
+    const existing = name === undefined ? undefined : registry.find(name);
+    if (existing?.firstBoot) {
+      task.progress('Waiting for its boot');
+      await untilAborted(existing.firstBoot.done, task.signal);
+    } else if (existing) {
+      checkMatch(existing.record, request, resolve);
+      return reuse(existing, request, task);
+    } else if (plan) {
+      const isTaken = (other: string) => registry.isTaken(other);
+      const sandbox = registry.add({ ...plan.intent, name: name ?? freeName(sync?.folder, isTaken) });
+      return bootNew(registry, sandbox, task, plan.template?.creatorFor(sandbox.provider));
+    } else {
+      plan = await planBoot(registry, resolve, request);
+    }
+  }
+}
+
+async function planBoot(registry: Registry, resolve: BootResolvers, request: BootRequest): Promise<Plan> {
+  const template = request.from === undefined ? undefined : resolve.template(request.from, request);
+  const provider = registry.provider(
+    template?.provider ?? request.provider ?? registry.providers[0]?.id ?? '',
+  );
+  const options = provider.resolveOptions({ ...request.defaults, ...request.options, ...template?.options });
+  const { isolated, isolation } = await provider.traits(options);
+  // What an isolated sandbox installed may be hostile.
+  if ((request.onlyIsolated || template?.isolated) && !isolated) {
+    throw new SandpiperError('refused', `A ${provider.id} sandbox would not be isolated: ${isolation}`);
+  }
+  const { sync } = request;
+  const intent: Plan['intent'] = {
+    identity: randomUUID(),
+    provider: provider.id,
+    options,
+    phase: 'creating',
+    template: template?.label,
+    createdAt: Date.now(),
+    isolated,
+    isolation,
+    sync: sync && { ...sync, mode: sync.mode ?? 'two-way', watch: sync.watch ?? true },
+    transport: request.transport ?? 'auto',
+    disabledCapabilities: request.disabledCapabilities ?? [],
+    idleMinutes: request.idleMinutes ?? DEFAULT_IDLE_MINUTES,
+    allowedHosts: request.allowedHosts?.map(resolve.host) ?? [],
+    checkpoints: [],
+    terminals: [],
+    suspended: [],
+  };
+  if (request.adopt === undefined) return { intent, template };
+
+  const found = (await provider.list?.(options))?.find(({ id }) => id === request.adopt);
+  if (!found)
+    throw new SandpiperError('not-found', `${provider.id} has no sandbox ${request.adopt} to adopt.`);
+  const twin = registry.sandboxes.find(
+    ({ record }) => record.provider === provider.id && record.id === found.id,
+  );
+  if (twin) throw new SandpiperError('refused', `${found.id} is here already, as ${twin.name}.`);
+  return { intent: { ...intent, id: found.id, adopted: { identity: found.identity } } };
+}
+
+function checkMatch(record: SandboxRecord, request: BootRequest, resolve: BootResolvers): void {
+  const comparisons = {
+    provider: [request.provider, record.provider],
+    id: [request.adopt, record.id],
+    template: [request.from?.toLowerCase(), record.template?.toLowerCase()],
+    transport: [request.transport, record.transport],
+    'synced folder': [request.sync?.folder, record.sync?.folder],
+    'sync mode': [request.sync?.mode, record.sync?.mode],
+    'watch setting': [request.sync?.watch, record.sync?.watch],
+    ...(request.exact && {
+      'idle time': [request.idleMinutes, record.idleMinutes],
+      'network list': [request.allowedHosts?.map(resolve.host), record.allowedHosts],
+      'list of includes': [request.sync?.include, record.sync?.include],
+      'set of limits': [
+        request.sync?.limits && { ...record.sync?.limits, ...request.sync.limits },
+        record.sync?.limits ?? {},
+      ],
+    }),
+  };
+  for (const [what, [asked, actual]] of Object.entries(comparisons)) {
+    if (asked !== undefined && !isDeepStrictEqual(asked, actual))
+      throw otherOptions(record.name, what, actual);
+  }
+}
+
+async function reuse(sandbox: SandboxController, request: BootRequest, task: Task): Promise<BootResult> {
+  const outcome = await sandbox.exclusively(async (lock) => {
+    await adoptStartOptions(lock, request.options ?? {});
+    const ran = !sandbox.gone && (await observe(lock))?.state === 'running';
+    await wake(lock, task);
+    return ran ? 'running' : 'resumed';
+  }, task.signal);
+  return resultOf(sandbox, outcome, await syncFiles(sandbox, task));
+}
