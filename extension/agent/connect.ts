@@ -4,7 +4,7 @@ import { SandpiperError } from '../sandbox/errors';
 import type { Sandbox } from '../sandbox/provider';
 import { withAbortListener } from '../sandbox/waiting';
 import { AgentConnection } from './connection';
-import { i64, str, u32, u8 } from './fields';
+import { i64, str, u32 } from './fields';
 import { AgentFiles } from './files';
 import { attachProcess, spawnProcess } from './process';
 import { FRAME, VERSION } from './protocol';
@@ -12,9 +12,8 @@ import { dial, listen } from './sockets';
 
 export interface AgentSetup {
   hostname: string;
-  /** The disk is blank, and is to be formatted. */
-  newDisk?: boolean;
-  diskBytes?: number;
+  /** The greeting's nine bytes that only a virtual machine reads. Zeros ask nothing of it. */
+  machineRequest?: Uint8Array;
   /** Gives up waiting for the agent's first answer. It has no effect after that. */
   signal?: AbortSignal;
 }
@@ -29,8 +28,8 @@ export interface AgentSandbox extends Required<Omit<Sandbox, 'portUrl'>> {
  * closes: without an error only if the agent was left at a frame boundary, ready for another greeting.
  */
 export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<AgentSandbox> {
-  const { hostname, newDisk = false, diskBytes = 0, signal } = setup;
-  const hello = [u32(VERSION), i64(Date.now()), randomBytes(32), u8(newDisk), i64(diskBytes), str(hostname)];
+  const { hostname, machineRequest = new Uint8Array(9), signal } = setup;
+  const hello = [u32(VERSION), i64(Date.now()), randomBytes(32), machineRequest, str(hostname)];
   const agent = new AgentConnection(stream, hello);
   const cancel = () =>
     agent.fail(new SandpiperError('cancelled', 'Connecting to the sandbox was cancelled.'));

@@ -4,11 +4,11 @@ import { mkdir, rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import { SandpiperError } from '../../sandbox/errors';
+import { cancellationOf } from '../../sandbox/waiting';
 import { storageError, syncFolder } from './file-io';
 import { SandboxFolder, type MachineFiles, type MachineRecord, filesIn } from './sandbox-folder';
 import { inspectMemory } from './saved-memory';
 import { copySparsely } from './sparse-copy';
-import { reasonOf } from './waiting';
 
 export async function copyMachine(from: MachineFiles, to: MachineFiles, signal: AbortSignal): Promise<void> {
   await copySparsely(from.memory, to.memory, signal);
@@ -77,7 +77,7 @@ export class CheckpointStore {
     } catch (error) {
       await clear();
       await rm(folder, { recursive: true, force: true });
-      throw signal.aborted ? reasonOf(signal) : storageError(error, folder);
+      throw signal.aborted ? cancellationOf(signal) : storageError(error, folder);
     }
   }
 }

@@ -57,7 +57,8 @@ async function openDisk(name: string, bytes: number): Promise<FileHandle> {
 
 /** Carries out calls in order. After one fails none follows, so the file is always as after a power cut. */
 export class Lease implements Store {
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = pLimit(1);
+  #failure: Error | undefined;
   #released: Promise<void> | undefined;
   #unsynced = false;
 
@@ -103,11 +104,14 @@ export class Lease implements Store {
     if (this.#released) {
       return Promise.reject(new SandpiperError('refused', `This machine no longer holds ${this.name}.`));
     }
-    const result = this.#queue.then(work).catch((error: unknown) => {
-      throw storageError(error, this.name);
+    return this.#inOrder(async () => {
+      if (this.#failure) throw this.#failure;
+      try {
+        return await work();
+      } catch (error) {
+        throw (this.#failure = storageError(error, this.name));
+      }
     });
-    this.#queue = result;
-    return result;
   }
 
   /** Zeros are not written over zeros, so holes stay holes. */

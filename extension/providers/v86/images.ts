@@ -8,10 +8,10 @@ import * as z from 'zod';
 import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import { readStored, writeStored } from '../../sandbox/stored';
 import type { Operation, Problem } from '../../sandbox/provider';
+import { untilCancelled } from '../../sandbox/waiting';
 import { storageError } from './file-io';
 import { readBuild } from './image-build';
 import { digest } from './saved-memory';
-import { unlessAborted } from './waiting';
 
 export const ImageId = z.string().regex(/^[0-9a-f]{16,64}$/);
 
@@ -82,7 +82,7 @@ export async function imageStatus(folder: string): Promise<ImageStatus> {
 
 /** Like `readImage`, but waits for a build that is under way. */
 export async function awaitImage(folder: string, { signal, progress }: Operation): Promise<Image> {
-  for (let shown = ''; ; await unlessAborted(sleep(POLL_MS), signal)) {
+  for (let shown = ''; ; await untilCancelled(sleep(POLL_MS), signal)) {
     const status = await imageStatus(folder);
     if (status.state === 'ready') return status.image;
     if (status.state === 'unusable') throw status.error;

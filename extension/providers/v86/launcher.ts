@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Operation, ProviderContext, SandboxRef } from '../../sandbox/provider';
+import { cancellationOf, untilCancelled, within } from '../../sandbox/waiting';
 import { createDisk, Disks } from './disk';
 import { storageError } from './file-io';
 import { openPage, type Host } from './hosts';
@@ -12,10 +13,9 @@ import { RemoteMachine } from './remote-machine';
 import { RunningMachine } from './running-machine';
 import { discardMemory, inspectMemory } from './saved-memory';
 import { Snapshots } from './snapshots';
-import { reasonOf, unlessAborted, within } from './waiting';
 import { Workers } from './workers';
 
-const GREETING_SECONDS = 300;
+const GREETING_MS = 300_000;
 
 const UNUSABLE_MEMORY = {
   damaged: 'is damaged',
@@ -55,7 +55,7 @@ export class Launcher {
     const request = { image, model: record, operation };
     const fresh = record.formatted ? undefined : await this.#snapshots.formatted(request);
     const memory = fresh?.memory ?? (resuming ? saved : await this.#snapshots.booted(request));
-    if (signal.aborted) throw reasonOf(signal);
+    if (signal.aborted) throw cancellationOf(signal);
     if (fresh) await this.#blankDisk(folder.disk, diskBytes);
 
     progress(resuming ? 'Resuming the machine' : 'Starting the machine');
@@ -71,7 +71,7 @@ export class Launcher {
     };
     try {
       const formatting = fresh && disk.write(fresh.disk.writes).then(() => disk.flush());
-      await unlessAborted(Promise.all([machine.load(ref.name), formatting]), signal);
+      await untilCancelled(Promise.all([machine.load(ref.name), formatting]), signal);
       if (saved.state === 'damaged' || saved.state === 'foreign') {
         log(
           `The paused machine's memory ${UNUSABLE_MEMORY[saved.state]}. Its programs are lost, but not its files.`,
@@ -89,15 +89,11 @@ export class Launcher {
       const relayed = record.networkCard && options.relayUrl !== '';
       if (relayed) machine.plugIn(options.relayUrl, log);
       const running = new RunningMachine(machine, ref.name, record, operation.log);
-      const greeted = within(
-        GREETING_SECONDS,
-        running.greet(),
-        'Linux does not answer. Start the sandbox again.',
-      );
+      const greeted = within(GREETING_MS, running.greet(), 'Linux does not answer. Start the sandbox again.');
       // By now a cancel would cost a resumed machine its programs, and the greeting takes a moment.
-      await (resuming ? greeted : unlessAborted(greeted, signal));
+      await (resuming ? greeted : untilCancelled(greeted, signal));
       if (fresh) await folder.write({ ...record, formatted: true });
-      if (relayed) await (resuming ? running.joinNetwork() : unlessAborted(running.joinNetwork(), signal));
+      if (relayed) await (resuming ? running.joinNetwork() : untilCancelled(running.joinNetwork(), signal));
       machine.ended.throwIfAborted();
       log(`Ready, with ${memoryMB} MB of memory and a disk of ${diskBytes / 2 ** 30} GB.`);
       return running;
@@ -119,7 +115,7 @@ export class Launcher {
   async #openHost(ref: SandboxRef, { signal, log }: Operation): Promise<Host> {
     if (readOptions(ref.options).host === 'webview') {
       const opening = openPage(this.context, ref);
-      const page = await unlessAborted(opening, signal).catch((error: unknown) => {
+      const page = await untilCancelled(opening, signal).catch((error: unknown) => {
         opening.then((late) => late?.channel.destroy()).catch(() => {});
         throw error;
       });

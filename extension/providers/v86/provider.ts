@@ -1,3 +1,4 @@
+import pLimit, { type LimitFunction } from 'p-limit';
 import { SandpiperError } from '../../sandbox/errors';
 import type {
   Checkpoints,
@@ -11,6 +12,7 @@ import type {
   Traits,
 } from '../../sandbox/provider';
 import type { Tool } from '../../sandbox/tools';
+import { cancellationOf } from '../../sandbox/waiting';
 import { CheckpointStore, copyMachine } from './checkpoint-store';
 import { awaitImage, imageStatus, readImage } from './images';
 import { Launcher } from './launcher';
@@ -18,7 +20,6 @@ import { SandboxFolder, type MachineRecord } from './sandbox-folder';
 import { readOptions } from './options';
 import type { RunningMachine } from './running-machine';
 import { copyTemplate, saveTemplate } from './templates';
-import { reasonOf } from './waiting';
 
 const TRAITS: Traits = {
   isolated: true,
@@ -84,7 +85,7 @@ class V86Provider implements Provider {
   readonly #launcher: Launcher;
   /** These two are keyed by the sandbox's folder. */
   readonly #running = new Map<string, RunningMachine>();
-  readonly #turns = new Map<string, Promise<unknown>>();
+  readonly #turns = new Map<string, { lock: LimitFunction; users: number }>();
   /** Kept with its snapshot even when no sandbox needs it, so that the next boot is fast. */
   #latestImage: string | undefined;
 
@@ -193,7 +194,7 @@ class V86Provider implements Provider {
 
   async #start(ref: SandboxRef, operation: Operation): Promise<void> {
     if (this.#live(ref)) return;
-    if (operation.signal.aborted) throw reasonOf(operation.signal);
+    if (operation.signal.aborted) throw cancellationOf(operation.signal);
     await this.#running.get(ref.folder)?.machine.gone;
     const running = await this.#launcher.launch(ref, await recordOf(ref), operation);
     this.#running.set(ref.folder, running);
@@ -259,11 +260,10 @@ class V86Provider implements Provider {
 
   /** One change to a sandbox at a time, so that two starts give one machine. */
   #inTurn<T>({ folder }: SandboxRef, change: () => Promise<T>): Promise<T> {
-    const result = (this.#turns.get(folder) ?? Promise.resolve()).then(change);
-    const over = () => this.#turns.get(folder) === turn && this.#turns.delete(folder);
-    const turn: Promise<unknown> = result.then(over, over);
+    const turn = this.#turns.get(folder) ?? { lock: pLimit(1), users: 0 };
     this.#turns.set(folder, turn);
-    return result;
+    turn.users++;
+    return turn.lock(change).finally(() => --turn.users === 0 && this.#turns.delete(folder));
   }
 }
 

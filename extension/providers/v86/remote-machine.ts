@@ -3,6 +3,7 @@ import path from 'node:path';
 import { Duplex } from 'node:stream';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import { printable } from '../../sandbox/text';
+import { untilCancelled, within } from '../../sandbox/waiting';
 import { readAt, storageError, withFile } from './file-io';
 import type { Host } from './hosts';
 import type { Image } from './images';
@@ -12,11 +13,10 @@ import { MACHINE_CALLS, PART_BYTES, SERVICE_CALLS, type Source } from './machine
 import type { Store } from './machine/relayed-drive';
 import { Relay } from './relay';
 import type { Append, Extent, Model } from './saved-memory';
-import { unlessAborted, within } from './waiting';
 
 const AGENT_WAITING = 'sandpiper-agent: waiting';
 const FATAL_LINE = /^(?:\[[\d. ]+\] )?(Kernel panic - not syncing.*|sandpiper-agent: fatal.*)/;
-const HOST_START_SECONDS = 120;
+const HOST_START_MS = 120_000;
 
 const ENDINGS = {
   halt: 'Linux was shut down inside it',
@@ -100,8 +100,8 @@ export class RemoteMachine {
     const { image, memory, model } = this.setup;
     const { bios, kernel, initrd, root } = image.files;
     await within(
-      HOST_START_SECONDS,
-      unlessAborted(this.#ready, this.ended),
+      HOST_START_MS,
+      untilCancelled(this.#ready, this.ended),
       'The emulator did not start. If it has a tab, keep that in view and try again.',
     );
     await this.#peer.call('load', {
@@ -122,7 +122,7 @@ export class RemoteMachine {
 
   /** Runs a machine that was loaded from its kernel, until its agent waits for a first word. */
   async boot(): Promise<void> {
-    await Promise.all([unlessAborted(once(this.#events, 'waiting'), this.ended), this.run()]);
+    await Promise.all([untilCancelled(once(this.#events, 'waiting'), this.ended), this.run()]);
   }
 
   freeze(): Promise<void> {

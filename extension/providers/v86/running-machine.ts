@@ -2,15 +2,15 @@ import pLimit from 'p-limit';
 import { connectAgent, type AgentSandbox } from '../../agent/connect';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Operation, Sandbox } from '../../sandbox/provider';
+import { cancellationOf, untilCancelled, within } from '../../sandbox/waiting';
 import type { MachineFiles, MachineRecord } from './sandbox-folder';
 import { configureNetwork } from './relay';
 import type { RemoteMachine } from './remote-machine';
 import { discardMemory, saveMemory } from './saved-memory';
 import { copySparsely } from './sparse-copy';
-import { reasonOf, unlessAborted, within } from './waiting';
 
 /** How long a guest may take over a request, such as a flush. It may be stuck. */
-const ANSWER_SECONDS = 60;
+const ANSWER_MS = 60_000;
 
 /** A sandbox whose machine runs. The guest has one port, so it has one link at a time. */
 export class RunningMachine {
@@ -33,7 +33,7 @@ export class RunningMachine {
   connect(signal: AbortSignal): Promise<Sandbox> {
     // Cutting a greeting short would leave the port in the middle of a frame, so a late link is closed instead.
     const linked = this.#link();
-    return unlessAborted(linked, signal).catch((error: unknown) => {
+    return untilCancelled(linked, signal).catch((error: unknown) => {
       linked.then((agent) => agent.close()).catch(() => {});
       throw error;
     });
@@ -43,7 +43,7 @@ export class RunningMachine {
   async joinNetwork(): Promise<void> {
     const agent = await this.#link();
     const configuring = configureNetwork(agent, this.record.identity);
-    if (!(await within(ANSWER_SECONDS, configuring, 'Too slow.').catch(() => false))) {
+    if (!(await within(ANSWER_MS, configuring, 'Too slow.').catch(() => false))) {
       this.log("The machine's network card could not be set up.");
     }
     await agent.close();
@@ -85,7 +85,7 @@ export class RunningMachine {
       await agent.shutdown();
       await this.machine.freeze();
     };
-    await within(ANSWER_SECONDS, shutDown(), 'It did not answer.').catch((error: unknown) => {
+    await within(ANSWER_MS, shutDown(), 'It did not answer.').catch((error: unknown) => {
       this.log(`The machine was not shut down in order, so its last writes may be lost. ${messageOf(error)}`);
     });
     await this.machine.end(new SandpiperError('unavailable', 'The machine was stopped.'));
@@ -94,7 +94,7 @@ export class RunningMachine {
   /** Does the work with the guest's files flushed, so that they are safe even without its memory, and no link open. */
   async #atRest(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
     const flushed = this.#link().then((agent) => agent.files.flush().finally(() => agent.close()));
-    await unlessAborted(within(ANSWER_SECONDS, flushed, 'The machine is too busy to be saved.'), signal);
+    await untilCancelled(within(ANSWER_MS, flushed, 'The machine is too busy to be saved.'), signal);
     await this.#oneAtATime(async () => {
       await this.#agent?.close();
       await work();
@@ -105,7 +105,7 @@ export class RunningMachine {
   #save(file: string, signal: AbortSignal): Promise<void> {
     return saveMemory(file, this.record, async (append) => {
       await this.machine.save(append);
-      if (signal.aborted) throw reasonOf(signal);
+      if (signal.aborted) throw cancellationOf(signal);
     });
   }
 

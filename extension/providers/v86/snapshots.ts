@@ -4,14 +4,15 @@ import pLimit from 'p-limit';
 import { connectAgent } from '../../agent/connect';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Operation } from '../../sandbox/provider';
+import { cancellationOf, untilCancelled, within } from '../../sandbox/waiting';
+import { formatRequest } from './format-request';
 import type { Image } from './images';
 import { NewDisk } from './new-disk';
 import { RemoteMachine } from './remote-machine';
 import { discardMemory, inspectMemory, saveMemory, type Extent, type Model } from './saved-memory';
-import { reasonOf, unlessAborted, within } from './waiting';
 import type { Workers } from './workers';
 
-const BOOT_SECONDS = 300;
+const BOOT_MS = 300_000;
 const LATE = "Linux did not finish booting. The sandbox's log shows how far it came.";
 
 export interface SnapshotRequest {
@@ -37,7 +38,7 @@ export class Snapshots {
     const file = fileOf(request, `-${model.diskBytes / 2 ** 30}g`);
     const make = () =>
       this.#withBooted(request, async (machine, disk) => {
-        await unlessAborted(within(BOOT_SECONDS, format(machine, model.diskBytes), LATE), operation.signal);
+        await untilCancelled(within(BOOT_MS, format(machine, model.diskBytes), LATE), operation.signal);
         await machine.freeze();
         await saveMemory(file, model, async (append) => {
           await append(disk.toBytes());
@@ -53,7 +54,7 @@ export class Snapshots {
     let begun = false;
     const result = this.#oneAtATime(async () => {
       begun = true;
-      if (signal.aborted) throw reasonOf(signal);
+      if (signal.aborted) throw cancellationOf(signal);
       const found = (await find(file, request)) ?? (await make().then(() => find(file, request)));
       if (found) return found;
       throw new SandpiperError(
@@ -62,7 +63,7 @@ export class Snapshots {
       );
     });
     // A cancel need not wait for another's boot, but it does wait for our own machine to be gone.
-    return unlessAborted(result, signal).catch((error: unknown) => {
+    return untilCancelled(result, signal).catch((error: unknown) => {
       if (begun) return result;
       throw error;
     });
@@ -85,7 +86,7 @@ export class Snapshots {
     const machine = new RemoteMachine({ host, image, model, memory, disk, log: operation.log });
     try {
       const booted = machine.load('').then(() => (memory ? undefined : machine.boot()));
-      await unlessAborted(within(BOOT_SECONDS, booted, LATE), operation.signal);
+      await untilCancelled(within(BOOT_MS, booted, LATE), operation.signal);
       if (!memory) await saveMemory(fileOf(request), model, (append) => machine.save(append));
       await work(machine, disk);
     } finally {
@@ -114,7 +115,10 @@ async function find(file: string, { model, operation }: SnapshotRequest): Promis
 
 async function format(machine: RemoteMachine, diskBytes: number): Promise<void> {
   await machine.run();
-  const agent = await connectAgent(machine.openLink(), { hostname: '', newDisk: true, diskBytes });
+  const agent = await connectAgent(machine.openLink(), {
+    hostname: '',
+    machineRequest: formatRequest(diskBytes),
+  });
   await agent.files.flush();
   await agent.close();
 }

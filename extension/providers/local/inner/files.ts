@@ -1,4 +1,5 @@
 // Carries out the host's file requests.
+import pLimit from 'p-limit';
 import { parseContent, ReceivedContent, sendContent } from '../../../agent/content';
 import { str, u8 } from '../../../agent/fields';
 import { BULK_WINDOW, MAX_CHUNK, MAX_PAYLOAD, WATCH_RECORD } from '../../../agent/protocol';
@@ -85,9 +86,8 @@ export async function serveApply(channel: ServedChannel, files: Files): Promise<
 }
 
 export async function serveWatch(channel: ServedChannel, files: Required<Files>): Promise<void> {
-  let writing = Promise.resolve();
-  const write = (records: () => Buffer[]) =>
-    (writing = writing.then(() => channel.output.write(Buffer.concat(records()))));
+  const inOrder = pLimit(1);
+  const write = (records: () => Buffer[]) => inOrder(() => channel.output.write(Buffer.concat(records())));
 
   const unsent = new Set<string>();
   let overflowed = false;

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import pLimit from 'p-limit';
 import { type Fields, u32, u8 } from '../../../agent/fields';
 import type { Inflow, Outflow } from '../../../agent/flow';
 import { FRAME, INPUT_WINDOW, SIGNAL_NUMBERS, STREAM } from '../../../agent/protocol';
@@ -10,7 +11,7 @@ import type { ServedChannel } from './served-channel';
 export class ServedProcess {
   private readonly stdout: Output;
   private readonly stderr: Output;
-  private feeding = Promise.resolve();
+  private readonly feeding = pLimit(1);
 
   constructor(
     private readonly process: HostProcess,
@@ -24,7 +25,7 @@ export class ServedProcess {
   async serve(channel: ServedChannel, openedBy: 'spawn' | 'attach'): Promise<boolean> {
     channel.onControl = (type, fields) => this.control(type, fields);
     channel.send(FRAME.started, u32(this.process.pid));
-    this.feeding = this.feeding.then(() => {
+    void this.feeding(() => {
       if (openedBy === 'attach') channel.send(FRAME.credit, u8(STREAM.input), u32(INPUT_WINDOW));
       return this.feed(channel.input);
     });
