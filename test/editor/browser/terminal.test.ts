@@ -192,6 +192,13 @@ function usingCases(bulk: number) {
     expect(shown).toBe(SPLIT_TEXT);
   });
 
+  test('goes on after sequences with huge counts', async () => {
+    const { terminal } = code.window;
+    await terminal.run(String.raw`printf 'x\e[2147483647%s' S T L M I Z b; echo; echo after-$((1+1))`);
+    const [, sum] = await terminal.waitFor(/^after-(\d)$/m);
+    expect(sum).toBe('2');
+  });
+
   test('has the right size from the start, and tells a running program of a new one', async () => {
     const { terminal, page } = code.window;
     const sizeLine = async () => {
