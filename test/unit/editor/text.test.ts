@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { orderedOffers } from '../../../extension/editor/commands/variants';
-import { canResume, lacksKey, summaryOf, syncLook } from '../../../extension/editor/describe';
+import { canResume, lacksKey, summaryOf, syncAppearance } from '../../../extension/editor/describe';
 import { pageHtml } from '../../../extension/editor/page-html';
 import { excerpt, plain, plainLines } from '../../../extension/editor/plain-text';
 
@@ -51,9 +51,9 @@ it.each([
   [{ held: 2, conflicts: 1 }, '1 conflict, 2 changes to review'],
   [{ phase: 'halted', conflicts: 1 }, 'Sync halted'],
 ])('words the sync status %o', (status, expected) => {
-  expect(syncLook({ watch: true, status: { phase: 'idle', held: 0, conflicts: 0, ...status } }).text).toBe(
-    expected,
-  );
+  expect(
+    syncAppearance({ watch: true, status: { phase: 'idle', held: 0, conflicts: 0, ...status } }).text,
+  ).toBe(expected);
 });
 
 it('offers the default provider first, as its settings describe it', () => {
