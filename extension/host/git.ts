@@ -1,10 +1,9 @@
-// Asks git which files it tracks, without letting the repository run anything.
+// Asks git about a repository, without letting the repository run anything.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { hasCode } from '../sandbox/errors';
 
 export function isInRepository(folder: string): boolean {
   const parent = path.dirname(folder);
@@ -30,19 +29,16 @@ export function inertGit(folder: string) {
   };
 }
 
-/** Workspace paths. None outside a repository, or where git is not installed. */
-export async function trackedFiles(folder: string): Promise<string[]> {
-  if (!isInRepository(folder)) return [];
+/** What a command that only reads prints. */
+export async function askGit(folder: string, args: string[]): Promise<string> {
   const { prefix, options } = inertGit(folder);
-  try {
-    const { stdout } = await promisify(execFile)('git', [...prefix, 'ls-files', '-z', '--cached'], {
-      ...options,
-      maxBuffer: 2 ** 28,
-      timeout: 30_000,
-    });
-    return stdout.split('\0').filter(Boolean);
-  } catch (error) {
-    if (hasCode(error, 'ENOENT')) return [];
-    throw error;
-  }
+  // These say where the user's own configuration is, and not which repository is meant.
+  const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, GIT_CONFIG_NOSYSTEM } = process.env;
+  const { stdout } = await promisify(execFile)('git', [...prefix, ...args], {
+    ...options,
+    env: { ...options.env, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, GIT_CONFIG_NOSYSTEM },
+    maxBuffer: 2 ** 28,
+    timeout: 30_000,
+  });
+  return stdout;
 }

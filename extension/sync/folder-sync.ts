@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, SandpiperError } from '../sandbox/errors';
 import type { Files } from '../sandbox/files';
+import type { FolderContext } from '../sandbox/folder-context';
 import type {
   Decision,
   HaltAnswer,
@@ -35,7 +36,7 @@ export interface FolderSyncSetup {
   stateFolder: string;
   local: Files;
   shared: SharedFolder;
-  trackedFiles: () => Promise<string[]>;
+  context: FolderContext;
   /** The status changed. */
   onDidChange: () => void;
   /** Something was copied or removed. */
@@ -83,7 +84,7 @@ export class FolderSync {
       else void runner.exclusively(() => this.rewind());
     }
     runner.use(
-      new SyncSession(local, sandbox, concurrent, {
+      new SyncSession(runner.reconciler.sources.repositories.watching(local), sandbox, concurrent, {
         enabled: options.watch,
         rootCheckMs: timing.rootCheckMs,
         onHint: () => runner.schedule(),

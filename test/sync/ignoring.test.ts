@@ -38,7 +38,7 @@ test('.sandpiperignore can let through what git or the defaults ignore', async (
     '.gitignore': 'dist',
     '.sandpiperignore': '\ufeff!dist\r\n!.venv\r\n',
     'dist/a': '',
-    '.venv/b': '',
+    '.venv/pyvenv.cfg': '',
   };
   expect(await namesIn(await syncedRig(diskWorkspace(), files))).toEqual(Object.keys(files).sort());
 });

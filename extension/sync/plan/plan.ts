@@ -28,6 +28,8 @@ export interface PlanInput {
   winners?: ReadonlyMap<string, Side>;
   /** Why this link must not travel from that side. */
   refuseLink: (path: string, target: string, from: Side) => string | undefined;
+  /** For a folder that was partly copied before it turned out to belong to one side: the side with the copy. */
+  withdrawnFrom?: (folder: string) => Side | undefined;
 }
 
 /** `target` is what the side `to` holds now. `decided` steps may replace what exists nowhere else. */
@@ -109,7 +111,7 @@ class Planner {
   ): Outcome {
     const { local, sandbox } = seen;
     if (isExcluded(local) || isExcluded(sandbox) || (local?.exclusion === 'kept' && !sandbox)) {
-      return this.excluded(path, seen, agreed);
+      return this.withdraw(path, agreed) ?? this.excluded(path, seen, agreed);
     }
     if (local?.kind === 'opaque' || sandbox?.kind === 'opaque') {
       for (const side of SIDES) {
@@ -149,9 +151,35 @@ class Planner {
     return 'gone';
   }
 
+  /** Undefined once there is nothing to take back. */
+  private withdraw(folder: string, agreed: Agreed | undefined): Outcome | undefined {
+    const to = agreed && this.input.withdrawnFrom?.(folder);
+    if (!to) return undefined;
+    const { steps, unhashed } = this.plan;
+    const before = steps.length + unhashed.length;
+    const remove = (path: string): boolean => {
+      const target = this.input[to].get(path);
+      const version = this.input.agreed.get(path)?.version;
+      if (!target || !version || target.kind === 'opaque' || isExcluded(target)) return false;
+      if (lacksHash(target)) unhashed.push({ path, side: to });
+      if (!same(target, version)) return false;
+      if (target.kind === 'folder') {
+        const children = this.input[to].children(path);
+        if (!children || [...children.keys()].map((name) => remove(joinPath(path, name))).includes(false))
+          return false;
+      }
+      steps.push({ path, to, decided: false, op: 'remove', target });
+      return true;
+    };
+    remove(folder);
+    return steps.length + unhashed.length > before ? 'stays' : undefined;
+  }
+
   /** Forgetting the path is what keeps a later change of rules from deleting anything. */
   private excluded(path: string, seen: Record<Side, Seen | undefined>, agreed: Agreed | undefined): Outcome {
     if (agreed) this.plan.agreements.push([path, undefined]);
+    const isEmptyTwin = (side: Side) =>
+      seen[otherSide(side)]?.kind === 'folder' && this.input[side].children(path)?.size === 0;
     for (const side of SIDES) {
       const entry = seen[side];
       if (entry?.exclusion === 'secret') {
@@ -162,7 +190,7 @@ class Planner {
         );
       } else if (entry?.exclusion === 'git' && nameOf(path) !== '.git') {
         this.skip(path, side, 'has a name that some disks take for .git');
-      } else if (entry && !entry.exclusion) {
+      } else if (entry && !entry.exclusion && !isEmptyTwin(side)) {
         this.skip(path, side, 'has the name of something that is ignored on the other side');
       }
     }

@@ -1,5 +1,7 @@
 import { anyOf, fold, IGNORE_FILES } from './names';
 
+const PACKAGE_FOLDERS = ['node_modules', '.venv'];
+
 // Single names only, at any depth: a pattern of two could be put together with a link.
 const PATTERNS = [
   ...IGNORE_FILES,
@@ -16,8 +18,8 @@ const PATTERNS = [
   // Linters, formatters and what they load
   `(?:eslint|prettier|stylelint|lint-staged|commitlint).config.* .eslintrc* .prettierrc* .stylelintrc*
    .markdownlint* biome.jsonc? (?:.)?pylintrc .flake8 (?:.)?mypy.ini .rubocop.yml .golangci.* .clangd
-   (?:.)?rust-analyzer.toml .cargo rust-toolchain rust-toolchain.toml .npmrc .yarnrc* .yarn .pnpmfile.*
-   node_modules .venv`,
+   (?:.)?rust-analyzer.toml .cargo rust-toolchain rust-toolchain.toml .npmrc .yarnrc* .yarn .pnpmfile.*`,
+  ...PACKAGE_FOLDERS,
   // Coding agents
   `.claude claude.md claude.local.md agents.md gemini.md .mcp.json .cursor .cursorrules .codex .gemini
    .windsurf .windsurfrules .continue .clinerules .roo .aider.conf.yml .agents .opencode opencode.jsonc?
@@ -29,4 +31,8 @@ const HOST_CONFIGURATION = anyOf(...PATTERNS);
 /** Whether a program on this computer may act on such a file or folder without being asked to. */
 export function isHostConfiguration(name: string): boolean {
   return HOST_CONFIGURATION.test(fold(name));
+}
+
+export function isPackageFolder(name: string): boolean {
+  return PACKAGE_FOLDERS.includes(fold(name));
 }

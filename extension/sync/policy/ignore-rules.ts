@@ -1,75 +1,47 @@
 // Which paths travel. The local side's rules judge both sides.
-import ignore, { type Ignore } from 'ignore';
+import type { Ignore } from 'ignore';
+import type { Repository } from '../../sandbox/folder-context';
 import { ancestorsOf, joinPath, parentOf, TEMPORARY_PREFIX } from '../../sandbox/paths';
+import type { Side } from '../../sandbox/sync';
 import type { Exclusion } from '../state/entries';
-import { depthOf } from '../state/path-table';
+import { isMarkerName, UNMARKED_NAMES, type Mark } from './markers';
 import { isEditorScratch, isGitName, isSecretName } from './names';
-
-/** Installed packages and tools' caches, which each side makes for itself. */
-const IGNORED_BY_DEFAULT = [
-  ...['node_modules', '.venv', '.tox', '.nox'],
-  ...['__pycache__', '.pytest_cache', '.mypy_cache', '.ruff_cache'],
-];
+import {
+  ANY_NAME,
+  matcher,
+  outerPatterns,
+  rootedPatterns,
+  Selection,
+  USUALLY_IGNORES_CASE,
+} from './patterns';
 
 export type Classifier = (name: string, isFolder: boolean) => Exclusion | undefined;
 
-function matcher(...rules: (string | Ignore)[]): Ignore {
-  // As git sets core.ignoreCase on these systems' usual disks.
-  const ignoreCase = process.platform === 'darwin' || process.platform === 'win32';
-  return ignore({ ignoreCase, allowRelativePaths: true }).add(rules);
+interface RepositoryRules {
+  repository: Repository;
+  outer: Ignore;
+  /** The files that git tracks, and the folders above them, as `keyOf` spells them. */
+  tracked: Set<string>;
 }
 
-/** Respells an ignore file's patterns from the root, so that one list can hold those of every level. */
-function rootedPatterns(folder: string, text: string): string[] {
-  const lines = text.split(/\r?\n/).filter((line) => !line.startsWith('#') && !/^!?\/? *\r?$/.test(line));
-  if (folder === '') return lines;
-  const prefix = folder.replace(/[\\*?[]/g, '\\$&');
-  return lines.map((line) => {
-    const negation = line.startsWith('!') ? '!' : '';
-    const pattern = line.slice(negation.length);
-    const anchored = pattern.trimEnd().slice(0, -1).includes('/');
-    return `${negation}/${prefix}/${anchored ? pattern.replace(/^\//, '') : `**/${pattern}`}`;
-  });
+/** The root, and each folder down to this one. */
+function levelsTo(folder: string): string[] {
+  return folder === '' ? [''] : ['', ...ancestorsOf(folder).reverse(), folder];
 }
 
-/** Patterns that pick paths out of ignored folders, and so must know which of those to enter. */
-class Selection {
-  readonly rules: Ignore;
-  private readonly anchored: string[][];
-  private readonly floating: boolean;
-
-  constructor(patterns: readonly string[]) {
-    const cleaned = patterns.map((pattern) => pattern.replace(/^\.\//, '/'));
-    this.rules = matcher(...cleaned);
-    const positive = cleaned.filter((pattern) => !pattern.startsWith('!'));
-    const isAnchored = (pattern: string) => pattern.slice(0, -1).includes('/') && !pattern.startsWith('**/');
-    this.anchored = positive.filter(isAnchored).map((pattern) => pattern.split('/').filter(Boolean));
-    this.floating = !positive.every(isAnchored);
-  }
-
-  /** Whether a pattern spells out the way through this folder. */
-  leadsThrough(folder: string): boolean {
-    const depth = depthOf(folder);
-    return this.anchored.some((names) => {
-      const open = names.indexOf('**');
-      if (open < 0 && names.length <= depth) return false;
-      const way = names.slice(0, open < 0 ? depth : Math.min(open, depth));
-      return matcher(`/${way.join('/')}/`).ignores(`${folder}/`);
-    });
-  }
-
-  mayMatchAnywhere(): boolean {
-    return this.floating;
-  }
+function keyOf(path: string, { ignoreCase }: Repository): string {
+  return ignoreCase ? path.toLowerCase() : path;
 }
 
 export class IgnoreRules {
-  private readonly files = new Map<string, { text: string; rules: Ignore }>();
-  private readonly defaults = matcher(...IGNORED_BY_DEFAULT);
+  /** The folders that belong to their side, by the side whose marker says so. */
+  readonly marks: Record<Side, Map<string, Mark>> = { local: new Map(), sandbox: new Map() };
+  private readonly files = new Map<string, { text: string; rules?: Ignore }>();
+  /** By the folder where each starts. That of the root may start above it. */
+  private readonly repositories = new Map<string, RepositoryRules>();
+  private defaults: Ignore | undefined;
   private readonly included: Selection | undefined;
   private kept: Selection | undefined;
-  /** The files that git tracks, and the folders above them. */
-  private tracked = new Set<string>();
 
   constructor(include: readonly string[] = []) {
     this.included = include.length > 0 ? new Selection(include) : undefined;
@@ -86,56 +58,166 @@ export class IgnoreRules {
 
   setText(path: string, text: string): void {
     if (text === '') this.files.delete(path);
-    else this.files.set(path, { text, rules: matcher().add(rootedPatterns(parentOf(path), text)) });
+    else this.files.set(path, { text });
   }
 
-  /** Returns the paths that became tracked or ceased to be. */
-  setTracked(files: readonly string[]): string[] {
-    const before = this.tracked;
-    const now = new Set<string>();
-    for (const file of files) {
-      for (let path = file; path !== '' && !now.has(path); path = parentOf(path)) now.add(path);
+  repositoryAt(folder: string): Repository | undefined {
+    return this.repositories.get(folder)?.repository;
+  }
+
+  /** Returns a test for the folders whose children must be judged again. */
+  setRepository(folder: string, repository: Repository | undefined): (folder: string) => boolean {
+    const before = this.repositories.get(folder);
+    const rulesOf = (of?: Repository) =>
+      JSON.stringify(of && [of.prefix, of.ignoreCase, of.excludes, of.tracked.length > 0]);
+    const isAlike = rulesOf(before?.repository) === rulesOf(repository);
+    const tracked = new Set<string>();
+    if (repository) {
+      for (const file of repository.tracked) {
+        let path = keyOf(joinPath(folder, file), repository);
+        for (; path !== '' && !tracked.has(path); path = parentOf(path)) tracked.add(path);
+      }
+      this.repositories.set(folder, {
+        repository,
+        tracked,
+        outer: isAlike && before ? before.outer : this.outerRules(folder, repository),
+      });
+    } else {
+      this.repositories.delete(folder);
     }
-    this.tracked = now;
-    return [...now].filter((path) => !before.delete(path)).concat([...before]);
+    if (isAlike && before) {
+      const added = [...tracked].filter((path) => !before.tracked.delete(path));
+      const changed = new Set([...added, ...before.tracked].map(parentOf));
+      return (at) => changed.has(keyOf(at, before.repository));
+    }
+    // Every pattern is spelled from the top of the root's repository.
+    this.defaults = undefined;
+    for (const file of this.files.values()) file.rules = undefined;
+    if (folder === '')
+      for (const [at, nested] of this.repositories) nested.outer = this.outerRules(at, nested.repository);
+    return () => true;
   }
 
   setKept(patterns: readonly string[]): void {
     this.kept = patterns.length > 0 ? new Selection(patterns) : undefined;
   }
 
+  isTracked(path: string): boolean {
+    const owner = this.repositories.get(this.ownerOf(parentOf(path)));
+    return owner?.tracked.has(keyOf(path, owner.repository)) ?? false;
+  }
+
+  /** Whether the user has asked for this folder or for something in it, so that its marker is no surprise. */
+  isAskedFor(folder: string): boolean {
+    return (
+      this.isIncluded(folder, true) || this.isExcepted(this.rulesIn(parentOf(folder), 'local').all, folder)
+    );
+  }
+
+  isWantedBack(folder: string): boolean {
+    return this.isKept(folder, true, undefined);
+  }
+
   /** For the children of one folder. A matcher remembers every path it sees, so these are made to be dropped. */
-  classifierFor(folder: string): Classifier {
-    const levels = folder === '' ? [''] : ['', ...ancestorsOf(folder).reverse(), folder];
-    const rulesOf = (name: string) =>
-      levels.flatMap((level) => this.files.get(joinPath(level, name))?.rules ?? []);
-    const ownRules = rulesOf('.sandpiperignore');
-    const own = ownRules.length > 0 ? matcher(...ownRules) : undefined;
-    const all = matcher(this.defaults, ...rulesOf('.gitignore'), ...ownRules);
-    const included = this.included && matcher(this.included.rules);
+  classifierFor(folder: string, side: Side): Classifier {
+    const { own, all } = this.rulesIn(folder, side);
+    const included = this.included && matcher([this.included.rules]);
     const amongSecrets = folder.split('/').some(isSecretName);
+    const markAround = levelsTo(folder)
+      .map((level) => this.markOn(level, side, all))
+      .findLast(Boolean);
 
     return (name, isFolder) => {
       if (name.startsWith(TEMPORARY_PREFIX)) return 'temporary';
       if (isGitName(name)) return 'git';
       const path = joinPath(folder, name);
-      const spelled = isFolder ? `${path}/` : path;
-      if (included?.ignores(spelled) || (isFolder && this.included?.leadsThrough(path))) return undefined;
+      if (this.isIncluded(path, isFolder, included)) return undefined;
       if (amongSecrets || isSecretName(name)) return 'secret';
       if (!isFolder && isEditorScratch(name)) return 'ignored';
-      const ignored = own?.ignores(spelled) || (!this.tracked.has(path) && all.ignores(spelled));
+      const spelled = this.fromTop(isFolder ? `${path}/` : path);
+      const mark = (isFolder ? this.markOn(path, side, all) : undefined) ?? markAround;
+      const ignored = own?.ignores(spelled) || (!this.isTracked(path) && (mark || all.ignores(spelled)));
       if (!ignored) return undefined;
-      return this.isKept(path, isFolder) ? 'kept' : 'ignored';
+      // What is fetched from a cache must not turn the local folder into one.
+      const isMarker = markAround && isMarkerName(name);
+      return !isMarker && this.isKept(path, isFolder, mark) ? 'kept' : 'ignored';
     };
   }
 
-  private isKept(path: string, isFolder: boolean): boolean {
+  private fromTop(path: string): string {
+    const prefix = this.repositoryAt('')?.prefix ?? '';
+    return path === '' ? prefix : joinPath(prefix, path);
+  }
+
+  /** Where the repository starts whose rules judge this folder's children. */
+  private ownerOf(folder: string): string {
+    let owner = folder;
+    while (owner !== '' && !this.repositories.has(owner)) owner = parentOf(owner);
+    return owner;
+  }
+
+  private outerRules(folder: string, repository: Repository): Ignore {
+    return matcher(
+      outerPatterns(repository, folder === '' ? '' : this.fromTop(folder)),
+      repository.ignoreCase,
+    );
+  }
+
+  /** `own` has only what `.sandpiperignore` files say, which holds for tracked files too. */
+  private rulesIn(folder: string, side: Side): { own: Ignore | undefined; all: Ignore } {
+    const levels = levelsTo(folder);
+    const owner = this.ownerOf(folder);
+    const repository = this.repositories.get(owner);
+    const rulesOf = (level: string, name: string, ignoreCase?: boolean) => {
+      const file = this.files.get(joinPath(level, name));
+      return file ? (file.rules ??= matcher(rootedPatterns(this.fromTop(level), file.text), ignoreCase)) : [];
+    };
+    const ignoreCase = repository?.repository.ignoreCase ?? USUALLY_IGNORES_CASE;
+    // As in git, the rules of one repository end where another starts.
+    const gits = levels
+      .slice(levels.indexOf(owner))
+      // A copy that is being taken back must stay in sight until it is gone.
+      .filter((level) => side === 'local' || !this.marks.local.get(level)?.isWithdrawing)
+      .flatMap((level) => rulesOf(level, '.gitignore', ignoreCase));
+    const own = levels.flatMap((level) => rulesOf(level, '.sandpiperignore'));
+    this.defaults ??= matcher(rootedPatterns(this.fromTop(''), UNMARKED_NAMES.join('\n')));
+    return {
+      own: own.length > 0 ? matcher(own) : undefined,
+      all: matcher([...(repository ? [repository.outer] : []), this.defaults, ...gits, ...own]),
+    };
+  }
+
+  private isIncluded(path: string, isFolder: boolean, rules = this.included?.rules): boolean {
+    if (!rules) return false;
+    return isFolder
+      ? rules.ignores(`${path}/`) || this.included?.leadsThrough(path) === true
+      : rules.ignores(path);
+  }
+
+  /** By a `!pattern` that is meant for it, and not for every folder. */
+  private isExcepted(all: Ignore, folder: string): boolean {
+    const excepts = (path: string) => all.test(`${this.fromTop(path)}/`).unignored;
+    return excepts(folder) && !excepts(joinPath(parentOf(folder), ANY_NAME));
+  }
+
+  /** A local marker speaks for both sides. The sandbox's speaks for itself, and never for what git tracks. */
+  private markOn(folder: string, side: Side, all: Ignore): Mark | undefined {
+    let mark = this.marks.local.get(folder);
+    if (side === 'sandbox' && (!mark || mark.isWithdrawing)) {
+      mark = this.marks.sandbox.get(folder);
+      if (mark && this.isTracked(folder)) return undefined;
+    }
+    return mark && !this.isExcepted(all, folder) ? mark : undefined;
+  }
+
+  private isKept(path: string, isFolder: boolean, mark: Mark | undefined): boolean {
     const { kept } = this;
     if (!kept) return false;
     if (kept.rules.ignores(isFolder ? `${path}/` : path)) return true;
     if (!isFolder) return false;
     // `dist` means the project's own output, and not that of every dependency.
-    const isDependency = path.split('/').some((name) => IGNORED_BY_DEFAULT.includes(name));
+    const isDependency =
+      mark?.kind === 'environment' || path.split('/').some((name) => UNMARKED_NAMES.includes(name));
     return kept.leadsThrough(path) || (kept.mayMatchAnywhere() && !isDependency);
   }
 }

@@ -12,22 +12,29 @@ const MAX_HOPS = 40;
 const LEAVES = 'is a link that may lead out of the folder';
 const PROTECTED = 'is a link to something that a sandbox must not reach';
 
+interface HoldRule {
+  holdReason(path: string): string | undefined;
+}
+
 /** Remembers what it has worked out, so it is good only while the tables stay as they are. */
 export class Protection {
   private readonly repositories = new Map<string, boolean>();
   private readonly spellings = new Map<string, Map<string, Set<string>>>();
   private intermediateLinks: Set<string> | undefined;
 
-  constructor(private readonly sides: Record<Side, PathTable<Seen>>) {}
+  /** `targets` knows what held names lead to, and `markers` what would hide a folder from sync. */
+  constructor(
+    private readonly sides: Record<Side, PathTable<Seen>>,
+    private readonly holds: { targets?: HoldRule; markers?: HoldRule } = {},
+  ) {}
 
   /** Why a sandbox's change to this path needs the user's word. */
   holdReason(path: string): string | undefined {
     if (path.split('/').some(isHostConfiguration))
       return 'Programs on this computer may act on this file by themselves';
-    if (['', path, ...ancestorsOf(path)].some((folder) => this.isRepository(folder))) {
+    if (this.isInRepository(path))
       return 'It is part of a bare git repository, whose configuration git would obey';
-    }
-    return undefined;
+    return this.holds.targets?.holdReason(path) ?? this.holds.markers?.holdReason(path);
   }
 
   /** Why a link must not travel. */
@@ -68,7 +75,8 @@ export class Protection {
     };
 
     const walk = (folder: string, [name, ...rest]: string[]): string | undefined => {
-      if (name === undefined) return folder !== '' && this.holdReason(folder) ? PROTECTED : undefined;
+      if (name === undefined)
+        return folder !== '' && this.opensWay(path, folder, from) ? PROTECTED : undefined;
       const spellings = this.spellingsIn(folder).get(fold(name));
       if (!spellings) return walk([joinPath(folder, name), ...rest].join('/'), []);
       for (const spelling of spellings) {
@@ -90,6 +98,19 @@ export class Protection {
     };
 
     return follow(path, target, []);
+  }
+
+  /** A link within `node_modules` to another place in one, as in `.bin`, is held itself and opens no new way. */
+  private opensWay(link: string, end: string, from: Side): boolean {
+    const around = new Set(parentOf(link).split('/').map(fold));
+    const isNew = (name: string) => isHostConfiguration(name) && !around.has(fold(name));
+    if (end.split('/').some(isNew) || this.isInRepository(end)) return true;
+    // The user's own links are what makes a target held in the first place.
+    return from === 'sandbox' && !!this.holds.targets?.holdReason(end) && !this.holdReason(link);
+  }
+
+  private isInRepository(path: string): boolean {
+    return ['', path, ...ancestorsOf(path)].some((folder) => this.isRepository(folder));
   }
 
   private namesIn(folder: string): string[] {

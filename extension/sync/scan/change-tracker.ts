@@ -79,12 +79,12 @@ export class ChangeTracker {
       everything: everything || this.invalidated,
     };
     if (request.everything)
-      request.folders = new Set(['', ...(snapshot.isListed('') ? snapshot.entries.folders() : known())]);
+      request.folders = new Set(['', ...(snapshot.isListed('') ? snapshot.foldersLookedAt() : known())]);
     if (this.invalidated) request.unwatched = request.folders;
     for (const path of this.invalidated ? [] : this.hints) {
-      if (snapshot.isListed(parentOf(path))) request.folders.add(parentOf(path));
+      if (snapshot.isLookedAt(parentOf(path))) request.folders.add(parentOf(path));
       if (request.unwatched.has(path)) continue;
-      for (const folder of snapshot.entries.folders(path)) {
+      for (const folder of snapshot.foldersLookedAt(path)) {
         request.folders.add(folder);
         request.unwatched.add(folder);
       }

@@ -1,5 +1,5 @@
-// Keeps the ignore rules in step with the local folder's ignore files and with git's index.
-import { explainProblem, FileError, messageOf } from '../../sandbox/errors';
+// Keeps the ignore rules in step with the local folder's ignore files.
+import { explainProblem, FileError } from '../../sandbox/errors';
 import { isTrouble, type Files, type NamedEntry, type OpenFile, type Trouble } from '../../sandbox/files';
 import { joinPath, nameOf, parentOf } from '../../sandbox/paths';
 import type { IgnoreRules } from '../policy/ignore-rules';
@@ -39,7 +39,6 @@ export class IgnoreFiles {
   private readonly stamps = new Map<string, string>();
   /** When each lost its text. That may be half of a save, so its rules hold a little longer. */
   private readonly emptiedAt = new Map<string, number>();
-  private indexStamp: string | undefined;
 
   constructor(
     private readonly local: Files,
@@ -96,24 +95,6 @@ export class IgnoreFiles {
         this.stamps.set(path, file.entry.stamp);
     }
     return update;
-  }
-
-  /** Asks git again if its index changed, or might have. Returns the paths whose standing changed. */
-  async updateTracked(
-    ask: () => Promise<string[]>,
-    thorough: boolean,
-    log: (line: string) => void,
-  ): Promise<string[]> {
-    const [index] = await this.local.stat(['.git/index']);
-    const found = index && !isTrouble(index) && index.kind === 'file' ? index : undefined;
-    if (found ? found.stamp === this.indexStamp : !thorough) return [];
-    this.indexStamp = found?.racy ? undefined : found?.stamp;
-    try {
-      return this.rules.setTracked(await ask());
-    } catch (error) {
-      log(`Git could not list its files, so those that are also ignored may stay home: ${messageOf(error)}`);
-      return [];
-    }
   }
 
   private take(path: string, text: string, listedAt: number, update: RuleUpdate): void {

@@ -8,15 +8,15 @@ import { tooManyFiles } from '../policy/limits';
 import { SIDES, type BlockReason } from '../state/entries';
 import { shallowFirst } from '../state/path-table';
 import type { ScanRequest, ChangeTracker } from './change-tracker';
-import type { IgnoreFiles } from './ignore-files';
 import { readBlockReason } from './reading';
+import type { RuleSources } from './rule-sources';
 import type { ScanSnapshot } from './snapshot';
 
 export interface ScanSetup {
   files: Record<Side, Files>;
   snapshots: Record<Side, ScanSnapshot>;
   trackers: Record<Side, ChangeTracker>;
-  ignoreFiles: IgnoreFiles;
+  sources: RuleSources;
   maxFiles: number;
   signal: AbortSignal;
 }
@@ -50,7 +50,8 @@ function failRoot(side: Side, why: Trouble | BlockReason): never {
 }
 
 export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>): Promise<void> {
-  const { files, snapshots, trackers, ignoreFiles, maxFiles, signal } = setup;
+  const { files, snapshots, trackers, maxFiles, signal } = setup;
+  const { ignoreFiles, repositories, markedFolders } = setup.sources;
   const startedAt = performance.now();
 
   async function list(side: Side, { folders, unwatched }: ScanRequest): Promise<Listings> {
@@ -60,6 +61,7 @@ export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>
   }
 
   async function rulesFor(listings: Listings): Promise<Map<string, BlockReason>> {
+    await repositories.discover(listings, startedAt);
     for (let attempt = 1; ; attempt++) {
       const { changed, unknown } = await ignoreFiles.update(listings, startedAt);
       for (const folder of changed) {
@@ -76,6 +78,7 @@ export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>
     const snapshot = snapshots[side];
     for (let listings = first; ;) {
       const unknownRules = side === 'local' ? await rulesFor(listings) : undefined;
+      await markedFolders.update(side, files[side], listings, startedAt);
       for (const [folder, entries] of [...listings].sort(([a], [b]) => shallowFirst(a, b))) {
         if (!snapshot.shouldEnter(folder) || (folder !== '' && !snapshot.isListed(parentOf(folder))))
           continue;
@@ -95,21 +98,25 @@ export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>
         [...snapshot.unlisted].filter((path) => snapshot.shouldEnter(path) && !snapshot.isListed(path)),
       );
       snapshot.unlisted.clear();
-      if (folders.size === 0) return;
+      if (folders.size === 0) break;
       listings = await list(side, { folders, unwatched: folders });
     }
+    markedFolders.dropFinished(side);
   }
 
   // The sandbox lists meanwhile, but its answer is judged only once the local rules are known.
   const [sandbox, local] = await Promise.allSettled([
     list('sandbox', requests.sandbox),
-    list('local', requests.local).then((listings) => descend('local', listings)),
+    repositories
+      .refresh(files.local, startedAt)
+      .then(async () => descend('local', await list('local', requests.local))),
   ]);
   if (local.status === 'rejected') throw local.reason;
   if (sandbox.status === 'rejected') throw sandbox.reason;
   await descend('sandbox', sandbox.value);
-  ignoreFiles.dropFolders(
-    (folder) => snapshots.local.isListed(folder),
-    (folder) => snapshots.sandbox.isListed(folder) || !snapshots.sandbox.shows(folder),
-  );
+  for (const source of [ignoreFiles, repositories])
+    source.dropFolders(
+      (folder) => snapshots.local.isListed(folder),
+      (folder) => snapshots.sandbox.isListed(folder) || !snapshots.sandbox.shows(folder),
+    );
 }

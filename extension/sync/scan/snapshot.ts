@@ -1,8 +1,9 @@
 // What one side held when it was last looked at.
 import type { NamedEntry } from '../../sandbox/files';
-import { joinPath, nameOf, parentOf } from '../../sandbox/paths';
+import { isWithin, joinPath, nameOf, parentOf } from '../../sandbox/paths';
 import type { Side, SyncLimits } from '../../sandbox/sync';
 import { count } from '../../sandbox/text';
+import { isHostConfiguration } from '../policy/host-configuration';
 import type { IgnoreRules } from '../policy/ignore-rules';
 import {
   isExcluded,
@@ -24,12 +25,17 @@ function isUnchanged(before: Seen, entry: NamedEntry): boolean {
   return before.stamp === entry.stamp && !before.racy;
 }
 
+function isSignpost(path: string, seen: Seen | undefined): boolean {
+  return seen?.kind === 'link' || (seen?.kind === 'folder' && isHostConfiguration(nameOf(path)));
+}
+
 export class ScanSnapshot {
   readonly entries = new PathTable<Seen>();
   /** Folders that are known to be there and should be entered, but have not been. */
   readonly unlisted = new Set<string>();
   /** Folders whose children changed since they were last planned. */
   readonly touched = new Set<string>();
+  private readonly possibleSignposts = new Set<string>();
 
   constructor(
     readonly side: Side,
@@ -40,6 +46,26 @@ export class ScanSnapshot {
 
   isListed(folder: string): boolean {
     return this.entries.children(folder) !== undefined;
+  }
+
+  /** A marked folder is not entered, but it is listed to see whether its marker is still there. */
+  isLookedAt(folder: string): boolean {
+    return this.isListed(folder) || this.rules.marks[this.side].has(folder);
+  }
+
+  /** At and below this one. */
+  foldersLookedAt(top = ''): string[] {
+    const marked = [...this.rules.marks[this.side].keys()];
+    return this.entries
+      .folders(top)
+      .concat(marked.filter((folder) => isWithin(folder, top) && !this.isListed(folder)));
+  }
+
+  /** Every link, and every folder with a held name, ignored ones too. */
+  signposts(): string[] {
+    for (const path of this.possibleSignposts)
+      if (!isSignpost(path, this.entries.get(path))) this.possibleSignposts.delete(path);
+    return [...this.possibleSignposts];
   }
 
   shouldEnter(folder: string): boolean {
@@ -60,7 +86,7 @@ export class ScanSnapshot {
         seen = skipped('is listed twice');
         changed = true;
       } else if (!seen || !isUnchanged(seen, entry)) {
-        classify ??= this.rules.classifierFor(folder);
+        classify ??= this.rules.classifierFor(folder, this.side);
         const exclusion = classify(name, entry.kind === 'folder');
         // A log that grows in an ignored file is no news.
         changed ||= !isExcluded(seen) || exclusion !== seen?.exclusion;
@@ -82,6 +108,7 @@ export class ScanSnapshot {
     this.entries.deleteBelow(path);
     if (seen) this.entries.set(path, seen);
     else this.entries.delete(path);
+    if (isSignpost(path, seen)) this.possibleSignposts.add(path);
     if (seen?.kind === 'folder') {
       this.entries.setChildren(path, new Map());
       this.touched.add(path);
@@ -98,7 +125,7 @@ export class ScanSnapshot {
     for (const folder of folders) {
       const listing = this.entries.children(folder);
       if (!listing) continue;
-      const classify = this.rules.classifierFor(folder);
+      const classify = this.rules.classifierFor(folder, this.side);
       for (const [name, seen] of listing) {
         const exclusion = classify(name, seen.kind === 'folder');
         if (exclusion === seen.exclusion) continue;
@@ -124,6 +151,7 @@ export class ScanSnapshot {
   private describe(path: string, entry: NamedEntry, exclusion: Exclusion | undefined): Seen {
     const seen = this.comparable(path, entry);
     seen.exclusion = exclusion;
+    if (isSignpost(path, seen)) this.possibleSignposts.add(path);
     return seen;
   }
 

@@ -1,6 +1,7 @@
 // One pass: scan, compare, copy, and compare again until nothing more can be done.
 import { randomUUID } from 'node:crypto';
 import type { Files } from '../../sandbox/files';
+import type { FolderContext } from '../../sandbox/folder-context';
 import { parentOf } from '../../sandbox/paths';
 import type { HaltAnswer, Side, SyncHalt, SyncLimits, SyncOptions } from '../../sandbox/sync';
 import type { AgreedState, StoredExtras } from '../state/agreed-state';
@@ -8,13 +9,12 @@ import { Applier } from '../apply/apply';
 import { lacksHash, SIDES, type SeenFile, type BlockReason } from '../state/entries';
 import { UnresolvedPaths, unresolvedPathsOf, unhashedIn } from './unresolved-paths';
 import { StepPolicy, type PolicyResult } from '../policy/step-policy';
-import { IgnoreFiles } from '../scan/ignore-files';
+import { RuleSources } from '../scan/rule-sources';
 import { IgnoreRules } from '../policy/ignore-rules';
 import type { SyncTiming } from '../policy/limits';
 import type { ChangeTracker } from '../scan/change-tracker';
 import { ScanSnapshot } from '../scan/snapshot';
 import { plan, type Place, type Step } from '../plan/plan';
-import { Protection } from '../policy/protection';
 import { ContentCache } from '../scan/reading';
 import { deletionsHalt, missingRootHalt, replacedRootHalt } from './halts';
 import { recover, unhashedForRecovery } from './recovery';
@@ -41,7 +41,7 @@ export interface ReconcilerSetup {
   timing: SyncTiming;
   local: Files;
   shared: SharedFolder;
-  trackedFiles: () => Promise<string[]>;
+  context: FolderContext;
   diskSpace: () => DiskSpace;
   /** Throws if nothing may be written to the local folder. */
   checkState: () => void;
@@ -78,7 +78,7 @@ export class Reconciler {
   readonly rules: IgnoreRules;
   readonly retries = new Retries();
   halt: SyncHalt | undefined;
-  private readonly ignoreFiles: IgnoreFiles;
+  readonly sources: RuleSources;
   private readonly policy: StepPolicy;
   private readonly diskRoom: DiskRoom;
   /** Folders that the next pass plans, whether or not they change. */
@@ -91,14 +91,14 @@ export class Reconciler {
     readonly state: AgreedState,
     stored: StoredExtras | undefined,
   ) {
-    const { options, limits, timing, local } = setup;
+    const { options, limits, timing } = setup;
     this.rules = new IgnoreRules(options.include);
     for (const [path, text] of stored?.ignoreFiles ?? []) this.rules.setText(path, text);
     this.rules.setKept(state.kept);
     const snapshot = (side: Side) => new ScanSnapshot(side, state.entries, this.rules, limits);
     this.snapshots = { local: snapshot('local'), sandbox: snapshot('sandbox') };
     this.unresolved = new UnresolvedPaths(this.snapshots, stored?.summary);
-    this.ignoreFiles = new IgnoreFiles(local, this.rules, timing.settleMs);
+    this.sources = new RuleSources(setup, this.rules, this.snapshots, state);
     this.policy = new StepPolicy(options.mode, state, timing);
     this.diskRoom = new DiskRoom(setup.diskSpace);
   }
@@ -187,8 +187,8 @@ export class Reconciler {
 
   private async scanSides(pass: Pass): Promise<void> {
     const { files, trackers, signal } = pass;
-    const { snapshots, ignoreFiles, retries } = this;
-    const { trackedFiles, log, limits, shared } = this.setup;
+    const { snapshots, sources, retries } = this;
+    const { log, limits, shared } = this.setup;
     const startedAt = performance.now();
     const again = pass.retryNow || startedAt >= retries.dueAt;
     const mustSweep = SIDES.filter((side) => trackers[side].needsFullScan);
@@ -208,18 +208,15 @@ export class Reconciler {
       );
       const folders = [
         ...outstanding.map(({ path }) => parentOf(path)),
-        ...ignoreFiles.unsettled().map(([folder]) => folder),
+        ...sources.unsettled().map(([folder]) => folder),
       ];
       for (const folder of new Set(folders)) {
         pass.scopes.add(folder);
-        for (const side of SIDES) if (snapshots[side].isListed(folder)) requests[side].folders.add(folder);
+        for (const side of SIDES) if (snapshots[side].isLookedAt(folder)) requests[side].folders.add(folder);
       }
     }
-    if (requests.local.folders.size > 0) {
-      const changed = await ignoreFiles.updateTracked(trackedFiles, requests.local.everything, log);
-      for (const side of SIDES) snapshots[side].reclassify(new Set(changed.map(parentOf)));
-    }
-    await scan({ files, snapshots, trackers, ignoreFiles, maxFiles: limits.maxFiles, signal }, requests);
+    await scan({ files, snapshots, trackers, sources, maxFiles: limits.maxFiles, signal }, requests);
+    if (pass.retryNow) sources.markedFolders.confirmAll();
     if (SIDES.some((side) => snapshots[side].touched.size > 0)) this.state.touch();
     for (const side of mustSweep) {
       const leftovers = leftoversIn(snapshots[side]);
@@ -242,9 +239,10 @@ export class Reconciler {
         touched.clear();
       }
       const scopes = new Set([...pass.scopes].map((folder) => unresolved.scopeOf(folder)));
-      const protection = new Protection(sides);
+      const protection = this.sources.protection();
       const refuseLink = protection.linkRefusal.bind(protection);
-      const planned = plan(scopes, { ...sides, agreed: state.entries, winners, refuseLink });
+      const { withdrawnFrom } = this.sources.markedFolders;
+      const planned = plan(scopes, { ...sides, agreed: state.entries, winners, refuseLink, withdrawnFrom });
       agreeOn(state, planned.agreements, (path) => held.has(path));
       if (await this.hash(pass, planned.unhashed)) continue;
       if (mustRestore) {
@@ -280,7 +278,7 @@ export class Reconciler {
     const outstanding = [...removals, ...this.unresolved.of('waiting', 'halted')];
     this.carried = new Set(outstanding.map(({ path }) => parentOf(path)));
     this.halt = haltedDeletions === undefined ? undefined : deletionsHalt(haltedDeletions);
-    const settledAt = Math.min(dueAt, ...this.ignoreFiles.unsettled().map(([, at]) => at));
+    const settledAt = Math.min(dueAt, ...this.sources.unsettled().map(([, at]) => at));
     this.retries.schedule(settledAt, this.unresolved);
   }
 

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
 import { createDiskFiles } from '../../../extension/files/disk-files';
-import { trackedFiles } from '../../../extension/host/git';
+import { createFolderContext } from '../../../extension/host/folder-context/folder-context';
 import type { Files } from '../../../extension/sandbox/files';
 import type { SyncOptions } from '../../../extension/sandbox/sync';
 import { FolderSync, type FolderSyncSetup } from '../../../extension/sync/folder-sync';
@@ -74,7 +74,7 @@ export async function createRig(
       stateFolder: state,
       local,
       shared,
-      trackedFiles: () => trackedFiles(folder),
+      context: createFolderContext(folder, (line) => log.push(line)),
       onDidChange: () => phases.push(sync.status.phase),
       onActivity: () => {},
       log: (line) => log.push(line),
@@ -128,6 +128,13 @@ export async function createRig(
   };
   rig.sync.connect(sandbox, { rewound: false, concurrent });
   return rig;
+}
+
+/** For a local folder that exists already. */
+export function rigAt(folder: string, workspace: Workspace, settings: RigOptions = {}) {
+  const trashRoot = temporaryFolder();
+  const beside = { folder, trashRoot, shared: new SharedFolder(folder, trashRoot) };
+  return createRig(workspace, {}, { ...settings, beside });
 }
 
 export async function syncedRig(...args: Parameters<typeof createRig>) {

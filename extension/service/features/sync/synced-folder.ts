@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { createDiskFiles } from '../../../files/disk-files';
-import { trackedFiles } from '../../../host/git';
+import { createFolderContext } from '../../../host/folder-context/folder-context';
 import { messageOf } from '../../../sandbox/errors';
 import type { SyncOptions, SyncReport, SyncStatus } from '../../../sandbox/sync';
 import { atMost } from '../../../sandbox/waiting';
@@ -89,7 +89,7 @@ export class SyncedFolder implements SandboxPart {
         identity: sandbox.record.identity,
         local: createDiskFiles(options.folder),
         shared: this.shared.for(options.folder),
-        trackedFiles: () => trackedFiles(options.folder),
+        context: createFolderContext(options.folder, sandbox.log.write),
         onDidChange: sandbox.changed,
         onActivity: sandbox.touch,
         log: sandbox.log.write,
