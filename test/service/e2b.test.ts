@@ -7,6 +7,7 @@ import { noise } from '../support/files-suite';
 import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
 import { numbered } from '../support/sync-scenarios/rig';
 import { openTerminal, viewTerminal } from '../support/terminal-view';
+import { THOROUGH } from '../support/thorough';
 
 /** Every test here ends with a search for the key and the sandboxes' tokens in all that was stored or logged. */
 async function setUp(conditions = {}, files = {}) {
@@ -110,6 +111,37 @@ test('a terminal outlives the default time-outs, a dropped stream, a pause and t
   const later = await viewTerminal(await sandpiper.connect(), view.id);
   await later.type('next\r');
   await later.sees('step 6');
+});
+
+test.each([
+  ['a pause', ['pause', 'box'], [90], 0],
+  ['a checkpoint', ['checkpoint', 'box', 'slow'], [90], 0],
+  ['a checkpoint that E2B cuts short', ['checkpoint', 'box', 'slow'], [0, 90], 1],
+])('%s of 90 seconds loses nothing', { timeout: 300_000 }, async (_name, args, saveSeconds, exitCode) => {
+  const { server, sandpiper, boot } = await setUp({ timeScale: THOROUGH ? 1 : 0.01 });
+  const machine = await boot();
+  const view = await openTerminal(await sandpiper.connect(), 'box');
+  await view.type('word=memory; echo disk >~/unsynced; echo "$word set"\r');
+  await view.sees('memory set');
+
+  machine.saveSeconds = [...saveSeconds];
+  const { code, stderr } = await sandpiper.run(args);
+  expect({ code, left: machine.saveSeconds }).toEqual({ code: exitCode, left: [] });
+  if (code) expect(stderr).toMatch(/could not save the checkpoint.*was kept/);
+  expect(server.snapshots.size).toBe(args[0] === 'checkpoint' && !code ? 1 : 0);
+  await view.type('echo "$word and $(cat ~/unsynced)"\r');
+  await view.sees('memory and disk');
+});
+
+test('a host that is revoked during a pause is not open when the sandbox resumes', async () => {
+  const { sandpiper, boot } = await setUp();
+  const machine = await boot('--allow', 'kept.example', '--allow', 'revoked.example');
+  expect(machine.egress).toMatchObject({ allowOut: ['kept.example', 'revoked.example'] });
+  await sandpiper.ok(['pause', 'box']);
+  await sandpiper.ok(['network', 'box', '--revoke', 'revoked.example']);
+  expect(machine.egress).toMatchObject({ allowOut: [] });
+  await sandpiper.ok(['resume', 'box']);
+  expect(machine.egress).toMatchObject({ allowOut: ['kept.example'] });
 });
 
 test.each([

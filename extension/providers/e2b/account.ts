@@ -21,6 +21,11 @@ interface Answer<T> {
   response: Response;
 }
 
+/** The published server, which people host themselves, has only the first versions of create and connect. */
+function isUnknownRoute({ error }: Answer<unknown>): boolean {
+  return /no matching operation|method not allowed/i.test(error?.message ?? '');
+}
+
 export function isAdopted({ identity }: SandboxRef, { metadata }: Details): boolean {
   return metadata?.[IDENTITY_FIELD] !== identity;
 }
@@ -76,10 +81,16 @@ export class Account {
     };
     // The SDK repeats a request whose answer was lost.
     const params = { header: { 'Idempotency-Key': randomUUID() } };
-    const answer = await this.ask(
-      (signal) => this.api.POST('/v2/sandboxes', { body, params, signal }),
-      snapshot ? [404] : [],
-    );
+    const send = async (signal?: AbortSignal) => {
+      const answer = await this.api.POST('/v2/sandboxes', { body, params, signal });
+      if (!isUnknownRoute(answer)) return answer;
+      // Such a server ignores the header, so a second try could make a second sandbox.
+      const { api } = new this.sdk.ApiClient(
+        new this.sdk.ConnectionConfig({ ...this.connection, retries: 0 }),
+      );
+      return api.POST('/sandboxes', { body: { ...body, secure: true }, signal });
+    };
+    const answer = await this.ask(send, snapshot ? [404] : []);
     if (!answer.error) return this.content(answer).sandboxID;
     throw new SandpiperError('not-found', "The checkpoint's snapshot was deleted at E2B. Choose another.");
   }
@@ -118,16 +129,23 @@ export class Account {
     timeout = this.lifetimeSeconds,
   ): Promise<Sdk.components['schemas']['Sandbox']> {
     const request = { params: { path: { sandboxID } }, body: { timeout } };
-    const answer = await this.ask(
-      (signal) => this.api.POST('/v2/sandboxes/{sandboxID}/connect', { ...request, signal }),
-      [404],
-    );
+    const send = async (signal?: AbortSignal) => {
+      const answer = await this.api.POST('/v2/sandboxes/{sandboxID}/connect', { ...request, signal });
+      if (!isUnknownRoute(answer)) return answer;
+      return this.api.POST('/sandboxes/{sandboxID}/connect', { ...request, signal });
+    };
+    const answer = await this.ask(send, [404]);
     if (answer.error) throw expired('not-found');
     return this.content(answer);
   }
 
-  async pause(sandboxID: string): Promise<void> {
-    await this.sdk.Sandbox.pause(sandboxID, this.connection).catch((error) => {
+  /** Never given up on from here, since E2B drops a sandbox whose pause was cut short. */
+  async requestPause(sandboxID: string): Promise<void> {
+    await this.sdk.Sandbox.pause(sandboxID, {
+      ...this.connection,
+      signal: undefined,
+      requestTimeoutMs: 0,
+    }).catch((error) => {
       throw this.explain(error);
     });
   }
@@ -138,28 +156,38 @@ export class Account {
     });
   }
 
-  /** Gives it a whole lifetime from now, even if that is less than it had. Does nothing unless it runs. */
-  async resetLifetime(sandboxID: string): Promise<void> {
-    const request = { params: { path: { sandboxID } }, body: { timeout: this.lifetimeSeconds } };
-    await this.ask(
+  /**
+   * Lets it run so long from now, even if that is less than it had. The answer is the only way to tell a sandbox
+   * that is still being saved from one that is paused: the details call both paused.
+   */
+  async setLifetime(
+    sandboxID: string,
+    timeout = this.lifetimeSeconds,
+  ): Promise<'running' | 'saving' | 'not-running'> {
+    const request = { params: { path: { sandboxID } }, body: { timeout } };
+    // 400 is for one that has just passed the plan's cap.
+    const { response } = await this.ask(
       (signal) => this.api.POST('/sandboxes/{sandboxID}/timeout', { ...request, signal }),
-      [404],
+      [400, 404, 409],
     );
+    if (response.status === 404) return 'not-running';
+    return response.status === 409 ? 'saving' : 'running';
   }
 
-  /** Replaces all of its rules. Does nothing unless it runs. */
+  /** Replaces all of its rules. Does nothing to one that is paused. */
   async allowOnly(sandboxID: string, hosts: readonly string[]): Promise<void> {
     const body = { allow_internet_access: false, denyOut: [this.sdk.ALL_TRAFFIC], allowOut: [...hosts] };
     const request = { params: { path: { sandboxID } }, body };
     await this.ask((signal) => this.api.PUT('/sandboxes/{sandboxID}/network', { ...request, signal }), [404]);
   }
 
-  async saveSnapshot(sandboxID: string): Promise<string> {
-    // With a name, a repeated request makes no second snapshot.
-    const request = { params: { path: { sandboxID } }, body: { name: `sandpiper-${randomUUID()}` } };
-    const answer = await this.ask((signal) =>
-      this.api.POST('/sandboxes/{sandboxID}/snapshots', { ...request, signal }),
-    );
+  /**
+   * Never given up on from here, since that can kill the machine. With a name, a repeated request makes no second
+   * snapshot.
+   */
+  async saveSnapshot(sandboxID: string, name: string): Promise<string> {
+    const request = { params: { path: { sandboxID } }, body: { name } };
+    const answer = await this.ask(() => this.api.POST('/sandboxes/{sandboxID}/snapshots', request));
     return this.content(answer).snapshotID;
   }
 
@@ -191,7 +219,7 @@ export class Account {
     });
   }
 
-  private get lifetimeSeconds(): number {
+  get lifetimeSeconds(): number {
     return this.options.lifetimeMinutes * 60;
   }
 

@@ -3,17 +3,22 @@ import { randomUUID } from 'node:crypto';
 import { readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
-import { hasCode, SandpiperError } from '../../sandbox/errors';
+import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Checkpoints, Operation, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { Account, isAdopted } from './account';
 import { expired, idOf } from './failures';
+import { pause, pausesOnTimeout, resume } from './pausing';
 
 export const UNWANTED = { version: 1, schema: z.object({ snapshot: z.string(), domain: z.string() }) };
 
 export class Snapshots implements Checkpoints {
   constructor(private readonly context: ProviderContext) {}
 
+  /**
+   * A snapshot that fails or takes over 70 seconds can kill the machine, and E2B then keeps only its last pause. So
+   * it is paused and resumed first, which also leaves the snapshot little to save.
+   */
   async save(ref: SandboxRef, { signal, progress }: Operation): Promise<string> {
     // Not cancelled halfway, which would leave a snapshot that nobody knows of.
     const account = await Account.open(this.context, ref.options);
@@ -21,8 +26,24 @@ export class Snapshots implements Checkpoints {
     if (!details) throw expired('not-found');
     signal.throwIfAborted();
     progress('Saving a snapshot at E2B');
-    if (details.state === 'paused') await account.resume(details.sandboxID);
-    return account.saveSnapshot(details.sandboxID);
+    const { sandboxID: id, state, remainingMs } = details;
+    const guarded = pausesOnTimeout(details);
+    if (guarded) await pause(account, details);
+    if (guarded || state === 'paused')
+      await resume(account, id, Math.max(account.lifetimeSeconds, Math.floor(remainingMs / 1000) - 1));
+    const name = `sandpiper-${randomUUID()}`;
+    try {
+      return await account.saveSnapshot(id, name);
+    } catch (error) {
+      await account.deleteSnapshot(name).catch(() => {});
+      if (!guarded) throw error;
+      // E2B may take a dead machine for running. This saves it if it lives, and else brings back the pause above.
+      await pause(account, details);
+      throw new SandpiperError(
+        'failed',
+        `E2B could not save the checkpoint, but the sandbox was kept. ${messageOf(error)}`,
+      );
+    }
   }
 
   async restore(ref: SandboxRef, checkpoint: string, operation: Operation): Promise<string> {

@@ -49,14 +49,22 @@ export function neverArrived(error: unknown): boolean {
   return isRateLimit(error) || isNotRunning(error) || isUnconnected(error);
 }
 
+/** envd's search by tag gives up at the first process with another tag, so a process is always named by its pid. */
+export function byPid(pid: number) {
+  return { selector: { case: 'pid', value: pid } } as const;
+}
+
 export class EnvdClient {
   private readonly closing = new AbortController();
   readonly closed = this.closing.signal;
   readonly rpc: Rpc;
+  /** For requests that are streams, which `rpc` cannot send. */
+  readonly streamingRpc: Rpc;
   readonly files: Sdk.Filesystem;
 
   constructor(private readonly sdk: Sdk.Sandbox) {
     this.rpc = sdk.commands['rpc'];
+    this.streamingRpc = sdk.commands['streamingRpc'];
     this.files = sdk.files;
     setMaxListeners(0, this.closed);
   }

@@ -36,6 +36,13 @@ export function expired(code: 'not-found' | 'unavailable'): SandpiperError {
   );
 }
 
+export function lostInPause(): SandpiperError {
+  return new SandpiperError(
+    'not-found',
+    'E2B lost the sandbox while pausing it. Your local folder is untouched. Destroy the sandbox here to free its name.',
+  );
+}
+
 export function idOf({ id }: SandboxRef): string {
   if (id) return id;
   throw expired('not-found');
@@ -64,7 +71,10 @@ export function refusal(status: number, detail: string): SandpiperError {
     );
   }
   if (status === 429) return rateLimited();
-  if (status >= 500) return outOfReach(detail);
+  if (status === 500) {
+    return new SandpiperError('unavailable', `E2B could not carry out the request (${detail}). Try again.`);
+  }
+  if (status > 500) return outOfReach(detail);
   if (status === 404 && /template/i.test(detail)) {
     return new SandpiperError('usage', `E2B has no such template (${detail}). Check the template setting.`);
   }

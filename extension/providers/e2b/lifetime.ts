@@ -24,7 +24,7 @@ export async function renew(
   let details = await runningDetails(account, id);
   // E2B tells the time in whole seconds, so this can only overestimate what remains.
   if (details.remainingMs < wantedMs) {
-    await account.resetLifetime(id);
+    await account.setLifetime(id);
     details = await runningDetails(account, id);
   }
   const expiresAt = Date.parse(details.endAt);

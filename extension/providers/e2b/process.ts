@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { hasCode } from '../../sandbox/errors';
 import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
 import { sendSignal } from './control';
-import type { EnvdClient, ProcessStream } from './envd-client';
+import { byPid, type EnvdClient, type ProcessStream } from './envd-client';
 import { Input } from './input';
 
 /** How envd names the signal that ended a process, in the order of Linux's numbers. */
@@ -50,15 +50,15 @@ export class E2bProcess implements SandboxProcess {
 
   constructor(
     private readonly client: EnvdClient,
-    /** Its tag at envd. */
+    /** Its tag at envd, which unlike its pid is never reused. */
     readonly id: string,
     private readonly stream: ProcessStream,
     output: { stdout: Duplex; stderr: Duplex },
     private readonly terminal: boolean,
   ) {
     this.pid = stream.pid;
-    this.selector = { selector: { case: 'tag', value: id } } as const;
-    this.stdin = new Input(client, id, terminal ? 'pty' : 'stdin');
+    this.selector = byPid(this.pid);
+    this.stdin = new Input(client, this.pid, terminal ? 'pty' : 'stdin');
     this.stdout = output.stdout;
     this.stderr = output.stderr;
     if (terminal) this.stderr.end();
@@ -68,7 +68,7 @@ export class E2bProcess implements SandboxProcess {
 
   /** One at a time, or an earlier size could arrive last. */
   async resize({ columns, rows }: TerminalSize): Promise<void> {
-    if (!this.terminal) return;
+    if (!this.terminal || !this.running) return;
     const request = { process: this.selector, pty: { size: { cols: columns, rows } } };
     const resized = this.resizes(() =>
       this.client.call((signal) => this.client.rpc.update(request, { signal }), { repeatable: true }),
@@ -118,7 +118,10 @@ export class E2bProcess implements SandboxProcess {
   private async relay(): Promise<void> {
     this.client.closed.addEventListener('abort', this.detach);
     for await (const event of this.stream.events) {
-      if (event.case === 'end') this.settle(endOf(event.value));
+      if (event.case === 'end') {
+        this.stdin.discard();
+        this.settle(endOf(event.value));
+      }
       if (event.case !== 'data' || !event.value.output.case) continue;
       const { case: name, value } = event.value.output;
       const output = name === 'stderr' ? this.stderr : this.stdout;

@@ -2,13 +2,14 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { Candidate, Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
 import { withAbortListener } from '../../sandbox/waiting';
-import { Account, IDENTITY_FIELD, isAdopted, NAME_FIELD } from './account';
+import { Account, IDENTITY_FIELD, NAME_FIELD } from './account';
 import { Snapshots } from './checkpoints';
-import { destinations } from './destinations';
 import { EnvdClient } from './envd-client';
-import { idOf, KEY_VARIABLE } from './failures';
+import { expired, idOf, KEY_VARIABLE } from './failures';
 import { renew, runningDetails } from './lifetime';
+import { closeAllHosts, NetworkRules } from './network-rules';
 import { DEFAULT_DOMAIN, e2bOptions } from './options';
+import { pause, resume } from './pausing';
 import { portUrls } from './ports';
 import { ReconnectState } from './reconnect-state';
 import { E2bSandbox } from './sandbox';
@@ -27,6 +28,7 @@ function candidate(id: string, { metadata, state, endAt }: Description): Candida
 
 export function createE2bProvider(context: ProviderContext): Provider {
   const reconnectStates = new Map<string, ReconnectState>();
+  const networkRules = new Map<string, NetworkRules>();
   const snapshots = new Snapshots(context);
 
   function accountOf({ options }: Pick<SandboxRef, 'options'>, signal?: AbortSignal): Promise<Account> {
@@ -140,33 +142,51 @@ export function createE2bProvider(context: ProviderContext): Provider {
 
     async start(ref, { signal, progress }) {
       progress('Resuming the sandbox at E2B');
-      await (await accountOf(ref, signal)).resume(idOf(ref));
+      const cancellable = await accountOf(ref, signal);
+      const details = await cancellable.details(idOf(ref));
+      if (!details) throw expired('not-found');
+      if (details.state === 'running') return;
+      const account = await accountOf(ref);
+      await resume(cancellable, details.sandboxID).catch(async (error: unknown) => {
+        // It may have resumed all the same.
+        await closeAllHosts(account, ref, details).catch(() => {});
+        throw error;
+      });
+      await closeAllHosts(account, ref, details).catch(async (error: unknown) => {
+        // It must not run on with hosts that may have been revoked.
+        await pause(account, details).catch(() => {});
+        throw error;
+      });
     },
 
     async pause(ref, { signal, progress }) {
       progress('Pausing the sandbox at E2B');
-      await (await accountOf(ref, signal)).pause(idOf(ref));
+      const account = await accountOf(ref, signal);
+      const details = await account.details(idOf(ref));
+      if (!details) throw expired('not-found');
+      if (details.state === 'running') await closeAllHosts(account, ref, details);
+      await pause(account, details);
     },
 
     async destroy(ref) {
       if (!ref.id) return;
       await (await accountOf(ref)).delete(ref.id);
       reconnectStates.delete(ref.id);
+      networkRules.delete(ref.id);
     },
 
     async renew(ref) {
-      return renew(await accountOf(ref), idOf(ref), e2bOptions(ref.options).lifetimeMinutes);
+      const account = await accountOf(ref);
+      const renewal = await renew(account, idOf(ref), account.options.lifetimeMinutes);
+      await networkRules.get(idOf(ref))?.send(account, ref);
+      return renewal;
     },
 
     async allowHosts(ref, entries) {
-      const hosts = destinations(entries);
-      const account = await accountOf(ref);
-      if (account.options.internet) return;
-      const details = await account.details(idOf(ref));
-      // An adopted sandbox keeps the rules that its maker gave it.
-      if (details?.state !== 'running' || isAdopted(ref, details)) return;
-      if (String(details.network?.allowOut ?? []) !== String(hosts))
-        await account.allowOnly(details.sandboxID, hosts);
+      const rules = networkRules.get(idOf(ref)) ?? new NetworkRules();
+      networkRules.set(idOf(ref), rules);
+      rules.set(entries);
+      await rules.send(await accountOf(ref), ref);
     },
 
     checkpoints: snapshots,

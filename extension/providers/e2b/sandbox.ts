@@ -7,7 +7,7 @@ import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { untilAborted, within, withTimer } from '../../sandbox/waiting';
 import { killTagged, listProcesses } from './control';
-import type { EnvdClient, ProcessStream } from './envd-client';
+import { byPid, type EnvdClient, type ProcessStream } from './envd-client';
 import { startExitMonitor } from './exit-monitor';
 import { createE2bFiles } from './files';
 import { E2bProcess } from './process';
@@ -58,11 +58,12 @@ export class E2bSandbox implements Sandbox {
   async attach(tag: string): Promise<SandboxProcess> {
     const { client } = this;
     this.closed.throwIfAborted();
-    if (!(await listProcesses(client)).some((process) => process.tag === tag)) {
+    const found = (await listProcesses(client)).find((process) => process.tag === tag);
+    if (!found) {
       this.reconnectState.inputs.delete(tag);
       throw new SandpiperError('not-found', "The terminal's program has ended.");
     }
-    const process = { selector: { case: 'tag', value: tag } } as const;
+    const process = byPid(found.pid);
     const stream = await client.follow((call) => client.rpc.connect({ process }, call), { repeatable: true });
     const unsent = await this.reconnectState.inputs.get(tag)?.takeUnsent();
     const attached = this.track(tag, stream, { stdout: new PassThrough(), stderr: new PassThrough() }, true);

@@ -1,5 +1,6 @@
 // The account's side of E2B: creating, listing, pausing and deleting sandboxes.
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import { Namespace } from '../namespace/namespace';
@@ -8,6 +9,10 @@ import type { Conditions } from './server';
 import { readJson, Refusal, sendJson } from './wire';
 
 const DEFAULT_LIFETIME_MS = 300_000;
+/** The server's own limit on every request. */
+const REQUEST_MS = 70_000;
+
+const shownState = ({ state }: Machine) => (['pausing', 'paused'].includes(state) ? 'paused' : 'running');
 
 export class ControlPlane {
   /** Archives of files. Unlike E2B's, these snapshots cannot hold running programs. */
@@ -31,16 +36,28 @@ export class ControlPlane {
       return sendJson(response, 204);
     }
     if (route === 'GET /v2/sandboxes') return this.list(url.searchParams, response);
+    if (route.startsWith('POST /v2/') && !this.conditions.v2) {
+      if (id) throw new Refusal(404, 'validation error: no matching operation was found');
+      throw new Refusal(400, 'validation error: method not allowed');
+    }
     if (route === 'POST /v2/sandboxes') {
-      return sendJson(
-        response,
-        201,
-        this.access(await this.create(body, request.headers['idempotency-key'])),
-      );
+      const machine = await this.create(body, request.headers['idempotency-key']);
+      return sendJson(response, 201, this.access(machine));
+    }
+    if (route === 'POST /sandboxes') {
+      if (body.network?.allowPublicTraffic === false && !body.secure) {
+        throw new Refusal(400, 'Private ports need the secure flag');
+      }
+      return sendJson(response, 201, this.access(await this.create(body)));
     }
     const machine = this.machines.find((machine) => machine.id === id);
     const notFound = new Refusal(404, `Sandbox "${id}" doesn't exist or you don't have access to it`);
     if (!machine) throw notFound;
+    const requireRunning = () => {
+      if (machine.state === 'paused') throw notFound;
+      if (['pausing', 'snapshotting'].includes(machine.state))
+        throw new Refusal(409, `Sandbox "${id}" is ${machine.state}`);
+    };
     switch (route) {
       case 'GET /sandboxes/ID': {
         const onTimeout = machine.creation.autoPause ? 'pause' : 'kill';
@@ -49,32 +66,46 @@ export class ControlPlane {
         const access = this.conditions.tokenInDetails && this.access(machine);
         return sendJson(response, 200, { ...this.summary(machine), ...access, lifecycle, network });
       }
+      case 'POST /sandboxes/ID/connect':
       case 'POST /v2/sandboxes/ID/connect': {
         const lifetime = this.lifetime(body);
-        if (machine.state === 'paused') await machine.resume(lifetime);
-        else if (Date.now() + lifetime > machine.endAt) machine.endIn(lifetime);
+        await Promise.race([machine.settled, once(this.cancellation(response), 'abort')]);
+        if (machine.state === 'gone') throw notFound;
+        if (machine.state === 'paused') {
+          await machine.resume(lifetime);
+          return sendJson(response, 201, this.access(machine));
+        }
+        if (machine.state !== 'running') throw new Refusal(500, 'Error waiting for a change of state');
+        if (Date.now() + lifetime > machine.endAt) machine.endIn(lifetime);
         return sendJson(response, 200, this.access(machine));
       }
       case 'POST /sandboxes/ID/timeout':
-        if (machine.state === 'paused') throw notFound;
+        requireRunning();
         machine.endIn(body.timeout * 1000);
+        // The API's own record changes before the machine is asked.
+        if (machine.state === 'stale') throw notFound;
         break;
       case 'POST /sandboxes/ID/pause':
+        await machine.settled;
         if (machine.state === 'paused') throw new Refusal(409, 'The sandbox is already paused');
-        await machine.pause();
+        await machine.pause(this.cancellation(response));
+        if (machine.state === 'gone') throw new Refusal(500, 'Error pausing sandbox');
         break;
       case 'PUT /sandboxes/ID/network':
-        if (machine.state === 'paused') throw notFound;
+        requireRunning();
         if (body.allowOut?.some((host) => /[a-z]/i.test(host)) && !body.denyOut?.includes('0.0.0.0/0')) {
           throw new Refusal(400, 'Domains can be allowed only if all other traffic is denied');
         }
         machine.egress = body;
         break;
       case 'POST /sandboxes/ID/snapshots': {
-        if (machine.state === 'paused') throw notFound;
+        requireRunning();
         const snapshotID = `team/${body.name ?? randomUUID()}:default`;
-        machine.dropStreams();
-        this.snapshots.set(snapshotID, await machine.namespace.shell('tar -czf - -C / home/user | base64'));
+        // Its template is made first, and stays after a failure.
+        this.snapshots.set(snapshotID, '');
+        const files = await machine.snapshot(this.cancellation(response));
+        if (!files) throw new Refusal(500, 'Error creating snapshot template');
+        this.snapshots.set(snapshotID, files);
         return sendJson(response, 201, { snapshotID, names: [] });
       }
       case 'DELETE /sandboxes/ID':
@@ -119,7 +150,16 @@ export class ControlPlane {
     await Promise.all(this.machines.map((machine) => machine.destroy()));
   }
 
-  private deleteSnapshot(id: string) {
+  /** A request's work ends when its client goes, and at the server's own limit. */
+  private cancellation(response: ServerResponse) {
+    const cancel = new AbortController();
+    const limit = setTimeout(() => cancel.abort(), REQUEST_MS * this.conditions.timeScale);
+    response.once('close', () => [clearTimeout(limit), cancel.abort()]);
+    return cancel.signal;
+  }
+
+  private deleteSnapshot(name: string) {
+    const id = name.includes('/') ? name : `team/${name}:default`;
     if (this.machines.some(({ creation }) => creation.templateID === id)) {
       throw new Refusal(400, `cannot delete template '${id}' because there are sandboxes using it`);
     }
@@ -139,8 +179,9 @@ export class ControlPlane {
       pair.map(decodeURIComponent),
     );
     const matches = this.machines.filter(
-      ({ state, creation }) =>
-        states.includes(state) && wanted.every(([key, value]) => creation.metadata?.[key] === value),
+      (machine) =>
+        states.includes(shownState(machine)) &&
+        wanted.every(([key, value]) => machine.creation.metadata?.[key] === value),
     );
     const first = Number(query.get('nextToken'));
     const end = first + Math.min(Number(query.get('limit') ?? Infinity), this.conditions.pageSize);
@@ -153,14 +194,15 @@ export class ControlPlane {
     );
   }
 
-  private summary({ id, creation, state, startedAt, endAt }: Machine) {
+  private summary(machine: Machine) {
+    const { id, creation, startedAt, endAt } = machine;
     return {
       sandboxID: id,
       templateID: `id-of-${creation.templateID}`,
       alias: creation.templateID,
       metadata: creation.metadata,
       envdVersion: this.conditions.envdVersion,
-      state,
+      state: shownState(machine),
       startedAt: new Date(startedAt),
       endAt: new Date(endAt),
     };

@@ -85,9 +85,17 @@ export class EnvdProcesses {
     await this.tell({ op: 'write', pid, data });
   }
 
+  async streamInput(frames) {
+    let process;
+    for await (const { start, data } of frames) {
+      if (start) process = this.select(start.process);
+      if (data) await this.sendInput({ process, input: data.input });
+    }
+  }
+
   async closeStdin({ process: selector }) {
     const { pid, terminal } = this.select(selector);
-    if (terminal) throw new Refusal('internal', 'cannot close stdin for a PTY process');
+    if (terminal) throw new Refusal('unknown', 'cannot close stdin for a PTY process');
     await this.tell({ op: 'closeInput', pid });
   }
 
@@ -105,9 +113,13 @@ export class EnvdProcesses {
   }
 
   private select({ pid, tag }: { pid?: number; tag?: string }, { orEnded = false } = {}) {
-    const entry = [...this.entries].find(
-      (entry) => (pid ? entry.pid === pid : entry.tag === tag) && (orEnded || !entry.end),
-    );
+    const all = [...this.entries];
+    const matches = (entry: Entry) => (pid ? entry.pid === pid : entry.tag === tag);
+    // envd's search by tag gives up at the first process with another tag. Its order is arbitrary.
+    const searched = pid ? all : all.filter((entry) => entry.tag && !entry.end).slice(0, 1);
+    const entry =
+      searched.find((entry) => !entry.end && matches(entry)) ??
+      all.find((entry) => orEnded && entry.end && matches(entry));
     if (!entry) throw new Refusal('not_found', `process with ${pid ? `pid ${pid}` : `tag ${tag}`} not found`);
     return entry;
   }

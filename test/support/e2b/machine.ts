@@ -1,21 +1,35 @@
 // One sandbox of the stand-in: its lifetime, and the routes of the envd inside it.
 import { randomBytes } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Namespace } from '../namespace/namespace';
 import { download, upload, watchDir } from './envd-files';
 import { EnvdProcesses } from './envd-processes';
 import type { Conditions } from './server';
 import { readFrames, readJson, readOnlyFrame, Refusal, sendJson, Stream } from './wire';
 
+/** With more of a request unread, Go's server hangs up, and its answer may never get through the proxy. */
+const MAX_UNREAD_BYTES = 256 * 1024;
+const SAVED = '/run/daemon/saved.tar';
+
 export class Machine {
   readonly id = `i${randomBytes(10).toString('hex')}`;
   readonly accessToken = randomBytes(32).toString('hex');
-  state: 'running' | 'paused' | 'gone' = 'running';
+  /** A `stale` one has died, and the API still takes it for running. */
+  state: 'running' | 'pausing' | 'paused' | 'snapshotting' | 'stale' | 'gone' = 'running';
+  /** Settles when the pause or the snapshot that is under way is over. */
+  settled: Promise<unknown> = Promise.resolve();
+  /** How long each of its next pauses and snapshots takes, before scaling. */
+  saveSeconds: number[] = [];
+  /** What envd would send to E2B's logs: every request but the content of a stream of input. */
+  readonly log: string[] = [];
   /** When the present run began. The plan's cap counts from here. */
   startedAt = Date.now();
   endAt = 0;
   /** Recorded and reported, but not enforced: the namespace has no network at all. */
   egress = {};
+  private hasSave = false;
   private deadline?: NodeJS.Timeout;
   private readonly streams = new Set<Stream>();
   private readonly processes: EnvdProcesses;
@@ -41,13 +55,35 @@ export class Machine {
     this.deadline = setTimeout(() => void this.expire(), this.endAt - Date.now());
   }
 
-  expire() {
-    return this.creation.autoPause ? this.pause() : this.destroy();
+  /** Nothing cancels the pause at the end of a lifetime. */
+  async expire() {
+    if (this.state === 'snapshotting') await this.settled;
+    if (!this.creation.autoPause) return this.destroy();
+    return this.state === 'stale' ? this.fallBack() : this.pause();
   }
 
-  async pause() {
-    this.leave('paused');
-    await this.namespace.tell({ op: 'freeze' });
+  /** The machine is given up whether or not it was saved. */
+  async pause(cancelled?: AbortSignal) {
+    this.leave('pausing');
+    await (this.settled = this.save(cancelled).then((saved) => {
+      if (this.state !== 'pausing') return;
+      if (!saved) return this.fallBack();
+      this.state = 'paused';
+    }));
+  }
+
+  /** Stops the machine, and resumes another from what was saved. Gives its files, unless it was cut short. */
+  snapshot(cancelled: AbortSignal) {
+    this.state = 'snapshotting';
+    this.dropStreams();
+    return (this.settled = this.save(cancelled).then(async (saved) => {
+      if (this.state !== 'snapshotting') return;
+      if (!saved) return void (this.state = 'stale');
+      const files = await this.namespace.shell(`gzip -1 <${SAVED} | base64`);
+      await this.namespace.tell({ op: 'thaw' });
+      this.state = 'running';
+      return files;
+    }));
   }
 
   async resume(milliseconds: number) {
@@ -78,9 +114,11 @@ export class Machine {
     if (url.pathname === '/health') return sendJson(response, 204);
     if (request.headers['x-access-token'] !== this.accessToken) throw new Refusal(401, 'unauthorized access');
     if (conditions.missing.includes(url.pathname)) throw new Refusal(404, '404 page not found');
-    const unary = async (handle) => sendJson(response, 200, (await handle(await readJson(request))) ?? {});
+    const logged = (message) => (this.log.push(JSON.stringify(message)), message);
+    const unary = async (handle) =>
+      sendJson(response, 200, (await handle(logged(await readJson(request)))) ?? {});
     const streaming = async (handle) => {
-      const message = await readOnlyFrame(request);
+      const message = logged(await readOnlyFrame(request));
       await this.stream(response, (stream) => handle(message, stream));
     };
     switch (`${request.method} ${url.pathname}`) {
@@ -106,10 +144,11 @@ export class Machine {
         return unary((message) => processes.sendSignal(message));
       case 'POST /process.Process/StreamInput':
         return this.stream(response, async (stream) => {
-          let selector;
-          for await (const { start, data } of readFrames(request)) {
-            selector ??= start.process;
-            if (data) await processes.sendInput({ process: selector, input: data.input });
+          try {
+            await processes.streamInput(readFrames(request));
+          } catch (error) {
+            if ((await buffer(request)).length <= MAX_UNREAD_BYTES) throw error;
+            return stream.drop(false);
           }
           await stream.send({});
           stream.end();
@@ -128,7 +167,27 @@ export class Machine {
     );
   }
 
-  private leave(state: 'paused' | 'gone') {
+  private async save(cancelled?: AbortSignal) {
+    const milliseconds = (this.saveSeconds.shift() ?? 0) * 1000 * this.conditions.timeScale;
+    try {
+      await this.namespace.tell({ op: 'freeze' });
+      if (milliseconds) await delay(milliseconds, undefined, { signal: cancelled });
+      await this.namespace.shell(`tar -cGf ${SAVED} --ignore-failed-read -C / home/user`);
+      return (this.hasSave = true);
+    } catch {
+      return false;
+    }
+  }
+
+  /** What is left of a machine that died is its last save. Only its files can go back in time here. */
+  private async fallBack() {
+    if (!this.hasSave) return this.destroy();
+    this.leave('pausing');
+    await this.namespace.shell(`tar -xGpf ${SAVED} -C /`);
+    this.state = 'paused';
+  }
+
+  private leave(state: 'pausing' | 'gone') {
     clearTimeout(this.deadline);
     this.state = state;
     this.endAt = Date.now();

@@ -9,7 +9,7 @@ import { ControlPlane } from './control-plane';
 import { Refusal, sendJson } from './wire';
 
 const defaultConditions = () => ({
-  /** Shrinks the default lifetime, the time-outs of calls, the keepalive and how long an exit is kept. */
+  /** Shrinks the default lifetime, the time-outs of calls, the keepalive, saves, and how long an exit is kept. */
   timeScale: 1,
   /** Each request waits this long, and up to `jitterMs` more, so that concurrent ones overtake each other. */
   latencyMs: 0,
@@ -25,6 +25,8 @@ const defaultConditions = () => ({
   missing: [] as string[],
   /** The API's specification makes the access token optional in a sandbox's details. */
   tokenInDetails: true,
+  /** The published server has only the first versions of create and connect. */
+  v2: true,
 });
 
 export type Conditions = ReturnType<typeof defaultConditions>;
@@ -32,13 +34,18 @@ export type Conditions = ReturnType<typeof defaultConditions>;
 interface Fault {
   /** Matched against "METHOD /path". */
   route: RegExp;
-  status: 429 | 502 | 503;
+  status: keyof typeof FAULT_MESSAGES;
   times: number;
   /** The request takes effect, and only its answer is lost. */
   served?: boolean;
 }
 
-const FAULT_MESSAGES = { 429: 'Rate limit exceeded', 502: 'Bad gateway', 503: 'Service unavailable' };
+const FAULT_MESSAGES = {
+  429: 'Rate limit exceeded',
+  500: 'Internal error',
+  502: 'Bad gateway',
+  503: 'Service unavailable',
+};
 
 export async function startE2bServer(given: Partial<Conditions> = {}) {
   const conditions = { ...defaultConditions(), ...given };

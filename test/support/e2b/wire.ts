@@ -3,7 +3,13 @@ import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 
-const CONNECT_STATUSES = { invalid_argument: 400, not_found: 404, internal: 500, unimplemented: 501 };
+const CONNECT_STATUSES = {
+  invalid_argument: 400,
+  not_found: 404,
+  internal: 500,
+  unknown: 500,
+  unimplemented: 501,
+};
 
 /** A refusal. The REST routes give a number as its code, and the Connect routes a name. */
 export class Refusal extends Error {
@@ -29,7 +35,7 @@ export function sendJson(response: ServerResponse, status: number, body?: unknow
 
 export async function* readFrames(request: IncomingMessage) {
   let held = Buffer.alloc(0);
-  for await (const chunk of request) {
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
     held = Buffer.concat([held, chunk]);
     while (held.length >= 5 && held.length >= 5 + held.readUInt32BE(1)) {
       const end = 5 + held.readUInt32BE(1);

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { accountForTest } from '../../../support/e2b/fixture';
+import { operation } from '../../../support/provider-context';
 
 test('the allowed hosts become the only destinations, and can be taken back', async () => {
   const { provider, create } = await accountForTest();
@@ -37,6 +38,47 @@ test('the list leaves alone a sandbox that has internet, is adopted or is paused
   for (const ref of [open.ref, paused.ref, adopted]) await provider.allowHosts!(ref, ['one.example']);
   expect(server.machines().map(({ egress }) => egress)).toEqual([{}, {}, {}]);
   expect(paused.machine.state).toBe('paused');
+});
+
+describe('a host that may have been revoked', () => {
+  async function allowed() {
+    const account = await accountForTest();
+    const made = await account.create();
+    await account.provider.allowHosts!(made.ref, ['one.example']);
+    return { ...account, ...made };
+  }
+
+  test('is closed before a pause, so that a resume opens nothing', async () => {
+    const { provider, ref, machine } = await allowed();
+    await provider.pause!(ref, operation());
+    expect(machine.egress).toMatchObject({ allowOut: [] });
+  });
+
+  test("is closed on resuming from E2B's own pause, or else the sandbox is paused again", async () => {
+    const { provider, ref, machine, server } = await allowed();
+    await machine.expire();
+    server.fail({ route: /network/, status: 500, times: 1 });
+    await expect(provider.start(ref, operation())).rejects.toMatchObject({ code: 'unavailable' });
+    expect(machine.state).toBe('paused');
+    await provider.start(ref, operation());
+    expect(machine).toMatchObject({ state: 'running', egress: { allowOut: [] } });
+  });
+
+  test('is closed at the next renewal, if the rules could not be sent', async () => {
+    const { provider, ref, machine, server } = await allowed();
+    server.fail({ route: /network/, status: 500, times: 1 });
+    await expect(provider.allowHosts!(ref, ['two.example'])).rejects.toThrow();
+    await provider.renew!(ref);
+    expect(machine.egress).toMatchObject({ allowOut: ['two.example'] });
+  });
+
+  test("is closed although E2B's record says so already, which changes before the machine does", async () => {
+    const { provider, ref, server } = await allowed();
+    server.fail({ route: /network/, status: 500, times: 1, served: true });
+    await expect(provider.allowHosts!(ref, [])).rejects.toThrow();
+    await provider.allowHosts!(ref, []);
+    expect(server.requests.at(-1)).toMatch(/^PUT .*network$/);
+  });
 });
 
 test("a port's address comes with who can reach it", async () => {

@@ -23,6 +23,46 @@ async function expectSameShell(shell, screen = screenOf(shell)) {
   await screen.shows('still 42');
 }
 
+test('ten terminals and ten commands at once all get their input, and the terminals reattach', async () => {
+  const { sandbox, machine, connect, ref } = await sandboxForTest({ jitterMs: 20 });
+  const ten = (make) => Promise.all(Array.from({ length: 10 }, (_, index) => make(index)));
+  const answer = ['sh', '-c', 'while read -r line; do echo "got $line at $(stty size)"; done'];
+  const [terminals, commands] = await Promise.all([
+    ten(() => sandbox.spawn({ argv: answer, terminal })),
+    ten(() => sandbox.spawn({ argv: ['cat'] })),
+  ]);
+  await ten(async (index) => {
+    await terminals[index].resize({ columns: 100 + index, rows: 30 });
+    terminals[index].stdin.write(`keys ${index}\n`);
+    commands[index].stdin.end(`input ${index}`);
+    await screenOf(terminals[index]).shows(`got keys ${index} at 30 ${100 + index}`);
+    expect(await text(commands[index].stdout)).toBe(`input ${index}`);
+  });
+
+  machine.dropStreams();
+  await ten((index) => terminals[index].ended);
+  const next = await connect(ref);
+  await ten(async (index) => {
+    // As a record holds it, whichever version wrote it.
+    expect(terminals[index].id).toMatch(`sandpiper/${ref.identity}/terminal/`);
+    const attached = await next.attach!(terminals[index].id);
+    attached.stdin.write(`again ${index}\n`);
+    await screenOf(attached).shows(`got again ${index} at 30 ${100 + index}`);
+  });
+});
+
+test("typed keys and piped input stay out of envd's log", async () => {
+  const { sandbox, machine } = await sandboxForTest();
+  const secret = 'correct horse battery\n';
+  for (const request of [{}, { terminal }]) {
+    const process = await sandbox.spawn({ argv: ['head', '-n', '1'], ...request });
+    process.stdin.write(secret);
+    expect(await text(process.stdout)).toContain(secret.trim());
+  }
+  expect(machine.log.join()).toContain('"head"');
+  expect(machine.log.join()).not.toContain(btoa(secret));
+});
+
 describe('commands', () => {
   test('pass bytes that are not text, a leading BOM too, and show nothing of the login profile', async () => {
     const { sandbox } = await sandboxForTest();
@@ -91,9 +131,19 @@ describe('commands', () => {
     await expect(sandbox.spawn({ argv: ['true'], terminal })).rejects.toThrow(/no licence.*login profile/);
   });
 
+  test('that have ended unnoticed are sent much input without harm to the link', async () => {
+    const { sandbox, machine } = await sandboxForTest();
+    // Its end waits behind output that is not read yet.
+    const process = await sandbox.spawn({ argv: ['head', '-c', '400000', '/dev/zero'] });
+    await machine.namespace.shell(`while [ -e /proc/${process.pid} ]; do sleep 0.05; done`);
+    await new Promise((resolve) => process.stdin.end(Buffer.alloc(1_000_000), resolve));
+    expect(await buffer(process.stdout)).toHaveLength(400_000);
+    expect(sandbox.closed.aborted).toBe(false);
+  });
+
   test('ride out a rate limit', async () => {
     const { sandbox, server } = await sandboxForTest();
-    for (const route of [/Start/, /SendInput/, /CloseStdin/]) server.fail({ route, status: 429, times: 2 });
+    for (const route of [/Start/, /Input/, /CloseStdin/]) server.fail({ route, status: 429, times: 2 });
     const process = await sandbox.spawn({ argv: ['cat'] });
     process.stdin.end('once');
     expect(await text(process.stdout)).toBe('once');
@@ -109,7 +159,7 @@ describe('commands', () => {
   test('end as lost when input may have gone astray, instead of going on without it', async () => {
     const { sandbox, server } = await sandboxForTest();
     const process = await sandbox.spawn({ argv: ['cat'] });
-    server.fail({ route: /SendInput/, status: 502, times: 1 });
+    server.fail({ route: /Input/, status: 502, times: 1 });
     process.stdin.end('half');
     expect(await process.ended).toEqual({ kind: 'lost' });
     expect(sandbox.closed.reason.message).toMatch(/out of reach/);
@@ -197,7 +247,7 @@ describe('a terminal', () => {
   test('does not get the rest of a line whose middle may be missing', async () => {
     const { sandbox, server, machine, connect, ref } = await sandboxForTest();
     const process = await sandbox.spawn({ argv: ['sh', '-c', 'head -n 1 >/tmp/typed'], terminal });
-    server.fail({ route: /SendInput/, status: 502, times: 1 });
+    server.fail({ route: /Input/, status: 502, times: 1 });
     for (const keys of ['doubtful', ', queued\n']) process.stdin.write(keys);
     await process.ended;
     const attached = await (await connect(ref)).attach!(process.id);

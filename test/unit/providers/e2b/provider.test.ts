@@ -39,6 +39,19 @@ describe('creating', () => {
     expect(server.machines()).toHaveLength(1);
   });
 
+  test('works on a self-hosted E2B, which has only the first versions of create and connect', async () => {
+    const { provider, create, connect, server } = await accountForTest({ v2: false });
+    const { ref, machine } = await create();
+    await provider.pause!(ref, operation());
+    await provider.start(ref, operation());
+    expect(await sh(await connect(ref), 'echo on')).toBe('on\n');
+
+    // Nothing would tell a second try from a second sandbox there.
+    server.fail({ route: /^POST \/sandboxes$/, status: 502, times: 1, served: true });
+    await expect(create()).rejects.toThrow(/out of reach/);
+    expect(server.machines()).toEqual([machine, expect.anything()]);
+  });
+
   test('leaves what a cancel came too late for where it can be found', async () => {
     const { provider, newRef, server } = await accountForTest({ latencyMs: 200 });
     const [ref, cancel] = [newRef(), new AbortController()];

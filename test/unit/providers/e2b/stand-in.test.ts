@@ -46,6 +46,34 @@ test('connecting wakes a paused sandbox, and setting a time-out can shorten it',
   expect(machine.endAt).toBeLessThanOrEqual(Date.now() + 100_000);
 });
 
+test('a process is not found by its tag behind one with another tag', async () => {
+  const { rpc } = (await plainSandbox()).sandbox.commands;
+  for (const tag of ['first', 'second'])
+    await rpc
+      .start({ process: { cmd: 'cat' }, tag })
+      [Symbol.asyncIterator]()
+      .next();
+  const closeInput = (value) => rpc.closeStdin({ process: { selector: { case: 'tag', value } } });
+  await expect(closeInput('second')).rejects.toThrow('not found');
+  await closeInput('first');
+});
+
+test('a pause that is cut short loses all since the last one, or the whole sandbox', async () => {
+  const { sandbox, machine, shell } = await plainSandbox();
+  await shell('touch old');
+  await sandbox.pause();
+  await sandbox.connect();
+  await shell('touch new');
+  machine.saveSeconds = [90];
+  await expect(sandbox.pause({ requestTimeoutMs: 500 })).rejects.toThrow();
+  await expect.poll(() => shell('ls')).toBe('old\n');
+
+  const young = await plainSandbox({ timeScale: 0.005 }, { timeoutMs: 600_000 });
+  young.machine.saveSeconds = [90];
+  await expect(young.sandbox.pause()).rejects.toThrow('Error pausing');
+  expect(young.machine.state).toBe('gone');
+});
+
 test('concurrent input is reordered, and a stream of it is not', async () => {
   const { sandbox, server } = await plainSandbox();
   const command = await sandbox.commands.run('cat', { background: true, stdin: true });
