@@ -23,6 +23,7 @@ export const TEST_PACKAGES = [
   'python3-pip',
   'runc',
   'seccomp',
+  'zsh',
 ];
 
 /**

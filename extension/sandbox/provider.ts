@@ -118,7 +118,7 @@ export interface Provider {
   /** Frees what sandboxes share, such as images, and none of the remaining ones needs. */
   release?(remaining: readonly SandboxRef[]): Promise<void>;
   /** Pushes `expiresAt` back, never forward. Returns a warning when the plan's cap is near. */
-  renew?(ref: SandboxRef): Promise<{ expiresAt: number; warning?: string }>;
+  renew?(ref: SandboxRef): Promise<{ expiresAt: number; warning?: string } | undefined>;
   /** Every sandbox of the account. One is adopted by storing a ref with its id and identity. */
   list?(options: ProviderOptions): Promise<(Candidate & { label: string })[]>;
   /** For a provider that enforces the network list itself: lets the sandbox reach these hosts and no other. */

@@ -8,15 +8,18 @@ import { readFiles, temporaryFolder } from '../support/folders';
 import { openTerminal } from '../support/terminal-view';
 
 test('boots, runs, syncs by polling, pauses and destroys, and stores its key nowhere', async () => {
-  const server = await startDaytonaServer();
+  const server = await startDaytonaServer({ lifespanMinutes: 150 });
   onTestFinished(() => server.close());
   const sandpiper = Sandpiper.forTest(server.environment);
   const folder = temporaryFolder({ 'in.txt': 'hello' });
   const listed = async () => (await sandpiper.json(['ls']))[0];
 
+  const warnings: string[] = [];
+  const client = await sandpiper.connect({ handlers: { warn: (message) => warnings.push(message) } });
   await sandpiper.ok(['boot', '--provider', 'daytona', '--name', 'box', '--sync', folder]);
   const [machine] = server.plane.machines;
   expect(await listed()).toMatchObject({ provider: 'daytona', state: 'running', transport: 'native' });
+  await expect.poll(() => warnings.join()).toMatch(/box: Daytona deletes this sandbox in 2 hours/);
 
   const input = noise(200_000);
   const script = 'cat; env >&2; tr a-z A-Z < in.txt > out.txt; exit 143';
@@ -27,7 +30,6 @@ test('boots, runs, syncs by polling, pauses and destroys, and stores its key now
   const slow = await sandpiper.run(['exec', 'box', '--timeout', '1', '--', 'sleep', '600']);
   expect(slow).toMatchObject({ code: 124, stderr: 'sandpiper: timed out after 1 s\n' });
 
-  const client = await sandpiper.connect();
   const view = await openTerminal(client, 'box');
   expect(view.text()).not.toMatch(/login profile|SANDPIPER/);
   await view.type('word=same; (sleep 1; echo unannounced > late.txt) &\r');

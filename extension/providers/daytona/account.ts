@@ -24,6 +24,7 @@ const Details = z.object({
   desiredState: z.string().nullish(),
   errorReason: z.string().nullish(),
   autoDeleteInterval: z.number().nullish(),
+  autoDestroyAt: z.string().nullish(),
   toolboxProxyUrl: z.string().nullish(),
 });
 const Page = z.object({ items: z.array(Details), nextCursor: z.string().nullish() });
@@ -43,6 +44,8 @@ function checked<T>(schema: z.ZodType<T>, answer: { data: unknown }): T {
 
 function isAtRest({ state, desiredState }: Details): boolean {
   if (FAILED.includes(state)) return desiredState !== 'destroyed';
+  // Archiving takes long, and gives way to a start or a delete.
+  if (desiredState === 'archived' && ['stopped', 'archiving'].includes(state)) return true;
   return AT_REST.includes(state) && (desiredState ?? state) === state;
 }
 

@@ -37,11 +37,15 @@ export class Client {
     this.sdk = createRequire(bundle)(bundle) as typeof Sdk;
   }
 
+  get headers() {
+    return { Authorization: `Bearer ${this.key}`, 'X-Daytona-SDK-Version': this.sdk.version };
+  }
+
   /** What each of the SDK's API classes is constructed from. */
   apiArguments(address: string) {
     const { Configuration, Daytona } = this.sdk;
     const baseOptions = {
-      headers: { Authorization: `Bearer ${this.key}` },
+      headers: this.headers,
       maxRedirects: 0,
       maxContentLength: MAX_RESPONSE_BYTES,
     };
@@ -56,7 +60,7 @@ export class Client {
       try {
         return await this.sendOnce(request, signal);
       } catch (error) {
-        if (!(error instanceof Refusal && (error.status === 429 || (repeatable && error.isOutage))))
+        if (!(error instanceof Refusal && (error.neverArrived || (repeatable && error.isOutage))))
           throw error;
         await delay(pauseMs, undefined, { signal }).catch(() => undefined);
       }

@@ -3,6 +3,11 @@ import { SandpiperError } from '../../sandbox/errors';
 
 export const KEY_VARIABLE = 'DAYTONA_API_KEY';
 
+/** The proxy in front of a sandbox answers 400 or 401 when its own questions to the API fail. */
+const FAILED_LOOKUP = /failed to get (sandbox public status|runner info)|Bearer token validation error/i;
+/** Its answer for a sandbox that was deleted, as well as for a wrong key. Only the API can tell which. */
+const NO_ENTRY = /Bearer token is invalid/i;
+
 /** A request that did not succeed. Without a status, no answer came. */
 export class Refusal extends SandpiperError {
   constructor(
@@ -11,6 +16,16 @@ export class Refusal extends SandpiperError {
   ) {
     const { code, message, keyFor } = explain(status, detail);
     super(code, message, { keyFor });
+  }
+
+  /** It had no effect, and another try may succeed. */
+  get neverArrived(): boolean {
+    return this.status === 429 || FAILED_LOOKUP.test(this.detail);
+  }
+
+  /** Asking the API is the way on: it tells whether the sandbox runs, and whether the key is good. */
+  get closesLink(): boolean {
+    return this.isOutage || this.status === 401 || FAILED_LOOKUP.test(this.detail);
   }
 
   /** Nobody knows whether the request took effect. */
@@ -28,6 +43,19 @@ function explain(
   detail: string,
 ): Pick<SandpiperError, 'code' | 'message' | 'keyFor'> {
   if (status === undefined || status >= 500) return outOfReach(detail);
+  if (FAILED_LOOKUP.test(detail)) {
+    return {
+      code: 'unavailable',
+      message: `Daytona's proxy could not look the sandbox up (${detail}). Try again in a moment.`,
+    };
+  }
+  if (NO_ENTRY.test(detail)) {
+    return {
+      code: 'unavailable',
+      message:
+        "The sandbox was deleted at Daytona, or the API key may no longer enter it. Look in Daytona's dashboard.",
+    };
+  }
   if (status === 401) return wrongKey();
   if (status === 429) {
     return {

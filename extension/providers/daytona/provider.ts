@@ -5,6 +5,7 @@ import { withAbortListener } from '../../sandbox/waiting';
 import { Account, type Details, IDENTITY_LABEL, NAME_LABEL, nameFor } from './account';
 import { Client } from './client';
 import { deleted, KEY_VARIABLE, notRunning } from './failures';
+import { deletionTime, LifespanWarnings } from './lifespan';
 import { daytonaOptions } from './options';
 import { DaytonaSandbox } from './sandbox';
 import { DaytonaSession } from './session';
@@ -20,7 +21,13 @@ function stateOf({ state, desiredState }: Details): Candidate['state'] {
 }
 
 function candidateOf(details: Details): Candidate {
-  return { id: details.id, identity: details.labels?.[IDENTITY_LABEL], state: stateOf(details) };
+  const { id, labels } = details;
+  return {
+    id,
+    identity: labels?.[IDENTITY_LABEL],
+    state: stateOf(details),
+    expiresAt: deletionTime(details),
+  };
 }
 
 function idOf({ id }: SandboxRef): string {
@@ -29,6 +36,7 @@ function idOf({ id }: SandboxRef): string {
 }
 
 export function createDaytonaProvider(context: ProviderContext): Provider {
+  const lifespans = new LifespanWarnings();
   const resolveOptions = (given: SandboxRef['options']) => daytonaOptions(given, context.environment());
   const accountOf = ({ options }: Pick<SandboxRef, 'options'>, signal?: AbortSignal) =>
     new Account(new Client(context), resolveOptions(options), signal);
@@ -116,6 +124,12 @@ export function createDaytonaProvider(context: ProviderContext): Provider {
 
     async destroy(ref) {
       if (ref.id !== undefined) await accountOf(ref).delete(ref.id);
+    },
+
+    /** A lifespan cannot be extended past the organization's limit, so this only tells of it. */
+    async renew(ref) {
+      const details = await accountOf(ref).details(idOf(ref));
+      return details && lifespans.check(details);
     },
 
     async list(options) {

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { SandpiperError } from '../../sandbox/errors';
+import { hasCode, SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
@@ -87,6 +87,9 @@ export class DaytonaSandbox implements Sandbox {
     } catch (error) {
       await process.signal('SIGKILL').catch(() => undefined);
       process.dispose();
+      // Daytona drops the last words of a terminal that fails to start. A command tells of a bad folder for certain.
+      if (request.terminal && request.cwd && hasCode(error, 'failed'))
+        (await this.start({ argv: ['true'], cwd: request.cwd })).dispose();
       throw error;
     }
   }

@@ -6,11 +6,12 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { SignalName } from '../../sandbox/process';
 import type { Client } from './client';
 import { hasStatus, notRunning, Refusal } from './failures';
+import { PtySocket } from './pty-socket';
 import type * as Sdk from './sdk';
 
 /** Linux allows 128 KiB for one argument. */
 const MAX_COMMAND_BYTES = 120_000;
-/** As long as the base64 transport waits. Left out, Daytona kills a command after ten seconds. */
+/** As long as the base64 transport waits.  */
 const SLOW_REQUEST_SECONDS = 300;
 
 export function commandLine(argv: readonly string[]): string {
@@ -33,23 +34,18 @@ export class DaytonaSession {
   private readonly closing = new AbortController();
   readonly closed = this.closing.signal;
   readonly processApi: Sdk.ProcessApi;
-  /** The SDK's WebSocket side. */
-  readonly terminals: Sdk.Process;
   private readonly fileApi: Sdk.FileSystemApi;
 
   constructor(
     private readonly client: Client,
-    address: string,
+    private readonly address: string,
     /** A folder in the sandbox for what commands and uploads need meanwhile. */
     readonly scratch: string,
   ) {
-    const { FileSystemApi, Process, ProcessApi } = client.sdk;
+    const { FileSystemApi, ProcessApi } = client.sdk;
     const apiArguments = client.apiArguments(address);
     this.processApi = new ProcessApi(...apiArguments);
     this.fileApi = new FileSystemApi(...apiArguments);
-    this.terminals = new Process(apiArguments[0], this.processApi, () =>
-      Promise.reject(new Error('a preview token is only for browsers')),
-    );
     setMaxListeners(0, this.closed);
   }
 
@@ -62,7 +58,7 @@ export class DaytonaSession {
     try {
       return await this.client.send(request, { signal: this.closed, repeatable });
     } catch (error) {
-      if (error instanceof Refusal && (error.isOutage || error.status === 401)) this.close(error);
+      if (error instanceof Refusal && error.closesLink) this.close(error);
       throw error;
     }
   }
@@ -81,9 +77,18 @@ export class DaytonaSession {
     }
   }
 
+  /** A failure leaves the link open, since a network may let through all but WebSockets. */
+  openSocket(sessionId: string, onData: (bytes: Buffer) => void): Promise<PtySocket> {
+    const url = `${this.address.replace(/^http/, 'ws')}/process/pty/${encodeURIComponent(sessionId)}/connect`;
+    return this.client.send(() => PtySocket.open(this.client, url, onData), {
+      signal: this.closed,
+      repeatable: true,
+    });
+  }
+
   /** Gives stdout and stderr together, as text, once nothing holds them open. The shell before ours may add to it. */
   async run(script: string, { args = [], env, repeatable }: ScriptOptions = {}): Promise<string> {
-    const whole = await this.shortened(`set -- ${commandLine(args)}\n${script}`, MAX_COMMAND_BYTES);
+    const whole = await this.shortened(`set -- ${commandLine(args)}\n${script}`);
     const command = `exec /bin/sh -c ${quote(whole)} </dev/null`;
     const request = { command, cwd: '/', envs: env, timeout: SLOW_REQUEST_SECONDS };
     const timeout = (SLOW_REQUEST_SECONDS + 5) * 1000;
@@ -94,9 +99,9 @@ export class DaytonaSession {
     return String(data.result ?? '');
   }
 
-  /** The script itself if it fits in so many bytes when quoted, or else one that runs an uploaded copy of it. */
-  async shortened(script: string, maxBytes: number): Promise<string> {
-    if (Buffer.byteLength(quote(script)) <= maxBytes) return script;
+  /** The script itself if it fits in one argument when quoted, or else one that runs an uploaded copy of it. */
+  async shortened(script: string): Promise<string> {
+    if (Buffer.byteLength(quote(script)) <= MAX_COMMAND_BYTES) return script;
     const path = this.newPath();
     await this.upload(path, Buffer.from(`rm -f ${quote(path)}\n${script}`));
     return `. ${quote(path)}`;

@@ -8,19 +8,33 @@ import type { DaytonaSession } from './session';
 export interface Workspace {
   root: string;
   shell: string;
-  /** As the login profile sets it. Reading the profile for each of a command's polls would be too slow. */
+  /** As the snapshot sets it. */
+  imagePath: string;
+  /** With what the login profile adds. Reading the profile for each of a command's polls would be too slow. */
   path: string;
 }
 
 export const FORMAT = { version: 1, schema: z.object({ root: z.string() }) };
 
+/**
+ * Defines `join_paths LOGIN IMAGE`. Debian's profile replaces PATH, and so drops the folders in which an image has
+ * its tools. If it has, they come back in their own order, after what the profile added.
+ */
+export const JOIN_PATHS = `
+join_paths() (
+  IFS=: added= dropped=; set -f
+  for entry in $1; do case :$2: in *:"$entry":*) ;; *) added=$added$entry: ;; esac; done
+  for entry in $2; do case :$1: in *:"$entry":*) ;; *) dropped=yes ;; esac; done
+  if [ "$dropped" ]; then printf %s "$added$2"; else printf %s "$1"; fi
+)`;
+
 /** SCRATCH MAKE-ROOT. The profile gets no hold on the request's output, which a daemon of its would keep open. */
-const LOOK_AROUND = `${SWEEP}
+const LOOK_AROUND = `${SWEEP}${JOIN_PATHS}
 shell=$(command -v bash || echo /bin/sh)
 path=$(timeout 20 "$shell" -l -c 'printf "\\nsandpiper-path:%s\\n" "$PATH"' 2>/dev/null |
   sed -n '/^sandpiper-path:/{s/^[^:]*://p;q;}')
 root=$($2 && mkdir -p "$HOME/workspace" && cd -P "$HOME/workspace" && pwd)
-printf '\\nsandpiper-workspace\\n%s\\n%s\\n%s\\n' "$root" "$shell" "\${path:-$PATH}"`;
+printf '\\nsandpiper-workspace\\n%s\\n%s\\n%s\\n%s\\n' "$root" "$shell" "$PATH" "$(join_paths "$path" "$PATH")"`;
 
 /**
  * Also ends what earlier links left running. The root is made at the first connection only: one that goes
@@ -33,7 +47,8 @@ export async function openWorkspace(session: DaytonaSession, folder: string): Pr
     args: [session.scratch, String(!stored)],
     repeatable: true,
   });
-  const [made, shell, path] = answer.split('\nsandpiper-workspace\n')[1]?.split('\n', 3) ?? [];
+  const [made, shell, imagePath = '', path] =
+    answer.split('\nsandpiper-workspace\n')[1]?.split('\n', 4) ?? [];
   const root = stored?.root ?? made;
   if (!root?.startsWith('/') || !shell || !path) {
     throw new SandpiperError(
@@ -42,5 +57,5 @@ export async function openWorkspace(session: DaytonaSession, folder: string): Pr
     );
   }
   if (!stored) await writeStored(file, FORMAT, { root });
-  return { root, shell, path };
+  return { root, shell, imagePath, path };
 }

@@ -13,6 +13,7 @@ export class Machine {
   state = 'creating';
   desiredState = 'started';
   errorReason?: string;
+  autoDestroyAt?: Date;
   namespace: Namespace;
   toolbox: Toolbox;
   /** Settles when the change that is under way has been carried out. */
@@ -23,10 +24,12 @@ export class Machine {
     readonly creation,
     private readonly conditions: Conditions,
   ) {
+    if (conditions.lifespanMinutes)
+      this.autoDestroyAt = new Date(Date.now() + conditions.lifespanMinutes * 60_000);
     this.change('creating', 'started', async () => {
       this.namespace = await Namespace.start({ diskBytes: conditions.diskBytes });
       const environment = { DAYTONA_SANDBOX_ID: this.id, ...conditions.snapshotEnvironment, ...creation.env };
-      this.toolbox = new Toolbox(this.namespace, environment);
+      this.toolbox = new Toolbox(this.namespace, environment, conditions.shell);
       if (conditions.startError) throw new Error(conditions.startError);
     });
   }
@@ -36,7 +39,7 @@ export class Machine {
   }
 
   start() {
-    if (!['stopped', 'paused', 'archived'].includes(this.state))
+    if (!['stopped', 'paused', 'archiving', 'archived'].includes(this.state))
       throw new Refusal(400, 'Sandbox is not in valid state');
     return this.change('starting', 'started', async () => {});
   }
@@ -45,6 +48,11 @@ export class Machine {
     if (this.state !== 'started') throw new Refusal(400, 'Sandbox is not started');
     if (this.creation.autoDeleteInterval === 0) return this.destroy();
     return this.change('stopping', 'stopped', () => this.toolbox.stop());
+  }
+
+  /** Here it never finishes. Unlike other changes, it gives way to a start or a delete. */
+  beginArchiving() {
+    Object.assign(this, { state: 'archiving', desiredState: 'archived' });
   }
 
   destroy() {
@@ -108,7 +116,8 @@ export class ControlPlane {
     if (!machine) throw new Refusal(404, `Sandbox with ID or name ${wanted} not found`);
     if (action === '/last-activity') return undefined;
     if (method === 'GET') return this.describe(machine);
-    if (machine.state !== machine.desiredState && machine.state !== 'error') {
+    const givesWay = machine.desiredState === 'archived' && action !== '/stop';
+    if (machine.state !== machine.desiredState && machine.state !== 'error' && !givesWay) {
       throw new Refusal(409, 'Sandbox state change in progress');
     }
     const verb = { 'POST/start': 'start', 'POST/stop': 'stop', DELETE: 'destroy' }[method + action];
@@ -134,9 +143,19 @@ export class ControlPlane {
     return { items: all.slice(start, end), nextCursor: end < all.length ? btoa(String(end)) : null };
   }
 
-  private describe({ id, name, state, desiredState, errorReason, creation }: Machine) {
+  private describe({ id, name, state, desiredState, errorReason, autoDestroyAt, creation }: Machine) {
     const { labels = {}, autoDeleteInterval = -1 } = creation;
     const { toolboxProxyUrl } = this;
-    return { id, name, state, desiredState, errorReason, labels, autoDeleteInterval, toolboxProxyUrl };
+    return {
+      id,
+      name,
+      state,
+      desiredState,
+      errorReason,
+      labels,
+      autoDeleteInterval,
+      autoDestroyAt,
+      toolboxProxyUrl,
+    };
   }
 }

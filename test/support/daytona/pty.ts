@@ -1,11 +1,18 @@
 // A PTY session of the toolbox. It always runs a login shell, never slows a program down, keeps no output for a
-// later client, and cuts off one that is slow.
+// later client, cuts off one that is slow, and at the exit drops the output that it has not yet sent.
 import { setTimeout as delay } from 'node:timers/promises';
 import type { WebSocket } from 'ws';
 import type { Namespace } from '../namespace/namespace';
 import { Refusal } from './wire';
 
+export const EXIT_CONTROL = 'X-Daytona-Pty-Exit-Control';
 const MAX_QUEUED_BYTES = 256 * 4096;
+/** Output is sent this late, so that it always loses its race with the exit. */
+const OUTPUT_LAG_MS = 25;
+
+const KILL_DESCENDANTS = `
+end() { for child in $(pgrep -P "$1"); do (end "$child"); kill -KILL "$child"; done; }
+end "$1" 2>/dev/null; true`;
 
 export function checkedSize(cols: unknown, rows: unknown) {
   const size = { columns: Number(cols), rows: Number(rows) };
@@ -15,25 +22,30 @@ export function checkedSize(cols: unknown, rows: unknown) {
 
 export class PtySession {
   readonly clients = new Set<WebSocket>();
-  readonly finished: Promise<void>;
-  active = true;
+  active = false;
   private onStart: (pid: number) => void;
   private readonly pid = new Promise<number>((resolve) => (this.onStart = resolve));
   private writing: Promise<unknown> = Promise.resolve();
   private chunks = 0;
+  private deleted = false;
 
   constructor(
     private readonly namespace: Namespace,
-    env: Record<string, string>,
-    size: object,
-  ) {
-    this.finished = this.run({ op: 'spawn', argv: ['/bin/bash', '-i', '-l'], cwd: '/', env, size })
+    private readonly request: { argv: string[]; cwd: string; env: Record<string, string>; size: object },
+    private readonly onEnd: () => void,
+  ) {}
+
+  start() {
+    if (this.active) return;
+    this.active = true;
+    void this.run({ op: 'spawn', ...this.request })
       .catch(() => this.clients.forEach((client) => client.terminate()))
-      .finally(() => (this.active = false));
+      .finally(() => [(this.active = false), this.onEnd()]);
     this.noticeExit().catch(() => {});
   }
 
   attach(client: WebSocket) {
+    this.start();
     this.clients.add(client);
     client.on('close', () => this.clients.delete(client));
     client.on('message', (bytes: Buffer) => {
@@ -43,6 +55,16 @@ export class PtySession {
     client.send(JSON.stringify({ type: 'control', status: 'connected' }));
   }
 
+  /** Kills the shell and its descendants, and reports 137 whatever they did. */
+  async delete() {
+    this.onEnd();
+    if (!this.active) return;
+    const pid = await this.pid;
+    this.deleted = true;
+    await this.namespace.shell(KILL_DESCENDANTS, String(pid));
+    await this.tell({ op: 'kill', name: 'SIGKILL' }).catch(() => {});
+  }
+
   async tell(request: object) {
     await this.namespace.tell({ ...request, pid: await this.pid });
   }
@@ -50,8 +72,8 @@ export class PtySession {
   private async run(request: object) {
     for await (const { pid, data, code = -1 } of this.namespace.ask(request)) {
       if (pid) this.onStart(pid);
-      else if (data) this.broadcast(Buffer.from(data, 'base64'));
-      else return this.end(code);
+      else if (data) setTimeout(() => this.broadcast(Buffer.from(data, 'base64')), OUTPUT_LAG_MS);
+      else return this.end(this.deleted ? 137 : code);
     }
     throw new Error('The sandbox is gone.');
   }
@@ -67,9 +89,14 @@ export class PtySession {
   private end(exitCode: number) {
     this.active = false;
     for (const client of this.clients) {
-      client.send(JSON.stringify({ type: 'control', status: 'exited', exitCode }));
-      client.close(exitCode === 0 ? 1000 : 1011, JSON.stringify({ exitCode }));
+      // Only daemons newer than the published one know this subprotocol.
+      if (client.protocol === EXIT_CONTROL) {
+        client.send(JSON.stringify({ type: 'control', status: 'exited', exitCode }), () =>
+          client.terminate(),
+        );
+      } else client.close(exitCode === 0 ? 1000 : 1011, JSON.stringify({ exitCode }));
     }
+    this.clients.clear();
   }
 
   /** The session ends with its process. The namespace would wait for all who hold the terminal. */

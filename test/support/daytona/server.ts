@@ -6,6 +6,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { WebSocketServer } from 'ws';
 import { ControlPlane } from './control-plane';
+import { EXIT_CONTROL } from './pty';
 import { Refusal, respond } from './wire';
 
 const usualConditions = () => ({
@@ -16,6 +17,12 @@ const usualConditions = () => ({
   diskBytes: 2 ** 32,
   snapshots: ['daytona-small'],
   snapshotEnvironment: {} as Record<string, string>,
+  /** Daytona prefers zsh, where a snapshot has it. */
+  shell: '/bin/bash',
+  /** The organization's maximum, if it has one. */
+  lifespanMinutes: 0,
+  /** Newer than the published daemon: it tells an exit in a message. */
+  exitControl: false,
   /** Why new sandboxes end up in the error state. */
   startError: '',
 });
@@ -24,6 +31,7 @@ export type Conditions = ReturnType<typeof usualConditions>;
 
 interface Trouble {
   status: number;
+  message?: string;
   times?: number;
   /** The request is carried out all the same. */
   arrives?: boolean;
@@ -36,34 +44,52 @@ export async function startDaytonaServer(given: Partial<Conditions> = {}) {
   const key = `dtn_${randomBytes(32).toString('hex')}`;
   const conditions = { ...usualConditions(), ...given };
   const plane = new ControlPlane(conditions, `${origin}/toolbox`);
-  const sockets = new WebSocketServer({ noServer: true, maxPayload: 64 * 1024 });
+  const sockets = new WebSocketServer({
+    noServer: true,
+    maxPayload: 64 * 1024,
+    handleProtocols: (offered) =>
+      conditions.exitControl && offered.has(EXIT_CONTROL)
+        ? EXIT_CONTROL
+        : ([...offered].find((name) => name.startsWith('X-Daytona-SDK-Version~')) ?? false),
+  });
   const requests: string[] = [];
+  const sdkVersions = new Set<unknown>();
   const troubles = new Map<RegExp, Required<Trouble>>();
 
   function admit({ method, url, headers }: IncomingMessage) {
     requests.push(`${method} ${url}`);
-    // It repeats what it was sent, as a careless gateway might.
-    if (headers.authorization !== `Bearer ${key}`) throw new Refusal(401, `Invalid ${headers.authorization}`);
+    sdkVersions.add(headers['x-daytona-sdk-version']);
     const { pathname, searchParams: query } = new URL(url!, origin);
     const [, id, path] = /^\/(?:api|toolbox\/([^/]+))(\/.*)$/.exec(pathname) ?? [];
+    const isOurKey = headers.authorization === `Bearer ${key}`;
+    // It repeats what it was sent, as a careless gateway might.
+    if (!id && !isOurKey) throw new Refusal(401, `Invalid ${headers.authorization}`);
     if (!path) throw new Refusal(404, `Cannot ${method} ${pathname}`);
     if (!id) return { path, query };
     const machine = plane.machines.find((machine) => machine.id === id);
-    if (!machine) throw new Refusal(404, `sandbox ${id} not found`);
+    // The proxy asks only whether the key may enter, so a deleted sandbox looks like a wrong key.
+    if (!machine || !isOurKey)
+      throw new Refusal(401, 'unauthorized: authentication failed: Bearer token is invalid');
     if (machine.state !== 'started') throw new Refusal(400, 'no IP address found. Is the Sandbox started?');
     return { path, query, toolbox: machine.toolbox };
+  }
+
+  /** For the latest request. */
+  function takeTrouble() {
+    const [, trouble] =
+      [...troubles].find(([pattern, { times }]) => times > 0 && pattern.test(requests.at(-1)!)) ?? [];
+    if (trouble) trouble.times--;
+    return trouble;
   }
 
   async function serve(request: IncomingMessage) {
     const { path, query, toolbox } = admit(request);
     const route = `${request.method} ${path}`;
     const carryOut = () => (toolbox ? toolbox.serve(route, request) : plane.serve(route, query, request));
-    const [, trouble] =
-      [...troubles].find(([pattern, { times }]) => times > 0 && pattern.test(requests.at(-1)!)) ?? [];
+    const trouble = takeTrouble();
     if (!trouble) return carryOut();
-    trouble.times--;
     if (trouble.arrives) await carryOut();
-    throw new Refusal(trouble.status, `Trouble with ${request.headers.authorization}`);
+    throw new Refusal(trouble.status, trouble.message || `Trouble with ${request.headers.authorization}`);
   }
 
   server.on('request', (request, response) =>
@@ -79,12 +105,13 @@ export async function startDaytonaServer(given: Partial<Conditions> = {}) {
   server.on('upgrade', (request, socket, head) => {
     socket.on('error', () => {});
     try {
-      const { path, query, toolbox } = admit(request);
-      const protocols = request.headers['sec-websocket-protocol']?.split(/, */) ?? [];
-      const attach = toolbox!.upgrade(path, query, protocols);
+      const { path, toolbox } = admit(request);
+      const trouble = takeTrouble();
+      if (trouble) throw new Refusal(trouble.status, trouble.message);
+      const attach = toolbox!.upgrade(path);
       sockets.handleUpgrade(request, socket, head, (client) => attach(client.on('error', () => {})));
     } catch (error) {
-      socket.end(`HTTP/1.1 ${error.statusCode ?? 404} Refused\r\n\r\n`);
+      socket.end(`HTTP/1.1 ${error.statusCode ?? 404} Refused\r\n\r\n${JSON.stringify(error)}`);
     }
   });
 
@@ -95,10 +122,11 @@ export async function startDaytonaServer(given: Partial<Conditions> = {}) {
     conditions,
     /** "METHOD /path?query" of every request so far. */
     requests,
+    sdkVersions,
     plane,
     /** Makes the requests that match fail. */
     trouble: (pattern: RegExp, trouble: Trouble) =>
-      void troubles.set(pattern, { times: Infinity, arrives: false, ...trouble }),
+      void troubles.set(pattern, { times: Infinity, arrives: false, message: '', ...trouble }),
     recover: () => troubles.clear(),
     async close() {
       for (const client of sockets.clients) client.terminate();

@@ -6,8 +6,6 @@ import { BASE_ENVIRONMENT, type Namespace } from '../namespace/namespace';
 import { checkedSize, PtySession } from './pty';
 import { Refusal } from './wire';
 
-const ENVIRONMENT_PROTOCOL = 'X-Daytona-Pty-Envs~';
-
 /** All but the namespace's first process and its daemon. Later rounds catch what was started meanwhile. */
 const END_PROGRAMS = `
 for round in 1 2 3; do
@@ -24,6 +22,7 @@ export class Toolbox {
   constructor(
     private readonly namespace: Namespace,
     environment: Record<string, string>,
+    private readonly shell: string,
   ) {
     this.environment = { ...BASE_ENVIRONMENT, ...environment };
   }
@@ -31,6 +30,7 @@ export class Toolbox {
   async serve(route: string, request: IncomingMessage) {
     if (route === 'POST /process/execute') return this.execute(await json(request));
     if (route === 'POST /files/bulk-upload') return this.upload(request);
+    if (route === 'POST /process/pty') return this.createSession(await json(request));
     if (route === 'GET /process/pty') {
       return { sessions: [...this.sessions].map(([id, { active }]) => ({ id, active })) };
     }
@@ -43,30 +43,16 @@ export class Toolbox {
       return session.tell({ op: 'resize', size }).catch(() => {});
     }
     if (method !== 'DELETE' || !session) throw new Refusal(404, 'not found');
-    return session.tell({ op: 'kill', name: 'SIGKILL' });
+    return session.delete();
   }
 
   /** Throws before the upgrade, or gives what to do after it. */
-  upgrade(path: string, query: URLSearchParams, protocols: string[]): (client: WebSocket) => void {
-    if (path === '/process/pty/create-connect') {
-      const id = query.get('id')!;
-      const size = checkedSize(query.get('cols'), query.get('rows'));
-      if (this.sessions.has(id)) throw new Refusal(409, `PTY session with ID '${id}' already exists`);
-      const encoded = protocols.find((name) => name.startsWith(ENVIRONMENT_PROTOCOL));
-      const given = encoded && JSON.parse(String(Buffer.from(encoded.split('~')[1], 'base64url')));
-      return (client) => {
-        const env = { ...this.environment, TERM: 'xterm-256color', ...given };
-        const session = new PtySession(this.namespace, env, size);
-        this.sessions.set(id, session);
-        void session.finished.then(() => this.sessions.delete(id));
-        session.attach(client);
-      };
-    }
+  upgrade(path: string): (client: WebSocket) => void {
     const [, id] = /^\/process\/pty\/([^/]+)\/connect$/.exec(path) ?? [];
     if (!id) throw new Refusal(404, 'not found');
     return (client) => {
       const session = this.sessions.get(id);
-      if (session?.active) return session.attach(client);
+      if (session) return session.attach(client);
       const error = 'Failed to connect to PTY session: PTY session not found';
       client.send(JSON.stringify({ type: 'control', status: 'error', error }), () => client.terminate());
     };
@@ -88,23 +74,47 @@ export class Toolbox {
     await this.namespace.shell(END_PROGRAMS);
   }
 
-  /** One text for both streams, in which what is not UTF-8 is lost. It waits for all who hold them. */
-  private async execute({ command, cwd = '/', envs, timeout = 10 }) {
-    const argv = ['/bin/bash', '-c', command];
-    const signal = AbortSignal.timeout(timeout * 1000);
+  private createSession({ id, cwd = '/', envs, cols = 80, rows = 24, lazyStart }) {
+    if (this.sessions.has(id)) throw new Refusal(409, `PTY session with ID '${id}' already exists`);
+    const env = { ...this.environment, TERM: 'xterm-256color', ...envs };
+    const request = { argv: [this.shell, '-i', '-l'], cwd, env, size: checkedSize(cols, rows) };
+    const session = new PtySession(this.namespace, request, () => this.sessions.delete(id));
+    this.sessions.set(id, session);
+    if (!lazyStart) session.start();
+    return { sessionId: id };
+  }
+
+  /**
+   * The shell reads the command as its input, and no profile. One text for both streams, in which what is not UTF-8
+   * is lost. It waits for all who hold them.
+   */
+  private async execute({ command, cwd = '/', envs, timeout }) {
+    const signal = timeout ? AbortSignal.timeout(timeout * 1000) : undefined;
     const output: Buffer[] = [];
     let exitCode = -1;
     try {
-      const request = { op: 'spawn', argv, cwd, env: { ...this.environment, ...envs } };
+      const request = {
+        op: 'spawn',
+        argv: [this.shell],
+        cwd,
+        env: { ...this.environment, ...envs },
+        stdin: true,
+      };
       for await (const answer of this.namespace.ask(request, { signal })) {
+        if (answer.pid) this.feed(answer.pid, command).catch(() => {});
         if (answer.data) output.push(Buffer.from(answer.data, 'base64'));
         exitCode = answer.code ?? exitCode;
       }
     } catch (error) {
-      if (signal.aborted) throw new Refusal(408, 'command execution timeout');
+      if (signal?.aborted) throw new Refusal(408, 'command execution timeout');
       if (error.code !== 'E2BIG') throw error;
     }
     return { exitCode, result: Buffer.concat(output).toString() };
+  }
+
+  private async feed(pid: number, text: string) {
+    await this.namespace.tell({ op: 'write', pid, data: Buffer.from(text).toString('base64') });
+    await this.namespace.tell({ op: 'closeInput', pid });
   }
 
   private async upload(request: IncomingMessage) {
@@ -115,7 +125,8 @@ export class Toolbox {
       await this.namespace
         .tell({ op: 'upload', path }, form.get(`files[${index}].file`).stream())
         .catch((error) => {
-          throw new Refusal(400, `${path}: ${error.message.toLowerCase()}`);
+          const reason = `${path}: write: write ${path}: ${error.message.toLowerCase()}`;
+          throw new Refusal(400, reason, { errors: [reason], files: null });
         });
     }
   }

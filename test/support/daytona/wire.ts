@@ -5,12 +5,16 @@ export class Refusal extends Error {
   constructor(
     readonly statusCode: number,
     message: string,
+    /** For the routes whose errors have another shape. */
+    private readonly body?: object,
   ) {
     super(message);
   }
 
   toJSON() {
-    return { statusCode: this.statusCode, message: this.message, timestamp: new Date().toISOString() };
+    return (
+      this.body ?? { statusCode: this.statusCode, message: this.message, timestamp: new Date().toISOString() }
+    );
   }
 }
 

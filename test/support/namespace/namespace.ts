@@ -14,11 +14,16 @@ export const BASE_ENVIRONMENT = { PATH: '/usr/local/bin:/usr/bin:/bin', HOME, US
 const ETC = {
   passwd: `root:x:0:0::/root:/bin/bash\nuser:x:1000:1000::${HOME}:/bin/bash\n`,
   group: 'root:x:0:\nuser:x:1000:\n',
-  profile: 'echo "Welcome from the login profile"\necho "A warning from the login profile" >&2\n',
+  profile: [
+    // As Debian's does.
+    `PATH=${BASE_ENVIRONMENT.PATH}`,
+    'echo "Welcome from the login profile"',
+    'echo "A warning from the login profile" >&2\n',
+  ].join('\n'),
 };
 
 function systemFolders() {
-  return ['/usr', '/bin', '/sbin', '/lib', '/lib64', '/etc/alternatives', '/etc/ld.so.cache']
+  return ['/usr', '/bin', '/sbin', '/lib', '/lib64', '/etc/alternatives', '/etc/ld.so.cache', '/etc/zsh']
     .filter((name) => existsSync(name))
     .flatMap((name) =>
       lstatSync(name).isSymbolicLink() ? ['--symlink', readlinkSync(name), name] : ['--ro-bind', name, name],

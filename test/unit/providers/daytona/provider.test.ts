@@ -157,6 +157,17 @@ describe('changes of state', () => {
     expect(machine.state).toBe('started');
   });
 
+  test('one that is being archived starts, and is destroyed, without waiting for that', async () => {
+    const { provider, create } = await daytonaForTest();
+    const { ref, machine } = await create();
+    machine.beginArchiving();
+    await provider.start(ref, operation());
+    expect(machine.state).toBe('started');
+    machine.beginArchiving();
+    await provider.destroy(ref);
+    expect(machine.state).toBe('destroyed');
+  });
+
   test('a sandbox that a stop would delete is not paused', async () => {
     const { server, provider, newRef } = await daytonaForTest();
     const ephemeral = server.plane.create({ autoDeleteInterval: 0 });
@@ -175,6 +186,26 @@ describe('changes of state', () => {
     const [{ id }] = await provider.find(ref);
     await provider.destroy({ ...ref, id });
     expect(server.plane.machines).toEqual([]);
+  });
+});
+
+describe("an organization's maximum lifespan", () => {
+  test('is told once at first, and again in its last hour', async () => {
+    const { provider, create } = await daytonaForTest({ lifespanMinutes: 3 * 24 * 60 });
+    const { ref, machine } = await create();
+    const expiresAt = machine.autoDestroyAt!.getTime();
+    expect(await provider.find(ref)).toMatchObject([{ expiresAt }]);
+    expect((await provider.renew!(ref))!.warning).toMatch(
+      /deletes this sandbox in 2 days.*even if it is paused/,
+    );
+    expect(await provider.renew!(ref)).toEqual({ expiresAt });
+    machine.autoDestroyAt = new Date(Date.now() + 20.9 * 60_000);
+    expect((await provider.renew!(ref))!.warning).toMatch(/in 20 minutes/);
+  });
+
+  test('is not made up where there is none', async () => {
+    const { provider, create } = await daytonaForTest();
+    expect(await provider.renew!((await create()).ref)).toBeUndefined();
   });
 });
 

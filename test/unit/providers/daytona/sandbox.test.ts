@@ -23,6 +23,20 @@ describe('commands', () => {
     expect(await sh(sandbox, script, { terminal })).toBe('/opt/tools blue unset 0');
   });
 
+  test("keep the snapshot's own PATH, which the login profile drops", async () => {
+    const { create } = await daytonaForTest({
+      snapshotEnvironment: { PATH: '/home/user/nvm:/usr/bin:/bin' },
+    });
+    const { machine, connect } = await create();
+    await machine.namespace.shell(
+      `mkdir nvm; ln -s /bin/echo nvm/python3; echo 'PATH=/opt/tools:$PATH' > .profile`,
+    );
+    const sandbox = await connect();
+    for (const options of [{}, { terminal }]) {
+      expect(await sh(sandbox, 'python3 -n "${PATH%%:*}"', options)).toBe('/opt/tools');
+    }
+  });
+
   test('one hears SIGINT, and may have a line longer than a request or a header takes', async () => {
     const { sandbox } = await connected();
     const process = await sandbox.spawn({ argv: ['sleep', '600'] });
@@ -76,7 +90,109 @@ describe('commands', () => {
   });
 });
 
+describe("the proxy's own failures", () => {
+  const failures = [
+    { status: 400, message: 'bad request: failed to get sandbox public status: 503' },
+    { status: 400, message: 'bad request: failed to get runner info: 503' },
+    { status: 401, message: 'unauthorized: authentication failed: Bearer token validation error: 503' },
+  ];
+
+  test('are ridden out by commands, which run once, and by terminals', async () => {
+    const { server, sandbox } = await connected();
+    for (const failure of failures) {
+      for (const route of [/execute/, /pty$/, /connect$/]) server.trouble(route, { ...failure, times: 1 });
+      await sh(sandbox, 'printf . >> runs');
+      await sh(sandbox, 'printf . >> runs', { terminal });
+    }
+    expect(await sh(sandbox, 'cat runs')).toBe('......');
+  });
+
+  test('close the link when they last, without blaming the key or calling the sandbox stopped', async () => {
+    const { server, sandbox } = await connected();
+    server.trouble(/toolbox/, failures[2]);
+    await expect(sh(sandbox, 'true')).rejects.toThrow(/proxy could not look/);
+    expect(sandbox.closed.reason).toMatchObject({ code: 'unavailable' });
+  });
+
+  test('include its answer for a deleted sandbox, which does not ask for another key', async () => {
+    const { sandbox, machine } = await connected();
+    await machine.destroy();
+    await expect(sh(sandbox, 'true')).rejects.toThrow(/was deleted/);
+    expect(sandbox.closed.reason).toMatchObject({ code: 'unavailable' });
+  });
+});
+
+test.each([
+  ['that has its start-up file', 'touch .zshrc'],
+  ['that greets a new user with a menu', 'true'],
+  ['whose start-up file asks a question', `echo 'read -k 1 "?Update? [Y/n] "' > .zshrc`],
+])('commands, terminals and uploads work under a zsh %s', async (_name, arrange) => {
+  const { sandbox, machine } = await connected({ shell: '/usr/bin/zsh' });
+  await machine.namespace.shell(`${arrange}; echo 'export FROM=zsh' > .zprofile`);
+  const awkward = `it's "é" !! =ls *(.) \\n $x`;
+  expect(String((await run(sandbox, ['printf', '%s', awkward])).stdout)).toBe(awkward);
+  expect(String((await run(sandbox, ['printf', '%s', awkward], { terminal })).stdout)).toBe(awkward);
+  expect(await outcomes(sandbox.files!, write('file', 'text'))).toEqual(['ok']);
+  const shell = await sandbox.spawn({ argv: sandbox.shell, terminal });
+  shell.stdin.write('echo "$FROM $(cat file)"\n');
+  await screenOf(shell).shows('zsh text');
+});
+
 describe('terminals', () => {
+  test.each([false, true])(
+    "tell a shell's exit (in a message: %s), and the SDK's version",
+    async (exitControl) => {
+      const { sandbox, server } = await connected({ exitControl });
+      const shell = await sandbox.spawn({ argv: sandbox.shell, terminal });
+      shell.stdin.write('exit 5\n');
+      expect(await shell.ended).toEqual({ kind: 'exit', code: 5 });
+      expect([...server.sdkVersions]).toEqual([expect.stringMatching(/^\d+\.\d+\.\d+$/)]);
+    },
+  );
+
+  test.each([403, 502])(
+    'a socket that is refused with %i says why, and leaves the link open',
+    async (status) => {
+      const { sandbox, server, machine } = await connected();
+      server.trouble(/connect/, { status, message: 'No upgrades here' });
+      await expect(sandbox.spawn({ argv: ['true'], terminal })).rejects.toThrow(
+        /No upgrades here.*WebSockets/,
+      );
+      expect(await sh(sandbox, 'echo on')).toBe('on\n');
+      expect(machine.toolbox.sessions.size).toBe(0);
+    },
+  );
+
+  test('a short task shows its last line and its exit code, and leaves no session', async () => {
+    const { sandbox, machine } = await connected();
+    const { stdout, end } = await run(sandbox, ['sh', '-c', 'printf "last\\033"; exit 3'], { terminal });
+    expect([String(stdout), end]).toEqual(['last\x1b', { kind: 'exit', code: 3 }]);
+    expect(machine.toolbox.sessions.size).toBe(0);
+    await expect(sandbox.spawn({ argv: ['true'], terminal, cwd: 'absent' })).rejects.toThrow(
+      /does not exist/,
+    );
+  });
+
+  test('a task that handles Ctrl-C is heard to its end', async () => {
+    const { sandbox } = await connected();
+    const script = 'trap "echo tidied; exit 7" INT; echo ready; while :; do sleep 0.1; done';
+    const process = await sandbox.spawn({ argv: ['sh', '-c', script], terminal });
+    const screen = screenOf(process);
+    await screen.shows('ready');
+    process.stdin.write('\x03');
+    expect(await screen.all).toMatch(/tidied\r\n$/);
+    expect(await process.ended).toEqual({ kind: 'exit', code: 7 });
+  });
+
+  test('a task that ends while nobody is attached tells its exit code to the next link', async () => {
+    const { sandbox, machine, connect } = await connected();
+    const script = 'until [ -e go ]; do sleep 0.1; done; exit 4';
+    const { id } = await sandbox.spawn({ argv: ['sh', '-c', script], terminal });
+    await sandbox.close();
+    await machine.namespace.shell('touch workspace/go; until pgrep -fx "sleep 1"; do sleep 0.1; done');
+    expect(await (await (await connect()).attach!(id)).ended).toEqual({ kind: 'exit', code: 4 });
+  });
+
   test.each([undefined, 1000, 1008])('a socket that closes with %s is lost, not an exit', async (code) => {
     const { sandbox, machine } = await connected();
     const first = await sandbox.spawn({ argv: ['cat'], terminal });
