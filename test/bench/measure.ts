@@ -51,3 +51,12 @@ export function memoryMB(pid: number, field: 'VmRSS' | 'VmHWM') {
     Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024
   );
 }
+
+/** A process's own time and that of its ended children, in hundredths of a second. */
+export function cpuTicks(pid: number) {
+  return readFileSync(`/proc/${pid}/stat`, 'utf8')
+    .replace(/.*\) /s, '')
+    .split(' ')
+    .slice(11, 15)
+    .reduce((sum, n) => sum + Number(n), 0);
+}

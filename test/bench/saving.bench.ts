@@ -1,11 +1,11 @@
-import { appendFileSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { descendantsOf } from '../support/faults/bench';
 import { temporaryFolder } from '../support/folders';
-import { interleaved, memoryMB, record, timed, until } from './measure';
+import { cpuTicks, interleaved, memoryMB, record, timed, until } from './measure';
 import { firstSync, flushDisks, makeTree, rsync } from './trees';
 
 const SAVES = 11;
@@ -113,15 +113,8 @@ test('idle', async () => {
   const window = await sandpiper.connect({ handlers: { openPage() {}, stateChanged() {} } });
   await window.call.boot({ provider: 'local', sync: { folder: makeTree(10_000) } });
   const pid = sandpiper.servicePid;
-  // Its own time and that of its ended children, in hundredths of a second.
-  const ticksOf = (one) =>
-    readFileSync(`/proc/${one}/stat`, 'utf8')
-      .replace(/.*\) /s, '')
-      .split(' ')
-      .slice(11, 15)
-      .reduce((sum, n) => sum + Number(n), 0);
   const ticks = () =>
-    [pid, ...descendantsOf(pid).map((child) => child.pid)].reduce((sum, one) => sum + ticksOf(one), 0);
+    [pid, ...descendantsOf(pid).map((child) => child.pid)].reduce((sum, one) => sum + cpuTicks(one), 0);
   await delay(25_000);
   const before = ticks();
   // The service has one short burst of work in its first minute, which a brief window would miss or magnify.

@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import {
   cpSync,
   existsSync,
+  linkSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -25,7 +26,18 @@ export function warmHome(home: string) {
 
 /** For the `folder` of the v86 provider's context. */
 export function warmProviderFolder(folder: string) {
-  cpSync(afterFirstBoot(), path.join(folder, path.basename(IMAGES)), { recursive: true });
+  const filter = (from, to) => !(path.basename(from) === 'root.squashfs' && tryLink(from, to));
+  cpSync(afterFirstBoot(), path.join(folder, path.basename(IMAGES)), { recursive: true, filter });
+}
+
+/** The system is large, and nothing writes to it. A link cannot cross disks. */
+function tryLink(from: string, to: string) {
+  try {
+    linkSync(from, to);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Made by the product, once for each image and service. Only the latest is kept. */
