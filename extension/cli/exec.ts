@@ -51,7 +51,7 @@ export async function runCommand(invocation: Invocation, request: ExecRequest): 
 
   const result = await invocation.attentively(() => command.result).finally(() => console.clearProgress());
   for (const warning of result.warnings) console.warn(warning);
-  return unread.signal.aborted && result.stopped === 'cancelled'
+  return unread.signal.aborted && !invocation.interrupted.aborted && result.stopped === 'cancelled'
     ? { ...result, code: BROKEN_PIPE_CODE }
     : result;
 }

@@ -1,5 +1,7 @@
 import { connectToService, findService, type ConnectOptions } from '../client/connect';
 import type { ServiceClient } from '../client/service-client';
+import { stopService } from '../client/stop-service';
+import { cancelled, Interruption } from '../sandbox/errors';
 import { Console } from './console';
 import { EXIT } from './exit-codes';
 
@@ -17,14 +19,14 @@ export class Invocation {
   readonly interrupted = this.interruption.signal;
 
   constructor(readonly installation: string) {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => this.interrupt());
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => this.interrupt(signal));
   }
 
   /** The first asks the service to stop in good order. The second does not wait for that. */
-  interrupt(): void {
+  private interrupt(signal: string): void {
     this.interruptedAt ??= Date.now();
     if (this.attentive === 0 || Date.now() - this.interruptedAt > ECHO_MS) process.exit(EXIT.interrupted);
-    this.interruption.abort();
+    this.interruption.abort(signal === 'SIGINT' ? new Interruption() : cancelled());
   }
 
   /** For work that heeds `interrupted` and has something to finish. Outside it, a Ctrl-C exits at once. */
@@ -48,6 +50,10 @@ export class Invocation {
 
   runningService(): Promise<ServiceClient | undefined> {
     return findService(this.options);
+  }
+
+  stopService() {
+    return stopService(this.options);
   }
 
   /** A slow call, with progress. Ctrl-C cancels it, unless it is the clean-up after one. */

@@ -18,10 +18,13 @@ export async function serviceStatus(invocation: Invocation, flags: { json?: bool
   return EXIT.done;
 }
 
+const STOP_NEWS = {
+  absent: 'The service is not running',
+  stopped: 'Stopped the service',
+  killed: 'Killed the service. Its sandboxes keep their files',
+};
+
 export async function stopService(invocation: Invocation): Promise<number> {
-  const client = await invocation.runningService();
-  await client?.call.stop();
-  await client?.closed;
-  invocation.console.print(client ? 'Stopped the service' : 'The service is not running');
+  invocation.console.print(STOP_NEWS[await invocation.stopService()]);
   return EXIT.done;
 }

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { hasCode, SandpiperError } from '../sandbox/errors';
 import type { ServiceStatus } from './api';
-import { dial } from './dial';
+import { dial, type SilenceListener } from './dial';
 import { launchService, readBuild } from './launch-service';
-import { isNobodyListening, readClaim, sandpiperHome, type Build } from './rendezvous';
+import { isNobodyListening, readClaim, sandpiperHome, type Build, type Claim } from './rendezvous';
 import { ServiceClient, type ClientSetup } from './service-client';
 
 export { sandpiperHome, watchForService } from './rendezvous';
@@ -15,15 +15,39 @@ export interface ConnectOptions extends ClientSetup {
 }
 
 const ATTEMPTS = 10;
+const WARN_AFTER_MS = 5000;
+const GIVE_UP_AFTER_MS = 20_000;
 
-/** The service that runs now, of whatever version. Starts none. */
+/**
+ * The service that runs now, of whatever version. Starts none. If it falls silent, the user is warned. Connecting
+ * then fails in the end, while a connection that stands is kept: closing it would end the user's commands.
+ */
 export async function findService(options: ConnectOptions): Promise<ServiceClient | undefined> {
   const claim = readClaim(options.home ?? sandpiperHome());
   if (!claim) return undefined;
+  const news = `The Sandpiper service (process ${claim.pid}) does not answer.`;
+  const remedy = 'To end it, run "sandpiper service stop". Files are kept.';
+  let connecting = true;
+  let gaveUp = false;
+  const client = await openClient(claim, options, (milliseconds) => {
+    if (milliseconds === WARN_AFTER_MS) void options.handlers?.warn?.(`${news} Still waiting. ${remedy}`);
+    return (gaveUp = connecting && milliseconds >= GIVE_UP_AFTER_MS);
+  });
+  connecting = false;
+  if (gaveUp) throw new SandpiperError('unavailable', `${news} ${remedy}`);
+  return client;
+}
+
+/** Undefined if nobody listens, or the connection closes first. */
+export async function openClient(claim: Claim, setup: ClientSetup, onSilence: SilenceListener) {
+  let hungUp = false;
   try {
-    return await ServiceClient.open(claim, await dial(claim, 'calls'), options);
+    const socket = await dial(claim, 'calls', (milliseconds) => (hungUp = onSilence(milliseconds)));
+    return await ServiceClient.open(claim, socket, setup);
   } catch (error) {
-    if (isNobodyListening(error) || hasCode(error, 'unavailable')) return undefined;
+    // So many have been left waiting that the socket takes no more.
+    if (hasCode(error, 'EAGAIN')) hungUp = onSilence(Infinity);
+    if (hungUp || isNobodyListening(error) || hasCode(error, 'unavailable')) return undefined;
     throw error;
   }
 }

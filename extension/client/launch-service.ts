@@ -1,14 +1,17 @@
 import { spawn } from 'node:child_process';
-import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, statfsSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { SandpiperError } from '../sandbox/errors';
+import { isDiskFull, SandpiperError } from '../sandbox/errors';
+import { within } from '../sandbox/waiting';
 import type { Build } from './rendezvous';
 
 /** All that the service takes from whichever client happens to start it. The rest arrives with each client. */
 const INHERITED =
   /^(PATH|PATHEXT|HOME|USER|USERPROFILE|(LOCAL)?APPDATA|SYSTEMROOT|COMSPEC|WINDIR|TMPDIR|TE?MP|LANG|NODE_EXTRA_CA_CERTS)$/i;
+
+const START_MS = 60_000;
 
 export function readBuild(installation: string): Build {
   return JSON.parse(readFileSync(path.join(installation, 'build.json'), 'utf8')) as Build;
@@ -16,7 +19,10 @@ export function readBuild(installation: string): Build {
 
 /** Returns once a service listens: this one, or another that won the race. */
 export async function launchService(home: string, installation: string): Promise<void> {
-  const bundles = await versionedCopy(home, installation);
+  const bundles = await versionedCopy(home, installation).catch((error: unknown) => {
+    if (!isDiskFull(error)) throw error;
+    return path.join(installation, 'service');
+  });
   const logFile = path.join(home, 'service-stderr.log');
   const log = openSync(logFile, 'a', 0o600);
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
@@ -29,19 +35,27 @@ export async function launchService(home: string, installation: string): Promise
   });
   closeSync(log);
   try {
-    await new Promise<void>((resolve, reject) => {
-      const fail = (cause?: Error) =>
-        reject(
-          new SandpiperError('failed', `The Sandpiper service could not start. See ${logFile}.`, { cause }),
-        );
+    const starting = new Promise<void>((resolve, reject) => {
+      const fail = (cause?: Error) => {
+        const advice = hasRoom(home)
+          ? `See ${logFile}.`
+          : `The disk that holds ${home} is full. Make some room.`;
+        reject(new SandpiperError('failed', `The Sandpiper service could not start. ${advice}`, { cause }));
+      };
       child.stdout?.once('data', () => resolve());
       child.once('error', fail);
       child.once('close', (code) => (code === 0 ? resolve() : fail()));
     });
+    const late = `The Sandpiper service (process ${child.pid}) has not started within ${START_MS / 1000} s.`;
+    await within(START_MS, starting, `${late} Try again, or run "sandpiper service stop".`);
   } finally {
     child.stdout?.destroy();
     child.unref();
   }
+}
+
+function hasRoom(folder: string): boolean {
+  return statfsSync(folder).bavail > 0;
 }
 
 /** VS Code deletes an old extension's folder, while its service may run on. */

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import type { BirpcReturn } from 'birpc';
 import type { WebSocket } from 'ws';
+import { Interruption } from '../sandbox/errors';
 import type { TerminalSize } from '../sandbox/process';
 import type { Side } from '../sandbox/sync';
 import type { ClientCalls, ExecRequest, ExecResult, ServiceCalls, StreamRequest, TerminalEvent } from './api';
@@ -114,7 +115,13 @@ export class ServiceClient {
   /** Runs a slow call: `client.task({ signal, onProgress }, (task) => client.call.boot(request, task))`. */
   async task<T>({ signal, onProgress }: TaskOptions, run: (task: string) => Promise<T>): Promise<T> {
     const task = randomUUID();
-    const cancel = () => void this.call.cancel(task).catch(() => undefined);
+    const cancel = () => {
+      const plainly = () => this.call.cancel(task);
+      // An older service has no `interrupt`.
+      const asking =
+        signal?.reason instanceof Interruption ? this.call.interrupt(task).catch(plainly) : plainly();
+      asking.catch(() => undefined);
+    };
     this.progressListeners.set(task, onProgress);
     if (signal?.aborted) cancel();
     signal?.addEventListener('abort', cancel);

@@ -83,7 +83,18 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && 'code' in error && codes.includes(String(error.code));
 }
 
+export function isDiskFull(error: unknown): boolean {
+  return hasCode(error, 'ENOSPC', 'EDQUOT');
+}
+
 /** What the user asked for, so the editor shows no message for it. */
 export function cancelled(): SandpiperError {
   return new SandpiperError('cancelled', 'Cancelled.');
+}
+
+/** A cancel by Ctrl-C. A command that it ends gets SIGINT first. */
+export class Interruption extends SandpiperError {
+  constructor() {
+    super('cancelled', 'Cancelled.');
+  }
 }

@@ -8,6 +8,8 @@ import type { Tool } from './tools';
 /** Flat, so that settings (`sandpiper.PROVIDER.KEY`) and flags map onto them. Never a secret. */
 export type ProviderOptions = Readonly<Record<string, string | number | boolean>>;
 
+export type Environment = Readonly<Record<string, string | undefined>>;
+
 /** Paused keeps memory; stopped keeps files. */
 export type SandboxState = 'running' | 'paused' | 'stopped' | 'absent';
 
@@ -90,6 +92,13 @@ export interface Provider {
   readonly requires?: { option: string; prompt: string };
   /** The options that a project's own files may choose, by their key in .sandpiper.json. */
   readonly projectOptions?: { image?: string; template?: string };
+  /**
+   * Every variable that decides which server it talks to, with the value that it has or that an option gives it.
+   * A sandbox keeps those that it was booted with, and a key goes only where its own client would send it.
+   */
+  readonly endpoint?: (options: ProviderOptions, environment: Environment) => Environment;
+  /** This provider with other variables than its context's, for one sandbox or one client. `endpoint` needs it. */
+  withEnvironment?(environment: () => Environment): Provider;
   /** Fills in defaults. Throws `usage` for an unknown key or a bad value. */
   resolveOptions(given: ProviderOptions): ProviderOptions;
   traits(options: ProviderOptions): Promise<Traits>;
@@ -191,8 +200,8 @@ export interface ProviderContext {
   readonly installation: () => string;
   /** This provider's own folder, for what its sandboxes share. It may not exist yet. */
   readonly folder: string;
-  /** The newest client's PATH, locale and the like, and the keys that clients have sent. */
-  readonly environment: () => Readonly<Record<string, string | undefined>>;
+  /** The PATH, locale and the like of the client that was active last, and this provider's key. */
+  readonly environment: () => Environment;
   /** Undefined when nobody is there to answer, or they decline. */
   readonly ask: (question: Question) => Promise<string | undefined>;
   /** Shows a page in an editor window. Undefined when no window is connected. */

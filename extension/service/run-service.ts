@@ -1,9 +1,11 @@
+import { existsSync } from 'node:fs';
 import { readdir, rm, stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { readBuild } from '../client/launch-service';
 import type { Dialer } from './features/network';
 import { listenPrivately, removeSocket, stakeClaim } from './server/claim';
+import { keepReserve, withReserve } from './server/reserve';
 import { Server } from './server/server';
 import { Service, type ProviderFactories } from './service';
 
@@ -17,13 +19,14 @@ export async function runService(
   providers: ProviderFactories,
   dialer: Dialer,
 ): Promise<void> {
-  const build = readBuild(bundles);
+  // With no room for a copy, it runs from the installation, which has this file one folder up.
+  const build = readBuild(existsSync(path.join(bundles, 'build.json')) ? bundles : path.dirname(bundles));
   const listener = createServer();
-  const claim = await listenPrivately(listener, home, build);
+  const claim = await withReserve(home, () => listenPrivately(listener, home, build));
   const exit = () => void removeSocket(claim).finally(() => process.exit(0));
 
   // Clients can connect as soon as the claim is staked. They wait until the records are read.
-  const serving = stakeClaim(home, claim).then(async (won) => {
+  const serving = withReserve(home, () => stakeClaim(home, claim)).then(async (won) => {
     if (!won) return exit();
     const service = new Service({ home, bundles, build, providers, dialer, onDidStop: exit });
     await service.start();
@@ -38,6 +41,7 @@ export async function runService(
 
   // The client that started us waits for a first byte, and may be gone by now.
   process.stdout.on('error', () => undefined).write('ready\n');
+  await keepReserve(home);
   await removeOldCopies(path.join(home, 'bundles'), bundles);
 }
 
@@ -50,7 +54,7 @@ function stayUp(service: Service): void {
 }
 
 async function removeOldCopies(copies: string, bundles: string): Promise<void> {
-  for (const copy of (await readdir(copies)).map((name) => path.join(copies, name))) {
+  for (const copy of (await readdir(copies).catch(() => [])).map((name) => path.join(copies, name))) {
     const isOld = copy !== bundles && Date.now() - (await stat(copy)).mtimeMs > OLD_COPY_MS;
     if (isOld) await rm(copy, { recursive: true, force: true });
   }

@@ -1,4 +1,5 @@
 import { call, text, variables } from './contract/calls';
+import type { Client } from './contract/client';
 import type { Feature, ServiceContext } from './contract/feature';
 
 export interface ServiceControl {
@@ -7,7 +8,7 @@ export interface ServiceControl {
   stopIfIdle(): boolean;
   /** Learns the true state of every sandbox that has no session. Wakes none. */
   refresh(): Promise<void>;
-  setKeys(keys: Record<string, string>): void;
+  setKeys(client: Client, keys: Record<string, string>): void;
 }
 
 /** The calls about the service itself. A newer client replaces it with these, so `retire` and `stop` never change. */
@@ -22,8 +23,8 @@ export function serviceCalls(service: Pick<ServiceContext, 'status' | 'describe'
       /** Adds keys, by their variable's name. They are kept in memory only. An empty one is forgotten. */
       setKeys: call(
         [variables],
-        async ([keys]) => {
-          control.setKeys(keys);
+        async ([keys], client) => {
+          control.setKeys(client, keys);
           await control.refresh();
         },
         { background: true },

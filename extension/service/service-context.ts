@@ -3,10 +3,7 @@ import { describeState } from './registry/describe';
 import type { Registry } from './registry/registry';
 import type { PartFactory } from './sandbox/parts';
 
-type Basics = Pick<
-  ServiceContext,
-  'home' | 'bundles' | 'clients' | 'hasKey' | 'status' | 'log' | 'warn' | 'redact'
->;
+type Basics = Pick<ServiceContext, 'home' | 'bundles' | 'clients' | 'status' | 'log' | 'warn' | 'redact'>;
 
 /** The service as features see it: the registry, with a context in the place of each controller. */
 export function createServiceContext(basics: Basics, registry: Registry, parts: PartFactory): ServiceContext {
@@ -27,7 +24,7 @@ export function createServiceContext(basics: Basics, registry: Registry, parts: 
       };
     },
     providers: registry.providers,
-    provider: (id) => registry.provider(id),
+    providerFor: (...args) => registry.providerFor(...args),
     release: (provider) => registry.release(provider),
     describe: () => describeState(registry),
   };

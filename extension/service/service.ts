@@ -5,8 +5,9 @@ import type { Hello } from '../client/wire';
 import { cancelled, FileError, messageOf, SandpiperError } from '../sandbox/errors';
 import type { Provider, ProviderContext } from '../sandbox/provider';
 import { atMost } from '../sandbox/waiting';
+import { ProviderAccess } from './access/provider-access';
+import type { Client } from './contract/client';
 import type { Feature } from './contract/feature';
-import { ClientEnvironment } from './environment';
 import { createFeatures } from './features';
 import type { Dialer } from './features/network';
 import { Log } from './log';
@@ -51,7 +52,7 @@ export class Service implements Served, ServiceControl {
   readonly features: readonly Feature[];
   readonly log: Log;
 
-  private readonly environment = new ClientEnvironment();
+  private readonly access = new ProviderAccess(this.clients);
   private readonly registry: Registry;
   private installation = '';
   private announcing?: NodeJS.Timeout;
@@ -62,30 +63,29 @@ export class Service implements Served, ServiceControl {
 
   constructor(private readonly setup: ServiceSetup) {
     const { home, bundles, dialer } = setup;
-    const { clients, environment } = this;
-    const { redact } = environment;
+    const { clients, access } = this;
+    const { redact } = access.environments;
     const log = (this.log = new Log(path.join(home, 'service.log'), redact));
     const warn = (message: string) => clients.tell('warn', redact(message));
-    const providers = Object.entries(setup.providers).map(([id, create]) =>
-      create({
+    const providers = Object.entries(setup.providers).map(([id, create]) => {
+      const provider: Provider = create({
         bundles,
         folder: path.join(home, 'providers', id),
         installation: () => this.installation,
-        environment: () => environment.current,
+        environment: () => access.current(provider),
         ask: (question) => clients.ask(question),
         openPage: (request) => features.pages.open(request),
-      }),
-    );
+      });
+      return provider;
+    });
     const parts = new PartFactory();
     const registry = (this.registry = new Registry(home, providers, {
-      ...{ redact, warn, log: log.write, createParts: parts.createParts },
-      environment: () => environment.current,
+      ...{ access, redact, warn, log: log.write, createParts: parts.createParts },
       retainedBy: (provider) => this.features.map((one) => (one.retainedBy ? one.retainedBy(provider) : [])),
       onDidChange: () => this.changed(),
       onDidLog: (name, line) => clients.tell('logged', name, line),
     }));
-    const hasKey = ({ keyVariable = '' }: Provider) => Boolean(environment.current[keyVariable]);
-    const basics = { home, bundles, clients, log, warn, redact, hasKey, status: () => this.status };
+    const basics = { home, bundles, clients, log, warn, redact, status: () => this.status };
     const context = createServiceContext(basics, registry, parts);
     const features = createFeatures(context, { control: this, registry, dialer });
     this.features = Object.values(features);
@@ -106,7 +106,7 @@ export class Service implements Served, ServiceControl {
   welcome(client: ConnectedClient, hello: Hello): void {
     client.hello = hello;
     this.installation = hello.installation;
-    this.environment.addInherited(hello.environment);
+    this.access.welcome(client, hello.environment, this.registry.providers);
     // Providers need a client's environment, so this waits for the first.
     if (!this.retrying) {
       this.retrying = setInterval(() => void this.sweep(), TOMBSTONE_RETRY_MS);
@@ -122,8 +122,8 @@ export class Service implements Served, ServiceControl {
     this.changed();
   }
 
-  setKeys(keys: Record<string, string>): void {
-    this.environment.add(keys);
+  setKeys(client: Client, keys: Record<string, string>): void {
+    this.access.setKeys(client, keys, this.registry.providers);
   }
 
   async refresh(): Promise<void> {
@@ -138,7 +138,7 @@ export class Service implements Served, ServiceControl {
     if (!(error instanceof SandpiperError))
       this.log.write(`Unexpected: ${error instanceof Error ? error.stack : String(error)}`);
     const { code = 'failed', keyFor } = error instanceof SandpiperError ? error : {};
-    return new SandpiperError(code, this.environment.redact(messageOf(error)), { keyFor });
+    return new SandpiperError(code, this.access.environments.redact(messageOf(error)), { keyFor });
   }
 
   stop(): Promise<void> {

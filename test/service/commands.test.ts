@@ -65,6 +65,30 @@ describe.each(['local', 'v86'])('commands on %s', (name) => {
     await expect.poll(sleepers).toEqual([]);
   });
 
+  /** Prints each signal that it gets, and then does what it is told. */
+  async function startTrapping(onInterrupt: string) {
+    const script = `trap 'echo INT; ${onInterrupt}' INT; trap 'echo TERM; exit' TERM; echo started; while :; do sleep 1; done`;
+    const running = sandpiper.start(['exec', name, '--', 'sh', '-c', script]);
+    await expect.poll(running.stdout).toBe('started\n');
+    return running;
+  }
+
+  test.each([
+    ['SIGINT', 'started\nINT\ncleaned\n'],
+    ['SIGTERM', 'started\nTERM\n'],
+  ])('%s reaches the program as that signal, with time to clean up', async (signal, stdout) => {
+    const running = await startTrapping('sleep 3; echo cleaned; exit');
+    running.child.kill(signal);
+    expect(await running.result).toMatchObject({ code: 130, stdout });
+  });
+
+  test('a program that goes on after Ctrl-C is ended in the end', async () => {
+    const running = await startTrapping(':');
+    running.child.kill('SIGINT');
+    expect(await running.result).toMatchObject({ code: 130, stdout: 'started\nINT\nTERM\n' });
+    expect(await sleepers()).toEqual([]);
+  });
+
   test('a command whose reader has gone is ended', async () => {
     const running = sandpiper.start(['exec', name, '--', 'yes']);
     running.child.stdout.once('data', () => running.child.stdout.destroy());

@@ -28,6 +28,20 @@ const DIALECTS = {
   },
 };
 
+/** What points `docker` or `podman` at an engine, or at the files that name one and let us in. */
+export const ENGINE_VARIABLES = [
+  ...[
+    'DOCKER_HOST',
+    'DOCKER_CONTEXT',
+    'DOCKER_CONFIG',
+    'DOCKER_CERT_PATH',
+    'DOCKER_TLS',
+    'DOCKER_TLS_VERIFY',
+  ],
+  ...['CONTAINER_HOST', 'CONTAINER_CONNECTION', 'CONTAINER_SSHKEY', 'PODMAN_CONNECTIONS_CONF'],
+  ...['CONTAINERS_CONF', 'CONTAINERS_CONF_OVERRIDE', 'CONTAINERS_STORAGE_CONF'],
+];
+
 interface RunOptions {
   signal?: AbortSignal;
   /** With this, it may take as long as it needs. */

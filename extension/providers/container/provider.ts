@@ -8,7 +8,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { createContainer, fetchImage, findContainers, inspect, ROOT } from './containers';
-import { Engine } from './engine';
+import { Engine, ENGINE_VARIABLES } from './engine';
 import { examineEngine } from './examine';
 import { imageFor } from './images';
 import { containerOptions, ENGINE_NAMES, enginesOf } from './options';
@@ -17,9 +17,7 @@ import { containerOptions, ENGINE_NAMES, enginesOf } from './options';
 export const FORMAT = { version: 1, schema: z.object({ engine: z.enum(ENGINE_NAMES), store: z.string() }) };
 const fileOf = (ref: SandboxRef) => path.join(ref.folder, 'container.json');
 
-export function createContainerProvider(context: ProviderContext): Provider {
-  const host = new ProcessHost();
-
+export function createContainerProvider(context: ProviderContext, host = new ProcessHost()): Provider {
   async function placeOf(ref: SandboxRef) {
     const stored = await readStored(fileOf(ref), FORMAT);
     if (stored) return { engine: new Engine(context, stored.engine), store: stored.store, id: ref.id ?? '' };
@@ -58,6 +56,9 @@ export function createContainerProvider(context: ProviderContext): Provider {
     ],
     requires: { option: 'image', prompt: 'The image to start from, such as docker.io/library/node:22' },
     projectOptions: { image: 'image' },
+    endpoint: (_, environment) =>
+      Object.fromEntries(ENGINE_VARIABLES.map((name) => [name, environment[name]])),
+    withEnvironment: (environment) => createContainerProvider({ ...context, environment }, host),
     resolveOptions: containerOptions,
     traits: async () => ({
       isolated: true,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseOptions } from '../../sandbox/options';
-import type { ProviderOptions } from '../../sandbox/provider';
+import type { Environment, ProviderOptions } from '../../sandbox/provider';
 
 const DEFAULT_API_URL = 'https://app.daytona.io/api';
 
@@ -35,14 +35,15 @@ const Options = z.strictObject({
 
 export type DaytonaOptions = z.infer<typeof Options>;
 
-export function daytonaOptions(
-  given: ProviderOptions,
-  environment: Readonly<Record<string, string | undefined>>,
-): DaytonaOptions {
+export function apiUrlOf({ apiUrl = '' }: ProviderOptions, environment: Environment): string {
+  return String(apiUrl).trim() || environment.DAYTONA_API_URL?.trim() || DEFAULT_API_URL;
+}
+
+export function daytonaOptions(given: ProviderOptions, environment: Environment): DaytonaOptions {
   const options = parseOptions('daytona', Options, given);
   return parseOptions('daytona', Options, {
     ...options,
     target: options.target || environment.DAYTONA_TARGET || '',
-    apiUrl: options.apiUrl || environment.DAYTONA_API_URL?.trim() || DEFAULT_API_URL,
+    apiUrl: apiUrlOf(options, environment),
   });
 }

@@ -6,7 +6,7 @@ import { Account, type Details, IDENTITY_LABEL, NAME_LABEL, nameFor } from './ac
 import { Client } from './client';
 import { deleted, KEY_VARIABLE, notRunning } from './failures';
 import { deletionTime, LifespanWarnings } from './lifespan';
-import { daytonaOptions } from './options';
+import { apiUrlOf, daytonaOptions } from './options';
 import { DaytonaSandbox } from './sandbox';
 import { DaytonaSession } from './session';
 import { openWorkspace } from './workspace';
@@ -45,6 +45,8 @@ export function createDaytonaProvider(context: ProviderContext): Provider {
     id: 'daytona',
     speed: 'remote',
     keyVariable: KEY_VARIABLE,
+    endpoint: (options, environment) => ({ DAYTONA_API_URL: apiUrlOf(options, environment) }),
+    withEnvironment: (environment) => createDaytonaProvider({ ...context, environment }),
     projectOptions: { template: 'snapshot' },
     variants: [
       { label: 'Daytona', description: "In Daytona's cloud, without internet", options: { internet: false } },

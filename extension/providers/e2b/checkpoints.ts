@@ -8,6 +8,7 @@ import type { Checkpoints, Operation, ProviderContext, SandboxRef } from '../../
 import { readStored, writeStored } from '../../sandbox/stored';
 import { Account, isAdopted } from './account';
 import { expired, idOf } from './failures';
+import { DEFAULT_DOMAIN } from './options';
 import { pause, pausesOnTimeout, resume } from './pausing';
 
 export const UNWANTED = { version: 1, schema: z.object({ snapshot: z.string(), domain: z.string() }) };
@@ -84,7 +85,8 @@ export class Snapshots implements Checkpoints {
     for (const name of names.filter((name) => name.endsWith('.json'))) {
       const file = path.join(this.unwantedFolder, name);
       const unwanted = await readStored(file, UNWANTED);
-      if (!unwanted) continue;
+      // The key at hand is for one domain only.
+      if (unwanted?.domain !== (this.context.environment().E2B_DOMAIN || DEFAULT_DOMAIN)) continue;
       const account = await Account.open(this.context, { domain: unwanted.domain });
       if (await account.deleteSnapshot(unwanted.snapshot)) await rm(file, { force: true });
     }

@@ -40,6 +40,12 @@ export function createE2bProvider(context: ProviderContext): Provider {
     speed: 'remote',
     projectOptions: { template: 'template' },
     keyVariable: KEY_VARIABLE,
+    endpoint: ({ domain = '' }, { E2B_DOMAIN, E2B_API_URL, E2B_SANDBOX_URL }) => ({
+      E2B_DOMAIN: String(domain).trim() || E2B_DOMAIN?.trim() || DEFAULT_DOMAIN,
+      E2B_API_URL,
+      E2B_SANDBOX_URL,
+    }),
+    withEnvironment: (environment) => createE2bProvider({ ...context, environment }),
     startOptions: ['lifetimeMinutes'],
     variants: [
       {

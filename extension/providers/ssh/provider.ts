@@ -22,8 +22,10 @@ const fileOf = (ref: SandboxRef) => path.join(ref.folder, 'ssh.json');
 /** The shells that can read a login profile and then pass a command on. */
 const POSIX_SHELL = /\/(ba|da|a|z|k|mk)?sh$/;
 
-export function createSshProvider(context: ProviderContext): Provider {
-  const answersByHost = new Map<string, Answers>();
+export function createSshProvider(
+  context: ProviderContext,
+  answersByHost = new Map<string, Answers>(),
+): Provider {
   const connections = new Set<{ identity: string; controlShell: ControlShell; sandbox: Sandbox }>();
   const connectionsOf = (ref: SandboxRef) =>
     [...connections].filter(({ identity }) => identity === ref.identity);
@@ -60,6 +62,7 @@ export function createSshProvider(context: ProviderContext): Provider {
       { label: 'SSH host', description: 'A folder on any host that your ssh can reach', options: {} },
     ],
     requires: { option: 'host', prompt: 'A Host of your SSH configuration, or USER@HOST' },
+    withEnvironment: (environment) => createSshProvider({ ...context, environment }, answersByHost),
     resolveOptions: sshOptions,
     keepsFiles: (options) => sshOptions(options).folder !== '',
 

@@ -25,7 +25,7 @@ export interface Client {
   tell<Name extends ClientEvent>(name: Name, ...args: Parameters<ClientCalls[Name]>): void;
   /** Cancelled by the client's word, which may come first, or by its going. */
   runTask<T>(id: string | undefined, work: (task: Task) => Promise<T>): Promise<T>;
-  cancel(id: string): void;
+  cancel(id: string, reason?: Error): void;
 }
 
 export interface Clients {

@@ -1,5 +1,5 @@
 import type { ServiceState, ServiceStatus } from '../../client/model';
-import type { Provider, SandboxRef } from '../../sandbox/provider';
+import type { Provider, ProviderOptions, SandboxRef } from '../../sandbox/provider';
 import type { Call } from './calls';
 import type { Client, Clients } from './client';
 import type { SandboxPart } from './part';
@@ -41,9 +41,8 @@ export interface ServiceContext {
   perSandbox<Part extends SandboxPart | undefined>(create: (sandbox: SandboxContext) => Part): Parts<Part>;
 
   readonly providers: readonly Provider[];
-  /** Throws `usage`. */
-  provider(id: string): Provider;
-  hasKey(provider: Provider): boolean;
+  /** With this client's variables, and the key for the server that they and the options name. Throws `usage`. */
+  providerFor(client: Client, id: string, options: ProviderOptions): { provider: Provider; hasKey: boolean };
   /** Lets a provider free what nothing needs any more. */
   release(provider: Provider): Promise<void>;
 

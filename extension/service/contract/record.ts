@@ -44,6 +44,8 @@ const SandboxRecordSchema = z.object({
   provider: z.string(),
   options: ProviderOptionsSchema,
   id: z.string().optional(),
+  /** The variables that named its provider's server at its boot. An older record gets them when it is next found. */
+  endpoint: z.record(z.string(), z.string()).optional(),
   /** A salted hash of the key that it was last seen with. To another account's key, it only seems absent. */
   keyMark: z.string().optional(),
   /**

@@ -1,9 +1,10 @@
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
-import type { Provider, SandboxRef } from '../../sandbox/provider';
+import type { Environment, Provider, ProviderOptions, SandboxRef } from '../../sandbox/provider';
 import { readStored } from '../../sandbox/stored';
 import { isSameName } from '../../sandbox/text';
+import type { Client } from '../contract/client';
 import { RECORD_FILE, RECORD_FORMAT, type SandboxRecord } from '../contract/record';
 import { SandboxController, type Lock, type SandboxHost } from '../sandbox/controller';
 import type { SandboxState } from '../sandbox/state';
@@ -58,11 +59,15 @@ export class Registry {
     }
   }
 
-  provider(id: string): Provider {
+  private provider(id: string): Provider {
     const provider = this.providers.find((candidate) => candidate.id === id);
     if (provider) return provider;
     const known = this.providers.map((candidate) => candidate.id).join(', ');
     throw new SandpiperError('usage', `There is no provider ${JSON.stringify(id)}. Choose one of: ${known}.`);
+  }
+
+  providerFor(client: Client, id: string, options: ProviderOptions) {
+    return this.host.access.forClient(client, this.provider(id), options);
   }
 
   isTaken(name: string): boolean {
@@ -88,7 +93,7 @@ export class Registry {
   }
 
   /** Takes the name at once. The caller stores the record. */
-  add(record: SandboxRecord): SandboxController {
+  add(record: SandboxRecord, environment?: Environment): SandboxController {
     const folder = path.join(this.folder, `${record.name}@${record.identity}`);
     const sandbox = new SandboxController(
       record,
@@ -96,6 +101,7 @@ export class Registry {
       folder,
       this.provider(record.provider),
       this.host,
+      environment,
     );
     this.entries.add(sandbox);
     return sandbox;

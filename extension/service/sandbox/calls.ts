@@ -17,7 +17,9 @@ import { dismissTombstone } from './operations/tombstones';
 export function lifecycleCalls(registry: Registry, resolvers: BootResolvers) {
   return {
     calls: {
-      boot: slowCall([BootRequestSchema], ([request], task) => boot(registry, resolvers, request, task)),
+      boot: slowCall([BootRequestSchema], ([request], task, client) =>
+        boot(registry, resolvers, request, task, client),
+      ),
       pause: slowCall([text], async ([name], task) => {
         const sandbox = registry.get(name);
         await requireCapability(sandbox, 'pause', 'be paused');

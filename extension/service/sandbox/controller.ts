@@ -1,22 +1,24 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf } from '../../sandbox/errors';
-import type { Operation, Provider, SandboxRef } from '../../sandbox/provider';
+import type { Environment, Operation, Provider, SandboxRef } from '../../sandbox/provider';
 import { NextChange, untilAborted } from '../../sandbox/waiting';
+import type { ProviderAccess } from '../access/provider-access';
+import { SandboxAccess } from '../access/sandbox-access';
 import type { SandboxPart } from '../contract/part';
 import type { RecordChange, SandboxRecord } from '../contract/record';
 import type { Job, SandboxSession } from '../contract/session';
 import type { Task } from '../contract/task';
 import { Log } from '../log';
 import { Backoff } from './backoff';
-import { RecordStore } from './record';
+import { RecordStore, type UpdateOptions } from './record';
 import type { OwnedSession } from './session';
 import { isGone, transition, type Notice, type SandboxState, type Step } from './state';
 
 /** What a sandbox needs of the service around it. */
 export interface SandboxHost {
   createParts: (sandbox: SandboxController) => SandboxPart[];
-  environment: () => Readonly<Record<string, string | undefined>>;
+  access: ProviderAccess;
   redact: (text: string) => string;
   onDidChange: () => void;
   onDidLog: (name: string, line: string) => void;
@@ -45,6 +47,7 @@ type SessionSummary = Pick<SandboxSession, 'capabilities' | 'transport' | 'trans
 
 /** Owns one sandbox's lock, state, record and session. What is done with them is in operations/. */
 export class SandboxController {
+  readonly access: SandboxAccess;
   readonly log: Log;
   readonly parts: readonly SandboxPart[];
   readonly backoff = new Backoff();
@@ -66,15 +69,21 @@ export class SandboxController {
     record: SandboxRecord,
     state: SandboxState,
     readonly folder: string,
-    readonly provider: Provider,
+    provider: Provider,
     readonly host: SandboxHost,
+    environment?: Environment,
   ) {
     this.#state = state;
     this.#store = new RecordStore(folder, record);
+    this.access = new SandboxAccess(host.access, provider, () => this.record, environment);
     this.log = new Log(path.join(folder, 'sandbox.log'), host.redact, (line) =>
       host.onDidLog(this.name, line),
     );
     this.parts = host.createParts(this);
+  }
+
+  get provider(): Provider {
+    return this.access.provider;
   }
 
   get state(): SandboxState {
@@ -154,8 +163,12 @@ export class SandboxController {
     this.#apply(event);
   }
 
-  update(change: RecordChange): Promise<void> {
-    return this.#store.update(change);
+  update(change: RecordChange, options?: UpdateOptions): Promise<void> {
+    return this.#store.update(change, options);
+  }
+
+  flush(): Promise<void> {
+    return this.#store.flush();
   }
 
   /** A task as a provider sees it. */

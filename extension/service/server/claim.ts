@@ -41,8 +41,8 @@ export async function removeSocket({ address }: Claim): Promise<void> {
 /** Becomes the one service of this home, unless another is alive. See client/rendezvous.ts. */
 export async function stakeClaim(home: string, claim: Claim): Promise<boolean> {
   const draft = path.join(runFolder(home), `draft-${claim.pid}.json`);
-  await writeFile(draft, JSON.stringify(claim), { mode: 0o600 });
   try {
+    await writeFile(draft, JSON.stringify(claim), { mode: 0o600 });
     for (;;) {
       const generation = latestGeneration(home);
       const holder = readClaim(home, generation);

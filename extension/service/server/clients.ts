@@ -40,8 +40,8 @@ export class ConnectedClient implements Client {
     }
   }
 
-  cancel(id: string): void {
-    this.controller(id).abort(cancelled());
+  cancel(id: string, reason: Error = cancelled()): void {
+    this.controller(id).abort(reason);
   }
 
   close(): void {

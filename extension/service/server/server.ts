@@ -22,6 +22,15 @@ export interface Served {
   withoutSecrets(error: unknown): Error;
 }
 
+const SIGN_OF_LIFE_MS = 1000;
+
+/** Its client then starts the next service, and no sooner. Meanwhile it is shown that this one does not hang. */
+function holdUntilExit(connection: Duplex): void {
+  // HTTP lets empty lines come before an answer.
+  const timer = setInterval(() => connection.write('\r\n'), SIGN_OF_LIFE_MS);
+  connection.once('close', () => clearInterval(timer));
+}
+
 /** Turns connections into clients and their streams, and checks what they send. */
 export class Server {
   private readonly sockets = new WebSocketServer({ noServer: true, clientTracking: false });
@@ -43,8 +52,7 @@ export class Server {
 
   accept(request: IncomingMessage, connection: Duplex, head: Buffer): void {
     if (request.headers.authorization !== this.token) return void connection.destroy();
-    // Kept waiting until the exit, so that its client then starts the next service and no sooner.
-    if (this.service.isStopping) return;
+    if (this.service.isStopping) return holdUntilExit(connection);
     this.sockets.handleUpgrade(request, connection, head, (socket) => {
       if (request.url === '/calls') return this.serveCalls(socket);
       const client = this.service.clients.all.find(({ hello }) => request.url === `/stream/${hello?.id}`);

@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { Readable } from 'node:stream';
 import type { ExecResult } from '../../../client/model';
 import type { StreamInput } from '../../../client/wire';
-import { messageOf, SandpiperError } from '../../../sandbox/errors';
+import { Interruption, messageOf, SandpiperError } from '../../../sandbox/errors';
 import { isTrouble } from '../../../sandbox/files';
 import { isWorkspacePath } from '../../../sandbox/paths';
 import type { SandboxProcess, SpawnRequest } from '../../../sandbox/process';
@@ -15,7 +15,7 @@ import type { Job, SandboxSession } from '../../contract/session';
 import type { Task } from '../../contract/task';
 import { endJobs } from '../../processes/end-jobs';
 import { exitCodeOf } from '../../processes/exit-code';
-import { TREE_VARIABLE } from '../../processes/process-table';
+import { signalGroups, TREE_VARIABLE } from '../../processes/process-table';
 
 type Command = Omit<SpawnRequest, 'signal'> & { timeoutSeconds?: number };
 export type Outcome = Pick<ExecResult, 'code' | 'stopped'>;
@@ -23,11 +23,15 @@ export type Outcome = Pick<ExecResult, 'code' | 'stopped'>;
 export interface CommandIo {
   input: AsyncIterable<StreamInput>;
   output: (stream: 'data' | 'stderr', data: Uint8Array) => Promise<void>;
+  /** Aborts when nobody waits for the command any more. */
+  closed?: AbortSignal;
 }
 
 export const STOPPED_CODES = { timeout: 124, cancelled: 130 };
 /** How long the last output of a command that we ended may take to arrive. */
 const LAST_OUTPUT_MS = 1000;
+/** How long a program has, after Ctrl-C, before it is ended like any that is cancelled. */
+const CLEAN_UP_MS = 10_000;
 
 type Sandbox = Pick<SandboxContext, 'name' | 'gone' | 'use' | 'touch' | 'variablesFor'>;
 
@@ -80,6 +84,11 @@ export class Commands implements SandboxPart {
     } catch (error) {
       if (!stop.signal.aborted) throw error;
       const stopped = stop.signal.reason as keyof typeof STOPPED_CODES;
+      if (stopped === 'cancelled' && task.signal.reason instanceof Interruption) {
+        task.progress('Waiting for it to clean up. Press Ctrl-C again to end it');
+        const ending = interrupt(session, process).then(() => finished);
+        await atMost(CLEAN_UP_MS, io.closed ? untilAborted(ending, io.closed) : ending);
+      }
       await endJobs(session, [job]).catch((failure) => warnings.add(messageOf(failure)));
       await atMost(LAST_OUTPUT_MS, finished);
       if (stopped === 'timeout') {
@@ -98,6 +107,11 @@ export class Commands implements SandboxPart {
       process.dispose();
     }
   }
+}
+
+/** As a terminal does: its whole process group hears it. */
+function interrupt(session: SandboxSession, process: SandboxProcess): Promise<void> {
+  return session.sandbox.posix ? signalGroups(session, 'SIGINT', [process.pid]) : process.signal('SIGINT');
 }
 
 async function feed(process: SandboxProcess, input: AsyncIterable<StreamInput>, signal: AbortSignal) {

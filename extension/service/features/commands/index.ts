@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import type { ExecResult } from '../../../client/model';
-import { messageOf } from '../../../sandbox/errors';
+import { Interruption, messageOf } from '../../../sandbox/errors';
 import { checkRequest } from '../../../sandbox/launch';
 import { describeDecisions, type SyncReport } from '../../../sandbox/sync';
 import { untilAborted } from '../../../sandbox/waiting';
-import { flag, text, texts, variables } from '../../contract/calls';
+import { call, flag, text, texts, variables } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { TerminalSizeSchema } from '../../contract/record';
 import type { SandboxContext } from '../../contract/sandbox-context';
@@ -87,10 +87,15 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
   }
 
   const feature = {
+    calls: {
+      /** Cancels a task as Ctrl-C does: if it is a command, its program gets SIGINT, and time to clean up. */
+      interrupt: call([text], ([task], client) => client.cancel(task, new Interruption())),
+    },
     streams: {
       exec: stream({ request: ExecRequest, task: text }, async ({ request, task: id }, channel, client) => {
         const io: CommandIo = {
           input: inputOf(channel),
+          closed: channel.closed,
           output: (kind, data) => channel.send({ kind, data }),
         };
         const result = await client.runTask(id, (task) => runWithSync(request, io, task));

@@ -9,23 +9,23 @@ import type { Feature, ServiceContext } from '../../contract/feature';
 import { ProviderOptionsSchema } from '../../contract/record';
 import { examine } from './examine';
 
-type Service = Pick<ServiceContext, 'providers' | 'provider' | 'hasKey' | 'sandboxes' | 'redact'>;
+type Service = Pick<ServiceContext, 'providers' | 'providerFor' | 'sandboxes' | 'redact'>;
 
 export function examineFeature(service: Service) {
   return {
     calls: {
       providers: call([], () => Promise.all(service.providers.map(describeProvider))),
       /** Throws `usage` unless the provider takes these options. */
-      checkOptions: call([text, ProviderOptionsSchema], ([id, options]) => {
-        service.provider(id).resolveOptions(options);
+      checkOptions: call([text, ProviderOptionsSchema], ([id, options], client) => {
+        service.providerFor(client, id, options).provider.resolveOptions(options);
       }),
       /** A cloud is asked for its list of sandboxes, which proves the key. */
-      examine: call([text, ProviderOptionsSchema, z.array(z.enum(TOOLS))], ([id, options, tools]) =>
-        examine(service.provider(id), options, tools, service),
+      examine: call([text, ProviderOptionsSchema, z.array(z.enum(TOOLS))], ([id, options, tools], client) =>
+        examine(service.providerFor(client, id, options), options, tools, service.redact),
       ),
       /** The account's sandboxes that have no record here. This also proves a key. */
-      adoptable: call([text, ProviderOptionsSchema], async ([id, options]) => {
-        const provider = service.provider(id);
+      adoptable: call([text, ProviderOptionsSchema], async ([id, options], client) => {
+        const { provider } = service.providerFor(client, id, options);
         if (!provider.list) throw new SandpiperError('unsupported', `${id} has no sandboxes to adopt.`);
         const listed = await provider.list(provider.resolveOptions(options));
         const known = new Set(service.sandboxes.map(({ record }) => record.id));

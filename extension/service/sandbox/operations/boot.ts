@@ -3,7 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { BootResult } from '../../../client/model';
 import { SandpiperError } from '../../../sandbox/errors';
+import type { Environment } from '../../../sandbox/provider';
 import { untilAborted } from '../../../sandbox/waiting';
+import { pinOf } from '../../access/sandbox-access';
+import type { Client } from '../../contract/client';
 import { checkName, freeName } from '../../contract/names';
 import type { SandboxRecord } from '../../contract/record';
 import type { Task } from '../../contract/task';
@@ -18,6 +21,7 @@ const DEFAULT_IDLE_MINUTES = 15;
 
 interface Plan {
   intent: Omit<SandboxRecord, 'name'>;
+  environment: Environment;
   template?: BootTemplate;
 }
 
@@ -26,6 +30,7 @@ export async function boot(
   resolve: BootResolvers,
   given: BootRequest,
   task: Task,
+  client: Client,
 ): Promise<BootResult> {
   const { name } = given;
   if (name !== undefined) checkName(name);
@@ -44,20 +49,28 @@ export async function boot(
       return reuse(existing, request, task);
     } else if (plan) {
       const isTaken = (other: string) => registry.isTaken(other);
-      const sandbox = registry.add({ ...plan.intent, name: name ?? freeName(sync?.folder, isTaken) });
+      const sandbox = registry.add(
+        { ...plan.intent, name: name ?? freeName(sync?.folder, isTaken) },
+        plan.environment,
+      );
       return bootNew(registry, sandbox, task, plan.template?.creatorFor(sandbox.provider));
     } else {
-      plan = await planBoot(registry, resolve, request);
+      plan = await planBoot(registry, resolve, request, client);
     }
   }
 }
 
-async function planBoot(registry: Registry, resolve: BootResolvers, request: BootRequest): Promise<Plan> {
+async function planBoot(
+  registry: Registry,
+  resolve: BootResolvers,
+  request: BootRequest,
+  client: Client,
+): Promise<Plan> {
   const template = request.from === undefined ? undefined : resolve.template(request.from, request);
-  const provider = registry.provider(
-    template?.provider ?? request.provider ?? registry.providers[0]?.id ?? '',
-  );
-  const options = provider.resolveOptions({ ...request.defaults, ...request.options, ...template?.options });
+  const id = template?.provider ?? request.provider ?? registry.providers[0]?.id ?? '';
+  const given = { ...request.defaults, ...request.options, ...template?.options };
+  const { provider, endpoint, environment } = registry.providerFor(client, id, given);
+  const options = provider.resolveOptions(given);
   const { isolated, isolation } = await provider.traits(options);
   // What an isolated sandbox installed may be hostile.
   if ((request.onlyIsolated || template?.isolated) && !isolated) {
@@ -68,6 +81,7 @@ async function planBoot(registry: Registry, resolve: BootResolvers, request: Boo
     identity: randomUUID(),
     provider: provider.id,
     options,
+    endpoint: pinOf(provider, endpoint),
     phase: 'creating',
     template: template?.label,
     createdAt: Date.now(),
@@ -82,7 +96,7 @@ async function planBoot(registry: Registry, resolve: BootResolvers, request: Boo
     terminals: [],
     suspended: [],
   };
-  if (request.adopt === undefined) return { intent, template };
+  if (request.adopt === undefined) return { intent, environment, template };
 
   const found = (await provider.list?.(options))?.find(({ id }) => id === request.adopt);
   if (!found)
@@ -91,7 +105,7 @@ async function planBoot(registry: Registry, resolve: BootResolvers, request: Boo
     ({ record }) => record.provider === provider.id && record.id === found.id,
   );
   if (twin) throw new SandpiperError('refused', `${found.id} is here already, as ${twin.name}.`);
-  return { intent: { ...intent, id: found.id, adopted: { identity: found.identity } } };
+  return { intent: { ...intent, id: found.id, adopted: { identity: found.identity } }, environment };
 }
 
 function checkMatch(record: SandboxRecord, request: BootRequest, resolve: BootResolvers): void {

@@ -6,8 +6,8 @@ import type { SyncReport } from '../../../sandbox/sync';
 import type { Task } from '../../contract/task';
 import type { Registry } from '../../registry/registry';
 import type { Lock, SandboxController } from '../controller';
+import { EVEN_IF_FULL } from '../record';
 import { connect, wake } from './connect';
-import { keyMarkOf } from './identity';
 import { discard } from './tombstones';
 
 /** Makes the sandbox of a record that was just added. Whatever goes wrong, nothing of it is left unrecorded. */
@@ -45,7 +45,7 @@ export async function bootNew(
 
 async function create(lock: Lock, task: Task, make: Provider['create']): Promise<void> {
   const { sandbox } = lock;
-  await sandbox.update(() => ({ keyMark: keyMarkOf(sandbox) }));
+  await sandbox.update(() => ({ keyMark: sandbox.access.keyMark }));
   await mkdir(sandbox.ref.folder, { recursive: true });
   sandbox.log.write(`Booting ${sandbox.name} (${sandbox.record.identity}) with ${sandbox.provider.id}.`);
   task.signal.throwIfAborted();
@@ -63,7 +63,9 @@ async function create(lock: Lock, task: Task, make: Provider['create']): Promise
 async function undoBoot(registry: Registry, lock: Lock, error: unknown): Promise<void> {
   const { sandbox } = lock;
   for (const part of sandbox.parts) part.didEnd?.(messageOf(error));
-  await sandbox.attempt('store the record', () => sandbox.update(() => ({ phase: 'creating' })));
+  await sandbox.attempt('store the record', () =>
+    sandbox.update(() => ({ phase: 'creating' }), EVEN_IF_FULL),
+  );
   try {
     await discard(registry, lock);
   } catch (failure) {

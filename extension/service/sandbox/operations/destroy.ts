@@ -10,6 +10,7 @@ import type { Task } from '../../contract/task';
 import { endJobs } from '../../processes/end-jobs';
 import type { Registry } from '../../registry/registry';
 import type { Lock, SandboxController } from '../controller';
+import { EVEN_IF_FULL } from '../record';
 import { disconnect, observe, refresh, wake } from './connect';
 import { findCandidates, isOurs, verifyIdentity } from './identity';
 import { exceeds, findLosses, keepsFiles } from './losses';
@@ -153,7 +154,7 @@ class Destruction {
     }
     // Sync must not watch the files go.
     await disconnect(this.lock);
-    await sandbox.update(() => ({ phase: 'deleting' }));
+    await sandbox.update(() => ({ phase: 'deleting' }), EVEN_IF_FULL);
     const candidate = await verifyIdentity(this.lock);
     if (!candidate) return;
     task.signal.throwIfAborted();
@@ -176,7 +177,7 @@ class Destruction {
     const { sandbox } = this;
     if (sandbox.gone) return '';
     try {
-      if (sandbox.record.phase !== 'ready') await sandbox.update(() => ({ phase: 'ready' }));
+      if (sandbox.record.phase !== 'ready') await sandbox.update(() => ({ phase: 'ready' }), EVEN_IF_FULL);
       const { openSession } = sandbox;
       this.lock.step({ type: 'destroy-abandoned', connected: openSession !== undefined });
       if (openSession) await continueSuspended(this.lock, openSession);
@@ -193,7 +194,7 @@ class Destruction {
       await forget(this.registry, this.lock);
       return { outcome: 'detached', losses: [] };
     }
-    await sandbox.update(() => ({ phase: 'deleting' }));
+    await sandbox.update(() => ({ phase: 'deleting' }), EVEN_IF_FULL);
     await markTombstone(this.lock, messageOf(error));
     const warning =
       `${sandbox.name} may still exist, as ${sandbox.record.id}: ${messageOf(error)} ` +

@@ -1,26 +1,25 @@
-import { createHash } from 'node:crypto';
 import { SandpiperError } from '../../../sandbox/errors';
 import type { Candidate } from '../../../sandbox/provider';
 import { printable } from '../../../sandbox/text';
 import type { Lock, SandboxController } from '../controller';
+import { EVEN_IF_FULL } from '../record';
 
 export function isOurs({ record }: SandboxController, candidate: Candidate): boolean {
   const identity = record.adopted ? record.adopted.identity : record.identity;
   return candidate.identity === identity && (record.id === undefined || candidate.id === record.id);
 }
 
-export function keyMarkOf({ provider, record, host }: SandboxController): string | undefined {
-  const key = provider.keyVariable && host.environment()[provider.keyVariable];
-  return key && createHash('sha256').update(`${record.identity} ${key}`).digest('hex').slice(0, 16);
-}
-
 /** As `Provider.find`, but that an empty answer from what may be another account proves nothing. */
 export async function findCandidates({ sandbox }: Lock): Promise<Candidate[]> {
-  const keyMark = keyMarkOf(sandbox);
+  const { access, record } = sandbox;
+  const found = access.search();
+  const { keyMark } = access;
   const candidates = await sandbox.provider.find(sandbox.ref);
-  if (keyMark === sandbox.record.keyMark) return candidates;
-  if (candidates.some((candidate) => isOurs(sandbox, candidate))) await sandbox.update(() => ({ keyMark }));
-  else if (candidates.length === 0 && sandbox.record.keyMark !== undefined) {
+  if (candidates.some((candidate) => isOurs(sandbox, candidate))) {
+    const endpoint = found();
+    if (keyMark !== record.keyMark || endpoint !== record.endpoint)
+      await sandbox.update(() => ({ keyMark, endpoint }), EVEN_IF_FULL);
+  } else if (candidates.length === 0 && record.keyMark !== undefined && record.keyMark !== keyMark) {
     throw new SandpiperError(
       'unavailable',
       `${sandbox.name} is not in the account of the present ${sandbox.provider.keyVariable}, and was made with another key. Use that one.`,
@@ -51,5 +50,5 @@ export async function removeReplaced({ sandbox }: Lock): Promise<void> {
   for (const { id, identity } of await provider.find(ref)) {
     if (identity === record.identity && id !== record.id) await provider.destroy({ ...ref, id });
   }
-  await sandbox.update(() => ({ replacing: undefined }));
+  await sandbox.update(() => ({ replacing: undefined }), EVEN_IF_FULL);
 }

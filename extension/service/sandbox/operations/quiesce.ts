@@ -7,6 +7,7 @@ import {
   suspendGroups,
 } from '../../processes/process-table';
 import type { Lock } from '../controller';
+import { EVEN_IF_FULL } from '../record';
 
 /** Suspends what we started, so that nothing new is written between the last sync and the delete. */
 export async function suspendJobs({ sandbox }: Lock, session: SandboxSession): Promise<void> {
@@ -21,7 +22,7 @@ export async function suspendJobs({ sandbox }: Lock, session: SandboxSession): P
   const leaders = running.filter((process) => jobs.some((job) => job.pid === process.pid));
   const suspended = groupsOf([...leaders, ...running]);
   if (suspended.length === 0) return;
-  await sandbox.update(() => ({ suspended }));
+  await sandbox.update(() => ({ suspended }), EVEN_IF_FULL);
   await suspendGroups(session, suspended);
 }
 
@@ -29,5 +30,5 @@ export async function continueSuspended({ sandbox }: Lock, session: SandboxSessi
   const { suspended } = sandbox.record;
   if (suspended.length === 0) return;
   await signalGroups(session, 'SIGCONT', suspended.toReversed());
-  await sandbox.update(() => ({ suspended: [] }));
+  await sandbox.update(() => ({ suspended: [] }), EVEN_IF_FULL);
 }

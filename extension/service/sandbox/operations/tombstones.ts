@@ -18,10 +18,13 @@ export async function forget(registry: Registry, lock: Lock): Promise<void> {
   await markTombstone(lock);
   try {
     await sandbox.update(() => ({ phase: 'deleted' })).catch(() => undefined); // A full disk is helped by going on.
-    await registry.destroyedNames.add(sandbox.name).catch((error) => sandbox.host.log(messageOf(error)));
+    const noteName = () => registry.destroyedNames.add(sandbox.name);
+    const noted = await sandbox.attempt('note its name', noteName);
     for (const { id } of sandbox.record.checkpoints)
       await sandbox.provider.checkpoints?.remove(sandbox.ref, id);
     await registry.remove(lock);
+    // Its files have made room by now.
+    if (!noted) await noteName().catch((error) => sandbox.host.log(messageOf(error)));
     await registry.release(sandbox.provider);
   } catch (cause) {
     lock.step({ type: 'mark-tombstone', reason: messageOf(cause) });
@@ -46,6 +49,7 @@ export async function discard(registry: Registry, lock: Lock): Promise<void> {
     }
   } catch (error) {
     await markTombstone(lock, messageOf(error));
+    await sandbox.attempt('store the record', () => sandbox.flush());
     throw error;
   }
   await forget(registry, lock);
