@@ -13,6 +13,7 @@ export const TEST_PACKAGES = [
   'chromium-headless-shell',
   'fonts-dejavu-core',
   'g++',
+  'lsof',
   'make',
   'nano',
   'openssh-client',

@@ -6,8 +6,9 @@ import { withAbortListener } from '../sandbox/waiting';
 import { AgentConnection } from './connection';
 import { i64, str, u32 } from './fields';
 import { AgentFiles } from './files';
+import { firstRevisionFiles } from './first-revision';
 import { attachProcess, spawnProcess } from './process';
-import { FRAME, VERSION } from './protocol';
+import { FRAME, REVISION, VERSION } from './protocol';
 import { dial, listen } from './sockets';
 
 export interface AgentSetup {
@@ -30,17 +31,19 @@ export interface AgentSandbox extends Required<Omit<Sandbox, 'portUrl'>> {
 export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<AgentSandbox> {
   const { hostname, machineRequest = new Uint8Array(9), signal } = setup;
   const hello = [u32(VERSION), i64(Date.now()), randomBytes(32), machineRequest, str(hostname)];
-  const agent = new AgentConnection(stream, hello);
+  const agent = new AgentConnection(stream, [...hello, u32(REVISION)]);
   const cancel = () =>
     agent.fail(new SandpiperError('cancelled', 'Connecting to the sandbox was cancelled.'));
-  const greeting = await withAbortListener(signal, cancel, () => agent.greeting);
+  const { revision, ...greeting } = await withAbortListener(signal, cancel, () => agent.greeting);
   agent.closed.throwIfAborted();
 
+  const files = new AgentFiles(agent);
+  const spawn: Sandbox['spawn'] = (request) => spawnProcess(agent, request);
   return {
     ...greeting,
     closed: agent.closed,
-    files: new AgentFiles(agent),
-    spawn: (request) => spawnProcess(agent, request),
+    files: revision > 0 ? files : firstRevisionFiles(files, { spawn, root: greeting.root }),
+    spawn,
     attach: (id) => attachProcess(agent, id),
     dial: (port) => dial(agent, port),
     listen: (port, onConnection) => listen(agent, port, onConnection),

@@ -13,6 +13,7 @@ export interface Greeting {
   posix: boolean;
   root: string;
   shell: string[];
+  revision: number;
 }
 
 /** The host's end of a link: it opens channels, and routes frames to them. */
@@ -119,7 +120,7 @@ function parseGreeting(fields: Fields): Greeting {
   }
   const greeting = { posix: fields.flag(), root: fields.str(), shell: fields.list() };
   if (greeting.shell.length === 0) throw violation('it names no shell');
-  return greeting;
+  return { ...greeting, revision: fields.remaining > 0 ? fields.u32() : 0 };
 }
 
 function closedOnRequest(): SandpiperError {

@@ -186,6 +186,8 @@ function parseOpened(fields: Fields): FileEntry | Trouble {
 
 function parseApplied(fields: Fields): Applied | Trouble {
   const problem = parseProblem(fields);
+  const program = problem === 'busy' && fields.str();
+  if (problem && program) return { problem, program };
   if (problem) return { problem };
   const entry = parseEntry(fields);
   if (!entry) return {};

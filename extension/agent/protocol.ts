@@ -3,6 +3,8 @@ import { type ErrorCode, SandpiperError } from '../sandbox/errors';
 import type { SignalName } from '../sandbox/process';
 
 export const VERSION = 1;
+/** Counts the optional additions to this version. A side that names none speaks revision 0. */
+export const REVISION = 1;
 
 export const FRAME = {
   hello: 1,

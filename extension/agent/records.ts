@@ -1,6 +1,6 @@
 // Problems, entries and changes, to and from bytes. Each pair stands together, so that they stay alike.
 import type { FileProblem } from '../sandbox/errors';
-import type { Change, Content, Entry, Guard, NamedEntry } from '../sandbox/files';
+import type { Change, Content, Entry, Guard, NamedEntry, Trouble } from '../sandbox/files';
 import { isName } from '../sandbox/paths';
 import { type Fields, i64, str, u8 } from './fields';
 import { violation } from './protocol';
@@ -17,9 +17,31 @@ const PROBLEMS: readonly (FileProblem | undefined)[] = [
   'full',
   'bad-name',
   'failed',
+  'busy',
 ];
-const KINDS = [undefined, 'file', 'link', 'folder', 'special', 'unreadable'] as const;
-const OPERATIONS = [undefined, 'write', 'link', 'mkdir', 'remove', 'rmdir', 'move'] as const;
+const KINDS = [
+  undefined,
+  'file',
+  'link',
+  'folder',
+  'special',
+  'unreadable',
+  'private file',
+  'detailed folder',
+] as const;
+const OPERATIONS = [
+  undefined,
+  'write',
+  'link',
+  'mkdir',
+  'remove',
+  'rmdir',
+  'move',
+  'detailed write',
+  'private mkdir',
+  'restrict',
+  'probe',
+] as const;
 const EXECUTABLE = [false, true, undefined];
 const GUARDS = ['absent', 'anything', 'stamp'] as const;
 
@@ -27,12 +49,21 @@ export function encodeProblem(problem?: FileProblem): Buffer {
   return u8(PROBLEMS.indexOf(problem));
 }
 
+export function encodeTrouble({ problem, program = '' }: Trouble): Buffer {
+  return Buffer.concat([encodeProblem(problem), ...(problem === 'busy' ? [str(program)] : [])]);
+}
+
 export function parseProblem(fields: Fields): FileProblem | undefined {
   return fields.oneOf(PROBLEMS);
 }
 
+function kindOf(entry: Entry | undefined): (typeof KINDS)[number] {
+  if (entry?.kind === 'file' && entry.private) return 'private file';
+  return entry?.kind === 'folder' ? 'detailed folder' : entry?.kind;
+}
+
 export function encodeEntry(entry?: Entry): Buffer {
-  const kind = u8(KINDS.indexOf(entry?.kind));
+  const kind = u8(KINDS.indexOf(kindOf(entry)));
   switch (entry?.kind) {
     case 'file': {
       const executable = u8(EXECUTABLE.indexOf(entry.executable));
@@ -42,7 +73,7 @@ export function encodeEntry(entry?: Entry): Buffer {
     case 'link':
       return Buffer.concat([kind, u8(entry.racy), str(entry.stamp), str(entry.target)]);
     case 'folder':
-      return Buffer.concat([kind, i64(entry.mtimeMs)]);
+      return Buffer.concat([kind, i64(entry.mtimeMs), u8(entry.private ?? false), str(entry.identity ?? '')]);
     default:
       return kind;
   }
@@ -52,8 +83,10 @@ export function parseEntry(fields: Fields): Entry | undefined {
   const kind = fields.oneOf(KINDS);
   switch (kind) {
     case 'file':
+    case 'private file':
       return {
-        kind,
+        kind: 'file',
+        private: kind === 'private file' || undefined,
         racy: fields.flag(),
         executable: fields.oneOf(EXECUTABLE),
         size: fields.size(),
@@ -67,6 +100,13 @@ export function parseEntry(fields: Fields): Entry | undefined {
     }
     case 'folder':
       return { kind, mtimeMs: fields.i64() };
+    case 'detailed folder':
+      return {
+        kind: 'folder',
+        mtimeMs: fields.i64(),
+        private: fields.flag() || undefined,
+        identity: fields.str() || undefined,
+      };
     default:
       return kind && { kind };
   }
@@ -95,16 +135,30 @@ function parseGuard(fields: Fields): Guard {
 
 /** All of a change but a write's content, which follows it. */
 export function encodeChange(change: Change): Buffer {
-  return Buffer.concat([u8(OPERATIONS.indexOf(change.op)), str(change.path), ...detailsOf(change)]);
+  return Buffer.concat([u8(OPERATIONS.indexOf(operationOf(change))), str(change.path), ...detailsOf(change)]);
+}
+
+function operationOf(change: Change): (typeof OPERATIONS)[number] {
+  if (change.op === 'write' && (change.private || change.mtimeMs !== undefined)) return 'detailed write';
+  return change.op === 'mkdir' && change.private ? 'private mkdir' : change.op;
 }
 
 function detailsOf(change: Change): Buffer[] {
   switch (change.op) {
-    case 'write':
-      return [...encodeGuard(change.guard), u8(EXECUTABLE.indexOf(change.executable)), i64(change.size)];
+    case 'write': {
+      const basics = [
+        ...encodeGuard(change.guard),
+        u8(EXECUTABLE.indexOf(change.executable)),
+        i64(change.size),
+      ];
+      if (operationOf(change) === 'write') return basics;
+      return [...basics, u8(change.private ?? false), i64(change.mtimeMs ?? 0)];
+    }
     case 'link':
       return [...encodeGuard(change.guard), str(change.target)];
     case 'mkdir':
+    case 'restrict':
+    case 'probe':
       return [];
     case 'remove':
       return encodeGuard(change.guard);
@@ -119,16 +173,22 @@ export function parseChange(fields: Fields, contentOf: (path: string, size: numb
   const op = fields.oneOf(OPERATIONS);
   const path = fields.str();
   switch (op) {
-    case 'write': {
+    case 'write':
+    case 'detailed write': {
       const guard = parseGuard(fields);
       const executable = fields.oneOf(EXECUTABLE);
       const size = fields.size();
-      return { op, path, guard, executable, size, content: contentOf(path, size) };
+      const details = op !== 'write' && { private: fields.flag(), mtimeMs: fields.i64() || undefined };
+      return { op: 'write', path, guard, executable, size, ...details, content: contentOf(path, size) };
     }
     case 'link':
       return { op, path, guard: parseGuard(fields), target: fields.str() };
     case 'mkdir':
+    case 'restrict':
+    case 'probe':
       return { op, path };
+    case 'private mkdir':
+      return { op: 'mkdir', path, private: true };
     case 'remove': {
       const guard = parseGuard(fields);
       if (guard === 'absent') throw violation('a removal expects nothing to be there');

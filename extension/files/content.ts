@@ -24,7 +24,16 @@ async function* counted({ content, size, path }: Write): AsyncGenerator<Uint8Arr
 }
 
 /** Whoever may read a file that becomes executable may run it. */
-export function withBit(mode: number, executable: boolean | undefined): number {
+function withBit(mode: number, executable: boolean | undefined): number {
   if (executable === undefined || executable === ((mode & 0o100) !== 0)) return mode;
   return executable ? mode | 0o100 | ((mode & 0o044) >> 2) : mode & ~0o111;
+}
+
+export function isPrivate(mode: number): boolean {
+  return (mode & 0o077) === 0;
+}
+
+/** The permissions of a written file, given those of the file that it replaces, or else the default ones. */
+export function modeFor(write: Write, mode: number): number {
+  return withBit(mode & (write.private ? 0o700 : 0o777), write.executable);
 }

@@ -42,6 +42,8 @@ export type FileProblem =
   | 'denied'
   | 'full'
   | 'bad-name'
+  /** A program has the file open for writing, mapped or locked. */
+  | 'busy'
   | 'failed';
 
 const EXPLANATIONS: Record<FileProblem, string> = {
@@ -54,6 +56,7 @@ const EXPLANATIONS: Record<FileProblem, string> = {
   denied: 'is not accessible: permission denied',
   full: 'does not fit: the disk is full',
   'bad-name': 'has a name that cannot be used here',
+  busy: 'is being written by another program',
   failed: 'could not be read or written',
 };
 

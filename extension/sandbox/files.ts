@@ -25,6 +25,8 @@ export interface Files {
 
 export interface Trouble {
   problem: FileProblem;
+  /** With `busy`: the program's name, if it is known. */
+  program?: string;
 }
 
 interface Stamped {
@@ -44,6 +46,8 @@ export interface FileEntry extends Stamped {
   mtimeMs: number;
   /** Undefined on a disk that has no such bit. */
   executable: boolean | undefined;
+  /** Only its owner has any permission. */
+  private?: boolean;
 }
 
 export interface LinkEntry extends Stamped {
@@ -54,6 +58,7 @@ export interface LinkEntry extends Stamped {
 export interface FolderEntry {
   kind: 'folder';
   mtimeMs: number;
+  private?: boolean;
   /**
    * Opaque, and from `stat` only, where the side can tell. It lasts as long as the folder does, restarts
    * included, and differs for another folder at the same path.
@@ -67,8 +72,8 @@ export type Entry =
   | FolderEntry
   /** A socket, a device or a pipe. */
   | { kind: 'special' }
-  /** The name is there, but nothing more can be learned, or it is not UTF-8. */
-  | { kind: 'unreadable' };
+  /** The name is there, but nothing more can be learned, or it is not UTF-8. `reason` completes "It …". */
+  | { kind: 'unreadable'; reason?: string };
 
 export type NamedEntry = Entry & { name: string };
 
@@ -82,7 +87,10 @@ export interface OpenFile {
   content: Content;
 }
 
-/** What must be at a path, immediately before it is replaced or removed. Otherwise: `changed`. */
+/**
+ * What must be at a path, immediately before it is replaced or removed. Otherwise: `changed`. A stamp also
+ * requires that no program is writing the file, as far as the side can tell. Otherwise: `busy`.
+ */
 export type Guard = 'absent' | 'anything' | { stamp: string };
 
 /** The parent folder must exist. `write` and `link` never replace a folder: that is `not-file`. */
@@ -91,10 +99,25 @@ export type Change =
    * Written under a temporary name and renamed. Content that throws, or is not `size` bytes, fails this
    * change alone. A replaced file keeps its permissions, and its executable bit if that is undefined.
    */
-  | { op: 'write'; path: string; guard: Guard; size: number; executable?: boolean; content: Content }
+  | {
+      op: 'write';
+      path: string;
+      guard: Guard;
+      size: number;
+      executable?: boolean;
+      /** Nobody but the owner gets any permission, at any moment. */
+      private?: boolean;
+      /** In whole seconds, and in this side's past. By default it is the present. */
+      mtimeMs?: number;
+      content: Content;
+    }
   | { op: 'link'; path: string; guard: Guard; target: string }
   /** `exists` if anything is there, a folder too. */
-  | { op: 'mkdir'; path: string }
+  | { op: 'mkdir'; path: string; private?: boolean }
+  /** Makes a file or a folder private. Anything else is `not-file`. */
+  | { op: 'restrict'; path: string }
+  /** Changes nothing. `busy` if a program is writing a file that is there. */
+  | { op: 'probe'; path: string }
   /** Removes anything but a folder. */
   | { op: 'remove'; path: string; guard: Exclude<Guard, 'absent'> }
   /** `not-empty` unless it is, or `recursive` is set. */

@@ -18,7 +18,7 @@ export interface PipedRun {
 }
 
 /** Runs a program between two streams. Throws, quoting its last words, unless it exits with 0. */
-export async function runPiped(sandbox: Sandbox, run: PipedRun): Promise<void> {
+export async function runPiped(sandbox: Pick<Sandbox, 'spawn'>, run: PipedRun): Promise<void> {
   const { argv, input, output, purpose, signal } = run;
   const program = await sandbox.spawn({ argv, signal });
   let complaint = '';

@@ -16,6 +16,8 @@ import type {
   SyncStatus,
 } from '../sandbox/sync';
 import { stopsEverything } from '../sandbox/sync';
+import { wholeDatabases } from './databases/whole-databases';
+import { isExcluded } from './state/entries';
 import { diskSpaceAt, type DiskSpace } from './policy/disk-room';
 import { guardStateFolder } from './state/state-folder';
 import { AgreedState } from './state/agreed-state';
@@ -61,12 +63,14 @@ export class FolderSync {
     const { state, stored } = await AgreedState.open(given.stateFolder, given.identity);
     const setup = {
       ...given,
+      local: wholeDatabases(given.local, (path): boolean => sync.isIgnored('local', path)),
       limits,
       timing: { ...DEFAULT_TIMING, ...given.timing },
       diskSpace: given.diskSpace ?? (() => diskSpaceAt(given.options.folder)),
       checkState: await guardStateFolder(given.stateFolder),
     };
-    return new FolderSync(setup, new Runner(setup, state, stored));
+    const sync: FolderSync = new FolderSync(setup, new Runner(setup, state, stored));
+    return sync;
   }
 
   get status(): SyncStatus {
@@ -84,12 +88,18 @@ export class FolderSync {
       else void runner.exclusively(() => this.rewind());
     }
     runner.use(
-      new SyncSession(runner.reconciler.sources.repositories.watching(local), sandbox, concurrent, {
-        enabled: options.watch,
-        rootCheckMs: timing.rootCheckMs,
-        onHint: () => runner.schedule(),
-        log,
-      }),
+      new SyncSession(
+        runner.reconciler.sources.repositories.watching(local),
+        sandbox,
+        concurrent,
+        {
+          enabled: options.watch,
+          rootCheckMs: timing.rootCheckMs,
+          onHint: () => runner.schedule(),
+          log,
+        },
+        (path) => this.isIgnored('sandbox', path),
+      ),
     );
   }
 
@@ -196,6 +206,10 @@ export class FolderSync {
       listeners.delete(listener);
     }
     return came.sort();
+  }
+
+  private isIgnored(side: Side, path: string): boolean {
+    return isExcluded(this.runner.reconciler.snapshots[side].entries.get(path));
   }
 
   private rewind(): void {

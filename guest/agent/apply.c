@@ -6,33 +6,43 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "entry.h"
 #include "files.h"
 #include "support.h"
+#include "users.h"
 
-enum { OP_WRITE = 1, OP_LINK, OP_MKDIR, OP_REMOVE, OP_RMDIR, OP_MOVE };
+enum { OP_WRITE = 1, OP_LINK, OP_MKDIR, OP_REMOVE, OP_RMDIR, OP_MOVE, OP_DETAILED_WRITE, OP_PRIVATE_MKDIR, OP_RESTRICT, OP_PROBE };
 enum { GUARD_ABSENT, GUARD_ANYTHING, GUARD_STAMP };
 enum { EXECUTABLE_NO, EXECUTABLE_YES, EXECUTABLE_AS_IT_WAS };
 
 typedef struct {
   Job *job;
-  /* Unique to the job, which has one temporary file at a time. */
-  char temporary[sizeof TEMPORARY_PREFIX + 16];
+  /* Unique to the job, which makes one change at a time. */
+  char temporary[sizeof TEMPORARY_PREFIX + 16], spare[sizeof TEMPORARY_PREFIX + 17];
+  Survey survey;
 
   uint8_t op, guard, executable;
   /* Recursive for rmdir, overwrite for move. */
   bool force;
-  uint64_t size;
+  bool private;
+  /* `mtime_ms` is 0 for the present. */
+  uint64_t size, mtime_ms;
   /* `other` is a link's target, or where to move. */
   char *path, *stamp, *other;
 
   /* The path's own folder and last part. */
   int folder;
   const char *name;
+  /* The folder of the temporary names. */
+  int staging;
+  /* The replaced file lives on under the name `spare`. */
+  bool has_spare;
   Entry result;
+  char program[PROGRAM_SIZE];
 } Change;
 
 static Problem problem_of(int result) {
@@ -43,48 +53,91 @@ static int rename_at(int folder, const char *name, int new_folder, const char *n
   return syscall(SYS_renameat2, folder, name, new_folder, new_name, flags);
 }
 
-/* Leaves the mode of what is at the path in `mode`, or 0 if nothing is. */
-static Problem check_guard(const Change *change, mode_t *mode) {
+static Problem check_writers(Change *change) {
+  bool busy = entry_sends_details() && is_being_written(&change->survey, change->folder, change->name, change->program);
+  return busy ? PROBLEM_BUSY : NO_PROBLEM;
+}
+
+/* Leaves what is at the path in `found`, with a mode of 0 if nothing is. */
+static Problem check_guard(Change *change, struct stat *found) {
   Entry entry;
-  *mode = 0;
+  found->st_mode = 0;
+  if (change->guard == GUARD_STAMP && check_writers(change)) return PROBLEM_BUSY;
   if (!entry_examine(&entry, change->folder, change->name)) {
     if (errno != ENOENT) return problem_from_errno();
     return change->guard == GUARD_STAMP ? PROBLEM_CHANGED : NO_PROBLEM;
   }
-  *mode = entry.stat.st_mode;
-  if (S_ISDIR(*mode)) return PROBLEM_NOT_FILE;
+  *found = entry.stat;
+  if (S_ISDIR(found->st_mode)) return PROBLEM_NOT_FILE;
   if (change->guard == GUARD_ANYTHING) return NO_PROBLEM;
   return change->guard == GUARD_STAMP && entry_has_stamp(&entry, change->stamp) ? NO_PROBLEM : PROBLEM_CHANGED;
 }
 
-static mode_t with_executable_bit(mode_t mode, uint8_t executable) {
-  if (executable == EXECUTABLE_NO) return mode & ~0111;
-  if (executable == EXECUTABLE_YES && !(mode & S_IXUSR)) return mode | S_IXUSR | (mode & 0044) >> 2;
+static mode_t mode_for(const Change *change, mode_t mode) {
+  mode &= change->private ? 0700 : 0777;
+  if (change->executable == EXECUTABLE_NO) return mode & ~0111;
+  if (change->executable == EXECUTABLE_YES && !(mode & S_IXUSR)) return mode | S_IXUSR | (mode & 0044) >> 2;
   return mode;
 }
 
-/* A new file needs no name until it is whole, which spares its folder two changes. */
+/* A new file needs no name until it is whole, which spares a folder two changes. */
 static bool is_nameless(const Change *change) {
   return change->op == OP_WRITE && change->guard == GUARD_ABSENT;
 }
 
 /* Puts the temporary file or link in place. `fd` is the file's, or -1 for a link. */
-static Problem commit(const Change *change, int fd) {
-  mode_t replaced;
+static Problem commit(Change *change, int fd) {
+  struct stat old;
   Problem problem;
   if (change->guard != GUARD_ABSENT) {
-    if ((problem = check_guard(change, &replaced))) return problem;
-    if (fd >= 0 && S_ISREG(replaced) && fchmod(fd, with_executable_bit(replaced & 0777, change->executable)) < 0) {
-      return problem_from_errno();
-    }
+    if ((problem = check_guard(change, &old))) return problem;
+    if (fd >= 0 && fchmod(fd, mode_for(change, S_ISREG(old.st_mode) ? old.st_mode : 0644)) < 0) return problem_from_errno();
+    change->has_spare = fd >= 0 && S_ISREG(old.st_mode) && old.st_nlink == 1 && is_watched(&change->survey, old.st_ino) &&
+                        linkat(change->folder, change->name, change->staging, change->spare, 0) == 0;
   }
   /* An edit between the check above and this rename is lost. Linux has no call that does both. */
   unsigned flags = change->guard == GUARD_ABSENT ? RENAME_NOREPLACE : 0;
   int result = is_nameless(change) ? linkat(fd, "", change->folder, change->name, AT_EMPTY_PATH)
-                                   : rename_at(change->folder, change->temporary, change->folder, change->name, flags);
+                                   : rename_at(change->staging, change->temporary, change->folder, change->name, flags);
   if (result == 0) return NO_PROBLEM;
   if (errno != EEXIST) return problem_from_errno();
-  return (problem = check_guard(change, &replaced)) ? problem : PROBLEM_CHANGED;
+  return (problem = check_guard(change, &old)) ? problem : PROBLEM_CHANGED;
+}
+
+static bool is_as_written(const Change *change) {
+  Entry now;
+  char stamp[STAMP_SIZE];
+  entry_stamp(&change->result, stamp);
+  return entry_examine(&now, change->folder, change->name) && entry_has_stamp(&now, stamp);
+}
+
+/* A watch on a file, as `node --watch` sets, is on its inode, and would end with the first rename. So the old inode
+   gets the new content out of sight, and then its name back. One that somebody still reads is left as it is. */
+static void reuse_inode(Change *change) {
+  int old = openat(change->staging, change->spare, O_WRONLY | O_CLOEXEC);
+  int new = openat(change->folder, change->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  /* A watcher that reads the file at once soon lets go of it again. */
+  for (int tries = 0; old >= 0 && tries < 5 && !is_only_user(old); tries++) usleep(10000);
+  bool filled = old >= 0 && new >= 0 && is_only_user(old) && ftruncate(old, 0) == 0 &&
+                sendfile(old, new, NULL, change->size) == (int64_t)change->size &&
+                fchmod(old, change->result.stat.st_mode & 0777) == 0;
+  if (filled && !check_writers(change) && is_as_written(change) &&
+      rename_at(change->staging, change->spare, change->folder, change->name, 0) == 0) {
+    entry_examine(&change->result, old, "");
+  }
+  close_once(&old);
+  close_once(&new);
+}
+
+/* Makes the rename look like an editor's save. Many watchers listen only for `modify` or `close_write`. */
+static void tell_watchers(Change *change) {
+  struct stat folder;
+  if (change->has_spare) reuse_inode(change);
+  else if (fstat(change->folder, &folder) < 0 || !is_watched(&change->survey, folder.st_ino)) return;
+  int fd = is_as_written(change) ? openat(change->folder, change->name, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC) : -1;
+  if (fd >= 0) futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}});
+  close_once(&fd);
+  change->result.racy = true;
 }
 
 /* Always takes the whole content off the stream. After a problem, it only drops it. */
@@ -110,47 +163,59 @@ static struct timespec just_before_now(void) {
 static Problem write_file(Change *change, Problem problem) {
   int fd = -1;
   if (!problem) {
-    mode_t mode = with_executable_bit(0644, change->executable);
-    fd = is_nameless(change) ? openat(change->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode)
-                             : openat(change->folder, change->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    fd = is_nameless(change) ? openat(change->staging, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode_for(change, 0644))
+                             : openat(change->staging, change->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     problem = problem_of(fd);
   }
   problem = copy_content(change, fd, problem);
-  struct timespec mtime = just_before_now();
+  struct timespec mtime = change->mtime_ms ? (struct timespec){.tv_sec = change->mtime_ms / 1000} : just_before_now();
+  change->has_spare = false;
   if (!problem) problem = problem_of(futimens(fd, (struct timespec[]){mtime, mtime}));
   if (!problem) problem = commit(change, fd);
 
-  if (problem && fd >= 0 && !is_nameless(change)) unlinkat(change->folder, change->temporary, 0);
+  if (problem && fd >= 0 && !is_nameless(change)) unlinkat(change->staging, change->temporary, 0);
   if (!problem && !entry_examine(&change->result, fd, "")) problem = problem_from_errno();
   if (!problem) {
     const struct stat *written = &change->result.stat;
     change->result.racy = !same_time(written->st_mtim, mtime) || (uint64_t)written->st_size != change->size;
   }
   close_once(&fd);
+  if (!problem && !change->result.racy && !change->mtime_ms) tell_watchers(change);
+  if (change->has_spare) unlinkat(change->staging, change->spare, 0);
   return problem;
 }
 
 static Problem write_link(Change *change) {
-  if (symlinkat(change->other, change->folder, change->temporary) < 0) return problem_from_errno();
+  if (symlinkat(change->other, change->staging, change->temporary) < 0) return problem_from_errno();
   /* This follows the link itself through the rename, whatever takes its name afterwards. */
-  int link = openat(change->folder, change->temporary, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+  int link = openat(change->staging, change->temporary, O_PATH | O_NOFOLLOW | O_CLOEXEC);
   struct timespec mtime = just_before_now();
   Problem problem = problem_of(link);
   if (!problem) {
-    problem = problem_of(utimensat(change->folder, change->temporary, (struct timespec[]){mtime, mtime}, AT_SYMLINK_NOFOLLOW));
+    problem = problem_of(utimensat(change->staging, change->temporary, (struct timespec[]){mtime, mtime}, AT_SYMLINK_NOFOLLOW));
   }
   if (!problem) problem = commit(change, -1);
 
-  if (problem) unlinkat(change->folder, change->temporary, 0);
+  if (problem) unlinkat(change->staging, change->temporary, 0);
   if (!problem && !entry_examine(&change->result, link, "")) problem = problem_from_errno();
   change->result.racy = false;
   close_once(&link);
   return problem;
 }
 
-static Problem remove_file(const Change *change) {
-  mode_t mode;
-  Problem problem = check_guard(change, &mode);
+static Problem make_private(const Change *change) {
+  struct stat found;
+  if (fstatat(change->folder, change->name, &found, AT_SYMLINK_NOFOLLOW) < 0) return problem_from_errno();
+  if (!S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode)) return PROBLEM_NOT_FILE;
+  int fd = openat(change->folder, change->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  Problem problem = problem_of(fd < 0 ? -1 : fchmod(fd, found.st_mode & 07700));
+  close_once(&fd);
+  return problem;
+}
+
+static Problem remove_file(Change *change) {
+  struct stat found;
+  Problem problem = check_guard(change, &found);
   return problem ? problem : problem_of(unlinkat(change->folder, change->name, 0));
 }
 
@@ -194,13 +259,18 @@ static Problem move(const Change *change) {
 static Problem perform(Change *change) {
   change->folder = open_parent(&change->job->parent, change->path, &change->name);
   Problem problem = *change->path || change->op == OP_MKDIR ? problem_of(change->folder) : PROBLEM_BAD_NAME;
+  if (change->op == OP_WRITE || change->op == OP_LINK) change->staging = staging_for(change->folder);
   if (change->op == OP_WRITE) return write_file(change, problem);
   if (problem) return problem;
   switch (change->op) {
     case OP_LINK:
       return write_link(change);
     case OP_MKDIR:
-      return problem_of(mkdirat(change->folder, change->name, 0755));
+      return problem_of(mkdirat(change->folder, change->name, change->private ? 0700 : 0755));
+    case OP_RESTRICT:
+      return make_private(change);
+    case OP_PROBE:
+      return check_writers(change);
     case OP_REMOVE:
       return remove_file(change);
     case OP_RMDIR:
@@ -213,8 +283,9 @@ static Problem perform(Change *change) {
 
 /* Takes a record up to its content. */
 static bool take_change(Reader *requests, Change *change) {
-  uint8_t op = change->op = take_u8(requests);
-  if (op < OP_WRITE || op > OP_MOVE) die("the host sent a change of unknown kind %d", op);
+  uint8_t sent = take_u8(requests);
+  if (sent < OP_WRITE || sent > OP_PROBE) die("the host sent a change of unknown kind %d", sent);
+  uint8_t op = change->op = sent == OP_DETAILED_WRITE ? OP_WRITE : sent == OP_PRIVATE_MKDIR ? OP_MKDIR : sent;
   change->path = take_string(requests);
   change->stamp = change->other = NULL;
   if (op == OP_WRITE || op == OP_LINK || op == OP_REMOVE) {
@@ -225,6 +296,8 @@ static bool take_change(Reader *requests, Change *change) {
     change->executable = take_u8(requests);
     change->size = take_u64(requests);
   }
+  change->private = sent == OP_DETAILED_WRITE ? take_u8(requests) : sent == OP_PRIVATE_MKDIR;
+  change->mtime_ms = sent == OP_DETAILED_WRITE ? take_u64(requests) : 0;
   if (op == OP_RMDIR || op == OP_MOVE) change->force = take_u8(requests);
   if (op == OP_LINK || op == OP_MOVE) change->other = take_string(requests);
   return !requests->broken;
@@ -235,12 +308,14 @@ void serve_apply(Job *job) {
   uint64_t unique;
   if (getrandom(&unique, sizeof unique, 0) < 0) die("cannot get random bytes: %m");
   snprintf(change.temporary, sizeof change.temporary, TEMPORARY_PREFIX "%016llx", (unsigned long long)unique);
+  snprintf(change.spare, sizeof change.spare, "%s+", change.temporary);
 
   while (job_has_request(job)) {
     if (take_change(&job->requests, &change)) {
       Problem problem = perform(&change);
       if (change.op == OP_RMDIR || change.op == OP_MOVE) job->parent.stale = true;
       put_u8(&job->answers, problem);
+      if (problem == PROBLEM_BUSY) put_string(&job->answers, change.program);
       if (!problem && (change.op == OP_WRITE || change.op == OP_LINK)) put_entry(&job->answers, &change.result);
       else if (!problem) put_u8(&job->answers, ENTRY_NONE);
     }
@@ -248,6 +323,7 @@ void serve_apply(Job *job) {
     free(change.stamp);
     free(change.other);
   }
+  survey_free(&change.survey);
 }
 
 /* The workspace, the home folder and installed packages share one disk, so this covers them all. */

@@ -1,10 +1,24 @@
 #include "entry.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support.h"
+
+static atomic_bool sends_details;
+
+void entry_send_details(bool send) {
+  sends_details = send;
+}
+
+bool entry_sends_details(void) {
+  return sends_details;
+}
 
 struct timespec file_clock(void) {
   struct timespec now;
@@ -24,11 +38,21 @@ bool entry_examine(Entry *entry, int folder, const char *name) {
   struct timespec now = file_clock();
   if (fstatat(folder, name, &entry->stat, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) < 0) return false;
   entry->racy = nanoseconds(entry->stat.st_ctim) >= nanoseconds(now);
+  entry->identity[0] = '\0';
   if (!S_ISLNK(entry->stat.st_mode)) return true;
 
   ssize_t size = readlinkat(folder, name, entry->target, sizeof entry->target - 1);
   if (size >= 0) entry->target[size] = '\0';
   return size >= 0;
+}
+
+/* ext4 uses an inode number again at once, but with another generation. */
+void entry_identify(Entry *entry, int folder, const char *name) {
+  int fd = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  unsigned generation = 0;
+  if (fd >= 0) syscall(SYS_ioctl, fd, FS_IOC_GETVERSION, &generation);
+  if (fd >= 0) snprintf(entry->identity, STAMP_SIZE, "%llu:%u", (unsigned long long)entry->stat.st_ino, generation);
+  close_once(&fd);
 }
 
 /* Written by hand, lowest digit first, because printf would be most of the cost of a scan. */
@@ -59,9 +83,10 @@ static void put_stamp(Buffer *buffer, const Entry *entry) {
 }
 
 void put_entry(Buffer *buffer, const Entry *entry) {
+  bool private = (entry->stat.st_mode & 0077) == 0, detailed = sends_details;
   switch (entry->stat.st_mode & S_IFMT) {
     case S_IFREG:
-      put_u8(buffer, ENTRY_FILE);
+      put_u8(buffer, private && detailed ? ENTRY_PRIVATE_FILE : ENTRY_FILE);
       put_u8(buffer, entry->racy);
       put_u8(buffer, (entry->stat.st_mode & S_IXUSR) != 0);
       put_u64(buffer, entry->stat.st_size);
@@ -75,8 +100,11 @@ void put_entry(Buffer *buffer, const Entry *entry) {
       put_string(buffer, entry->target);
       break;
     case S_IFDIR:
-      put_u8(buffer, ENTRY_FOLDER);
+      put_u8(buffer, detailed ? ENTRY_DETAILED_FOLDER : ENTRY_FOLDER);
       put_mtime(buffer, entry);
+      if (!detailed) break;
+      put_u8(buffer, private);
+      put_string(buffer, entry->identity);
       break;
     default:
       put_u8(buffer, ENTRY_SPECIAL);

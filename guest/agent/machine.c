@@ -223,8 +223,10 @@ const char *machine_start(bool format, uint64_t disk_bytes) {
   if (mount(DISK_DEVICE, DISK, "ext4", MS_NOATIME, options) < 0) {
     return failure("The sandbox's disk is damaged, and has been left as it is");
   }
-  if (!switch_root() || !workspace_open(WORKSPACE)) return failure("The system on the sandbox's disk cannot be put together");
-  return NULL;
+  int disk = open(DISK, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  bool ready = switch_root() && workspace_open(WORKSPACE, disk);
+  close_once(&disk);
+  return ready ? NULL : failure("The system on the sandbox's disk cannot be put together");
 }
 
 bool machine_stop(void) {

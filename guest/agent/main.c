@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "channel.h"
+#include "entry.h"
 #include "files.h"
 #include "machine.h"
 #include "process.h"
@@ -72,6 +73,7 @@ static void greet(Agent *agent, Reader *hello) {
   uint64_t disk_bytes = take_u64(hello);
   char *hostname = take_string(hello);
   if (hello->broken) die("the host's greeting is cut short");
+  entry_send_details(buffer_size(&hello->bytes) > 0 && take_u32(hello) > 0);
 
   machine_refresh(time_ms, seed, SEED_SIZE, hostname);
   free(hostname);
@@ -90,6 +92,7 @@ static void greet(Agent *agent, Reader *hello) {
   put_string(ready, WORKSPACE);
   put_u32(ready, COUNT(shell));
   for (size_t i = 0; i < COUNT(shell); i++) put_string(ready, shell[i]);
+  if (entry_sends_details()) put_u32(ready, PROTOCOL_REVISION);
   link_finish(&agent->link);
 }
 

@@ -51,6 +51,7 @@ static void answer_stat(Job *job, const char *path) {
   Entry entry;
   bool found = folder >= 0 && entry_examine(&entry, folder, name);
   put_u8(&job->answers, found ? NO_PROBLEM : problem_from_errno());
+  if (found && S_ISDIR(entry.stat.st_mode)) entry_identify(&entry, folder, name);
   if (found) put_entry(&job->answers, &entry);
 }
 

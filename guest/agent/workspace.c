@@ -3,15 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support.h"
 
 /* Set once, before any thread starts. */
-static int workspace = -1;
+static int workspace = -1, staging = -1;
+static dev_t device;
 
 Problem problem_from_errno(void) {
   switch (errno) {
@@ -40,9 +43,33 @@ Problem problem_from_errno(void) {
   }
 }
 
-bool workspace_open(const char *path) {
+/* Outside the workspace, so that no watcher sees a temporary name. A rename cannot cross mounts, so the folder
+   is opened inside the workspace's mount and then moved out. On a full disk there may be none. */
+static void open_staging(int disk, const char *inside) {
+  const char *name = strrchr(inside, '/') + 1;
+  if (renameat(disk, "staging", disk, inside) < 0) mkdirat(disk, inside, 0700);
+  staging = openat(workspace, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (renameat(disk, inside, disk, "staging") < 0) close_once(&staging);
+  DIR *leftovers = staging < 0 ? NULL : fdopendir(dup(staging));
+  if (!leftovers) return;
+  for (const char *leftover; (leftover = next_name(leftovers));) unlinkat(staging, leftover, 0);
+  closedir(leftovers);
+}
+
+bool workspace_open(const char *path, int disk) {
+  struct stat status;
   workspace = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  return workspace >= 0;
+  if (workspace < 0 || fstat(workspace, &status) < 0) return false;
+  device = status.st_dev;
+  char inside[128];
+  snprintf(inside, sizeof inside, ".%s/" TEMPORARY_PREFIX "staging", path);
+  open_staging(disk, inside);
+  return true;
+}
+
+int staging_for(int folder) {
+  struct stat status;
+  return staging >= 0 && fstat(folder, &status) == 0 && status.st_dev == device ? staging : folder;
 }
 
 static int open_beneath(const char *path, unsigned restrictions) {

@@ -18,6 +18,7 @@ typedef enum {
   PROBLEM_FULL,
   PROBLEM_BAD_NAME,
   PROBLEM_FAILED,
+  PROBLEM_BUSY,
 } Problem;
 
 Problem problem_from_errno(void);
@@ -31,8 +32,11 @@ typedef struct {
   bool stale;
 } Parent;
 
-/* Pins the workspace, so that no later mount or removal changes what it means. */
-bool workspace_open(const char *path);
+/* Pins the workspace, so that no later mount or removal changes what it means. `disk` is the folder above it. */
+bool workspace_open(const char *path, int disk);
+
+/* Where files are made before they are renamed to `folder`. That is `folder` itself if it is on another mount. */
+int staging_for(int folder);
 
 /* These return a descriptor, or -1 with errno set. */
 int open_folder(const char *path);

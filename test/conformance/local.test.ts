@@ -18,6 +18,7 @@ const capabilities = [
 describeConformance('local, isolated', {
   capabilities: [...capabilities, 'network'],
   isolated: true,
+  watched: true,
   setup: (context) => ({ provider: createLocalProvider(context) }),
 });
 

@@ -8,6 +8,7 @@ import { describeConformance } from './suite';
 describeConformance('v86 in the background', {
   capabilities: V86_CAPABILITIES,
   isolated: true,
+  watched: true,
   setup(context) {
     warmProviderFolder(context.folder);
     return { provider: createV86Provider(context) };

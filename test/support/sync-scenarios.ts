@@ -3,6 +3,7 @@ import { describe } from 'vitest';
 import { decidingScenarios } from './sync-scenarios/deciding';
 import type { Setup } from './sync-scenarios/rig';
 import { safetyScenarios } from './sync-scenarios/safety';
+import { sharingScenarios } from './sync-scenarios/sharing';
 import { travellingScenarios } from './sync-scenarios/travelling';
 
 /** `setup` is called in each test, and gives an empty workspace. */
@@ -11,5 +12,6 @@ export function describeSyncScenarios(label: string, setup: Setup) {
     decidingScenarios(setup);
     travellingScenarios(setup);
     safetyScenarios(setup);
+    sharingScenarios(setup);
   });
 }

@@ -12,6 +12,7 @@ const KINDS = {
   changed: undefined,
   'not-empty': undefined,
   full: undefined,
+  busy: undefined,
   failed: undefined,
 } as const satisfies Record<FileProblem, string | undefined>;
 

@@ -1,48 +1,66 @@
 import * as fs from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { dirname, sep } from 'node:path';
+import { dirname } from 'node:path';
 import { FileError } from '../../sandbox/errors';
-import type { Applied, Change, Guard, Trouble } from '../../sandbox/files';
+import type { Applied, Change, Trouble } from '../../sandbox/files';
 import { nameOf } from '../../sandbox/paths';
-import { exactContent, withBit, type Write } from '../content';
-import { temporaryName } from '../names';
-import { hasCoarseTimes, TICK_MS } from '../stamps';
-import { fileEntry, stampOf } from './entries';
 import type { Unflushed } from './flush';
-import { troubleOf, type Walk } from './walk';
+import { BusyError, guarded, peek, refuseIfBusy } from './guard';
+import { OPEN_PLAINLY } from './read';
+import { ON_WINDOWS, troubleOf, type Walk } from './walk';
+import { temporaryBeside, writeFile, writeLink, type WriteSetup } from './write';
+import { Writers } from './writers';
 
 export async function applyChanges(
   walk: Walk,
   unflushed: Unflushed,
   changes: Iterable<Change> | AsyncIterable<Change>,
+  staging: string | undefined,
 ): Promise<(Applied | Trouble)[]> {
+  const setup = { walk, writers: new Writers(walk), staging: usable(staging) };
   const answers: (Applied | Trouble)[] = [];
   for await (const change of changes) {
     if (walk.shouldYield) await walk.yield();
     try {
-      answers.push(await applyOne(walk, change));
-      unflushed.note(change);
+      answers.push(await applyOne(setup, change));
+      if (change.op !== 'probe') unflushed.note(change);
     } catch (error) {
-      answers.push(troubleOf(error));
+      const program = error instanceof BusyError && error.program;
+      answers.push({ ...troubleOf(error), ...(program && { program }) });
     }
   }
   return answers;
 }
 
-async function applyOne(walk: Walk, change: Change): Promise<Applied> {
+/** A folder that has been removed can still be reached through a descriptor, but holds nothing. */
+function usable(location: string | undefined): WriteSetup['staging'] {
+  if (location === undefined) return undefined;
+  const stats = fs.statSync(location, { throwIfNoEntry: false });
+  return stats?.nlink ? { location, device: stats.dev } : undefined;
+}
+
+async function applyOne(setup: WriteSetup, change: Change): Promise<Applied> {
+  const { walk, writers } = setup;
   const { path } = change;
   if (path === '' && change.op !== 'mkdir') throw new FileError('bad-name', path);
   const location = walk.locate(path);
   switch (change.op) {
     case 'write':
-      return write(walk, location, change);
+      return writeFile(setup, location, change);
     case 'link':
-      return link(location, change);
+      return writeLink(setup, location, change);
     case 'mkdir':
-      fs.mkdirSync(location);
+      fs.mkdirSync(location, change.private ? 0o700 : 0o777);
+      break;
+    case 'restrict':
+      restrict(location, path);
+      break;
+    case 'probe':
+      await refuseIfBusy(writers, location, path);
       break;
     case 'remove':
-      guarded(location, change);
+      if (change.guard !== 'anything') await refuseIfBusy(writers, location, path);
+      guarded(walk.locate(path), change);
       fs.unlinkSync(location);
       break;
     case 'rmdir':
@@ -57,83 +75,16 @@ async function applyOne(walk: Walk, change: Change): Promise<Applied> {
   return {};
 }
 
-function peek(location: string): fs.Stats | undefined {
-  return fs.lstatSync(location, { throwIfNoEntry: false });
-}
-
-/** What is there now, provided that the change may replace it. */
-function guarded(location: string, { path, guard }: { path: string; guard: Guard }): fs.Stats | undefined {
-  const stats = peek(location);
-  if (stats?.isDirectory()) throw new FileError('not-file', path);
-  if (guard === 'anything' || (guard === 'absent' ? !stats : stats && stampOf(stats) === guard.stamp)) {
-    return stats;
-  }
-  throw new FileError('changed', path);
-}
-
-function temporaryBeside(location: string): string {
-  return dirname(location) + sep + temporaryName();
-}
-
-/** Whether this is still the entry whose mtime we set, which no write can have set again. */
-function isOurs(stats: fs.Stats, mtimeMs: number): boolean {
-  return Math.abs(stats.mtimeMs - mtimeMs) < 0.5 && !hasCoarseTimes(stats);
-}
-
-async function write(walk: Walk, location: string, change: Write): Promise<Applied> {
-  const { size, executable } = change;
-  const replacesFile = change.guard !== 'absent' && guarded(location, change)?.isFile();
-  const temporary = temporaryBeside(location);
-  // The file that it replaces may be private.
-  const descriptor = fs.openSync(temporary, 'wx', replacesFile ? 0o600 : executable ? 0o777 : 0o666);
-  let mtimeMs: number;
+function restrict(location: string, path: string): void {
+  const stats = fs.lstatSync(location);
+  if (!stats.isFile() && !stats.isDirectory()) throw new FileError('not-file', path);
+  if (ON_WINDOWS) return;
+  const descriptor = fs.openSync(location, fs.constants.O_RDONLY | OPEN_PLAINLY);
   try {
-    try {
-      for await (const chunk of exactContent(change)) {
-        for (let done = 0; done < chunk.length;) done += fs.writeSync(descriptor, chunk, done);
-        if (walk.shouldYield) await walk.yield();
-      }
-      mtimeMs = Date.now() - TICK_MS;
-      fs.futimesSync(descriptor, mtimeMs / 1000, mtimeMs / 1000);
-      const old = guarded(walk.locate(change.path), change);
-      if (old?.isFile()) fs.fchmodSync(descriptor, withBit(old.mode & 0o777, executable));
-    } finally {
-      fs.closeSync(descriptor);
-    }
-    fs.renameSync(temporary, location);
-  } catch (error) {
-    fs.rmSync(temporary, { force: true });
-    throw error;
+    fs.fchmodSync(descriptor, stats.mode & 0o7700);
+  } finally {
+    fs.closeSync(descriptor);
   }
-  const stats = peek(location);
-  return stats?.isFile() && stats.size === size
-    ? { entry: { ...fileEntry(stats, mtimeMs), racy: !isOurs(stats, mtimeMs) } }
-    : { entry: { kind: 'file', stamp: '', racy: true, size, mtimeMs, executable } };
-}
-
-function link(location: string, change: Extract<Change, { op: 'link' }>): Applied {
-  const { target } = change;
-  if (target === '' || target.includes('\0')) throw new FileError('bad-name', change.path);
-  const temporary = temporaryBeside(location);
-  const mtimeMs = Date.now() - TICK_MS;
-  fs.symlinkSync(target, temporary);
-  try {
-    fs.lutimesSync(temporary, mtimeMs / 1000, mtimeMs / 1000);
-    guarded(location, change);
-    fs.renameSync(temporary, location);
-  } catch (error) {
-    fs.unlinkSync(temporary);
-    throw error;
-  }
-  const stats = peek(location);
-  return {
-    entry: {
-      kind: 'link',
-      target,
-      stamp: stats ? stampOf(stats) : '',
-      racy: !stats || !isOurs(stats, mtimeMs),
-    },
-  };
 }
 
 async function move(walk: Walk, from: string, change: Extract<Change, { op: 'move' }>): Promise<void> {

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { lstatSync, readlinkSync, statSync, type Stats } from 'node:fs';
 import type { Entry, FileEntry, FolderEntry } from '../../sandbox/files';
+import { isPrivate } from '../content';
 import { isRacy } from '../stamps';
 import { ON_WINDOWS } from './walk';
 
@@ -17,14 +18,19 @@ export function fileEntry(stats: Stats, now: number): FileEntry {
     size: stats.size,
     mtimeMs: stats.mtimeMs,
     executable: ON_WINDOWS ? undefined : (stats.mode & 0o100) !== 0,
+    private: isPrivate(stats.mode) || undefined,
   };
+}
+
+function folderEntry({ mtimeMs, mode }: Stats): FolderEntry {
+  return { kind: 'folder', mtimeMs, private: isPrivate(mode) || undefined };
 }
 
 export function entryAt(location: string): Entry {
   const now = Date.now();
   const stats = lstatSync(location);
   if (stats.isFile()) return fileEntry(stats, now);
-  if (stats.isDirectory()) return { kind: 'folder', mtimeMs: stats.mtimeMs };
+  if (stats.isDirectory()) return folderEntry(stats);
   if (!stats.isSymbolicLink()) return { kind: 'special' };
   const bytes = readlinkSync(location, 'buffer');
   if (!isUtf8(bytes)) return { kind: 'unreadable' };
@@ -34,9 +40,9 @@ export function entryAt(location: string): Entry {
 
 /** An inode number is used again at once, so the birth time goes with it. A device number does not last. */
 export function identifiedFolder(location: string): FolderEntry {
-  const { ino, birthtimeNs, mtimeNs } = statSync(location, { bigint: true });
+  const { ino, birthtimeNs } = statSync(location, { bigint: true });
   const identity = `${ino}:${knowsBirthTimes() ? birthtimeNs : 0}`;
-  return { kind: 'folder', mtimeMs: Number(mtimeNs) / 1e6, identity };
+  return { ...folderEntry(statSync(location)), identity };
 }
 
 /** On a Linux without `statx`, Node gives the ctime for a birth time, even in /proc, which has none. */

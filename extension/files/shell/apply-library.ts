@@ -34,14 +34,26 @@ admit() {
   case $1 in
     anything) ;;
     absent) gone "$2" ;;
-    *) case $stamps in *"//\${1#=} $2$nl"*) ;; *) return 1 ;; esac ;;
+    *) ! busy "$2" && case $stamps in *"//\${1#=} $2$nl"*) ;; *) return 1 ;; esac ;;
   esac
 }
+# put NUMBER GUARD PATH STAGED [INODE]: the last is given, though maybe empty, if watchers are to be told.
 put() {
-  if gone "$4"; then say $1 failed; elif admit "$2" "$3"; then queue $1 "$4"; else say $1 $why; fi
+  if gone "$4"; then say $1 failed
+  elif admit "$2" "$3"; then queue $1 "$4"; [ $# = 4 ] || tell_later $1 "$3" "$5"
+  else say $1 "$why"
+  fi
+}
+probe() { if ! folder "\${2%/*}" || busy "$2"; then say $1 "$why"; else say $1 ok; fi; }
+restrict() {
+  if ! folder "\${2%/*}"; then say $1 $why
+  elif gone "$2"; then say $1 absent
+  elif [ -L "$2" ] || { [ ! -f "$2" ] && [ ! -d "$2" ]; }; then say $1 not-file
+  else attempt $1 chmod go= "$2" && say $1 ok
+  fi
 }
 unlink_one() {
-  if ! admit "$2" "$3"; then say $1 $why; elif gone "$3"; then say $1 absent; else queue $1 "$3"; fi
+  if ! admit "$2" "$3"; then say $1 "$why"; elif gone "$3"; then say $1 absent; else queue $1 "$3"; fi
 }
 make_folder() {
   if ! folder "\${2%/*}"; then say $1 $why; elif there "$2"; then say $1 exists; else queue $1 "$2"; fi
@@ -54,10 +66,10 @@ drop_folder() {
   fi
 }
 
-# inherit NUMBER PATH STAGED EXECUTABLE: gives a staged file the permissions of the one that it replaces.
+# inherit NUMBER PATH STAGED EXECUTABLE MASK: gives a staged file the permissions of the one that it replaces.
 inherit() {
   folder "\${2%/*}" && [ -f "$2" ] && [ ! -L "$2" ] && mode=$(mode_of "$2") || return
-  mode=$((0$mode & 0777))
+  mode=$((0$mode & $5))
   case $4,$((mode & 0100)) in
     true,0) mode=$((mode | 0100 | (mode & 044) >> 2)) ;;
     false,64) mode=$((mode & 0666)) ;;

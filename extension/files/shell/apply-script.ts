@@ -1,12 +1,13 @@
 import type { Change, Guard } from '../../sandbox/files';
 import { joinPath, nameOf, parentOf } from '../../sandbox/paths';
-import { type Write, withBit } from '../content';
+import { modeFor, type Write } from '../content';
 import { temporaryName } from '../names';
 import { APPLY_LIBRARY } from './apply-library';
 import { MAX_MEMBER_NAME_BYTES, type Member } from './archive';
-import { permissionsIn } from './records';
+import { inodeIn, permissionsIn } from './records';
 import type { Dialect } from './remote-shell';
 import { quote, slices, word } from './syntax';
+import { USERS_LIBRARY } from './users-library';
 import { folded, wavesOf } from './waves';
 
 /** Keeps the moment between a guard and its rename short, and a command line too. */
@@ -21,14 +22,14 @@ export interface Step {
 }
 
 /**
- * Files and links are made in a staging folder inside the workspace, under their final names, so that one `mv`
+ * Files and links are made in a staging folder on the workspace's mount, under their final names, so that one `mv`
  * renames all that go to the same folder. They are left alone for a tick of the clock first. An entry whose
  * mtime lies between the marks `began` and `ended` is therefore ours, and no later write can pass for it.
  */
 export class ApplyScript {
   readonly members: Member[] = [];
   readonly waves: Step[][];
-  readonly stage = temporaryName();
+  readonly stage: string;
   private readonly archived: number[] = [];
   private readonly staging: string[] = [];
   private readonly acting: string[] = [];
@@ -38,6 +39,7 @@ export class ApplyScript {
     steps: readonly Step[],
     private readonly dialect: Dialect,
   ) {
+    this.stage = joinPath(dialect.scratch, temporaryName());
     this.waves = wavesOf(steps);
     for (const [index, wave] of this.waves.entries()) this.addWave(wave, index);
   }
@@ -45,9 +47,10 @@ export class ApplyScript {
   /** `archive` names the uploaded `members`, and gives their checksum. */
   lines(archive: { name: string; sum: string } | undefined, leftovers: string[]): string[] {
     const { record, mode } = this.dialect.stat;
+    const dates = this.members.every(({ mtimeMs }) => mtimeMs !== undefined) ? '' : 'm';
     const unpack = archive && [
       `unpack() { case $(sum < ${word(archive.name)}) in ${archive.sum}*) ;; *) return 1;; esac`,
-      `  (umask 0; cd "$stage" && exec tar -xmof ../${archive.name}); }`,
+      `  (umask 0; cd "$stage" && exec tar -x${dates}of ../${nameOf(archive.name)}); }`,
       `attempt '${this.archived.join(' ')}' unpack || rm -rf "$stage"/[0-9]*`,
     ];
     const staged = this.waves.flat().filter(({ change }) => change.op === 'write' || change.op === 'link');
@@ -62,9 +65,12 @@ export class ApplyScript {
     ];
     return [
       APPLY_LIBRARY,
+      USERS_LIBRARY,
+      `record_of() { ${record} "$1"; }`,
       `mode_of() { ${mode} "$1"; }`,
       `stage=${word(this.stage)}`,
       ...(staged.length > 0 ? stage : []),
+      this.waves.flat().some(({ change }) => concernsOthers(change)) ? 'survey' : '',
       ...this.acting,
       ...(staged.length > 0 ? [`folder . && rm -rf "$stage" ${leftovers.map(word).join(' ')}`] : []),
     ];
@@ -75,12 +81,15 @@ export class ApplyScript {
     const depth = ({ change }: Step) => change.path.split('/').length;
     const parent = ({ change }: Step) => parentOf(change.path);
     const recursive = ({ change }: Step) => change.op === 'rmdir' && change.recursive === true;
+    const isPrivate = ({ change }: Step) => change.op === 'mkdir' && change.private === true;
     const call = (name: string) => (step: Step) => `${name} ${step.id} ${word(step.change.path)}`;
 
     const shallowFirst = only('mkdir').sort((a, b) => depth(a) - depth(b));
-    for (const group of grouped(shallowFirst, depth)) {
-      this.acting.push(...group.map(call('make_folder')), 'commit mkdir real_folder ok');
+    for (const group of grouped(shallowFirst, (step) => `${depth(step)} ${isPrivate(step)}`)) {
+      const command = group.some(isPrivate) ? `'mkdir -m 700'` : 'mkdir';
+      this.acting.push(...group.map(call('make_folder')), `commit ${command} real_folder ok`);
     }
+    this.acting.push(...only('probe').map(call('probe')), ...only('restrict').map(call('restrict')));
     const puts = only('write', 'link');
     for (const group of grouped(puts, parent)) this.addPuts(group);
     if (puts.length > 0) {
@@ -128,15 +137,21 @@ export class ApplyScript {
         if (source)
           this.staging.push(makeShelf, `${source.prepare} attempt ${id} mv ${source.path} ${staged}`);
         if (change.guard === 'anything') {
-          this.acting.push(`inherit ${id} ${word(change.path)} ${staged} ${change.executable}`);
+          this.acting.push(
+            `inherit ${id} ${word(change.path)} ${staged} ${change.executable} ${change.private ? '0700' : '0777'}`,
+          );
         }
       }
-      calls.push(`put ${id} ${guardWord(change)} ${word(change.path)} ${staged}`);
+      const guard = guardOf(change);
+      const inode = isSave(change) ? quote(typeof guard === 'object' ? inodeIn(guard.stamp) : '') : '';
+      calls.push(`put ${id} ${guardWord(change)} ${word(change.path)} ${staged} ${inode}`);
     }
     this.acting.push(
+      `afterwards= folder_is_watched=false; watched ${word(target)} && folder_is_watched=true`,
       this.readStamps(group),
       ...calls,
       `into=${word(target)}/; commit 'mv -f' gone unsure '"$into"'`,
+      'eval "$afterwards"',
     );
   }
 
@@ -147,14 +162,19 @@ export class ApplyScript {
     member: string,
   ): { prepare: string; path: string } | undefined {
     const old = typeof change.guard === 'object' ? permissionsIn(change.guard.stamp) : undefined;
-    const mode = withBit(old ?? 0o666 & ~this.dialect.umask, change.executable);
+    const mode = modeFor(change, old ?? 0o666 & ~this.dialect.umask);
+    const { mtimeMs } = change;
     if (typeof body === 'string') {
       const path = word(body);
-      return { prepare: `attempt ${id} chmod ${mode.toString(8)} ${path} && touch -c ${path} &&`, path };
+      const date = mtimeMs === undefined ? '' : `-t ${touchTime(mtimeMs)}`;
+      return {
+        prepare: `attempt ${id} chmod ${mode.toString(8)} ${path} && touch -c ${date} ${path} &&`,
+        path,
+      };
     }
     const fits = Buffer.byteLength(member) <= MAX_MEMBER_NAME_BYTES;
     const name = fits ? member : `${id}.long`;
-    this.members.push({ name, mode, bytes: body ?? new Uint8Array() });
+    this.members.push({ name, mode, mtimeMs, bytes: body ?? new Uint8Array() });
     this.archived.push(id);
     return fits ? undefined : { prepare: '', path: `"$stage/${name}"` };
   }
@@ -167,6 +187,20 @@ export class ApplyScript {
     if (paths[0] === undefined) return '';
     return `stamps=; folder ${word(parentOf(paths[0]))} && stamps=$(${this.dialect.stat.record} ${paths.map(word).join(' ')} .)`;
   }
+}
+
+function isSave(change: Change): boolean {
+  return change.op === 'write' && change.mtimeMs === undefined;
+}
+
+function concernsOthers(change: Change): boolean {
+  return isSave(change) || change.op === 'probe' || typeof guardOf(change) === 'object';
+}
+
+/** As `touch -t` takes it. The scripts run in UTC. */
+function touchTime(mtimeMs: number): string {
+  const digits = new Date(mtimeMs).toISOString().replace(/\D/g, '');
+  return `${digits.slice(0, 12)}.${digits.slice(12, 14)}`;
 }
 
 function guardOf(change: Change): Guard {

@@ -1,5 +1,6 @@
 import { FileError, type FileProblem } from '../../sandbox/errors';
 import type { Applied, Change, Trouble } from '../../sandbox/files';
+import { joinPath } from '../../sandbox/paths';
 import { exactContent, type Write } from '../content';
 import { temporaryName } from '../names';
 import { hasCoarseTimes } from '../stamps';
@@ -19,7 +20,7 @@ const VERDICTS: readonly FileProblem[] = ['absent', 'exists', 'changed', 'not-fo
 /** One call of `apply`. It gathers and uploads the next batch while the sandbox works on the last. */
 export class BatchApplier {
   private readonly answers: (Applied | Trouble)[] = [];
-  /** Files of ours in the root that no script has removed yet. */
+  /** Files of ours that no script has removed yet. */
   private readonly uploads = new Set<string>();
   private batch: Step[] = [];
   private contentBytes = 0;
@@ -77,13 +78,17 @@ export class BatchApplier {
     this.answers[id] = complaint === '' ? {} : { problem: problemIn(complaint) };
   }
 
+  private async newName(): Promise<string> {
+    return joinPath((await this.remote.dialect()).scratch, temporaryName());
+  }
+
   private async upload(name: string, bytes: Buffer): Promise<void> {
     this.uploads.add(name);
     await this.remote.carrier.upload(name, bytes);
   }
 
   private async uploadInChunks(change: Write): Promise<string> {
-    const [whole, part] = [temporaryName(), temporaryName()];
+    const [whole, part] = [await this.newName(), await this.newName()];
     this.uploads.add(whole);
     let first = true;
     for await (const chunk of rechunked(change, this.remote.carrier.chunkBytes)) {
@@ -116,7 +121,7 @@ export class BatchApplier {
     let archive;
     if (script.members.length > 0) {
       const bytes = archiveOf(script.members);
-      archive = { name: temporaryName(), sum: checksum(bytes) };
+      archive = { name: await this.newName(), sum: checksum(bytes) };
       leftovers.push(archive.name);
       try {
         await this.upload(archive.name, bytes);
@@ -153,7 +158,10 @@ export class BatchApplier {
       const records = parseRecords(said.get(`wave${index}`));
       for (const { id, change } of wave) {
         const record = records.get(change.path);
-        const ours = record && record.mtimeMs >= began && record.mtimeMs <= ended ? record : undefined;
+        const mtimeMs = record?.mtimeMs ?? NaN;
+        const isOurs =
+          (mtimeMs >= began && mtimeMs <= ended) || (change.op === 'write' && mtimeMs === change.mtimeMs);
+        const ours = isOurs ? record : undefined;
         this.answers[id] = answerFor(change, String(said.get(String(id))), ours);
       }
     }
@@ -161,6 +169,8 @@ export class BatchApplier {
 }
 
 function answerFor(change: Change, verdict: string, staged: StatRecord | undefined): Applied | Trouble {
+  if (verdict.startsWith('busy:'))
+    return { problem: 'busy', program: verdict.slice('busy:'.length) || undefined };
   if (verdict !== 'ok' && !(verdict === 'unsure' && staged)) {
     return { problem: VERDICTS.find((known) => known === verdict) ?? problemIn(verdict) };
   }

@@ -4,6 +4,7 @@ export const MAX_MEMBER_NAME_BYTES = 100;
 export interface Member {
   name: string;
   mode: number;
+  mtimeMs?: number;
   bytes: Uint8Array;
 }
 
@@ -23,9 +24,14 @@ export function archiveOf(members: readonly Member[]): Buffer {
   return archive;
 }
 
-function writeHeader(header: Buffer, { name, mode, bytes }: Member): void {
+function writeHeader(header: Buffer, { name, mode, mtimeMs = 1000, bytes }: Member): void {
   const octal = (value: number, width: number) => `${value.toString(8).padStart(width - 1, '0')}\0`;
-  const [owner, mtime, blankSum, regularFile] = [octal(0, 8), octal(1, 12), ' '.repeat(8), '0'];
+  const [owner, mtime, blankSum, regularFile] = [
+    octal(0, 8),
+    octal(Math.floor(mtimeMs / 1000), 12),
+    ' '.repeat(8),
+    '0',
+  ];
   header.write(name, 0, MAX_MEMBER_NAME_BYTES);
   header.write(
     octal(mode, 8) + owner + owner + octal(bytes.length, 12) + mtime + blankSum + regularFile,

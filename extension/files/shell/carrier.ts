@@ -7,7 +7,7 @@ export interface Carrier {
   readonly root: string;
   /** How much content one round trip moves. A few times this is held in memory. */
   readonly chunkBytes: number;
-  /** Makes a new file directly in the root. Throws a `FileError` when the trouble is with that file. */
+  /** Makes a new private file, at a path from the root. Throws a `FileError` when the trouble is with that file. */
   upload(name: string, bytes: Buffer): Promise<void>;
   /**
    * Runs a script of up to about a megabyte with `sh`, once, and gives its exact stdout. Its stderr and its

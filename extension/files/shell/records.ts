@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { FileEntry } from '../../sandbox/files';
+import { isPrivate } from '../content';
 import { isRacy } from '../stamps';
 import { invalidAnswer, split } from './syntax';
 
@@ -61,11 +62,24 @@ export function parseClock(output: Buffer | undefined): number {
 
 export function fileEntry(record: StatRecord, now: number): FileEntry {
   const { stamp, size, mtimeMs, mode } = record;
-  return { kind: 'file', stamp, racy: isRacy(record, now), size, mtimeMs, executable: (mode & 0o100) !== 0 };
+  return {
+    kind: 'file',
+    stamp,
+    racy: isRacy(record, now),
+    size,
+    mtimeMs,
+    executable: (mode & 0o100) !== 0,
+    private: isPrivate(mode) || undefined,
+  };
 }
 
 /** The permissions that a stamp was made of, if it is a regular file's. */
 export function permissionsIn(stamp: string): number | undefined {
   const mode = parseInt(stamp, 16);
   return KINDS[mode >> 12] === 'file' ? mode & 0o777 : undefined;
+}
+
+/** In hexadecimal, as inotify's records have it. */
+export function inodeIn(stamp: string): string {
+  return BigInt(/^\w+ (\d+) /.exec(stamp)?.[1] ?? 0).toString(16);
 }

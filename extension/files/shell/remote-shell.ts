@@ -1,4 +1,5 @@
 import { SandpiperError } from '../../sandbox/errors';
+import { TEMPORARY_PREFIX } from '../../sandbox/paths';
 import { printable } from '../../sandbox/text';
 import type { Carrier } from './carrier';
 import { DEFINE_SUM, invalidAnswer, quote } from './syntax';
@@ -8,8 +9,8 @@ const TRAILER = '\0done';
 
 // A record starts with "//", which no path holds, so any name can follow. The rest before the name is the stamp.
 const STAT = {
-  linux: { record: `stat -c '//%f %i %s %y,%z %n'`, mode: 'stat -c %a' },
-  bsd: { record: `stat -f '//%Xp %i %z %Fm,%Fc %N'`, mode: 'stat -f %Lp' },
+  linux: { record: `stat -c '//%f %i %s %y,%z %n'`, mode: 'stat -c %a', identity: `stat -c '%i:%w'` },
+  bsd: { record: `stat -f '//%Xp %i %z %Fm,%Fc %N'`, mode: 'stat -f %Lp', identity: `stat -f '%i:%FB'` },
 };
 
 /**
@@ -40,10 +41,23 @@ elif [ -e "$root" ]; then no_root=not-folder
 else no_root=absent
 fi`;
 
+/**
+ * `mv` would copy between mounts. Linux refuses to link a folder in any case, but names another mount first, so
+ * this finds out without making anything. Sync sweeps only the root, so old leftovers beside it go here.
+ */
+const SCRATCH = `
+if folder . && [ -w .. ] && [ ! . -ef .. ] && device=$(stat -c %d .) && [ "$device" = "$(stat -c %d ..)" ] &&
+  case $(link . ../${TEMPORARY_PREFIX}link 2>&1) in *'not permitted') ;; *) false ;; esac
+then echo beside; find .. -mindepth 1 -maxdepth 1 -name '${TEMPORARY_PREFIX}*' -mmin +60 -exec rm -rf {} + >/dev/null
+else echo inside
+fi`;
+
 export interface Dialect {
   /** Commands that take paths. */
-  stat: { record: string; mode: string };
+  stat: { record: string; mode: string; identity: string };
   umask: number;
+  /** Where temporary files go, from the root: `..`, out of its watchers' sight, or else the root itself. */
+  scratch: string;
 }
 
 /** A sandbox's shell, as the scripts see it. */
@@ -74,15 +88,20 @@ export class RemoteShell {
     const answer = await this.run(
       'umask',
       'if stat -c %f / >/dev/null; then echo linux; else echo bsd; fi',
+      SCRATCH,
       `for tool in ${TOOLS}; do command -v $tool >/dev/null || echo $tool; done`,
     );
-    const [umask = '', kind, ...missing] = answer.toString('utf8', 0, 500).trim().split('\n');
+    const [umask = '', kind, scratch, ...missing] = answer.toString('utf8', 0, 500).trim().split('\n');
     if (missing.length > 0) {
       throw new SandpiperError(
         'unsupported',
         `Files cannot be moved, because the sandbox lacks ${printable(missing.join(', '))}. Install what is missing, or BusyBox.`,
       );
     }
-    return { stat: kind === 'bsd' ? STAT.bsd : STAT.linux, umask: parseInt(umask, 8) & 0o077 };
+    return {
+      stat: kind === 'bsd' ? STAT.bsd : STAT.linux,
+      umask: parseInt(umask, 8) & 0o077,
+      scratch: scratch === 'beside' ? '..' : '',
+    };
   }
 }

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { FileProblem } from '../../sandbox/errors';
 import { type Entry, isTrouble, type NamedEntry, type ScanPart, type Trouble } from '../../sandbox/files';
 import { isName, nameOf, parentOf } from '../../sandbox/paths';
+import { isPrivate } from '../content';
 import { isRacy } from '../stamps';
 import { fileEntry, parseClock, parseRecords, PRINT_CLOCK, type StatRecord } from './records';
 import type { RemoteShell } from './remote-shell';
@@ -114,11 +115,15 @@ export class Scanner {
       PRINT_CLOCK,
       verdicts(reachable),
       `{ errors=$(for p; do ${reachable} && printf '%s\\0' "$p"; done | xargs -0 -r ${stat.record} 2>&1 >&3); } 3>&1`,
-      `printf '\\0%s' "$errors"`,
+      `printf '\\0%s\\0' "$errors"`,
+      // Only for the root, where sync needs it, because it costs a process.
+      paths.includes('') ? `folder . && ${stat.identity} .` : '',
     );
-    const [clock, checks, listing, errors] = split(output, '\0');
+    const [clock, checks, listing, errors, identity] = split(output, '\0');
     const troubles = parseVerdicts(checks, paths.length);
     const entries = await this.describe(parseRecords(listing), parseClock(clock));
+    const root = entries.get('');
+    if (root?.kind === 'folder' && identity?.length) root.identity = String(identity).trim();
     const missing = paths.filter((path, index) => {
       const answer = troubles[index] ?? entries.get(path);
       found.set(path, answer ?? { problem: 'absent' });
@@ -136,7 +141,7 @@ export class Scanner {
     const entryOf = (record: StatRecord): Entry => {
       const { kind, stamp, mtimeMs } = record;
       if (kind === 'file') return fileEntry(record, now);
-      if (kind === 'folder') return { kind, mtimeMs };
+      if (kind === 'folder') return { kind, mtimeMs, private: isPrivate(record.mode) || undefined };
       if (kind !== 'link') return { kind };
       const target = targets.get(record);
       return target === undefined

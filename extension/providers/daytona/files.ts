@@ -9,7 +9,7 @@ import { Refusal } from './failures';
 import type { DaytonaSession } from './session';
 
 const CHUNK_BYTES = 8 * 1024 * 1024;
-const MOVE = 'LC_ALL=C mv -f "$1" "$2" && echo sandpiper-moved || rm -f "$1" "$2"';
+const MOVE = 'chmod 600 "$1"; LC_ALL=C mv -f "$1" "$2" && echo sandpiper-moved || rm -f "$1" "$2"';
 
 export function createDaytonaFiles(session: DaytonaSession, root: string): Files {
   const scripts = base64Carrier(root, async (line, input) =>

@@ -39,19 +39,25 @@ class FileApiCarrier implements Carrier {
     this.swept = true;
     for (const name of [...this.landed].filter((name) => script.includes(name))) {
       this.landed.delete(name);
-      const upload = quote(`${this.landing}/${name}`);
-      lines.push(`mv -f ${upload} ${quote(`${this.root}/${name}`)} || rm -f ${upload}`);
+      const upload = quote(this.landingOf(name));
+      lines.push(
+        `chmod 600 ${upload} && mv -f ${upload} ${quote(`${this.root}/${name}`)} || rm -f ${upload}`,
+      );
     }
     const whole = ['exec 2>/dev/null', ...lines, script].join('\n');
     const options = { maxBytes: MAX_ANSWER_BYTES };
     if (Buffer.byteLength(whole) <= MAX_INLINE_BYTES) return runScript(this.client, whole, options);
     const name = temporaryName();
     await this.writeFile(name, Buffer.from(`rm -f "$1"; shift\n${whole}`));
-    return runScript(this.client, '. "$1"', { ...options, args: [`${this.landing}/${name}`] });
+    return runScript(this.client, '. "$1"', { ...options, args: [this.landingOf(name)] });
+  }
+
+  private landingOf(name: string): string {
+    return `${this.landing}/${posix.basename(name)}`;
   }
 
   private async writeFile(name: string, bytes: Buffer): Promise<void> {
-    const path = `${this.landing}/${name}`;
+    const path = this.landingOf(name);
     const write = async (signal: AbortSignal) => {
       try {
         await this.client.files.write(path, new Blob([bytes]), { gzip: true, requestTimeoutMs: 0, signal });

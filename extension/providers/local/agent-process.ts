@@ -17,6 +17,8 @@ export interface Launch {
   cwd: string;
   env: Record<string, string>;
   hostname: string;
+  /** Runs once the agent has answered, before anything else runs in the sandbox. */
+  onStarted: () => Promise<void>;
   /** Missing if it is not isolated. */
   enclosure?: EnclosurePlan;
 }
@@ -31,16 +33,18 @@ export class AgentProcess {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly hostname: string;
   private readonly enclosure: Enclosure | undefined;
+  private readonly onStarted: Launch['onStarted'];
   private complaint = '';
   private stream: Duplex | undefined;
   private sandbox: AgentSandbox | undefined;
 
   constructor(
-    { argv: [program = '', ...args], cwd, env, hostname, enclosure }: Launch,
+    { argv: [program = '', ...args], cwd, env, hostname, onStarted, enclosure }: Launch,
     log: (line: string) => void,
   ) {
     this.isolated = enclosure !== undefined;
     this.hostname = hostname;
+    this.onStarted = onStarted;
     const child = spawn(program, args, {
       cwd,
       env,
@@ -69,6 +73,7 @@ export class AgentProcess {
   async verify(): Promise<string | undefined> {
     try {
       await (await this.connect()).close();
+      await this.onStarted();
       const breach = await this.enclosure?.seal();
       if (breach) await this.stop();
       return breach;

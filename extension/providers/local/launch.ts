@@ -16,6 +16,7 @@ import { rlimitPrefix } from './limits/backstop';
 import { limitsOf, type LocalOptions, splitList } from './options';
 import { canFilter, compileFilter } from './seccomp/filter';
 import { rulesWithout } from './seccomp/policy';
+import { prepareStaging } from './staging';
 import { findToolchains } from './toolchains';
 
 /** Makes a sandbox's folders, and works out how to run its agent in them. */
@@ -33,6 +34,7 @@ export async function prepareLaunch(
   const folders = foldersOf(ref);
   for (const folder of [folders.workspace, folders.home])
     await mkdir(folder, { recursive: true, mode: 0o700 });
+  const onStarted = await prepareStaging(folders, !('obstacle' in isolation));
 
   const basics = sandboxEnvironment(context.environment(), 'obstacle' in isolation ? folders.home : HOME);
   const toolchains = findToolchains(basics.PATH, homedir());
@@ -40,7 +42,7 @@ export async function prepareLaunch(
   const env = { ...basics, ...toolchains.variables };
   if ('obstacle' in isolation) {
     log(`Not isolated, and not limited: ${isolation.obstacle}. ${isolation.remedy}`);
-    return { argv: [process.execPath, agent], cwd: folders.workspace, env, hostname };
+    return { argv: [process.execPath, agent], cwd: folders.workspace, env, hostname, onStarted };
   }
 
   const { command, origin, sizesFolders } = isolation;
@@ -70,6 +72,7 @@ export async function prepareLaunch(
     cwd: '/',
     env: { ...env, ...homeInstalls(basics.PATH, HOME) },
     hostname,
+    onStarted,
     enclosure: { canary, filter, limits, hasRlimit: rlimit.length > 0, sizesFolders, description },
   };
 }

@@ -1,5 +1,5 @@
 // Carries out steps on one side, in batches, and records what came of each.
-import { explainProblem, FileError, type FileProblem } from '../../sandbox/errors';
+import { explainProblem, FileError } from '../../sandbox/errors';
 import {
   isTrouble,
   type Applied,
@@ -7,6 +7,7 @@ import {
   type Content,
   type Files,
   type Guard,
+  type Trouble,
 } from '../../sandbox/files';
 import { ancestorsOf, nameOf, parentOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
@@ -46,6 +47,7 @@ import type { Intent } from '../state/journal';
 import type { SharedFolder } from '../trash/shared-folder';
 import { stash, type ReplacedFile } from '../trash/stash';
 import type { Trash } from '../trash/trash';
+import { busyReason } from './busy';
 
 export interface ApplySetup {
   files: Record<Side, Files>;
@@ -54,6 +56,8 @@ export interface ApplySetup {
   shared: SharedFolder;
   cache: ContentCache;
   maxTrashBytes: number;
+  /** The times that files get in the sandbox, by their times here. Any other gets the present. */
+  times: ReadonlyMap<number, number>;
   pass: string;
   signal: AbortSignal;
   log: (line: string) => void;
@@ -175,7 +179,7 @@ export class Applier {
     } finally {
       await stream.return();
     }
-    const problems: [Step, FileProblem][] = [];
+    const problems: [Step, Trouble][] = [];
     for (const [index, step] of sent.entries()) {
       const answer = answers[index] ?? { problem: 'failed' };
       // Its folder turned out to be somebody else's, of which the next scan will tell.
@@ -184,17 +188,17 @@ export class Applier {
         this.record(step, answer);
       } else {
         this.stuck.add(step.path);
-        problems.push([step, isTrouble(answer) ? answer.problem : 'failed']);
+        problems.push([step, isTrouble(answer) ? answer : { problem: 'failed' }]);
       }
     }
     // A transport that loses its answer calls that a failure, although the change may have been made.
     const doubtful = new Set(
-      problems.filter(([, problem]) => problem === 'failed').map(([step]) => step.path),
+      problems.filter(([, { problem }]) => problem === 'failed').map(([step]) => step.path),
     );
     state.unsure = state.unsure.concat(intents.filter(({ path }) => doubtful.has(path)));
     const { local, sandbox } = this.setup.snapshots;
     const names = new Protection({ local: local.entries, sandbox: sandbox.entries });
-    for (const [step, problem] of problems) this.fail(step, this.writeBlockReason(step, problem, names));
+    for (const [step, trouble] of problems) this.fail(step, this.writeBlockReason(step, trouble, names));
     if (failure) throw failure.error;
   }
 
@@ -205,7 +209,7 @@ export class Applier {
   ): AsyncIterable<Group> {
     const { files, cache, signal } = this.setup;
     const toRead: { step: Step; path: string; file: SeenFile }[] = [];
-    const write = (step: Step, { size }: SeenFile, content: Content): [Step, Change] => [
+    const write = (step: Step, { size, mtimeMs = NaN }: SeenFile, content: Content): [Step, Change] => [
       step,
       {
         op: 'write',
@@ -213,6 +217,8 @@ export class Applier {
         guard: guardOf(step),
         size,
         executable: this.executableFor(step),
+        private: this.isPrivate(step),
+        mtimeMs: this.to === 'sandbox' ? this.setup.times.get(mtimeMs) : undefined,
         content,
       },
     ];
@@ -232,7 +238,11 @@ export class Applier {
       } else if (source)
         ready.push([step, { op: 'link', path, guard: guardOf(step), target: source.target }]);
       else if (target) ready.push([step, { op: 'remove', path, guard: { stamp: target.stamp } }]);
-      else ready.push([step, step.op === 'mkdir' ? { op: 'mkdir', path } : { op: 'rmdir', path }]);
+      else
+        ready.push([
+          step,
+          step.op === 'mkdir' ? { op: 'mkdir', path, private: this.isPrivate(step) } : { op: 'rmdir', path },
+        ]);
       if (ready.length === GROUP_SIZE) yield announced();
     }
     for await (const [item, opened] of openSeen(files[this.from], toRead)) {
@@ -256,6 +266,11 @@ export class Applier {
     const target = step.op === 'mkdir' ? undefined : step.target;
     const before = lacksHash(target) ? undefined : seenText(target);
     return { path: step.path, to: this.to, version: versionText(this.versionAfter(step)), before };
+  }
+
+  private isPrivate({ path }: Step): boolean | undefined {
+    const source = this.setup.snapshots[this.from].entries.get(path);
+    return source?.kind === 'file' || source?.kind === 'folder' ? source.private : undefined;
   }
 
   /** A side without the bit leaves it as it was. */
@@ -287,6 +302,8 @@ export class Applier {
     } else if (version) {
       seen = version.kind === 'link' ? { ...version, stamp, racy, exclusion } : { ...version, exclusion };
     }
+    if (seen?.kind === 'file') seen.private = entry?.kind === 'file' && entry.private;
+    else if (seen?.kind === 'folder') seen.private = this.isPrivate(step);
     snapshots[this.to].put(path, seen);
     const [local, sandbox] = this.to === 'local' ? [seen, source] : [source, seen];
     if (this.to === 'local' && isLeaf(seen)) shared.written.set(path, stamp);
@@ -300,7 +317,9 @@ export class Applier {
     onDone(step);
   }
 
-  private writeBlockReason(step: Step, problem: FileProblem, names: Protection): BlockReason {
+  private writeBlockReason(step: Step, trouble: Trouble, names: Protection): BlockReason {
+    const { problem } = trouble;
+    if (problem === 'busy') return busyReason(trouble, this.to);
     const where = this.to === 'local' ? 'this computer' : 'the sandbox';
     if (problem === 'bad-name') return { kind: 'skipped', reason: `has a name that ${where} cannot hold` };
     if (problem === 'denied' || problem === 'full' || problem === 'failed') {

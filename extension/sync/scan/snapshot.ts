@@ -35,6 +35,8 @@ export class ScanSnapshot {
   readonly unlisted = new Set<string>();
   /** Folders whose children changed since they were last planned. */
   readonly touched = new Set<string>();
+  /** Files and folders that were seen to become private. */
+  readonly madePrivate = new Set<string>();
   private readonly possibleSignposts = new Set<string>();
 
   constructor(
@@ -82,6 +84,7 @@ export class ScanSnapshot {
     for (const entry of listed) {
       const { name } = entry;
       let seen = before?.get(name);
+      if (seen) this.notePrivacy(seen, entry, folder);
       if (listing.has(name)) {
         seen = skipped('is listed twice');
         changed = true;
@@ -143,6 +146,12 @@ export class ScanSnapshot {
     return this.entries.children(parentOf(top))?.get(nameOf(top))?.kind !== 'opaque';
   }
 
+  private notePrivacy(seen: Seen, entry: NamedEntry, folder: string): void {
+    if ((seen.kind !== 'file' && seen.kind !== 'folder') || entry.kind !== seen.kind) return;
+    if (entry.private && !seen.private) this.madePrivate.add(joinPath(folder, entry.name));
+    seen.private = entry.private;
+  }
+
   private follow(folder: string, seen: Seen): void {
     if (isExcluded(seen)) this.entries.deleteBelow(folder);
     else if (!this.isListed(folder)) this.unlisted.add(folder);
@@ -161,21 +170,31 @@ export class ScanSnapshot {
       case 'special':
         return skipped('is a socket, a device or a pipe');
       case 'unreadable':
-        return skipped('cannot be read, or has a name that is not UTF-8');
+        return skipped(entry.reason ?? 'cannot be read, or has a name that is not UTF-8');
       case 'link':
         return { kind: 'link', target: entry.target, stamp: entry.stamp, racy: entry.racy };
       case 'folder':
-        if (depthOf(path) <= maxDepth) return { kind: 'folder' };
+        if (depthOf(path) <= maxDepth) return { kind: 'folder', private: entry.private };
         return skipped(`is more than ${count(maxDepth, 'folder')} deep, the limit maxDepth`);
       case 'file': {
-        const { size, stamp, racy } = entry;
+        const { size, stamp, racy, mtimeMs } = entry;
         if (size > maxFileBytes)
           return skipped(`is larger than ${count(maxFileBytes, 'byte')}, the limit maxFileBytes`);
         const agreed = this.agreed.get(path);
         const known =
           agreed?.[this.side] === stamp && agreed.version.kind === 'file' ? agreed.version : undefined;
         const executable = known && entry.executable !== undefined ? known.executable : entry.executable;
-        return { kind: 'file', size, executable, stamp, racy, hash: known?.hash, exclusion: undefined };
+        return {
+          kind: 'file',
+          size,
+          executable,
+          private: entry.private,
+          mtimeMs,
+          stamp,
+          racy,
+          hash: known?.hash,
+          exclusion: undefined,
+        };
       }
     }
   }

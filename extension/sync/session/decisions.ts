@@ -73,7 +73,7 @@ export class Choice {
 
   /** Why a chosen change is still outstanding, if one is. */
   obstacle(unresolved: UnresolvedPaths): { passing: boolean; error: SandpiperError } | undefined {
-    const kinds = ['held', 'conflict', 'failed', 'skipped', 'waiting', 'unsteady'] as const;
+    const kinds = ['held', 'conflict', 'failed', 'busy', 'skipped', 'waiting', 'unsteady'] as const;
     const left = unresolved.of(...kinds).find(({ path, implied }) => this.chosen.has(path) && !implied);
     if (!left) return undefined;
     const message = `"${printable(left.path)}" could not be settled: ${left.reason}.`;

@@ -6,6 +6,9 @@ import { parentOf } from '../../sandbox/paths';
 import type { HaltAnswer, Side, SyncHalt, SyncLimits, SyncOptions } from '../../sandbox/sync';
 import type { AgreedState, StoredExtras } from '../state/agreed-state';
 import { Applier } from '../apply/apply';
+import { stillBusy } from '../apply/busy';
+import { firstTimes } from '../apply/first-times';
+import { passOnPrivacy } from '../apply/privacy';
 import { lacksHash, SIDES, type SeenFile, type BlockReason } from '../state/entries';
 import { UnresolvedPaths, unresolvedPathsOf, unhashedIn } from './unresolved-paths';
 import { StepPolicy, type PolicyResult } from '../policy/step-policy';
@@ -139,6 +142,7 @@ export class Reconciler {
       const winners = pass.decision?.winners();
       for (const path of winners?.keys() ?? []) pass.blockReasons.delete(path);
       if (winners?.size) await this.converge(pass, winners);
+      await passOnPrivacy(pass.files, this.snapshots, this.setup.options.mode);
       if (!pass.decision) this.unfinishedId = this.isUnfinished ? pass.id : undefined;
     } catch (error) {
       this.carried = pass.scopes;
@@ -203,6 +207,7 @@ export class Reconciler {
       const outstanding = this.unresolved.of(
         'waiting',
         'unsteady',
+        'busy',
         'failed',
         ...(pass.retryNow ? (['held', 'conflict', 'halted', 'skipped'] as const) : []),
       );
@@ -299,6 +304,10 @@ export class Reconciler {
 
   private async apply(pass: Pass, steps: Step[]): Promise<void> {
     const { shared, limits, log, onProgress, onDone } = this.setup;
+    const busy = await stillBusy(pass.files, steps, this.unresolved.of('busy'));
+    for (const [path, blockReason] of busy) pass.blockReasons.set(path, blockReason);
+    if (busy.size > 0) return;
+    const times = await firstTimes(pass.files.sandbox, this.snapshots, steps);
     const pulled: Step[] = [];
     const before = agreedBefore(this.state, steps);
     let done = 0;
@@ -311,6 +320,7 @@ export class Reconciler {
         shared,
         cache: pass.cache,
         maxTrashBytes: limits.maxTrashBytes,
+        times,
         pass: pass.id,
         signal: pass.signal,
         log,

@@ -28,6 +28,7 @@ export class Retries {
   /** Something is only waiting for its time, so a caller who wants everything synced should wait too. */
   isSettling = false;
   private readonly soon = { backOff: new BackOff(15, 1000), at: Infinity };
+  private readonly whileBusy = { backOff: new BackOff(250, 4000), at: Infinity };
   private readonly later = { backOff: new BackOff(1000, 60_000), at: Infinity };
 
   schedule(settledAt: number, unresolved: UnresolvedPaths): void {
@@ -38,6 +39,7 @@ export class Retries {
         this.soon,
         unresolved.of('unsteady').length > 0 || unresolved.of('waiting').some(({ timed }) => !timed),
       ],
+      [this.whileBusy, unresolved.of('busy').length > 0],
       [this.later, unresolved.of('failed').length > 0],
     ] as const;
     for (const [retry, needed] of needs) {
@@ -45,7 +47,7 @@ export class Retries {
       if (!needed) retry.at = Infinity;
       else if (retry.at === Infinity || retry.at <= now) retry.at = now + retry.backOff.next();
     }
-    this.dueAt = Math.min(settledAt, this.soon.at, this.later.at);
+    this.dueAt = Math.min(settledAt, this.soon.at, this.whileBusy.at, this.later.at);
     this.isSettling = isWaiting || settledAt < Infinity;
   }
 }

@@ -62,7 +62,7 @@ export class Runner {
   get status(): SyncStatus {
     const { unresolved, halt, isUnfinished } = this.reconciler;
     const { session, progress } = this;
-    const [failed] = unresolved.of('failed');
+    const [failed] = unresolved.of('failed', 'busy');
     const error = this.error ?? (failed && `"${printable(failed.path)}" ${failed.reason}.`);
     const conflicts = unresolved.pending.filter(({ kind }) => kind === 'conflict').length;
     let phase: SyncStatus['phase'] = 'idle';
@@ -114,7 +114,7 @@ export class Runner {
       toLocal: this.totals.local - before.local,
       pending: unresolved.pending,
       skipped: unresolved.skipped,
-      failed: unresolved.listed('failed', 'unsteady', 'waiting'),
+      failed: unresolved.listed('failed', 'busy', 'unsteady', 'waiting'),
       ...(halt && { halt }),
     };
   }

@@ -4,6 +4,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
 import { withTimer } from '../../sandbox/waiting';
+import { wholeDatabases } from '../databases/whole-databases';
 import { ChangeTracker, type ChangeTrackerSetup } from '../scan/change-tracker';
 import { untrustedFiles } from '../scan/untrusted-files';
 import { SIDES } from '../state/entries';
@@ -34,8 +35,12 @@ export class SyncSession {
     sandbox: Files,
     readonly concurrent: boolean,
     watching: Omit<ChangeTrackerSetup, 'files'> & { rootCheckMs: number },
+    isIgnoredInSandbox: (path: string) => boolean,
   ) {
-    this.files = { local, sandbox: untrustedFiles(sandbox, this.abandoning.signal) };
+    this.files = {
+      local,
+      sandbox: wholeDatabases(untrustedFiles(sandbox, this.abandoning.signal), isIgnoredInSandbox),
+    };
     const tracker = (side: Side) => new ChangeTracker({ ...watching, files: this.files[side] });
     this.trackers = { local: tracker('local'), sandbox: tracker('sandbox') };
     if (watching.enabled) this.followLocalRoot(watching).catch(() => undefined);

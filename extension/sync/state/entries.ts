@@ -29,6 +29,8 @@ export interface SeenFile {
   kind: 'file';
   size: number;
   executable: boolean | undefined;
+  private?: boolean;
+  mtimeMs?: number;
   stamp: string;
   racy: boolean;
   /** Only computed when a decision depends on it, or while the file is copied. */
@@ -53,7 +55,7 @@ export interface Opaque {
 
 export type Leaf = SeenFile | SeenLink;
 
-export type Comparable = Leaf | { kind: 'folder'; exclusion?: Exclusion };
+export type Comparable = Leaf | { kind: 'folder'; private?: boolean; exclusion?: Exclusion };
 
 export type Seen = Comparable | Opaque;
 
@@ -61,9 +63,10 @@ export type Seen = Comparable | Opaque;
 export interface BlockReason {
   /**
    * `skipped` lasts until the path changes, `held` until the user decides, `failed` is tried again later,
-   * `unsteady` (it changed under our hands) soon, and `waiting` ends by itself.
+   * `unsteady` (it changed under our hands) soon, `busy` (a program is writing the target) every few
+   * seconds, and `waiting` ends by itself.
    */
-  kind: 'skipped' | 'held' | 'failed' | 'unsteady' | 'waiting' | 'halted' | 'one-way';
+  kind: 'skipped' | 'held' | 'failed' | 'unsteady' | 'busy' | 'waiting' | 'halted' | 'one-way';
   reason: string;
   /** It is known when the waiting will be over. */
   timed?: boolean;

@@ -16,6 +16,8 @@ export interface Subject {
   sameFiles?: boolean;
   /** It runs over base64 beside its native transport even when the run is not thorough. */
   bothTransports?: boolean;
+  /** It has Python, and its native transport hides temporary files from watchers. */
+  watched?: boolean;
   /** Its pause keeps files and not memory, so the sandbox is then stopped. */
   pauseStops?: boolean;
   /** Called once. To change the context, spread it. `dispose` is called after the sandbox is destroyed. */

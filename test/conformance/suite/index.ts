@@ -1,6 +1,7 @@
 // The one suite that every provider passes, through its real adapter. A sandbox needs no more than BusyBox.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { describeFiles, filesBelow } from '../../support/files-suite';
+import { describeWatched } from '../../support/files-suite/watched';
 import { sh } from '../../support/processes';
 import { describeSyncScenarios } from '../../support/sync-scenarios';
 import { THOROUGH } from '../../support/thorough';
@@ -51,6 +52,7 @@ function describeTransports(fixture: Fixture) {
   };
   const native = fixture.can('nativeSyncIn') || fixture.can('nativeSyncOut');
   if (native) describeTransport('native', (sandbox) => sandbox.files, fixture.can('watch'));
+  if (fixture.subject.watched) describeWatched(workspaceOver((sandbox) => sandbox.files));
   if (native && !THOROUGH && !fixture.subject.bothTransports) return;
   const oneShotFiles = async () => (await fixture.negotiated('base64')).files;
   describeTransport('base64', fixture.needsRelay ? oneShotFiles : () => fixture.shellFiles(), false);

@@ -160,7 +160,7 @@ describe('a tool that fails', () => {
   );
 
   test('to rename, because its files were swept, reports no success', async () => {
-    const { files, run } = shellWorkspace({ standIns: { mv: 'rm -rf .sandpiper-tmp-*; exec mv "$@"' } });
+    const { files, run } = shellWorkspace({ standIns: { mv: 'rm -rf ../.sandpiper-tmp-*; exec mv "$@"' } });
     await run('printf old > file; touch -t 200101010000 file');
     expect(await outcomes(files, write('file', 'new'))).toEqual(['failed']);
   });

@@ -4,7 +4,7 @@ import { parseContent, ReceivedContent, sendContent } from '../../../agent/conte
 import { str, u8 } from '../../../agent/fields';
 import { BULK_WINDOW, MAX_CHUNK, MAX_PAYLOAD, WATCH_RECORD } from '../../../agent/protocol';
 import { RecordReader } from '../../../agent/record-reader';
-import { encodeEntry, encodeProblem, parseChange } from '../../../agent/records';
+import { encodeEntry, encodeProblem, encodeTrouble, parseChange } from '../../../agent/records';
 import { type Change, type Entry, type Files, isTrouble, type Trouble } from '../../../sandbox/files';
 import { explanation, type ServedChannel } from './served-channel';
 
@@ -28,7 +28,7 @@ async function* pathBatches(channel: ServedChannel): AsyncGenerator<string[]> {
 }
 
 function encodeAnswer(answer: Trouble | { entry?: Entry }): Buffer[] {
-  return isTrouble(answer) ? [encodeProblem(answer.problem)] : [encodeProblem(), encodeEntry(answer.entry)];
+  return isTrouble(answer) ? [encodeTrouble(answer)] : [encodeProblem(), encodeEntry(answer.entry)];
 }
 
 export async function serveScan(channel: ServedChannel, files: Files): Promise<void> {

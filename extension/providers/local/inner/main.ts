@@ -6,6 +6,7 @@ import { createDiskFiles } from '../../../files/disk-files';
 import { findProgram } from '../../../host/programs';
 import { messageOf } from '../../../sandbox/errors';
 import { DESCRIPTOR } from '../isolation/descriptors';
+import { openStaging } from '../staging';
 import { reachCanaries } from './canary';
 import { Processes } from './processes';
 import { serve } from './serve';
@@ -31,7 +32,7 @@ async function main([canaryFile, canaryPort]: string[]): Promise<void> {
   }
   await serve(Duplex.from({ readable: process.stdin, writable: process.stdout }), {
     greeting: { root, posix, shell: [shell] },
-    files: createDiskFiles(root),
+    files: createDiskFiles(root, { staging: openStaging(canaryFile !== undefined) }),
     processes,
   });
 }

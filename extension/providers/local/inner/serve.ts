@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { type Fields, list, str, u32, u8 } from '../../../agent/fields';
 import type { Greeting } from '../../../agent/connection';
-import { FRAME, LINK_CHANNEL, MAX_SPAWN_PAYLOAD, VERSION } from '../../../agent/protocol';
+import { FRAME, LINK_CHANNEL, MAX_SPAWN_PAYLOAD, REVISION, VERSION } from '../../../agent/protocol';
 import { type Frame, Wire } from '../../../agent/wire';
 import { SandpiperError } from '../../../sandbox/errors';
 import type { Files } from '../../../sandbox/files';
@@ -11,7 +11,7 @@ import { closing, ServedChannel } from './served-channel';
 import { Sockets } from './sockets';
 
 export interface Services {
-  greeting: Greeting;
+  greeting: Omit<Greeting, 'revision'>;
   files: Required<Files>;
   processes: Processes;
 }
@@ -54,7 +54,7 @@ export function serve(stream: Duplex, services: Services): Promise<void> {
     const { type, channel, fields } = frame;
     if (type === FRAME.hello) {
       const { posix, root, shell } = greeting;
-      wire.send(FRAME.ready, LINK_CHANNEL, u32(VERSION), u8(posix), str(root), list(shell));
+      wire.send(FRAME.ready, LINK_CHANNEL, u32(VERSION), u8(posix), str(root), list(shell), u32(REVISION));
     } else if (type === FRAME.goodbye) {
       stopChannels();
       // A turn later, so that commands are dead and terminals detached by the time that the host hears of it.

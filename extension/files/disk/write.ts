@@ -1,0 +1,129 @@
+// Files and links are made under a temporary name, and then renamed.
+import * as fs from 'node:fs';
+import { dirname, sep } from 'node:path';
+import { FileError } from '../../sandbox/errors';
+import type { Applied, Change } from '../../sandbox/files';
+import { exactContent, modeFor, type Write } from '../content';
+import { temporaryName } from '../names';
+import { hasCoarseTimes, TICK_MS } from '../stamps';
+import { fileEntry, stampOf } from './entries';
+import { guarded, peek, refuseIfBusy } from './guard';
+import type { Walk } from './walk';
+import { raiseWriteEvents, reuseInode } from './watchers';
+import type { Writers } from './writers';
+
+export interface WriteSetup {
+  walk: Walk;
+  writers: Writers;
+  /** In a sandbox: where temporary files go, out of its watchers' sight. */
+  staging?: { location: string; device: number };
+}
+
+export function temporaryBeside(location: string): string {
+  return dirname(location) + sep + temporaryName();
+}
+
+function temporaryFor({ staging }: WriteSetup, location: string): string {
+  return staging && staging.device === fs.statSync(dirname(location)).dev
+    ? staging.location + sep + temporaryName()
+    : temporaryBeside(location);
+}
+
+/** Whether this is still the entry whose mtime we set, which no write can have set again. */
+function isOurs(stats: fs.Stats, mtimeMs: number): boolean {
+  return Math.abs(stats.mtimeMs - mtimeMs) < 0.5 && !hasCoarseTimes(stats);
+}
+
+export async function writeFile(setup: WriteSetup, location: string, change: Write): Promise<Applied> {
+  const { walk, writers, staging } = setup;
+  const { path, guard, size, executable } = change;
+  const replacesFile = guard !== 'absent' && guarded(location, change)?.isFile();
+  const temporary = temporaryFor(setup, location);
+  // The file that it replaces may be private.
+  const descriptor = fs.openSync(temporary, 'wx', replacesFile ? 0o600 : modeFor(change, 0o666));
+  let mtimeMs: number;
+  let spare: string | undefined;
+  let isWatched: boolean;
+  try {
+    let old: fs.Stats | undefined;
+    let processes;
+    try {
+      for await (const chunk of exactContent(change)) {
+        for (let done = 0; done < chunk.length;) done += fs.writeSync(descriptor, chunk, done);
+        if (walk.shouldYield) await walk.yield();
+      }
+      if (typeof guard === 'object') await refuseIfBusy(writers, location, path);
+      if (staging && process.platform === 'linux' && change.mtimeMs === undefined)
+        processes = await writers.processFiles();
+      mtimeMs = change.mtimeMs ?? Date.now() - TICK_MS;
+      fs.futimesSync(descriptor, mtimeMs / 1000, mtimeMs / 1000);
+      old = guarded(walk.locate(path), change);
+      if (old?.isFile()) fs.fchmodSync(descriptor, modeFor(change, old.mode));
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    if (old?.isFile() && old.nlink === 1 && processes?.isWatched(old))
+      spare = secondName(location, temporary);
+    isWatched = spare !== undefined || processes?.isWatched(fs.statSync(dirname(location))) === true;
+    fs.renameSync(temporary, location);
+  } catch (error) {
+    for (const leftover of [temporary, spare]) if (leftover) fs.rmSync(leftover, { force: true });
+    throw error;
+  }
+  let stats = peek(location);
+  try {
+    if (isWatched && stats && isOurs(stats, mtimeMs)) {
+      raiseWriteEvents(location, spare ? await reuseInode(walk, spare, location, stats) : stats);
+      stats = peek(location);
+    }
+  } catch {
+    // The file is in place, and this was only for its watchers.
+  } finally {
+    if (spare) fs.rmSync(spare, { force: true });
+  }
+  return stats?.isFile() && stats.size === size
+    ? { entry: { ...fileEntry(stats, mtimeMs), racy: !isOurs(stats, mtimeMs) } }
+    : { entry: { kind: 'file', stamp: '', racy: true, size, mtimeMs, executable } };
+}
+
+/** Undefined on a disk without hard links. */
+function secondName(location: string, temporary: string): string | undefined {
+  try {
+    const spare = temporaryBeside(temporary);
+    fs.linkSync(location, spare);
+    return spare;
+  } catch {
+    return undefined;
+  }
+}
+
+export async function writeLink(
+  setup: WriteSetup,
+  location: string,
+  change: Extract<Change, { op: 'link' }>,
+): Promise<Applied> {
+  const { path, target } = change;
+  if (target === '' || target.includes('\0')) throw new FileError('bad-name', path);
+  if (typeof change.guard === 'object') await refuseIfBusy(setup.writers, location, path);
+  // Windows decides between a link to a file and one to a folder by what the target is, as seen from here.
+  const temporary = process.platform === 'win32' ? temporaryBeside(location) : temporaryFor(setup, location);
+  const mtimeMs = Date.now() - TICK_MS;
+  fs.symlinkSync(target, temporary);
+  try {
+    fs.lutimesSync(temporary, mtimeMs / 1000, mtimeMs / 1000);
+    guarded(setup.walk.locate(path), change);
+    fs.renameSync(temporary, location);
+  } catch (error) {
+    fs.unlinkSync(temporary);
+    throw error;
+  }
+  const stats = peek(location);
+  return {
+    entry: {
+      kind: 'link',
+      target,
+      stamp: stats ? stampOf(stats) : '',
+      racy: !stats || !isOurs(stats, mtimeMs),
+    },
+  };
+}

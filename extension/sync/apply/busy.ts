@@ -1,0 +1,35 @@
+// Changes that wait for a program on the receiving side to finish writing a file.
+import { isTrouble, type Files, type Trouble } from '../../sandbox/files';
+import type { Side } from '../../sandbox/sync';
+import { printable } from '../../sandbox/text';
+import type { Step } from '../plan/plan';
+import { SIDES, type BlockReason } from '../state/entries';
+
+export function busyReason({ program }: Trouble, side: Side): BlockReason {
+  const who = program ? printable(program.slice(0, 40)) : 'a program';
+  const where = side === 'local' ? 'on this computer' : 'in the sandbox';
+  return {
+    kind: 'busy',
+    reason: `is being written by ${who} ${where}, so its change waits until that closes it`,
+  };
+}
+
+/** Asks again about the steps that had to wait, which is far cheaper than sending their files in vain. */
+export async function stillBusy(
+  files: Record<Side, Files>,
+  steps: readonly Step[],
+  waiting: readonly { path: string }[],
+): Promise<Map<string, BlockReason>> {
+  const blockReasons = new Map<string, BlockReason>();
+  const wasBusy = new Set(waiting.map(({ path }) => path));
+  for (const side of wasBusy.size > 0 ? SIDES : []) {
+    const paths = steps.filter(({ to, path }) => to === side && wasBusy.has(path)).map(({ path }) => path);
+    const answers =
+      paths.length > 0 ? await files[side].apply(paths.map((path) => ({ op: 'probe', path }))) : [];
+    for (const [index, answer] of answers.entries()) {
+      if (isTrouble(answer) && answer.problem === 'busy')
+        blockReasons.set(paths[index] ?? '', busyReason(answer, side));
+    }
+  }
+  return blockReasons;
+}
