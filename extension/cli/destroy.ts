@@ -1,11 +1,15 @@
+import path from 'node:path';
 import type { DestroyRequest, Loss } from '../client/api';
+import { isSavable } from '../client/losses';
 import { hasCode, SandpiperError } from '../sandbox/errors';
 import type { Console } from './console';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { reportExport } from './sync';
 
 export interface DestroyFlags {
   yes?: boolean;
+  save?: string;
   force?: boolean;
   deleteAdopted?: boolean;
 }
@@ -14,7 +18,8 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
   const { console } = invocation;
   const asks = !flags.yes && !flags.force;
   const request: DestroyRequest = { force: flags.force, deleteAdopted: flags.deleteAdopted };
-  const confirm = async (losses: Loss[]) => {
+  const saveHint = `To save files first, run "sandpiper destroy ${name} --save DIR"`;
+  const confirm = async (losses: Loss[], saveIn?: string) => {
     if (!console.canAsk) {
       throw new SandpiperError(
         'usage',
@@ -22,21 +27,28 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
       );
     }
     reportLosses(console, losses);
-    const discarding = losses.some(({ blocking }) => blocking) ? ', and discard all that' : '';
-    if (discarding) console.note(`To save files first, answer no and run "sandpiper export ${name} DIR".`);
-    if (!(await console.confirm(`Destroy ${name}${discarding}?`))) {
-      throw new SandpiperError('failed', `${name} was not destroyed.`);
-    }
+    const unsaved = losses.filter((loss) => saveIn === undefined || !isSavable(loss));
+    if (unsaved.some(isSavable)) console.note(`${saveHint}.`);
+    const discarding = unsaved.some(({ blocking }) => blocking) ? ', and discard all that' : '';
+    const question =
+      saveIn === undefined
+        ? `Destroy ${name}${discarding}?`
+        : `Save those files in ${saveIn}, and destroy ${name}?`;
+    if (!(await console.confirm(question))) throw new SandpiperError('failed', `${name} was not destroyed.`);
     request.accepted = losses;
   };
 
-  if (asks) {
+  if (asks || flags.save !== undefined) {
     const found = await invocation
       .task((call, task) => call.losses(name, task))
       // The destroy tells a name that never was from one that is gone already.
       .catch((error: unknown) => (hasCode(error, 'not-found') ? undefined : Promise.reject(error as Error)));
     request.identity = found?.identity;
-    if (found) await confirm(found.losses);
+    if (found && asks) await confirm(found.losses, flags.save);
+    if (found && flags.save !== undefined) {
+      await save(invocation, name, flags.save, found.losses);
+      request.accepted ??= found.losses.filter(isSavable);
+    }
   }
 
   for (;;) {
@@ -56,7 +68,7 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
     if (!asks) {
       console.warn(`${name} was not destroyed, because work would be lost.`);
       reportLosses(console, result.losses);
-      console.note(`Save files with "sandpiper export ${name} DIR", or pass --force to discard them.`);
+      console.note(`${saveHint}. To discard it all, pass --force.`);
       return EXIT.failed;
     }
     console.note('There is more to lose now.');
@@ -64,17 +76,29 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
   }
 }
 
+/** Throws unless all of it was saved, with --force too. */
+async function save(invocation: Invocation, name: string, folder: string, losses: Loss[]): Promise<void> {
+  const { console } = invocation;
+  const unknown = losses.find(({ kind, items }) => kind === 'unknown' && !items.includes('programs'));
+  if (unknown) throw new SandpiperError('failed', `${name} was not destroyed. ${unknown.summary}`);
+  if (!losses.some(isSavable)) return console.note('There are no files to save.');
+  const result = await invocation.task((call, task) =>
+    call.saveLosses(name, path.resolve(folder), losses, task),
+  );
+  reportExport(console, folder, result);
+  if (result.failed.length > 0) {
+    throw new SandpiperError('failed', `${name} was not destroyed, because not everything could be saved.`);
+  }
+}
+
 export function reportLosses(console: Console, losses: Loss[]): void {
   for (const { kind, summary, items } of losses) {
-    if (kind === 'unknown') console.note(summary);
+    if (kind === 'unknown' || kind === 'unchecked') console.note(summary);
     else
       console.list(
         `${summary}:`,
         items.map((item) => item || '.'),
       );
-    if (kind === 'repositories')
-      console.note(
-        '"sandpiper fetch-commits" brings commits home. An export saves each .git as sandbox.git.',
-      );
+    if (kind === 'repositories') console.note('"sandpiper fetch-commits" brings commits home.');
   }
 }

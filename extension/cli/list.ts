@@ -1,5 +1,6 @@
 import type { SandboxInfo } from '../client/api';
-import { isSameName, count } from '../sandbox/text';
+import { syncFacts } from '../client/sync-summary';
+import { isSameName } from '../sandbox/text';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 
@@ -13,7 +14,8 @@ export async function list(invocation: Invocation, flags: { json?: boolean }): P
   for (const { name, state, detail, sync } of sandboxes) {
     if (state === 'damaged' || state === 'unreachable' || state === 'needs-key')
       console.warn(`${name}: ${detail}`);
-    if (sync?.status.error) console.warn(`${name}: ${sync.status.error}`);
+    const problem = sync?.status.halt?.message ?? sync?.status.error;
+    if (problem) console.warn(`${name}: ${problem}`);
   }
   for (const { name, provider, id, reason } of tombstones) {
     console.warn(
@@ -26,11 +28,11 @@ export async function list(invocation: Invocation, flags: { json?: boolean }): P
 function row({ name, provider, state, isolated, transport, sync }: SandboxInfo): string[] {
   const where = isolated || state === 'damaged' ? provider : `${provider} (not isolated)`;
   if (!sync) return [name, where, state, transport, '-', '-'];
-  const { phase, conflicts, held } = sync.status;
-  const waiting = [conflicts && count(conflicts, 'conflict'), held && `${held} held`]
-    .filter(Boolean)
-    .join(', ');
-  return [name, where, state, transport, waiting || (phase === 'idle' ? 'in sync' : phase), sync.folder];
+  const facts = syncFacts(sync).map(({ kind, text }) => {
+    if (kind === 'held') return `${sync.status.held} held`;
+    return kind === 'halted' || kind === 'failed' || kind === 'offline' ? kind : text;
+  });
+  return [name, where, state, transport, facts.join(', '), sync.folder];
 }
 
 export async function dismiss(invocation: Invocation, name: string): Promise<number> {

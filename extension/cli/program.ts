@@ -7,13 +7,14 @@ import { destroy, type DestroyFlags } from './destroy';
 import { doctor } from './doctor';
 import { exec, type ExecFlags } from './exec';
 import { providerOption, repeated, withBootFlags, withCommandFlags } from './flags';
+import { addHistoryCommands } from './history';
 import type { Invocation } from './invocation';
 import { dismiss, list } from './list';
 import { mcp, type McpFlags } from './mcp/command';
 import { run, type RunFlags } from './run';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
-import { changes, decide, exportFiles, sync, undo, type SyncFlags } from './sync';
+import { changes, decide, exportFiles, sync, type SyncFlags } from './sync';
 import { addTemplateCommands } from './templates';
 import { addWorkCommands } from './work';
 
@@ -76,9 +77,7 @@ export function createProgram(
     .action(
       does((it, name: string, path: string, flags: { keep: Side }) => decide(it, name, flags.keep, [path])),
     );
-  command('undo <name> [paths...]', 'bring back local files that sync last overwrote or deleted').action(
-    does<[string, string[]]>(undo),
-  );
+  addHistoryCommands(program, invocation, finish);
   command('export <name> <dir> [paths...]', 'copy files out into a new folder, ignored ones too').action(
     does<[string, string, string[]]>(exportFiles),
   );
@@ -95,6 +94,7 @@ export function createProgram(
     });
   command('destroy <name>', 'delete a sandbox')
     .option('-y, --yes', 'do not ask, but still refuse to lose work')
+    .option('--save <dir>', 'first copy whatever would be lost into this new folder')
     .option('--force', 'discard whatever would be lost')
     .option('--delete-adopted', 'delete an adopted sandbox instead of detaching from it')
     .action(does<[string, DestroyFlags]>(destroy));

@@ -1,9 +1,11 @@
-import type { DestroyResult } from '../client/api';
+import type { DestroyResult, Loss } from '../client/api';
 import { messageOf } from '../sandbox/errors';
+import { restoreCommand, type HistoryEntry } from '../sandbox/history';
 import { bootRequest, bootSandbox, type BootFlags } from './boot';
 import { reportLosses } from './destroy';
 import { commandOptions, runCommand, type ExecFlags } from './exec';
 import { EXIT, exitCodeFor } from './exit-codes';
+import { replacedSince } from './history';
 import type { Invocation } from './invocation';
 import { reportSync } from './sync';
 
@@ -13,6 +15,7 @@ export interface RunFlags extends BootFlags, ExecFlags {
 
 export async function run(invocation: Invocation, argv: string[], flags: RunFlags): Promise<number> {
   const { console } = invocation;
+  const startedAt = Date.now();
   const { name, identity, outcome, sync } = await bootSandbox(
     invocation,
     bootRequest({ ...flags, sync: flags.sync ?? '.' }),
@@ -21,31 +24,51 @@ export async function run(invocation: Invocation, argv: string[], flags: RunFlag
 
   let code: number;
   try {
-    ({ code } = await runCommand(invocation, { name, argv, sync: true, ...commandOptions(flags) }));
+    const temporary = outcome === 'created';
+    ({ code } = await runCommand(invocation, {
+      name,
+      argv,
+      sync: true,
+      temporary,
+      ...commandOptions(flags),
+    }));
   } catch (error) {
     console.warn(messageOf(error));
     code = exitCodeFor(error);
   }
 
-  let trouble: number;
+  let trouble: number = EXIT.done;
   try {
     const { call } = await invocation.service();
     const kept = flags.keep ? await call.keep(name, flags.keep) : [];
     console.list('Brought back:', kept);
-    if (outcome !== 'created') {
-      console.warn(`${name} was there before this run, so it is kept.`);
-      return code;
-    }
-    const request = { identity, endPrograms: true };
-    const result = await invocation.task((_, task) => call.destroy(name, request, task), {
-      cancellable: false,
-    });
-    trouble = report(invocation, name, result, kept);
+    if (outcome === 'created')
+      trouble = report(invocation, name, await destroy(invocation, name, identity), kept);
+    else console.warn(`${name} was there before this run, so it is kept.`);
   } catch (error) {
     console.warn(`${name} is kept: ${messageOf(error)}`);
     trouble = EXIT.failed;
   }
+  reportReplaced(invocation, name, await replacedSince(invocation, name, startedAt));
   return code || trouble;
+}
+
+/** Loose files in the home folder do not keep the sandbox of a single command: its programs made them. */
+async function destroy(invocation: Invocation, name: string, identity: string): Promise<DestroyResult> {
+  const attempt = (accepted: Loss[]) =>
+    invocation.task((call, task) => call.destroy(name, { identity, endPrograms: true, accepted }, task), {
+      cancellable: false,
+    });
+  const result = await attempt([]);
+  const isOnlyHome = result.losses.every(({ kind, blocking }) => kind === 'home' || !blocking);
+  return result.outcome === 'would-lose' && isOnlyHome ? attempt(result.losses) : result;
+}
+
+function reportReplaced({ console }: Invocation, name: string, entries: HistoryEntry[]): void {
+  const own = entries.filter(({ author, action }) => author === 'user' && action !== 'rejected');
+  if (own.length === 0) return;
+  console.list('Your files that it changed:', own.map(({ path, action }) => `${path} (${action})`).sort());
+  console.note(`To undo that: ${restoreCommand(name, own)}`);
 }
 
 function report({ console }: Invocation, name: string, result: DestroyResult, kept: string[]): number {
@@ -53,7 +76,7 @@ function report({ console }: Invocation, name: string, result: DestroyResult, ke
     console.warn(`${name} is kept, because not all of its work came back.`);
     reportLosses(console, result.losses);
     console.note(
-      `See "sandpiper changes ${name}" or "sandpiper export ${name} DIR", then "sandpiper destroy ${name}".`,
+      `See "sandpiper changes ${name}", or save it all with "sandpiper destroy ${name} --save DIR".`,
     );
     return EXIT.decision;
   }
@@ -64,5 +87,7 @@ function report({ console }: Invocation, name: string, result: DestroyResult, ke
     `Ignored output was dropped${partly} (--keep GLOB brings it back):`,
     ignored.filter((path) => !brought.has(path)),
   );
+  const home = result.losses.find(({ kind }) => kind === 'home')?.items ?? [];
+  console.list('What it left in its home folder was dropped:', home);
   return EXIT.done;
 }

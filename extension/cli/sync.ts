@@ -1,16 +1,21 @@
 import path from 'node:path';
+import type { ExportResult } from '../client/api';
+import { describeKindChange } from '../client/entry-kinds';
 import { SandpiperError } from '../sandbox/errors';
+import { describeDeletions } from '../sandbox/history';
 import { isWithin } from '../sandbox/paths';
 import {
   describeDecisions,
   type PendingChange,
   type Side,
   type SkippedPath,
+  type SyncHalt,
   type SyncReport,
 } from '../sandbox/sync';
 import { count } from '../sandbox/text';
 import type { Console } from './console';
 import { EXIT } from './exit-codes';
+import { replacedSince } from './history';
 import type { Invocation } from './invocation';
 import { workspacePath } from './workspace-path';
 
@@ -23,7 +28,10 @@ export interface SyncFlags {
 export async function sync(invocation: Invocation, name: string, flags: SyncFlags): Promise<number> {
   const { console } = invocation;
   const answer = flags.acceptDeletions ? 'accept-deletions' : flags.restore ? 'restore' : undefined;
+  const startedAt = Date.now();
   const report = await invocation.task((call, task) => call.sync(name, answer, task));
+  const deleted = describeDeletions(name, await replacedSince(invocation, name, startedAt));
+  if (deleted) console.warn(deleted);
   if (flags.json) {
     console.json(report);
     return exitCodeOf(report);
@@ -42,10 +50,16 @@ export function reportSync(console: Console, name: string, report: SyncReport): 
   );
   const decisions = describeDecisions(report);
   const remedy = report.halt
-    ? `Run "sandpiper sync ${name}" with --restore or --accept-deletions.`
+    ? haltRemedy(name, report.halt)
     : `Use "sandpiper accept", "reject" or "resolve".`;
   if (decisions) console.warn(`${decisions} ${remedy}`);
   return exitCodeOf(report);
+}
+
+function haltRemedy(name: string, { reason, side }: SyncHalt): string {
+  if (reason === 'replaced-root') return `To go on with it, run "sandpiper sync ${name} --restore".`;
+  if (side === 'local') return `To export them, run "sandpiper export ${name} DIR".`;
+  return `Run "sandpiper sync ${name}" with --restore or --accept-deletions.`;
 }
 
 function exitCodeOf(report: SyncReport): number {
@@ -57,8 +71,11 @@ function describeSkipped({ path, side, reason }: SkippedPath): string {
   return `${path} (${side}): ${reason}`;
 }
 
-function describePending({ kind, effect, path, reason }: PendingChange): string[] {
-  return [`${kind} ${effect}`, path, reason];
+function describePending({ kind, effect, path, reason, kinds }: PendingChange): string[] {
+  // The effect says all that there is to say of a plain file that comes or goes.
+  const isPlain = !kinds || Object.values(kinds).every((one) => one === 'file' || one === 'absent');
+  const note = isPlain ? undefined : describeKindChange(kinds.local, kinds.sandbox);
+  return [`${kind} ${effect}`, path, note ? `${reason} (${note})` : reason];
 }
 
 export async function changes(
@@ -108,21 +125,22 @@ export async function decide(
   return EXIT.decision;
 }
 
-export async function undo(invocation: Invocation, name: string, given: string[]): Promise<number> {
-  const { call } = await invocation.service();
-  const restored = await call.undo(name, given.length ? given.map(workspacePath) : undefined);
-  for (const path of restored) invocation.console.print(`Restored ${path}`);
-  if (restored.length === 0) invocation.console.print('There is nothing to undo');
-  return EXIT.done;
-}
-
 export async function exportFiles(invocation: Invocation, name: string, folder: string, given: string[]) {
   const paths = given.length ? given.map(workspacePath) : undefined;
-  const { files, skipped, failed } = await invocation.task((call, task) =>
+  const result = await invocation.task((call, task) =>
     call.exportFiles(name, path.resolve(folder), paths, task),
   );
-  invocation.console.print(`Copied ${count(files, 'file')} to ${folder}`);
-  invocation.console.list('Skipped:', skipped.map(describeSkipped));
-  invocation.console.list('Not copied:', failed.map(describeSkipped));
-  return failed.length > 0 ? EXIT.failed : EXIT.done;
+  reportExport(invocation.console, folder, result);
+  return result.failed.length > 0 ? EXIT.failed : EXIT.done;
+}
+
+export function reportExport(
+  console: Console,
+  folder: string,
+  { files, skipped, failed, readme }: ExportResult,
+): void {
+  console.print(`Copied ${count(files, 'file')} to ${folder}`);
+  console.list('Skipped:', skipped.map(describeSkipped));
+  console.list('Not copied:', failed.map(describeSkipped));
+  if (readme) console.note(`${readme.summary} See ${readme.file}.`);
 }

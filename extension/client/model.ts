@@ -1,5 +1,6 @@
 // What the service tells its clients. Both ends import these types: clients through api.ts.
 import type { Capabilities, Transport } from '../sandbox/capabilities';
+import type { HistoryEntry } from '../sandbox/history';
 import type { PageRequest } from '../sandbox/page';
 import type {
   Checkup,
@@ -11,7 +12,8 @@ import type {
   Traits,
   Variant,
 } from '../sandbox/provider';
-import type { SyncMode, SyncReport, SyncStatus } from '../sandbox/sync';
+import type { SkippedPath, SyncMode, SyncReport, SyncStatus } from '../sandbox/sync';
+import type { Loss } from './losses';
 
 export interface BootResult {
   name: string;
@@ -97,14 +99,14 @@ export interface TemplateInfo {
   problem?: string;
 }
 
-/** One kind of thing that a destroy would discard. */
-export interface Loss {
-  kind: 'unsynced' | 'skipped' | 'repositories' | 'files' | 'programs' | 'unknown' | 'ignored';
-  summary: string;
-  /** Workspace paths, but for `programs` and `unknown`. */
-  items: string[];
-  /** Ignored output is named, and does not block. */
-  blocking: boolean;
+export type { Loss };
+
+export interface ExportResult {
+  files: number;
+  skipped: SkippedPath[];
+  failed: SkippedPath[];
+  /** Explains what was not saved as it was, such as a `.git`. */
+  readme?: { file: string; summary: string };
 }
 
 export type DestroyResult =
@@ -182,6 +184,8 @@ export interface ClientCalls {
   progress(task: string, message: string): void;
   logged(name: string, line: string): void;
   filesChanged(name: string, events: FileEvent[]): void;
+  /** A folder's sync history has grown. `deleted` are the user's files that a sandbox deleted, newest first. */
+  historyChanged(folder: string, deleted: HistoryEntry[]): void;
   warn(message: string): void;
   /** The service is exiting on purpose, and is not to be started again unasked. */
   stopping(): void;

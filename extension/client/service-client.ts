@@ -86,6 +86,7 @@ export class ServiceClient {
         stateChanged: ignore,
         logged: ignore,
         filesChanged: ignore,
+        historyChanged: ignore,
         warn: ignore,
         stopping: ignore,
         askNetwork: ignore,

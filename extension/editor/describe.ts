@@ -1,5 +1,6 @@
 // The words and icons for a sandbox's state, shared by the tree, the status bar and the pickers.
 import type { DisplayState, Loss, SandboxInfo } from '../client/api';
+import { syncFacts, type SyncFact } from '../client/sync-summary';
 import type { SyncMode } from '../sandbox/sync';
 import { count } from '../sandbox/text';
 import { excerpt } from './plain-text';
@@ -43,26 +44,44 @@ function timeLeft(milliseconds: number): string {
   return minutes < 60 ? `${minutes} min left` : `${Math.floor(minutes / 60)} h ${minutes % 60} min left`;
 }
 
-/** Whatever most needs the user's attention comes first. */
-export function syncAppearance({ status, watch }: NonNullable<SandboxInfo['sync']>): Appearance {
-  const { phase, conflicts, held, progress } = status;
-  if (phase === 'halted') return { text: 'Sync halted', icon: 'error', severity: 'error' };
-  if (phase === 'failed') return { text: 'Sync failed', icon: 'error', severity: 'error' };
-  const toReview = held > 0 ? `${count(held, 'change')} to review` : undefined;
-  if (conflicts > 0) {
-    const text = [count(conflicts, 'conflict'), toReview].filter(Boolean).join(', ');
-    return { text, icon: 'warning', severity: 'warning' };
-  }
-  if (toReview) return { text: toReview, icon: 'eye' };
-  if (phase === 'offline') return { text: 'Not syncing', icon: 'sync-ignored' };
-  if (phase === 'syncing') {
-    return { text: progress ? `Syncing ${progress.done}/${progress.total}` : 'Syncing', icon: 'sync~spin' };
-  }
-  return watch ? { text: 'In sync', icon: 'check' } : { text: 'Syncs when asked', icon: 'sync' };
+type Sync = NonNullable<SandboxInfo['sync']>;
+
+const SYNC_APPEARANCES: Record<SyncFact['kind'], Omit<Appearance, 'text'>> = {
+  halted: { icon: 'error', severity: 'error' },
+  failed: { icon: 'error', severity: 'error' },
+  conflicts: { icon: 'warning', severity: 'warning' },
+  held: { icon: 'eye' },
+  offline: { icon: 'sync-ignored' },
+  syncing: { icon: 'sync~spin' },
+  differing: { icon: 'arrow-right' },
+  skipped: { icon: 'info' },
+  polling: { icon: 'watch' },
+  'on-request': { icon: 'sync' },
+  'in-sync': { icon: 'check' },
+};
+
+export function syncAppearance(sync: Sync): Appearance {
+  const facts = syncFacts(sync);
+  const text = facts.map((fact) => fact.text).join(', ');
+  return { text: text.charAt(0).toUpperCase() + text.slice(1), ...SYNC_APPEARANCES[facts[0].kind] };
+}
+
+/** What a click on a sandbox's sync status does. */
+export function syncAction(sync: Sync): { title: string; command: string } {
+  const [{ kind }] = syncFacts(sync);
+  if (kind === 'conflicts' || kind === 'held')
+    return { title: 'Show Sandbox Changes', command: 'sandpiper.showChanges' };
+  if (kind === 'skipped') return { title: 'Show Skipped Files', command: 'sandpiper.showSkipped' };
+  return { title: 'Sync Now', command: 'sandpiper.sync' };
+}
+
+/** As in "a.txt and 2 other files". */
+export function someOf([first = '', ...others]: readonly string[]): string {
+  return others.length > 0 ? `${first} and ${count(others.length, 'other file')}` : first;
 }
 
 export function lossLines(losses: readonly Loss[]): string[] {
-  return losses.flatMap((loss, index) => [...(index ? [''] : []), loss.summary, ...excerpt(loss.items, 4)]);
+  return losses.flatMap((loss) => ['', loss.summary, ...excerpt(loss.items, 4)]);
 }
 
 /** `nativeSyncIn` reads as "Native sync in". */

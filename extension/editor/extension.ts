@@ -3,12 +3,14 @@ import * as vscode from 'vscode';
 import { Advisor } from './advisor';
 import { createApi } from './api';
 import { Booter } from './booter';
-import { CHANGE_SCHEME } from './changes/change';
 import { ChangeList } from './changes/change-list';
+import { ChangesView } from './changes/changes-view';
 import { Review } from './changes/review';
 import { Versions } from './changes/versions';
 import { bootCommands } from './commands/boot';
 import { registerCommands } from './commands/command';
+import { exportCommands } from './commands/export';
+import { historyCommands } from './commands/history';
 import { lifecycleCommands } from './commands/lifecycle';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
@@ -16,6 +18,10 @@ import { terminalCommands } from './commands/terminal';
 import { Doctor } from './doctor';
 import { SandboxFileSystem } from './files/file-system';
 import { Mounts } from './files/mounts';
+import { alertOnDeletions } from './history/deletion-alerts';
+import { HistoryDiffs } from './history/history-diffs';
+import { HistoryView } from './history/history-view';
+import { Restorer } from './history/restorer';
 import { Keys } from './keys';
 import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
@@ -60,17 +66,20 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const versions = own(new Versions(connection));
   const changes = own(new ChangeList(connection));
   const review = own(new Review(connection, changes, versions));
+  const history = own(new HistoryView(connection));
+  const historyDiffs = own(new HistoryDiffs(connection));
+  const restorer = new Restorer(connection, history, historyDiffs);
 
   context.subscriptions.push(
     vscode.workspace.registerFileSystemProvider(MOUNT_SCHEME, files, { isCaseSensitive: true }),
-    vscode.workspace.registerFileSystemProvider(CHANGE_SCHEME, versions, {
-      isCaseSensitive: true,
-      isReadonly: true,
-    }),
+    versions.register(),
+    historyDiffs.register(),
+    new ChangesView(changes),
     vscode.window.registerTerminalLinkProvider(new PathLinks(connection)),
     vscode.tasks.registerTaskProvider('sandpiper', new SandboxTasks(connection, booter)),
     showSyncStatus(connection),
     alertOnSyncTrouble(connection),
+    alertOnDeletions(connection, restorer),
     offerNewPorts(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
@@ -78,6 +87,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...lifecycleCommands(connection, mounts, logs),
       ...terminalCommands(connection, terminals),
       ...syncCommands(connection),
+      ...historyCommands(connection, history, historyDiffs, restorer),
+      ...exportCommands(connection),
       ...reviewCommands(changes, review),
       ...networkCommands(connection),
       ...portCommands(connection),

@@ -3,6 +3,7 @@ import type { FileEvent, SandboxInfo, ServiceState, ServiceStatus } from '../cli
 import { connectToService, findService, watchForService } from '../client/connect';
 import type { ClientHandlers, ServiceClient } from '../client/service-client';
 import { messageOf } from '../sandbox/errors';
+import type { HistoryEntry } from '../sandbox/history';
 import { isSameName, count } from '../sandbox/text';
 import type { Keys } from './keys';
 import { answerQuestion, askAboutHost, inBackground, notify, withProgress } from './messages';
@@ -22,6 +23,10 @@ export class ServiceConnection extends Owner {
   private readonly didConnect = this.own(new vscode.EventEmitter<ServiceClient>());
   private readonly logged = this.own(new vscode.EventEmitter<{ name: string; line: string }>());
   private readonly filesChanged = this.own(new vscode.EventEmitter<{ name: string; events: FileEvent[] }>());
+  private readonly historyChanged = this.own(
+    new vscode.EventEmitter<{ folder: string; deleted: HistoryEntry[] }>(),
+  );
+  readonly onDidChangeHistory = this.historyChanged.event;
   readonly onDidChangeState = this.stateChanged.event;
   readonly onDidConnect = this.didConnect.event;
   readonly onDidLog = this.logged.event;
@@ -134,6 +139,7 @@ export class ServiceConnection extends Owner {
       stateChanged: (state) => void (this.connected && this.setState(state)),
       logged: (name, line) => this.logged.fire({ name, line }),
       filesChanged: (name, events) => this.filesChanged.fire({ name, events }),
+      historyChanged: (folder, deleted) => this.historyChanged.fire({ folder, deleted }),
       warn: (message) => notify('warning', message),
       ask: answerQuestion,
       askNetwork: (name, host) => askAboutHost(name, host, this.sandbox(name)?.sync !== undefined),

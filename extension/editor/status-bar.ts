@@ -1,41 +1,57 @@
 import * as vscode from 'vscode';
-import { MODE_TEXTS, STATE_APPEARANCES, syncAppearance } from './describe';
+import type { SandboxInfo } from '../client/api';
+import { MODE_TEXTS, STATE_APPEARANCES, syncAction, syncAppearance } from './describe';
 import { plain, plainLines } from './plain-text';
 import type { ServiceConnection } from './service-connection';
 import { belongsToWindow } from './workspace';
 
-/** Shows the sync of whichever of this window's sandboxes most needs attention. */
+/** With more sandboxes than this, the last item stands for all the rest. */
+const MAX_ITEMS = 3;
+
+/** An item for each of this window's sandboxes, starting with the one that most needs attention. */
 export function showSyncStatus(connection: ServiceConnection): vscode.Disposable {
-  const item = vscode.window.createStatusBarItem('sandpiper.sync', vscode.StatusBarAlignment.Left);
-  item.name = 'Sandpiper Sync';
+  const items = Array.from({ length: MAX_ITEMS }, (_, index) => {
+    const id = index === 0 ? 'sandpiper.sync' : `sandpiper.sync${index + 1}`;
+    const item = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Left, -index / MAX_ITEMS);
+    item.name = index === 0 ? 'Sandpiper Sync' : `Sandpiper Sync ${index + 1}`;
+    return item;
+  });
 
   function update(): void {
-    const rows = connection.sandboxes.filter(belongsToWindow).flatMap(({ name, state, sync }) => {
-      if (!sync) return [];
-      const pending = sync.status.conflicts + sync.status.held > 0;
-      const asleep = state !== 'running' && sync.status.phase === 'offline' && !pending;
-      const look = asleep ? STATE_APPEARANCES[state] : syncAppearance(sync);
-      const urgency = [look.severity === 'error', look.severity, pending, !asleep].filter(Boolean).length;
-      return [{ name, sync, look, urgency, review: pending && look.severity !== 'error' }];
-    });
-    const [first] = rows.toSorted((a, b) => b.urgency - a.urgency);
-    if (!first) return item.hide();
-
-    const { name, look, review } = first;
-    item.text = `$(${look.icon}) ${plain(name)}: ${look.text.toLowerCase()}`;
-    item.backgroundColor = look.severity && new vscode.ThemeColor(`statusBarItem.${look.severity}Background`);
-    item.command = review
-      ? 'sandpiper.showChanges'
-      : { title: 'Sync Now', command: 'sandpiper.sync', arguments: [name] };
-    item.tooltip = plainLines([
-      ...rows.flatMap(({ name, sync, look }) => [
-        `Sandbox ${name}: ${look.text.toLowerCase()}; ${MODE_TEXTS[sync.mode]}.`,
-        sync.status.halt?.message ?? sync.status.error,
-      ]),
-      review ? 'Click to review.' : 'Click to sync now.',
-    ]);
-    item.show();
+    const rows = connection.sandboxes
+      .filter(belongsToWindow)
+      .flatMap(rowOf)
+      .sort((a, b) => b.urgency - a.urgency);
+    for (const [index, item] of items.entries()) {
+      const own = rows.slice(index, index === MAX_ITEMS - 1 ? undefined : index + 1);
+      const [first] = own;
+      if (!first) {
+        item.hide();
+        continue;
+      }
+      const { name, look, action } = first;
+      const more = own.length > 1 ? ` (+${own.length - 1} more)` : '';
+      item.text = `$(${look.icon}) ${plain(name)}: ${look.text.toLowerCase()}${more}`;
+      item.backgroundColor =
+        look.severity && new vscode.ThemeColor(`statusBarItem.${look.severity}Background`);
+      item.command = { ...action, arguments: [name] };
+      item.tooltip = plainLines([...own.flatMap(({ tooltip }) => tooltip), `Click: ${action.title}`]);
+      item.show();
+    }
   }
 
-  return vscode.Disposable.from(item, connection.onDidChangeState(update));
+  return vscode.Disposable.from(...items, connection.onDidChangeState(update));
+}
+
+function rowOf({ name, state, sync }: SandboxInfo) {
+  if (!sync) return [];
+  const pending = sync.status.conflicts + sync.status.held > 0;
+  const asleep = state !== 'running' && sync.status.phase === 'offline' && !pending;
+  const look = asleep ? STATE_APPEARANCES[state] : syncAppearance(sync);
+  const urgency = [look.severity === 'error', look.severity, pending, !asleep].filter(Boolean).length;
+  const tooltip = [
+    `Sandbox ${name}: ${look.text.toLowerCase()}; ${MODE_TEXTS[sync.mode]}.`,
+    sync.status.halt?.message ?? sync.status.error,
+  ];
+  return [{ name, look, urgency, tooltip, action: syncAction(sync) }];
 }

@@ -27,6 +27,18 @@ export function allTabs(): vscode.Tab[] {
   return vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs);
 }
 
+/** The sides of a tab's diff that have this scheme. */
+export function diffSides(tab: vscode.Tab | undefined, scheme: string): vscode.Uri[] {
+  const input = tab?.input;
+  const uris = input instanceof vscode.TabInputTextDiff ? [input.original, input.modified] : [];
+  return uris.filter((uri) => uri.scheme === scheme);
+}
+
+/** For the `when` clauses in package.json. */
+export function setContext(key: string, value: unknown): Thenable<unknown> {
+  return vscode.commands.executeCommand('setContext', `sandpiper.${key}`, value);
+}
+
 /** One with unsaved text stays, since it may hold the only copy. */
 export async function closeSavedTabs(tabs: vscode.Tab[]): Promise<void> {
   const saved = tabs.filter(({ isDirty }) => !isDirty);
@@ -51,7 +63,11 @@ export function syncsFolder(sandbox: SandboxInfo, folder: vscode.WorkspaceFolder
 export function belongsToWindow({ name, sync }: SandboxInfo): boolean {
   if (mountOf(name)) return true;
   if (!sync) return localFolders().length === 0;
-  return localFolders().some((folder) => pathBelow(folder, sync.folder) !== undefined);
+  return isInWindow(sync.folder);
+}
+
+export function isInWindow(syncedFolder: string): boolean {
+  return localFolders().some((folder) => pathBelow(folder, syncedFolder) !== undefined);
 }
 
 /** A synced file, as this window spells it: the service resolves links in a folder's path, VS Code does not. */

@@ -120,6 +120,8 @@ export interface Provider {
 
   /** Whether `destroy` only lets go of the workspace, and leaves its files where they are. */
   keepsFiles?(options: ProviderOptions): boolean;
+  /** Whether the home folder outlives the sandbox, as an account's on another computer does. */
+  readonly keepsHome?: boolean;
   /** Called with the link closed. It leaves the sandbox paused, or stopped where memory cannot be kept. */
   pause?(ref: SandboxRef, operation: Operation): Promise<void>;
   /** Ends a sandbox that lives inside the service, keeping its files. One without this outlives the service. */

@@ -7,6 +7,10 @@ export type SyncMode = (typeof SYNC_MODES)[number];
 
 export type Side = 'local' | 'sandbox';
 
+export const ENTRY_KINDS = ['file', 'executable', 'link', 'folder', 'absent'] as const;
+
+export type EntryKind = (typeof ENTRY_KINDS)[number];
+
 export interface SyncLimits {
   maxFileBytes: number;
   maxFiles: number;
@@ -65,6 +69,8 @@ export interface PendingChange {
   reason: string;
   /** Names the content of both sides. A decision that carries it is refused if either has changed since. */
   version: string;
+  /** What each side holds. An older service omits it. */
+  kinds?: Record<Side, EntryKind>;
 }
 
 export interface Decision {

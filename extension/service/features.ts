@@ -7,6 +7,7 @@ import { diagnosticsFeature } from './features/diagnostics';
 import { examineFeature } from './features/examine';
 import { exportFeature } from './features/export';
 import { gitFeature } from './features/git';
+import { historyFeature } from './features/history';
 import { idleFeature } from './features/idle';
 import { lossesFeature } from './features/losses';
 import { mountFeature } from './features/mount';
@@ -35,16 +36,17 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const ports = portsFeature(service);
   const mount = mountFeature(service, pages);
   const terminals = terminalsFeature(service, { sync, pages });
-  const commands = commandsFeature(service, { sync, network });
+  const history = historyFeature(service, sync);
+  const commands = commandsFeature(service, { sync, network, history });
   const git = gitFeature(service, { sync, commands });
   const templates = templatesFeature(service);
+  const losses = lossesFeature(service, { sync, git });
   const resolvers = { folder: sync.resolveFolder, host: network.parseEntry, template: templates.resolve };
   return {
-    ...{ pages, sync, network, ports, mount, terminals, commands, git, templates },
+    ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates, losses },
     search: searchFeature(service, commands),
-    losses: lossesFeature(service, { sync, git }),
     idle: idleFeature(service),
-    export: exportFeature(service),
+    export: exportFeature(service, losses),
     examine: examineFeature(service),
     diagnostics: diagnosticsFeature(service),
     lifecycle: lifecycleCalls(registry, resolvers),

@@ -103,7 +103,7 @@ export class Service implements Served, ServiceControl {
     return this.stopping !== undefined;
   }
 
-  welcome(client: ConnectedClient, hello: Hello): void {
+  async welcome(client: ConnectedClient, hello: Hello): Promise<void> {
     client.hello = hello;
     this.installation = hello.installation;
     this.access.welcome(client, hello.environment, this.registry.providers);
@@ -114,6 +114,7 @@ export class Service implements Served, ServiceControl {
     }
     for (const feature of this.features) feature.didConnect?.(client);
     this.changed();
+    await this.registry.rereadUnusable();
   }
 
   dismiss(client: ConnectedClient): void {
@@ -127,6 +128,7 @@ export class Service implements Served, ServiceControl {
   }
 
   async refresh(): Promise<void> {
+    await this.registry.rereadUnusable();
     const unknown = this.registry.sandboxes.filter(
       ({ session, busy, state }) => !session && (!busy || isInDoubt(state)),
     );

@@ -1,7 +1,7 @@
 // Copies files out of a sandbox, ignored ones too, into a folder that the caller has made.
 import { explainProblem, SandpiperError } from '../sandbox/errors';
 import { isTrouble, type Change, type Entry, type Files, type Trouble } from '../sandbox/files';
-import { ancestorsOf, checkedPath, joinPath } from '../sandbox/paths';
+import { ancestorsOf, checkedPath, joinPath, nameOf } from '../sandbox/paths';
 import type { SkippedPath } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
 import { DEFAULT_LIMITS, tooManyFiles } from './policy/limits';
@@ -20,12 +20,30 @@ function inertPath(path: string): string {
     .join('/');
 }
 
+export interface ExportOptions {
+  signal?: AbortSignal;
+  /**
+   * The originals are about to go. So a link that must not travel is saved as a file that holds its target, whatever
+   * else has content and is left out has failed, and a path that is gone already is no error.
+   */
+  lastChance?: boolean;
+}
+
+export interface Exported {
+  files: number;
+  skipped: SkippedPath[];
+  failed: SkippedPath[];
+  /** Where each `.git` folder arrived. */
+  repositories: string[];
+  linksAsText: string[];
+}
+
 export async function exportFiles(
   sandbox: Files,
   to: Files,
   paths: string[] | undefined,
-  signal: AbortSignal = new AbortController().signal,
-): Promise<{ files: number; skipped: SkippedPath[]; failed: SkippedPath[] }> {
+  { signal = new AbortController().signal, lastChance = false }: ExportOptions = {},
+): Promise<Exported> {
   const from = untrustedFiles(sandbox, signal);
   const { maxFiles, maxDepth } = DEFAULT_LIMITS;
   const skipped: SkippedPath[] = [];
@@ -33,6 +51,8 @@ export async function exportFiles(
   const failed: SkippedPath[] = [];
   const fail = (path: string, { problem }: Trouble) =>
     void failed.push({ path, side: 'sandbox', reason: explainProblem(problem) });
+  const leaveOut = (path: string, reason: string) =>
+    (lastChance ? failed : skipped).push({ path, side: 'sandbox', reason });
   const found = new PathTable<Seen>();
 
   /** Returns the changes that were made. */
@@ -73,9 +93,11 @@ export async function exportFiles(
   const tops = asked.has('')
     ? []
     : [...asked].filter((path) => !ancestorsOf(path).some((folder) => asked.has(folder)));
-  let level = (tops.length > 0 ? await from.stat(tops) : []).map((entry, index): [string, Entry] => {
+  let level = (tops.length > 0 ? await from.stat(tops) : []).flatMap((entry, index): [string, Entry][] => {
     const path = tops[index] ?? '';
-    if (!isTrouble(entry)) return [path, entry];
+    if (!isTrouble(entry)) return [[path, entry]];
+    if (lastChance && entry.problem !== 'absent') fail(path, entry);
+    if (lastChance) return [];
     throw new SandpiperError(
       'not-found',
       `"${printable(path)}" ${explainProblem(entry.problem)} in the sandbox.`,
@@ -95,15 +117,15 @@ export async function exportFiles(
     }
     const wanted = { file: [] as string[], folder: [] as string[] };
     for (const [path, entry] of level) {
-      if (entry.kind === 'special' || entry.kind === 'unreadable')
-        skip(path, 'is not a file that can be read');
-      else if (depthOf(path) > maxDepth) skip(path, 'lies too deep');
+      if (entry.kind === 'special') skip(path, 'is a socket, a device or a pipe, which holds nothing');
+      else if (entry.kind === 'unreadable') leaveOut(path, 'is not a file that can be read');
+      else if (depthOf(path) > maxDepth) leaveOut(path, 'lies too deep');
       else {
         found.set(path, entry);
         if (entry.kind !== 'link') wanted[entry.kind].push(path);
       }
     }
-    if (found.size + skipped.length > maxFiles) throw tooManyFiles('sandbox', maxFiles);
+    if (found.size + skipped.length + failed.length > maxFiles) throw tooManyFiles('sandbox', maxFiles);
     if (wanted.file.length > 0) files += (await apply(writes(wanted.file))).length;
     folders = await apply(wanted.folder.map((path) => ({ op: 'mkdir', path })));
     level = [];
@@ -111,14 +133,20 @@ export async function exportFiles(
 
   const protection = new Protection({ local: new PathTable(), sandbox: found });
   const links: Change[] = [];
+  const repositories = [];
   for (const [path, entry] of found.below()) {
+    if (entry.kind === 'folder' && isGitName(nameOf(path))) repositories.push(inertPath(path));
     if (entry.kind !== 'link') continue;
     const refusal = protection.linkRefusal(path, entry.target, 'sandbox');
-    if (refusal) skip(path, refusal);
-    else links.push({ op: 'link', path, guard: 'absent', target: entry.target });
+    const text = Buffer.from(`${entry.target}\n`);
+    if (!refusal) links.push({ op: 'link', path, guard: 'absent', target: entry.target });
+    else if (lastChance)
+      links.push({ op: 'write', path, guard: 'absent', size: text.length, content: [text] });
+    else skip(path, refusal);
   }
   files += (await apply(links)).length;
   await to.flush();
   signal.throwIfAborted();
-  return { files, skipped, failed };
+  const linksAsText = links.filter(({ op }) => op === 'write').map(({ path }) => inertPath(path));
+  return { files, skipped, failed, repositories, linksAsText };
 }

@@ -28,10 +28,11 @@ import type { Step } from './plan/plan';
 import { distrustUnflushed } from './session/recovery';
 import { Runner, type RunnerSetup } from './session/runner';
 import type { SharedFolder } from './trash/shared-folder';
-import { undo } from './trash/undo';
 
 export interface FolderSyncSetup {
   options: SyncOptions;
+  /** Names the sandbox in the folder's history. */
+  name: string;
   /** The agreed state is bound to it. */
   identity: string;
   /** Private to this sandbox. It exists. */
@@ -173,20 +174,16 @@ export class FolderSync {
     return concurrent ? read() : this.runner.exclusively(read);
   }
 
-  /** The restored files are local edits like any other, and reach the sandbox with the next pass. */
-  async undo(paths?: string[]): Promise<string[]> {
-    const { local, shared, limits, log } = this.setup;
-    const { session, committer, reconciler, exclusively } = this.runner;
-    const isBySync = (path: string, stamp: string) => {
-      const agreed = reconciler.state.entries.get(path);
-      return shared.written.get(path) === stamp || (agreed?.bySync === true && agreed.local === stamp);
-    };
-    // Were the pass that is being undone forgotten in a kill, it would be made again.
+  /** Stores what is agreed so far, if the sandbox can be reached. */
+  async commit(): Promise<void> {
+    const { session, committer } = this.runner;
     if (session) await committer.attempt(session);
-    const { maxTrashBytes } = limits;
-    return exclusively(() =>
-      shared.inTurn(log, (trash) => undo(paths, { local, trash, maxTrashBytes, isBySync })),
-    );
+  }
+
+  /** Whether the local file that has this stamp came from the sandbox. */
+  wrote(path: string, stamp: string): boolean {
+    const agreed = this.runner.reconciler.state.entries.get(path);
+    return agreed?.bySync === true && agreed.local === stamp;
   }
 
   /** Brings back the ignored files that match, and returns those that came. The others are pending. */

@@ -162,7 +162,6 @@ describe('bad input', () => {
         expect(await own.run(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
       }
       await own.ok(['boot', ...LOCAL, '--name', 'other']);
-      await own.ok(['service', 'stop']);
       expect(readFileSync(file, 'utf8')).toBe(spoil(good));
 
       writeFileSync(file, `\ufeff${JSON.stringify(JSON.parse(good), null, 2).replaceAll('\n', '\r\n')}\r\n`);
@@ -242,6 +241,28 @@ describe('sync', () => {
     await sandpiper.ok(['undo', 'wiped']);
     expect(readFiles(folder)).toEqual(files);
     await sandpiper.ok(['destroy', 'wiped', '--yes']);
+  });
+
+  test('a damaged state of sync can be moved away while the service runs', async () => {
+    const own = Sandpiper.forTest();
+    const folder = temporaryFolder({ a: 'old' });
+    await own.ok(['boot', ...LOCAL, '--name', 'hurt', '--sync', folder]);
+    await own.ok(['service', 'stop']);
+    const sandboxes = path.join(own.home, 'sandboxes');
+    const file = path.join(sandboxes, readdirSync(sandboxes)[0], 'sync/agreed.json');
+    writeFileSync(file, '{');
+    expect((await own.run(['exec', 'hurt', '--', 'true'])).stderr).toContain(`${file} is damaged`);
+    rmSync(file);
+    writeFiles(folder, { b: 'new' });
+    expect(await own.sh('hurt', 'cat a b')).toBe('oldnew');
+    expect(await own.ok(['ls'])).toContain('in sync');
+  });
+
+  test('ls does not say "in sync" of sides that differ, or with files skipped', async () => {
+    await bootOn('pushed', { '.env': 'secret' }, '--sync-mode', 'push');
+    await sandpiper.sh('pushed', 'touch kept');
+    expect(await sandpiper.ok(['ls'])).toMatch(/^pushed .* 1 change only in the sandbox, 1 file skipped /m);
+    await sandpiper.ok(['destroy', 'pushed', '--force']);
   });
 
   test('exec sees an edit made just before it, every time', async () => {

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
+import { temporaryFolder } from '../support/folders';
 
 async function serve(words) {
   const server = createServer((_request, response) => response.end(words));
@@ -29,3 +30,17 @@ test.each(['local', 'v86'])(
     expect(await fetched()).toBe('closed\ndatabase\n');
   },
 );
+
+test('run tells how to allow a blocked host without naming its sandbox, which is gone by then', async () => {
+  const sandpiper = Sandpiper.forTest();
+  const host = await serve('mirror');
+  const run = (...flags) =>
+    sandpiper.run(
+      ['run', '--provider', 'local', ...flags, '--', 'curl', '-s', '--noproxy', '', `http://${host}/`],
+      {
+        cwd: temporaryFolder(),
+      },
+    );
+  const [, flags] = /To allow: add (.*)/.exec((await run()).stderr);
+  expect((await run(...flags.split(' '))).stdout).toBe('mirror');
+});

@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { readFiles } from '../support/folders';
@@ -183,19 +183,4 @@ test('the first format of the agreed state and of the journal still opens', asyn
   expect(rig.pending()).toEqual(['held modify held']);
   expect(rig.localFiles()).toEqual({ held: 'new', pushed: '3' });
   expect(await rig.sandboxFiles()).toEqual({ held: 'old', pushed: '3' });
-});
-
-test('the first format of the trash still opens, beside a damaged record', async () => {
-  const rig = await syncedRig(diskWorkspace());
-  await rig.sync.undo();
-  const trash = path.join(rig.trashRoot, readdirSync(rig.trashRoot)[0]);
-  cpSync(path.join(STORED, 'trash-1'), trash, { recursive: true });
-  const damaged = path.join(trash, '2020-01-01T00-00-00.000Z-00000000');
-  cpSync(path.join(trash, readdirSync(trash)[0]), damaged, { recursive: true });
-  writeFileSync(path.join(damaged, 'record.json'), '{');
-  await rig.restart();
-  expect(await rig.sync.undo()).toEqual(['dir/tool', 'link']);
-  expect(await rig.atHome('test -x link; cat link')).toBe('run');
-  expect(rig.log).toEqual([expect.stringContaining('damaged')]);
-  expect(readdirSync(damaged)).toHaveLength(2);
 });

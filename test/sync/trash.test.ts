@@ -20,28 +20,28 @@ test('undo restores the bytes, the bit and the links of one whole pass, and tras
   await rig.sync.sync();
   await rig.sync.disconnect();
   await rig.atHome('printf later > a');
-  expect(await rig.sync.undo()).toEqual(['a', 'dir/tool', 'link']);
+  expect(await rig.undo({ force: true })).toEqual(['a', 'dir/tool', 'link']);
   expect(await rig.atHome('test -x dir/tool; cat link b')).toBe('mine\r\nearlier');
   expect(rig.trashed()).toContain('later');
 });
 
-test('undoing again goes further back, also from another sandbox', async () => {
+test('undoing again goes further back, also once the sandbox is gone', async () => {
   const rig = await syncedRig(diskWorkspace(), { a: 'mine', b: 'mine' });
   await rewrite(rig, 'a', 'first', 'second');
   await rewrite(rig, 'b', 'other');
   await rig.restart({ identity: 'second', connect: false });
-  await rig.sync.undo(['a']);
+  await rig.undo({ paths: ['a'] });
   expect(rig.localFiles()).toEqual({ a: 'first', b: 'other' });
-  await rig.sync.undo(['a']);
+  await rig.undo({ paths: ['a'] });
   expect(rig.localFiles()).toEqual({ a: 'mine', b: 'other' });
-  await expect(rig.sync.undo(['a'])).rejects.toMatchObject({ code: 'not-found' });
+  await expect(rig.undo({ paths: ['a'] })).rejects.toMatchObject({ code: 'not-found' });
 });
 
 test('undo turns a file back into a folder, and says when a folder is in the way', async () => {
   const rig = await syncedRig(diskWorkspace(), { 'a/b': '1', c: '2' });
   await rig.inSandbox('rm -r a c; printf 3 > a; mkdir c; printf 4 > c/d');
   await rig.sync.sync();
-  await expect(rig.sync.undo()).rejects.toThrow('"c" could not be restored: a folder is in its place');
+  await expect(rig.undo()).rejects.toThrow('"c" could not be restored: a folder is in its place');
   expect(rig.localFiles()).toEqual({ 'a/b': '1', 'c/d': '4' });
   expect(rig.trashed()).toContain('3');
 });
@@ -86,7 +86,7 @@ test('an edit made just before the overwrite is kept, and leaves nothing to undo
   await rewrite(rig, 'a', 'theirs');
   expect(rig.localFiles()).toEqual({ a: 'new' });
   expect(rig.pending()).toEqual(['conflict modify a']);
-  expect(await rig.sync.undo()).toEqual([]);
+  expect(await rig.undo()).toEqual([]);
 });
 
 test('sandboxes of one folder never write it at the same time', async () => {

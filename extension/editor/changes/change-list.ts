@@ -13,6 +13,15 @@ export interface ChangeRow extends vscode.SourceControlResourceState {
   change: Change;
 }
 
+/** Shaped as a group of Source Control, so that the same commands serve both. */
+export interface ChangeGroup {
+  id: Change['kind'];
+  sandbox: string;
+  resourceStates: ChangeRow[];
+}
+
+export const GROUP_LABELS = { conflict: 'Conflicts', held: 'Held for Review' };
+
 interface Section {
   control: vscode.SourceControl;
   groups: Record<Change['kind'], vscode.SourceControlResourceGroup>;
@@ -50,21 +59,33 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
     return [...this.sections.values()].flatMap(({ rows }) => [...rows.values()].map((row) => row.change));
   }
 
+  /** Those that are not empty, conflicts first. */
+  get groups(): ChangeGroup[] {
+    return (['conflict', 'held'] as const)
+      .flatMap((id) =>
+        [...this.sections].map(([sandbox, { rows }]) => {
+          return {
+            id,
+            sandbox,
+            resourceStates: [...rows.values()].filter(({ change }) => change.kind === id),
+          };
+        }),
+      )
+      .filter(({ resourceStates }) => resourceStates.length > 0);
+  }
+
   at({ scheme, authority, path }: vscode.Uri): Change | undefined {
     const section = this.sections.get(this.connection.sandbox(authority)?.name ?? '');
     return scheme === CHANGE_SCHEME ? section?.rows.get(path.slice(1))?.change : undefined;
   }
 
   async reveal(name: string | undefined): Promise<void> {
-    if (name !== undefined) {
-      this.guests.add(name);
-      await this.reload(name);
-    }
+    if (name !== undefined) this.guests.add(name);
     // A revision is known a moment before its rows are.
-    if (this.sections.size + this.revisions.size === 0)
-      return notify('info', 'There are no sandbox changes to review.');
-    // Not `workbench.view.scm`, which sends the focus back to the editor if the view has it.
-    await vscode.commands.executeCommand('workbench.scm.focus');
+    const names = new Set([...this.revisions.keys(), ...(name === undefined ? [] : [name])]);
+    await Promise.all([...names].filter((one) => !this.sections.has(one)).map((one) => this.reload(one)));
+    if (this.sections.size === 0) return notify('info', 'There are no sandbox changes to review.');
+    await vscode.commands.executeCommand('sandpiper.changes.focus');
   }
 
   async reload(name: string): Promise<void> {
@@ -119,9 +140,9 @@ function pendingCount({ sync }: SandboxInfo): number {
 function createSection(sandbox: string): Section {
   const control = vscode.scm.createSourceControl('sandpiper', `Sandbox Changes: ${sandbox}`);
   control.inputBox.visible = false;
-  const group = (id: Change['kind'], label: string) =>
-    Object.assign(control.createResourceGroup(id, label), { hideWhenEmpty: true });
-  const groups = { conflict: group('conflict', 'Conflicts'), held: group('held', 'Held for Review') };
+  const group = (id: Change['kind']) =>
+    Object.assign(control.createResourceGroup(id, GROUP_LABELS[id]), { hideWhenEmpty: true });
+  const groups = { conflict: group('conflict'), held: group('held') };
   return { control, groups, rows: new Map() };
 }
 

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
-import type { PendingChange, Side } from '../../sandbox/sync';
+import type { EntryKind, PendingChange, Side } from '../../sandbox/sync';
+import { diffSides } from '../workspace';
 
 export const CHANGE_SCHEME = 'sandpiper-change';
 
@@ -10,10 +11,13 @@ export interface Change extends PendingChange {
 /** One side of a change, as it was at one version. */
 export interface ChangeSide extends Pick<Change, 'sandbox' | 'path' | 'version'> {
   side: Side;
+  /** What this side is, and what the other is. */
+  kinds?: [EntryKind, EntryKind];
 }
 
-export function sideUri({ sandbox, path, version }: Change, side: Side): vscode.Uri {
-  return rowUri({ sandbox, path }).with({ query: `${side}:${version}` });
+export function sideUri({ sandbox, path, version, kinds }: Change, side: Side): vscode.Uri {
+  const both = kinds ? [kinds[side], kinds[side === 'local' ? 'sandbox' : 'local']] : [];
+  return rowUri({ sandbox, path }).with({ query: [side, version, ...both].join(':') });
 }
 
 /** Names a change in a list, whatever its version. */
@@ -22,17 +26,17 @@ export function rowUri({ sandbox, path }: Pick<Change, 'sandbox' | 'path'>): vsc
 }
 
 export function sideOf({ authority, path, query }: vscode.Uri): ChangeSide {
+  const [side, version = '', ...kinds] = query.split(':');
   return {
     sandbox: authority,
     path: path.slice(1),
-    side: query.startsWith('local:') ? 'local' : 'sandbox',
-    version: query.slice(query.indexOf(':') + 1),
+    side: side === 'local' ? 'local' : 'sandbox',
+    version,
+    kinds: kinds.length === 2 ? (kinds as ChangeSide['kinds']) : undefined,
   };
 }
 
 /** The versions that a tab shows. */
 export function sidesIn(tab: vscode.Tab | undefined): vscode.Uri[] {
-  const input = tab?.input;
-  const uris = input instanceof vscode.TabInputTextDiff ? [input.original, input.modified] : [];
-  return uris.filter(({ scheme }) => scheme === CHANGE_SCHEME);
+  return diffSides(tab, CHANGE_SCHEME);
 }

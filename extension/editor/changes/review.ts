@@ -1,13 +1,15 @@
 import * as vscode from 'vscode';
+import { describeKindChange } from '../../client/entry-kinds';
 import { hasCode, SandpiperError } from '../../sandbox/errors';
 import { nameOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
 import { count } from '../../sandbox/text';
+import { someOf } from '../describe';
 import { confirm, inBackground, notify } from '../messages';
 import { Owner } from '../owner';
 import { excerpt, plain } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
-import { allTabs, closeSavedTabs, localUri } from '../workspace';
+import { allTabs, closeSavedTabs, localUri, setContext } from '../workspace';
 import { rowUri, sideOf, sidesIn, sideUri, type Change } from './change';
 import type { ChangeList } from './change-list';
 import type { Versions } from './versions';
@@ -50,13 +52,14 @@ export class Review extends Owner {
     const [left, right, order] = file
       ? [theirs, file, 'Sandbox ↔ Local']
       : [sideUri(change, 'local'), theirs, 'Local ↔ Sandbox'];
+    const note = change.kinds && describeKindChange(change.kinds.local, change.kinds.sandbox);
     // The diff's buttons work before the command that opens it has returned.
     this.seen.set(keyOf(change), change.version);
     await vscode.commands.executeCommand(
       'vscode.diff',
       left,
       right,
-      `${plain(nameOf(change.path))} (${order})`,
+      `${plain(nameOf(change.path))} (${order}${note ? `: ${note}` : ''})`,
     );
   }
 
@@ -118,12 +121,11 @@ export class Review extends Owner {
   }
 
   private async showOutdated(changes: Change[]): Promise<void> {
-    const [first, ...others] = changes;
+    const [first] = changes;
     if (!first) return;
-    const rest = others.length > 0 ? ` and ${count(others.length, 'other file')}` : '';
     notify(
       'warning',
-      `${first.path}${rest} changed after you looked, so nothing was decided there. Review the new version.`,
+      `${someOf(changes.map(({ path }) => path))} changed after you looked, so nothing was decided there. Review the new version.`,
     );
     await this.open(first);
   }
@@ -163,23 +165,22 @@ export class Review extends Owner {
 
   private updateMenus(): void {
     const kinds = new Set(this.list.all.map(({ kind }) => kind));
-    setContext('hasHeld', kinds.has('held'));
-    setContext('hasConflicts', kinds.has('conflict'));
+    void setContext('hasHeld', kinds.has('held'));
+    void setContext('hasConflicts', kinds.has('conflict'));
     this.updateDiffMenus();
   }
 
   private updateDiffMenus(): void {
-    setContext('activeChange', this.active?.kind);
+    void setContext('activeChange', this.active?.kind);
   }
 }
 
-/** Undo brings back local files only, never the sandbox's version. */
 async function confirmDiscard(changes: Change[]): Promise<boolean> {
   const [first] = changes;
   if (changes.length === 1 && first?.kind === 'conflict') return true;
   const what = changes.length === 1 ? first?.path : count(changes.length, 'file');
   const details = [
-    'The sandbox gets your local version back. This cannot be undone.',
+    'The sandbox gets your local version back. Its own is kept in Sync History.',
     ...(changes.length > 1 ? ['', ...excerpt(changes.map(({ path }) => path))] : []),
   ];
   return (await confirm(`Discard the sandbox's changes to ${what}?`, details, 'Discard')) !== undefined;
@@ -197,8 +198,4 @@ function tabsOf(change: Change): vscode.Tab[] {
 function versionIn(tab: vscode.Tab | undefined): string | undefined {
   const [uri] = sidesIn(tab);
   return uri && sideOf(uri).version;
-}
-
-function setContext(key: string, value: unknown): void {
-  void vscode.commands.executeCommand('setContext', `sandpiper.${key}`, value);
 }

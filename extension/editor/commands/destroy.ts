@@ -1,14 +1,12 @@
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import path from 'node:path';
-import * as vscode from 'vscode';
 import type { DestroyRequest, DestroyResult, Loss, SandboxInfo } from '../../client/api';
+import { isSavable } from '../../client/losses';
 import { cancelled, hasCode, messageOf } from '../../sandbox/errors';
 import { count } from '../../sandbox/text';
 import { lossLines } from '../describe';
 import { confirm, flash, notify } from '../messages';
 import { excerpt } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
+import { askForNewFolder, reportSaved } from './export';
 
 const SAVE = 'Save, Then Destroy…';
 const DETACH = 'Detach';
@@ -73,47 +71,29 @@ async function confirmLosses(
 ): Promise<void> {
   const { name, sync } = sandbox;
   const blocking = losses.filter((loss) => loss.blocking);
-  const files = blocking.flatMap(({ kind, items }) =>
-    kind === 'programs' || kind === 'unknown' ? [] : items,
-  );
+  const named = losses.filter((loss) => !loss.blocking);
   const question = again ? `There is now more to lose in ${name}. Destroy it?` : `Destroy ${name}?`;
   const details = [
-    blocking.length > 0 ? 'This would be lost:' : 'No unsaved work would be lost.',
-    ...(losses.length > 0 ? ['', ...lossLines(losses)] : []),
+    blocking.length > 0 ? 'This would be lost:' : 'No unsaved work was found.',
+    ...lossLines([...blocking, ...named]),
     ...(sync ? ['', 'Your local folder stays as it is.'] : []),
   ];
-  const buttons = [...(files.length > 0 ? [SAVE] : []), blocking.length > 0 ? 'Destroy Anyway' : 'Destroy'];
+  const saving = losses.some(isSavable) ? [SAVE] : [];
+  const buttons = blocking.length > 0 ? [...saving, 'Destroy Anyway'] : ['Destroy', ...saving];
   const choice = await confirm(question, details, ...buttons);
   if (!choice) throw cancelled();
-  if (choice === SAVE) await save(connection, sandbox, files);
+  if (choice === SAVE) await save(connection, sandbox, losses);
 }
 
-async function save(
-  connection: ServiceConnection,
-  { name, sync }: SandboxInfo,
-  paths: string[],
-): Promise<void> {
-  const destination = await vscode.window.showSaveDialog({
-    title: 'A new folder for the files',
-    saveLabel: 'Save',
-    defaultUri: vscode.Uri.file(
-      freePath(path.join(sync ? path.dirname(sync.folder) : homedir(), `${name}-saved`)),
-    ),
-  });
-  if (!destination) throw cancelled();
-  const { files, ...left } = await connection.run(`Saving files of ${name}`, (service, task) =>
-    service.exportFiles(name, destination.fsPath, paths, task),
+async function save(connection: ServiceConnection, sandbox: SandboxInfo, losses: Loss[]): Promise<void> {
+  const { name } = sandbox;
+  const destination = await askForNewFolder(sandbox);
+  const result = await connection.run(`Saving files of ${name}`, (service, task) =>
+    service.saveLosses(name, destination, losses, task),
   );
-  notify('info', `Saved ${count(files, 'file')} in ${destination.fsPath}.`);
-  const skipped = [...left.failed, ...left.skipped];
-  if (skipped.length === 0) return;
-  const details = excerpt(skipped.map(({ path, reason }) => `${path}: ${reason}`));
-  const question = `${count(skipped.length, 'file')} could not be saved. Destroy ${name}?`;
+  reportSaved(destination, result);
+  if (result.failed.length === 0) return;
+  const details = excerpt(result.failed.map(({ path, reason }) => `${path}: ${reason}`));
+  const question = `${count(result.failed.length, 'file')} could not be saved. Destroy ${name}?`;
   if (!(await confirm(question, details, 'Destroy Anyway'))) throw cancelled();
-}
-
-function freePath(wanted: string): string {
-  let candidate = wanted;
-  for (let number = 2; existsSync(candidate); number++) candidate = `${wanted}-${number}`;
-  return candidate;
 }

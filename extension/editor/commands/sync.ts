@@ -24,18 +24,6 @@ export function syncCommands(connection: ServiceConnection): Commands {
       flash(`Synced ${name}: ${report.toSandbox} sent, ${report.toLocal} received.`);
     },
 
-    async undo(argument) {
-      const { name } = await pickSandbox(connection, argument, { purpose: 'undo a sync of', suits });
-      const restored = await connection.run(`Undoing the last sync of ${name}`, (service) =>
-        service.undo(name),
-      );
-      const [first] = restored;
-      if (first === undefined)
-        return notify('info', `Sync with ${name} has overwritten or deleted no local file.`);
-      const others = restored.length > 1 ? ` and ${count(restored.length - 1, 'other file')}` : '';
-      notify('info', `Restored ${first}${others}.`);
-    },
-
     async showSkipped(argument) {
       const { name, sync } = await pickSandbox(connection, argument, {
         purpose: 'list skipped files of',

@@ -2,7 +2,6 @@
 import * as vscode from 'vscode';
 import type { SandboxInfo, Tombstone } from '../../client/api';
 import { nameOf } from '../../sandbox/paths';
-import { count } from '../../sandbox/text';
 import {
   isUsable,
   canPause,
@@ -12,6 +11,7 @@ import {
   spelledOut,
   STATE_APPEARANCES,
   summaryOf,
+  syncAction,
   syncAppearance,
   type Appearance,
 } from '../describe';
@@ -158,21 +158,19 @@ function sandboxRow(sandbox: SandboxInfo): Row {
 
 function syncRow({ name, sync }: SandboxInfo): Row {
   if (!sync) return { label: 'No synced folder', look: { icon: 'sync-ignored' } };
-  const { halt, error, skipped, held, conflicts } = sync.status;
   const look = syncAppearance(sync);
-  const problem = halt?.message ?? error;
-  const click = problem ? 'sync' : held + conflicts > 0 ? 'showChanges' : skipped > 0 && 'showSkipped';
+  const problem = sync.status.halt?.message ?? sync.status.error;
   return {
     label: look.text,
-    description: problem ?? [sync.mode, ...(skipped ? [`${skipped} skipped`] : [])].join(' · '),
-    tooltip: [
-      `Syncs with ${sync.folder}: ${MODE_TEXTS[sync.mode]}.`,
-      problem,
-      skipped > 0 ? `${count(skipped, 'file')} skipped.` : undefined,
-    ],
+    description: problem ?? `· ${sync.mode} mode`,
+    tooltip: [`Syncs with ${sync.folder}: ${MODE_TEXTS[sync.mode]}.`, problem],
     look,
     contextValue: 'syncStatus synced',
-    command: click ? { title: look.text, command: `sandpiper.${click}`, arguments: [name] } : undefined,
+    // Looking at the tree never wakes a sandbox, and neither does selecting a row that has nothing to show.
+    command:
+      problem || syncAction(sync).command !== 'sandpiper.sync'
+        ? { ...syncAction(sync), arguments: [name] }
+        : undefined,
   };
 }
 

@@ -65,6 +65,7 @@ export function createSshProvider(
     withEnvironment: (environment) => createSshProvider({ ...context, environment }, answersByHost),
     resolveOptions: sshOptions,
     keepsFiles: (options) => sshOptions(options).folder !== '',
+    keepsHome: true,
 
     // Logging in could ask for a password, or tell the host that we are here.
     async examine(options) {

@@ -36,6 +36,8 @@ export interface Negotiated {
   readonly transportReason: string;
   /** It has `watch` only if that capability holds. */
   readonly files: Files;
+  /** Another folder of the sandbox, by the base64 transport. The caller closes it. */
+  readonly filesAt: (root: string) => Files & { close?: () => void };
   /** For users' programs. */
   readonly spawn: (request: SpawnRequest) => Promise<SandboxProcess>;
   /** For our own short commands. Throws if one takes a minute, or prints 16 MB. */
@@ -65,7 +67,7 @@ export async function negotiateCapabilities(sandbox: Sandbox, request: Negotiati
   const control = new Control(sandbox, has('independentCommands'));
   const own = has('nativeSyncIn') ? sandbox.files : undefined;
   const native = own && (has('concurrentSync') ? own : exclusiveFiles(own));
-  const chosen: Files & { close?: () => void } = native ?? base64Files(sandbox, control, has);
+  const chosen: Files & { close?: () => void } = native ?? base64Files(sandbox, sandbox.root, control, has);
   const watch = has('watch') ? sandbox.files?.watch?.bind(sandbox.files) : undefined;
 
   const relays = new Set<Relay>();
@@ -89,6 +91,7 @@ export async function negotiateCapabilities(sandbox: Sandbox, request: Negotiati
       flush: () => chosen.flush(),
       ...(watch && { watch }),
     },
+    filesAt: (root) => base64Files(sandbox, root, control, has),
     spawn(program) {
       const direct = program.terminal || !sandbox.posix || !(relaying.stageInput || relaying.pollOutput);
       if (direct) return sandbox.spawn(program);
@@ -111,19 +114,22 @@ export async function negotiateCapabilities(sandbox: Sandbox, request: Negotiati
   };
 }
 
-function base64Files(sandbox: Sandbox, control: Control, has: (name: Capability) => boolean): Files {
+function base64Files(
+  sandbox: Sandbox,
+  root: string,
+  control: Control,
+  has: (name: Capability) => boolean,
+): Files {
   if (!sandbox.posix) {
     const message =
       'Files cannot be moved: this sandbox has no native sync, and no POSIX shell to fall back on.';
     return createScriptFiles(
-      base64Carrier(sandbox.root, () => Promise.reject(new SandpiperError('unsupported', message))),
+      base64Carrier(root, () => Promise.reject(new SandpiperError('unsupported', message))),
     );
   }
   if (has('duplexCommands') && has('streamingOutput') && has('independentCommands'))
-    return createShellFiles(sandbox);
-  return createScriptFiles(
-    base64Carrier(sandbox.root, oneShotExchange(control, sandbox.root, has('duplexCommands'))),
-  );
+    return createShellFiles({ root, spawn: (request) => sandbox.spawn(request) });
+  return createScriptFiles(base64Carrier(root, oneShotExchange(control, root, has('duplexCommands'))));
 }
 
 function explainTransport(request: Negotiation, capabilities: Capabilities, objections: Objections): string {

@@ -9,6 +9,7 @@ export const CLIENT_EVENTS = [
   'progress',
   'logged',
   'filesChanged',
+  'historyChanged',
   'warn',
   'stopping',
 ] as const;

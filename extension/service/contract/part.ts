@@ -1,6 +1,9 @@
+import * as z from 'zod';
+import { LOSS_KINDS } from '../../client/losses';
 import type { Loss, SandboxInfo } from '../../client/model';
 import { messageOf } from '../../sandbox/errors';
 import type { SyncReport } from '../../sandbox/sync';
+import { flag, text, texts } from './calls';
 import type { StoredCheckpoint } from './record';
 import type { Disposable, Job, SandboxSession } from './session';
 import type { Task } from './task';
@@ -37,6 +40,8 @@ export interface SandboxPart {
   /** It is being removed, and no session will follow. This may be called more than once. */
   didEnd?(reason: string): void;
 }
+
+export const LossSchema = z.object({ kind: z.enum(LOSS_KINDS), summary: text, items: texts, blocking: flag });
 
 /** What could not be checked blocks a destroy like anything else that would be lost. */
 export function unknownLoss(what: string, error: unknown): Loss {

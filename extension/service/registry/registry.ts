@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import path from 'node:path';
+import pLimit from 'p-limit';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Environment, Provider, ProviderOptions, SandboxRef } from '../../sandbox/provider';
 import { readStored } from '../../sandbox/stored';
@@ -28,7 +30,9 @@ const FOLDER_NAME = /^(.+)@([0-9a-f-]{36})$/;
 
 /** Every sandbox that may exist. Each has a folder that holds its record, its log and its sync state. */
 export class Registry {
-  readonly unusable: UnusableRecord[] = [];
+  /** By their folder's name. */
+  private readonly unusableRecords = new Map<string, UnusableRecord>();
+  private readonly rereading = pLimit(1);
   readonly destroyedNames: DestroyedNames;
   private readonly entries = new Set<SandboxController>();
   private readonly folder: string;
@@ -48,6 +52,24 @@ export class Registry {
 
   get tombstones(): SandboxController[] {
     return [...this.entries].filter((entry) => entry.state.kind === 'tombstone');
+  }
+
+  get unusable(): UnusableRecord[] {
+    return [...this.unusableRecords.values()];
+  }
+
+  /** Takes in the records that the user has repaired, and forgets those whose folder was moved away. */
+  rereadUnusable(): Promise<void> {
+    return this.rereading(async () => {
+      for (const [folderName, before] of [...this.unusableRecords]) {
+        const isThere = existsSync(path.join(this.folder, folderName));
+        const sandbox = isThere ? await this.loadOne(folderName) : undefined;
+        if (this.unusableRecords.get(folderName) !== before) continue;
+        this.unusableRecords.delete(folderName);
+        if (sandbox) this.entries.add(sandbox);
+        this.host.onDidChange();
+      }
+    });
   }
 
   async load(): Promise<void> {
@@ -140,7 +162,7 @@ export class Registry {
       if (provider) return new SandboxController(record, stateAtStart(record), folder, provider, this.host);
       throw new Error(`${name} needs the provider "${record.provider}", which this version lacks. Upgrade.`);
     } catch (error) {
-      this.unusable.push({
+      this.unusableRecords.set(folderName, {
         name,
         identity,
         provider: record?.provider ?? 'unknown',

@@ -17,7 +17,7 @@ export interface Served {
   readonly features: readonly Feature[];
   readonly clients: ConnectedClients;
   readonly isStopping: boolean;
-  welcome(client: ConnectedClient, hello: Hello): void;
+  welcome(client: ConnectedClient, hello: Hello): Promise<void>;
   dismiss(client: ConnectedClient): void;
   withoutSecrets(error: unknown): Error;
 }

@@ -44,6 +44,8 @@ import {
   type Version,
 } from '../state/entries';
 import type { Intent } from '../state/journal';
+import type { BatchOrigin } from '../trash/batch';
+import { fatesOf } from '../trash/fates';
 import type { SharedFolder } from '../trash/shared-folder';
 import { stash, type ReplacedFile } from '../trash/stash';
 import type { Trash } from '../trash/trash';
@@ -59,6 +61,7 @@ export interface ApplySetup {
   /** The times that files get in the sandbox, by their times here. Any other gets the present. */
   times: ReadonlyMap<number, number>;
   pass: string;
+  owner: BatchOrigin['sandbox'];
   signal: AbortSignal;
   log: (line: string) => void;
   /** Each step ends in one of these two, unless the pass fails or the step's folder could not be made. */
@@ -118,6 +121,7 @@ export class Applier {
       maxTrashBytes,
       pass,
       cause,
+      sandbox: this.setup.owner,
       signal,
     });
     const safe = batch.filter((step) => {
@@ -128,7 +132,8 @@ export class Applier {
     try {
       await this.send(safe);
     } finally {
-      await kept.release((path) => this.stuck.has(path));
+      const fateOf = fatesOf(replacedFiles, this.setup.state);
+      await kept.release(({ path }) => (this.stuck.has(path) ? 'survived' : fateOf(path)));
     }
   }
 

@@ -39,6 +39,8 @@ import type { SharedFolder } from '../trash/shared-folder';
 import { leftoversIn, sweep } from '../apply/sweep';
 
 export interface ReconcilerSetup {
+  name: string;
+  identity: string;
   options: SyncOptions;
   limits: SyncLimits;
   timing: SyncTiming;
@@ -322,6 +324,7 @@ export class Reconciler {
         maxTrashBytes: limits.maxTrashBytes,
         times,
         pass: pass.id,
+        owner: { name: this.setup.name, identity: this.setup.identity },
         signal: pass.signal,
         log,
         onSent: () => onProgress({ done: ++done, total: steps.length }),

@@ -6,6 +6,7 @@ import type { ScanSnapshot } from '../scan/snapshot';
 import type { Summary } from '../state/agreed-state';
 import {
   finishHash,
+  kindOf,
   lacksHash,
   otherSide,
   seenText,
@@ -155,6 +156,7 @@ export class UnresolvedPaths {
   private describe({ path, kind, reason }: UnresolvedPath & { kind: 'held' | 'conflict' }): PendingChange {
     const [local, sandbox] = SIDES.map((side) => this.snapshots[side].entries.get(path));
     const effect = !local ? 'add' : sandbox ? 'modify' : 'delete';
-    return { path, kind, effect, reason, version: `${digestOf(local)}.${digestOf(sandbox)}` };
+    const kinds = { local: kindOf(local), sandbox: kindOf(sandbox) };
+    return { path, kind, effect, reason, version: `${digestOf(local)}.${digestOf(sandbox)}`, kinds };
   }
 }

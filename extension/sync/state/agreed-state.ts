@@ -3,6 +3,7 @@ import path from 'node:path';
 import * as z from 'zod';
 import { isWorkspacePath } from '../../sandbox/paths';
 import { readStored, writeStored } from '../../sandbox/stored';
+import { ENTRY_KINDS } from '../../sandbox/sync';
 import type { Side } from '../../sandbox/sync';
 import { parseVersion, same, SIDES, versionText, type Agreed } from './entries';
 import { Intent, Journal, VersionText, type JournalLine } from './journal';
@@ -19,6 +20,7 @@ const Summary = z.object({
       effect: z.enum(['add', 'modify', 'delete']),
       reason: z.string(),
       version: z.string(),
+      kinds: z.record(z.enum(SIDES), z.enum(ENTRY_KINDS)).optional(),
     }),
   ),
   skipped: z.array(z.object({ path: Path, side: z.enum(SIDES), reason: z.string() })),

@@ -1,6 +1,6 @@
 // What a path holds, as one side shows it and as both once agreed.
 import { createHash, type Hash } from 'node:crypto';
-import type { Side } from '../../sandbox/sync';
+import type { EntryKind, Side } from '../../sandbox/sync';
 
 export const SIDES = ['local', 'sandbox'] as const;
 
@@ -100,6 +100,11 @@ export function isExecutable(...candidates: (Seen | Version | undefined)[]): boo
     if (candidate?.kind === 'file' && candidate.executable !== undefined) return candidate.executable;
   }
   return false;
+}
+
+export function kindOf(seen: Seen | undefined): EntryKind {
+  if (seen?.kind === 'opaque') return 'file';
+  return isExecutable(seen) ? 'executable' : (seen?.kind ?? 'absent');
 }
 
 export function versionOf(seen: Comparable, executable = isExecutable(seen)): Version {

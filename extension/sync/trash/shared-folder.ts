@@ -1,34 +1,47 @@
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import pLimit from 'p-limit';
-import { messageOf } from '../../sandbox/errors';
+import { diskSpaceAt } from '../policy/disk-room';
 import { finishHash, startHash } from '../state/entries';
-import { Trash } from './trash';
+import { Trash, type TrashObserver } from './trash';
+
+export function trashDirectoryOf(folder: string, trashRoot: string): string {
+  const label = path
+    .basename(folder)
+    .replace(/[^\w-]/g, '_')
+    .slice(0, 40);
+  return path.join(trashRoot, `${label}-${finishHash(startHash().update(folder)).slice(0, 12)}`);
+}
 
 /** What all the sandboxes of one local folder share: its trash, and the turn to write it. */
 export class SharedFolder {
   /** The stamps of local files as sync wrote them, so that one sandbox's work is not taken for the user's. */
   readonly written = new Map<string, string>();
   private readonly turns = pLimit(1);
+  private readonly directory: string;
   private trash: Trash | undefined;
 
   constructor(
-    private readonly folder: string,
-    private readonly trashRoot: string,
-  ) {}
-
-  /** Runs `work` when nobody else is writing the folder or its trash. */
-  inTurn<T>(log: (line: string) => void, work: (trash: Trash) => Promise<T>): Promise<T> {
-    return this.turns(async () => {
-      this.trash ??= await Trash.open(this.trashDirectory(), this.folder, (error) => log(messageOf(error)));
-      return work(this.trash);
-    });
+    readonly folder: string,
+    trashRoot: string,
+    private readonly observer: Partial<TrashObserver> = {},
+  ) {
+    this.directory = trashDirectoryOf(folder, trashRoot);
   }
 
-  private trashDirectory(): string {
-    const label = path
-      .basename(this.folder)
-      .replace(/[^\w-]/g, '_')
-      .slice(0, 40);
-    return path.join(this.trashRoot, `${label}-${finishHash(startHash().update(this.folder)).slice(0, 12)}`);
+  get hasTrash(): boolean {
+    return existsSync(this.directory);
+  }
+
+  /** Runs `work` when nobody else is writing the folder or its trash. */
+  inTurn<T>(log: (line: string) => void, work: (trash: Trash) => T | Promise<T>): Promise<T> {
+    return this.turns(async () => {
+      if (!this.trash) {
+        const observer = { diskSpace: diskSpaceAt, onDidAdd() {}, ...this.observer };
+        this.trash = await Trash.open(this.directory, this.folder, observer);
+        for (const { message } of this.trash.damaged) log(message);
+      }
+      return work(this.trash);
+    });
   }
 }

@@ -4,45 +4,52 @@ import type { Files } from '../../sandbox/files';
 import { count } from '../../sandbox/text';
 import { hashing, openSeen, problemOf, readBlockReason } from '../scan/reading';
 import type { Leaf, BlockReason } from '../state/entries';
-import { sizeOf, type Trash, type TrashBatch, type TrashItem } from './trash';
+import { writeBatch, type BatchOrigin, type TrashBatch, type TrashItem } from './batch';
+import { sizeOf, type Trash } from './trash';
 
 export interface ReplacedFile {
   path: string;
-  entry: Leaf;
+  /** Undefined where a restore is about to bring a file back. */
+  entry: Leaf | undefined;
   author: TrashItem['author'];
 }
 
-export interface StashRequest {
+export interface StashRequest extends BatchOrigin {
   files: Files;
   trash: Trash;
   maxTrashBytes: number;
-  pass: string;
-  cause: TrashBatch['cause'];
   signal?: AbortSignal;
   /** These must not be dropped to make room. */
   spared?: ReadonlySet<TrashItem>;
 }
 
+export type Fate = 'survived' | Pick<TrashItem, 'replacedBy' | 'moved'>;
+
 export interface Stash {
   /** These are not in the trash, and must stay as they are. */
   refused: Map<string, BlockReason>;
-  /** Takes back out whatever was not replaced after all, so that undo does not offer it. */
-  release(survived: (path: string) => boolean): Promise<void>;
+  batch?: TrashBatch;
+  /** Notes what became of each file, and takes back out whatever was not replaced after all. */
+  release(fateOf: (item: TrashItem) => Fate): Promise<void>;
 }
 
 export async function stash(replacedFiles: readonly ReplacedFile[], request: StashRequest): Promise<Stash> {
-  const { files, trash, maxTrashBytes, signal, spared = new Set() } = request;
+  const { files, trash, signal, spared = new Set() } = request;
   const refused = new Map<string, BlockReason>();
   if (replacedFiles.length === 0) return { refused, release: async () => {} };
 
   const sized = replacedFiles.map((replaced) => ({
     ...replaced,
-    size: replaced.entry.kind === 'file' ? replaced.entry.size : 0,
+    size: replaced.entry?.kind === 'file' ? replaced.entry.size : 0,
   }));
+  const maxTrashBytes = trash.limit(request.maxTrashBytes);
   let room = trash.fits(sizeOf(sized), maxTrashBytes) ? Infinity : trash.capacity(maxTrashBytes, spared);
   const admitted = sized.filter(({ path, size }) => {
     if (size <= room) return (room -= size) >= 0;
-    const limit = `${count(maxTrashBytes, 'byte')}, the limit maxTrashBytes`;
+    const limit =
+      maxTrashBytes < request.maxTrashBytes
+        ? `the disk that holds ${trash.directory} is nearly full`
+        : `${count(maxTrashBytes, 'byte')}, the limit maxTrashBytes`;
     refused.set(path, {
       kind: 'held',
       reason: `The trash has no room for the version it replaces (${limit})`,
@@ -51,13 +58,14 @@ export async function stash(replacedFiles: readonly ReplacedFile[], request: Sta
   });
   await trash.makeRoom(sizeOf(admitted), maxTrashBytes, spared);
 
-  const batch = await trash.begin(request.pass, request.cause);
+  const batch = await trash.begin(request);
   try {
     for (const { path, entry, author } of admitted) {
-      if (entry.kind === 'link') await trash.add(batch, { path, author, size: 0, target: entry.target });
+      if (!entry) await trash.add(batch, { path, author, size: 0 });
+      else if (entry.kind === 'link') await trash.add(batch, { path, author, size: 0, target: entry.target });
     }
     const wanted = admitted.flatMap(({ entry, ...rest }) =>
-      entry.kind === 'file' ? [{ ...rest, file: entry }] : [],
+      entry?.kind === 'file' ? [{ ...rest, file: entry }] : [],
     );
     for await (const [replaced, opened] of openSeen(files, wanted)) {
       const { path, author, size, file } = replaced;
@@ -80,15 +88,20 @@ export async function stash(replacedFiles: readonly ReplacedFile[], request: Sta
     }
     await trash.commit(batch);
   } catch (error) {
-    await trash.save({ ...batch, items: [] });
+    await writeBatch({ ...batch, items: [] });
     throw error;
   }
   return {
     refused,
-    release: (survived) =>
-      trash.drop(
-        batch,
-        batch.items.filter(({ path }) => survived(path)),
-      ),
+    batch,
+    release(fateOf) {
+      const survivors = [];
+      for (const item of batch.items) {
+        const fate = fateOf(item);
+        if (fate === 'survived') survivors.push(item);
+        else Object.assign(item, fate);
+      }
+      return trash.conclude(batch, survivors);
+    },
   };
 }

@@ -1,82 +1,80 @@
 // The trash of one local folder: a folder per batch, with a record and the bytes of what the batch replaced.
-import { randomBytes } from 'node:crypto';
-import { mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import * as z from 'zod';
-import { hasCode } from '../../sandbox/errors';
 import type { Content } from '../../sandbox/files';
-import { isWorkspacePath, nameOf } from '../../sandbox/paths';
-import { readStored, writeStored } from '../../sandbox/stored';
+import type { DamagedBatch } from '../../sandbox/history';
+import { nameOf } from '../../sandbox/paths';
+import type { DiskSpace } from '../policy/disk-room';
+import {
+  batchDirectoriesIn,
+  makeBatchDirectory,
+  markFinished,
+  readBatch,
+  writeBatch,
+  type BatchOrigin,
+  type TrashBatch,
+  type TrashItem,
+} from './batch';
 
 const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
 /** So that a sandbox which rewrites a small file all day does not fill the disk with records. */
 const MAX_BATCHES = 5000;
+const DISK_RESERVE_BYTES = 128 * 2 ** 20;
+/** So that ordinary edits go on where the disk was nearly full already. */
+const LEAST_LIMIT_BYTES = 16 * 2 ** 20;
 
-const Item = z.object({
-  path: z.string().refine(isWorkspacePath),
-  /** Who wrote this version. */
-  author: z.enum(['user', 'sandbox']),
-  size: z.int().nonnegative(),
-  /** The name of its bytes in the batch's folder. A link has a `target` instead. */
-  file: z
-    .string()
-    .regex(/^\d+-[\w.-]*$/)
-    .optional(),
-  executable: z.boolean().optional(),
-  target: z.string().optional(),
-  undone: z.boolean().optional(),
-});
-export type TrashItem = z.infer<typeof Item>;
-
-const BatchRecord = z.object({
-  folder: z.string(),
-  /** Batches of one pass are undone together. */
-  pass: z.string(),
-  time: z.number(),
-  /** `rejected` holds the sandbox's versions, and the others hold local ones. */
-  cause: z.enum(['sync', 'undo', 'rejected']),
-  items: z.array(Item),
-});
-type BatchRecord = z.infer<typeof BatchRecord>;
-export type TrashBatch = BatchRecord & { directory: string };
-
-const FORMAT = { version: 1, schema: BatchRecord };
-const RECORD = 'record.json';
+export interface TrashObserver {
+  diskSpace: (directory: string) => DiskSpace;
+  onDidAdd: (batch: TrashBatch) => void;
+}
 
 /** Its callers take turns: see SharedFolder. */
 export class Trash {
+  /** Oldest first. */
+  batches: TrashBatch[] = [];
+  damaged: DamagedBatch[] = [];
   private bytes = 0;
 
   private constructor(
     readonly directory: string,
     private readonly folder: string,
-    /** Oldest first. */
-    public batches: TrashBatch[],
-  ) {
-    for (const batch of batches) this.bytes += sizeOf(batch.items);
+    private readonly observer: TrashObserver,
+  ) {}
+
+  static async open(directory: string, folder: string, observer: TrashObserver): Promise<Trash> {
+    await mkdir(directory, { recursive: true, mode: 0o700 });
+    const trash = new Trash(directory, folder, observer);
+    await trash.load(await batchDirectoriesIn(directory));
+    return trash;
   }
 
-  static async open(directory: string, folder: string, onDamage: (error: unknown) => void): Promise<Trash> {
-    await mkdir(directory, { recursive: true, mode: 0o700 });
-    const batches: TrashBatch[] = [];
-    for (const name of await readdir(directory)) {
-      if (!/^\d{4}-.*Z-[\da-f]{8}$/.test(name)) continue;
-      const batch = path.join(directory, name);
-      try {
-        const record = await readStored(path.join(batch, RECORD), FORMAT);
-        if (record) batches.push({ ...record, directory: batch });
+  /** Takes in the records that were repaired, and forgets those that were moved away. */
+  rereadDamaged(): Promise<void> {
+    return this.load(this.damaged.splice(0).map(({ directory }) => directory));
+  }
+
+  private async load(directories: string[]): Promise<void> {
+    for (const directory of directories) {
+      const batch = await readBatch(directory);
+      if (batch && 'message' in batch) this.damaged.push(batch);
+      else if (batch) {
+        this.batches.push(batch);
+        this.bytes += sizeOf(batch.items);
+      } else {
         // Nothing is replaced before its record is written, so these are spare copies.
-        else await rm(batch, { recursive: true, force: true });
-      } catch (error) {
-        if (!hasCode(error, 'damaged')) throw error;
-        onDamage(error);
+        await rm(directory, { recursive: true, force: true });
       }
     }
-    return new Trash(
-      directory,
-      folder,
-      batches.sort((a, b) => a.time - b.time),
-    );
+    this.batches.sort((a, b) => a.time - b.time);
+  }
+
+  /** How large the trash may be: `maxBytes`, or less if its disk would then be left without room. */
+  limit(maxBytes: number): number {
+    const { freeBytes, totalBytes } = this.observer.diskSpace(this.directory);
+    if (totalBytes === 0) return maxBytes;
+    const spare = Math.max(freeBytes - Math.min(DISK_RESERVE_BYTES, totalBytes / 4), 0);
+    const least = Math.min(LEAST_LIMIT_BYTES, (this.bytes + freeBytes) / 2);
+    return Math.min(maxBytes, Math.max(this.bytes + spare, least));
   }
 
   /** Drops what has expired, and then what may go, until `wanted` bytes fit. */
@@ -103,19 +101,15 @@ export class Trash {
     return this.bytes + bytes <= maxBytes;
   }
 
-  async begin(pass: string, cause: TrashBatch['cause']): Promise<TrashBatch> {
+  async begin({ pass, cause, sandbox }: BatchOrigin): Promise<TrashBatch> {
     const time = Math.max(Date.now(), (this.batches.at(-1)?.time ?? 0) + 1);
-    const name = `${new Date(time).toISOString().replaceAll(':', '-')}-${randomBytes(4).toString('hex')}`;
-    const directory = path.join(this.directory, name);
-    await mkdir(directory, { recursive: true, mode: 0o700 });
-    return { folder: this.folder, pass, time, cause, items: [], directory };
+    const directory = await makeBatchDirectory(this.directory, time);
+    return { folder: this.folder, pass, time, cause, sandbox, items: [], directory };
   }
 
   async add(batch: TrashBatch, item: TrashItem, content?: Content): Promise<void> {
     if (content) {
-      item.file = `${batch.items.length}-${nameOf(item.path)
-        .replace(/[^\w.-]|\.$/g, '_')
-        .slice(-80)}`;
+      item.file = storedNameOf(batch.items.length, nameOf(item.path));
       const file = path.join(batch.directory, item.file);
       const handle = await open(file, 'w', 0o600);
       try {
@@ -133,9 +127,17 @@ export class Trash {
 
   /** Only after this may the originals be replaced. */
   async commit(batch: TrashBatch): Promise<void> {
-    await this.save(batch);
+    await writeBatch(batch);
     if (batch.items.length > 0) this.batches.push(batch);
     this.bytes += sizeOf(batch.items);
+    await markFinished(batch);
+  }
+
+  /** Once the originals have been replaced: stores what the items say of that, and drops those that were not. */
+  async conclude(batch: TrashBatch, survivors: readonly TrashItem[]): Promise<void> {
+    if (survivors.length > 0) await this.drop(batch, survivors);
+    else if (batch.cause !== 'rejected') await writeBatch(batch);
+    if (batch.items.length > 0) this.observer.onDidAdd(batch);
   }
 
   async drop(batch: TrashBatch, items: readonly TrashItem[]): Promise<void> {
@@ -144,21 +146,19 @@ export class Trash {
     batch.items = batch.items.filter((item) => !dropped.has(item));
     this.bytes -= sizeOf(items);
     if (batch.items.length === 0) this.batches = this.batches.filter((other) => other !== batch);
-    await this.save(batch);
+    await writeBatch(batch);
     for (const { file } of items) if (file) await rm(path.join(batch.directory, file), { force: true });
-  }
-
-  async save({ directory, ...record }: TrashBatch): Promise<void> {
-    if (record.items.length === 0) await rm(directory, { recursive: true, force: true });
-    else await writeStored(path.join(directory, RECORD), FORMAT, record);
   }
 
   /** Above all, the last version of each file that the user wrote. */
   private pinned(spared: ReadonlySet<TrashItem>): Set<TrashItem> {
     const expiry = Date.now() - KEEP_MS;
     const last = new Map<string, TrashItem>();
-    for (const { items, time } of this.batches) {
-      for (const item of items) if (item.author === 'user' && time >= expiry) last.set(item.path, item);
+    for (const { items, time, cause } of this.batches) {
+      for (const item of items) {
+        // By cause, so that an edit which a restore replaced does not push out the one that sync did.
+        if (item.author === 'user' && time >= expiry) last.set(`${cause}/${item.path}`, item);
+      }
     }
     return new Set([...last.values(), ...spared]);
   }
@@ -180,8 +180,13 @@ export class Trash {
   }
 }
 
-function isRoutine(batch: TrashBatch, item: TrashItem): boolean {
+/** The sandbox replaced what a sandbox had written. */
+export function isRoutine(batch: TrashBatch, item: TrashItem): boolean {
   return batch.cause === 'sync' && item.author === 'sandbox';
+}
+
+export function storedNameOf(index: number, name: string): string {
+  return `${index}-${name.replace(/[^\w.-]|\.$/g, '_').slice(-80)}`;
 }
 
 export function sizeOf(items: readonly { size: number }[]): number {

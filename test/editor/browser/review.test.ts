@@ -17,14 +17,14 @@ beforeAll(async () => {
 
 it('accepts only the version of a change that was shown', async () => {
   const { window } = code;
-  const { sourceControl, editor } = window;
+  const { changes, editor } = window;
   await sh('echo shown > a.txt');
   await window.statusBarItem('1 change to review').click();
-  await sourceControl.click('a.txt');
+  await changes.click('a.txt');
   await editor.waitFor('shown');
 
   await sh('echo swapped in > a.txt');
-  await sourceControl.act('a.txt', 'Accept');
+  await changes.act('a.txt', 'Accept');
   await window.notifications.waitFor('a.txt changed after you looked');
   await editor.waitFor('swapped in');
   expect(local()['a.txt']).toBe('a\n');
@@ -38,10 +38,10 @@ it('is worked by keyboard alone, also when the list is asked for twice', async (
   const { window } = code;
   const { keyboard } = window.page;
   await sh('echo typed > keys.txt');
-  await window.sourceControl.item('keys.txt').waitFor();
+  await window.changes.item('keys.txt').waitFor();
   for (let times = 0; times < 2; times++) {
     await window.runCommand('Sandpiper: Show Sandbox Changes');
-    await window.page.locator('.scm-view .monaco-list:focus').waitFor();
+    await window.page.locator('[aria-label="Sandbox Changes"]:focus').waitFor();
   }
   await keyboard.press('End');
   await keyboard.press('Enter');
@@ -67,16 +67,16 @@ it('merges a conflict in its diff', async () => {
   await sh('echo theirs > both.txt');
   writeFiles(code.folder, { 'both.txt': 'mine\n' });
   await window.notifications.choose('changed both here and in project', 'Show Conflicts');
-  await window.sourceControl.item('Conflicts').waitFor();
-  await window.sourceControl.click('both.txt');
+  await window.changes.item('Conflicts').waitFor();
+  await window.changes.click('both.txt');
   await window.editor.waitFor('mine');
   await window.editor.replaceText('mine and theirs\n');
   // A conflict also leaves the list for a moment when sync catches its file in the middle of the save.
   // Each swap is a rename, since sync would restore a file that it found missing.
   await sh('mkfifo next; mv next both.txt');
-  await window.sourceControl.item('both.txt').waitFor({ state: 'detached' });
+  await window.changes.item('both.txt').waitFor({ state: 'detached' });
   await sh('echo theirs > next; mv next both.txt');
-  await window.sourceControl.act('both.txt', 'Keep Local');
+  await window.changes.act('both.txt', 'Keep Local');
   await window.statusBarItem('project: in sync').waitFor();
   expect([local()['both.txt'], await sh('cat both.txt')]).toEqual(['mine and theirs\n', 'mine and theirs\n']);
 });

@@ -19,7 +19,7 @@ it('starts no service on activating, and notices the one that the command line s
 
   warmHome(code.home);
   await code.sandpiper.ok(['boot', '--name', 'box', '--sync', '.'], { cwd: code.folder });
-  await code.window.statusBarItem('box: in sync').waitFor();
+  await code.window.statusBarItem('box: 1 file skipped').waitFor();
 });
 
 it('lists what was skipped, and why', async () => {
@@ -47,7 +47,7 @@ it('offers to restore the sandbox when sync halts', async () => {
   expect(await code.window.notifications.item('has halted').innerText()).toContain('Accept 8 Deletions');
   await code.window.notifications.choose('has halted', 'Restore the Sandbox');
   await expect.poll(() => sh('cat src/7.txt')).toBe('7\n');
-  await code.window.tree.item('In sync').waitFor();
+  await code.window.tree.item('1 file skipped').waitFor();
   expect(readFiles(code.folder)).toMatchObject(files);
 });
 

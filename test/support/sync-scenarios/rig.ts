@@ -9,8 +9,10 @@ import { createFolderContext } from '../../../extension/host/folder-context/fold
 import type { Files } from '../../../extension/sandbox/files';
 import type { SyncOptions } from '../../../extension/sandbox/sync';
 import { FolderSync, type FolderSyncSetup } from '../../../extension/sync/folder-sync';
-import type { SyncTiming } from '../../../extension/sync/policy/limits';
+import { DEFAULT_LIMITS, type SyncTiming } from '../../../extension/sync/policy/limits';
+import { History } from '../../../extension/sync/trash/history';
 import { SharedFolder } from '../../../extension/sync/trash/shared-folder';
+import type { TrashObserver } from '../../../extension/sync/trash/trash';
 import { readFiles, temporaryFolder, writeFiles } from '../folders';
 
 export interface Workspace {
@@ -25,6 +27,10 @@ export interface RigOptions extends Partial<SyncOptions> {
   concurrent?: boolean;
   wrapLocal?: (files: Files) => Files;
   wrapSandbox?: (files: Files) => Files;
+  /** Names this sandbox. */
+  identity?: string;
+  /** As the trash's disk reports it. */
+  trashDisk?: TrashObserver['diskSpace'];
   /** The rig of another sandbox, whose local folder this one shares. */
   beside?: { folder: string; trashRoot?: string; shared?: SharedFolder };
 }
@@ -56,7 +62,17 @@ export async function createRig(
   files: Record<string, string | Uint8Array> = {},
   settings: RigOptions = {},
 ) {
-  const { timing, diskSpace, concurrent = false, wrapLocal, wrapSandbox, beside, ...options } = settings;
+  const {
+    timing,
+    diskSpace,
+    concurrent = false,
+    wrapLocal,
+    wrapSandbox,
+    beside,
+    identity: own = 'first',
+    trashDisk,
+    ...options
+  } = settings;
   const folder = beside?.folder ?? temporaryFolder();
   writeFiles(folder, files);
   const stateFolder = temporaryFolder();
@@ -70,6 +86,7 @@ export async function createRig(
   async function open(shared: SharedFolder, state: string, identity: string) {
     const sync: FolderSync = await FolderSync.open({
       options: { folder, mode: 'two-way', watch: false, ...options },
+      name: identity,
       identity,
       stateFolder: state,
       local,
@@ -88,7 +105,7 @@ export async function createRig(
     for (const sync of opened) await sync.disconnect();
   });
 
-  const shared = beside?.shared ?? new SharedFolder(folder, trashRoot);
+  const shared = beside?.shared ?? new SharedFolder(folder, trashRoot, trashDisk && { diskSpace: trashDisk });
   const rig = {
     folder,
     stateFolder,
@@ -96,10 +113,23 @@ export async function createRig(
     shared,
     log,
     phases,
-    sync: await open(shared, stateFolder, 'first'),
+    sync: await open(shared, stateFolder, own),
     inSandbox: (script: string) => workspace.run(script),
     atHome: (script: string) => shellIn(folder, script),
     localFiles: () => readFiles(folder),
+    history: () =>
+      new History({
+        shared: rig.shared,
+        local,
+        syncs: [rig.sync],
+        maxTrashBytes: options.limits?.maxTrashBytes ?? DEFAULT_LIMITS.maxTrashBytes,
+        log: (line) => log.push(line),
+      }),
+    /** Returns the restored paths, if it did not stop to ask. */
+    async undo(request = {}) {
+      const result = await rig.history().undo({ name: own, identity: own, createdAt: 0 }, request);
+      return result.outcome === 'restored' ? result.paths : result;
+    },
     trashed: () => trashed(trashRoot),
     pending: () => rig.sync.pending().map(({ kind, effect, path }) => `${kind} ${effect} ${path}`),
     skipped: () => rig.sync.skipped().map(({ side, path }) => `${side} ${path}`),
@@ -117,11 +147,11 @@ export async function createRig(
     },
 
     /** Starts anew from what is stored. After a kill, nothing more was stored on the way out. */
-    async restart({ rewound = false, killed = false, connect = true, identity = 'first' } = {}) {
+    async restart({ rewound = false, killed = false, connect = true, identity = own } = {}) {
       const copy = killed ? temporaryFolder(readFiles(rig.stateFolder)) : rig.stateFolder;
       await rig.sync.disconnect();
       rig.stateFolder = copy;
-      rig.shared = new SharedFolder(folder, trashRoot);
+      rig.shared = new SharedFolder(folder, trashRoot, trashDisk && { diskSpace: trashDisk });
       rig.sync = await open(rig.shared, copy, identity);
       if (connect) rig.sync.connect(sandbox, { rewound, concurrent });
     },

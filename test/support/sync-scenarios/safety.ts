@@ -19,7 +19,7 @@ export function safetyScenarios(setup: Setup) {
     await rig.sync.sync();
     await rig.sync.sync({ answer: 'accept-deletions' });
     expect(await rig.atHome('ls -A')).toBe('');
-    expect(await rig.sync.undo()).toEqual(Object.keys(files));
+    expect(await rig.undo()).toEqual(Object.keys(files));
     await rig.sync.sync();
     expect(await rig.sandboxFiles()).toEqual(files);
   });

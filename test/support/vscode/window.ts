@@ -14,6 +14,8 @@ export class Window {
   readonly editor;
   /** The extension's tree, once `showView` has revealed it. */
   readonly tree;
+  readonly changes;
+  readonly history;
   readonly explorer;
   readonly sourceControl;
 
@@ -23,7 +25,11 @@ export class Window {
     this.notifications = new Notifications(page);
     this.terminal = new Terminal(page);
     this.editor = new Editor(page);
-    this.tree = new Tree(page.locator('.sidebar .customview-tree'));
+    const ownTree = (name: string) =>
+      new Tree(page.locator(`.sidebar .customview-tree [role=tree][aria-label="${name}"]`));
+    this.tree = ownTree('Sandboxes');
+    this.changes = ownTree('Sandbox Changes');
+    this.history = ownTree('Sync History');
     this.explorer = new Tree(page.locator('.sidebar .explorer-folders-view'));
     this.sourceControl = new Tree(page.locator('.sidebar .scm-view:not(.scm-history-view)'));
     // The browser asks before leaving a page that has work under way.

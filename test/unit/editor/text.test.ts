@@ -49,7 +49,10 @@ it.each([
   [{ phase: 'syncing', progress: { done: 1, total: 9 } }, 'Syncing 1/9'],
   [{ held: 2 }, '2 changes to review'],
   [{ held: 2, conflicts: 1 }, '1 conflict, 2 changes to review'],
-  [{ phase: 'halted', conflicts: 1 }, 'Sync halted'],
+  [{ phase: 'halted', conflicts: 1 }, 'Sync halted, 1 conflict'],
+  [{ skipped: 2 }, '2 files skipped'],
+  [{ differing: 1 }, '1 change only in the sandbox'],
+  [{ polling: true }, 'Watch lost, polling'],
 ])('words the sync status %o', (status, expected) => {
   expect(
     syncAppearance({ watch: true, status: { phase: 'idle', held: 0, conflicts: 0, ...status } }).text,

@@ -10,6 +10,7 @@ import { TerminalSizeSchema } from '../../contract/record';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import { finish, inputOf, stream } from '../../contract/streams';
 import type { Task } from '../../contract/task';
+import type { HistoryFeature } from '../history';
 import type { NetworkFeature } from '../network';
 import type { SyncFeature } from '../sync';
 import { Commands, STOPPED_CODES, type CommandIo, type Outcome } from './execute';
@@ -28,11 +29,14 @@ const ExecRequest = z.object({
   terminal: TerminalSizeSchema.optional(),
   /** Syncs before and after even if the sandbox syncs only when asked. */
   sync: flag.optional(),
+  /** The sandbox will be gone after this command, and the client reports what was replaced. */
+  temporary: flag.optional(),
 });
 
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;
   network: Pick<NetworkFeature, 'blockedSince'>;
+  history: Pick<HistoryFeature, 'deletedSince'>;
 }
 
 export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSandbox'>, uses: Uses) {
@@ -75,12 +79,16 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       };
     }
 
-    const blocked = uses.network.blockedSince(sandbox, startedAt).join(' ');
-    if (blocked)
-      warnings.add(`Blocked: ${blocked}. To allow: sandpiper network ${sandbox.name} --allow ${blocked}`);
+    const blocked = uses.network.blockedSince(sandbox, startedAt);
+    const remedy = request.temporary
+      ? `add ${blocked.map((host) => `--allow ${host}`).join(' ')}`
+      : `sandpiper network ${sandbox.name} --allow ${blocked.join(' ')}`;
+    if (blocked.length > 0) warnings.add(`Blocked: ${blocked.join(' ')}. To allow: ${remedy}`);
 
     const report = await sync('after');
     for (const { path, reason } of report?.failed ?? []) warnings.add(`${path} was not synced: ${reason}`);
+    const deleted = report && !request.temporary && (await uses.history.deletedSince(sandbox, startedAt));
+    if (deleted) warnings.add(deleted);
     const decisions = report && describeDecisions(report);
     if (decisions) warnings.add(decisions);
     return { ...outcome, warnings: [...warnings], needsDecision: decisions !== undefined };

@@ -1,9 +1,12 @@
 // What a destroy would discard.
+import { HOME_PREFIX } from '../../../client/losses';
 import type { Loss } from '../../../client/model';
+import { messageOf, SandpiperError } from '../../../sandbox/errors';
 import { isTrouble, type Files } from '../../../sandbox/files';
 import { joinPath } from '../../../sandbox/paths';
 import { stopsEverything } from '../../../sandbox/sync';
-import { count } from '../../../sandbox/text';
+import { count, listed } from '../../../sandbox/text';
+import { atMost } from '../../../sandbox/waiting';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { unknownLoss, type SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
@@ -12,21 +15,47 @@ import type { Task } from '../../contract/task';
 import { isShell, listProcesses, membersOf } from '../../processes/process-table';
 import type { GitFeature } from '../git';
 import type { SyncFeature } from '../sync';
+import { listHome, markBrought } from './home';
 
 /** Past this many files, the folders that are left stand for what they hold. */
 const LISTED_FILES = 1000;
+const NAMED_TOOLS = 5;
+/** A boot waits no longer to learn what the home folder came with. */
+const MARK_MS = 5000;
 
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;
   git: Pick<GitFeature, 'isRepositoryHome'>;
 }
 
-export function lossesFeature(service: Pick<ServiceContext, 'perSandbox'>, uses: Uses): Feature {
-  service.perSandbox((sandbox): SandboxPart => ({
-    findLosses: (...args) => findLosses(uses, sandbox, ...args),
-  }));
-  return {};
+export function lossesFeature(service: Pick<ServiceContext, 'perSandbox'>, uses: Uses) {
+  service.perSandbox((sandbox): SandboxPart => {
+    let isMarked = false;
+    return {
+      async attach(session) {
+        // What an adopted sandbox holds is somebody's work.
+        if (isMarked || !sandbox.firstBoot || sandbox.record.adopted) return;
+        isMarked = true;
+        if (session.sandbox.posix && !sandbox.provider.keepsHome) await atMost(MARK_MS, markBrought(session));
+      },
+      findLosses: (...args) => findLosses(uses, sandbox, ...args),
+    };
+  });
+  return {
+    ...({ calls: {} } satisfies Feature),
+    /** The caller closes it. */
+    async homeFiles(session: SandboxSession) {
+      const home = await listHome(session);
+      if (home) return session.filesAt(home.path);
+      throw new SandpiperError(
+        'not-found',
+        "The sandbox's home folder is gone, so nothing was saved from it.",
+      );
+    },
+  };
 }
+
+export type LossesFeature = ReturnType<typeof lossesFeature>;
 
 /** Syncs first. */
 async function findLosses(
@@ -75,6 +104,30 @@ async function findLosses(
   await check('programs', async () =>
     add('programs', await listPrograms(sandbox, session), 'program', 'running'),
   );
+  if (!files || sandbox.provider.keepsHome) return losses;
+
+  let unchecked = 'anything outside its workspace.';
+  try {
+    const home = session.sandbox.posix ? await listHome(session) : undefined;
+    const spelled = (names: string[] = []) => names.map((name) => HOME_PREFIX + name);
+    add(
+      'home-repositories',
+      spelled(home?.repositories),
+      'git project',
+      'in its home folder, with work that no remote has',
+    );
+    add('home', spelled(home?.files), 'path', 'in its home folder');
+    const tools = listed(spelled(home?.tools.slice(0, NAMED_TOOLS)));
+    if (home) {
+      unchecked =
+        `hidden files and installed tools in its home folder${tools && ` (such as ${tools})`}, ` +
+        'and anything outside that and its workspace, such as /tmp.';
+    }
+  } catch (error) {
+    task.signal.throwIfAborted();
+    unchecked += ` Its home folder could not be listed: ${messageOf(error)}`;
+  }
+  losses.push({ kind: 'unchecked', summary: `Not checked: ${unchecked}`, items: [], blocking: false });
   return losses;
 }
 

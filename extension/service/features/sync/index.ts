@@ -56,10 +56,6 @@ export function syncFeature(service: Pick<ServiceContext, 'home' | 'sandbox' | '
       decide: call([text, side, decisions], async ([name, keep, chosen]) =>
         (await awakeEngine(name)).decide(keep, chosen),
       ),
-      /** Without paths, the last pass that overwrote or deleted anything. Returns the restored paths. */
-      undo: call([text, texts.optional()], async ([name, paths]) =>
-        (await engineOf(service.sandbox(name))).undo(paths),
-      ),
       /** Brings back the ignored files that match these patterns. Returns their paths. */
       keep: call([text, texts], async ([name, patterns]) => (await awakeEngine(name)).keep(patterns)),
     },
@@ -77,6 +73,7 @@ export function syncFeature(service: Pick<ServiceContext, 'home' | 'sandbox' | '
     ...feature,
     /** Throws `refused` for a sandbox with no synced folder. */
     engineOf,
+    shared,
     /** A hint that files may have changed. */
     poke: (sandbox: SandboxContext) => folders.of(sandbox)?.poke(),
     resolveFolder: (given: string) => shared.resolve(given),

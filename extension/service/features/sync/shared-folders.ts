@@ -3,16 +3,23 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { hasCode, SandpiperError } from '../../../sandbox/errors';
 import { holds } from '../../../sandbox/local-path';
+import type { TrashBatch } from '../../../sync/trash/batch';
 import { SharedFolder } from '../../../sync/trash/shared-folder';
 
 /** The local folders that may be synced, and what the sandboxes of each one share. */
 export class SharedFolders {
   private readonly folders = new Map<string, SharedFolder>();
+  /** Each is told of every batch that is added to a trash. */
+  readonly listeners = new Set<(batch: TrashBatch) => void>();
+  readonly trashRoot: string;
 
-  constructor(private readonly home: string) {}
+  constructor(private readonly home: string) {
+    this.trashRoot = path.join(home, 'trash');
+  }
 
   for(folder: string): SharedFolder {
-    const shared = this.folders.get(folder) ?? new SharedFolder(folder, path.join(this.home, 'trash'));
+    const onDidAdd = (batch: TrashBatch) => this.listeners.forEach((listener) => listener(batch));
+    const shared = this.folders.get(folder) ?? new SharedFolder(folder, this.trashRoot, { onDidAdd });
     this.folders.set(folder, shared);
     return shared;
   }

@@ -18,11 +18,13 @@ const PROGRESS_INTERVAL_MS = 250;
 
 type Sandbox = Pick<SandboxContext, 'folder' | 'record' | 'touch' | 'changed' | 'log' | 'attempt'>;
 
-/** A sandbox's sync. If its stored state cannot be opened, that is reported, and all else goes on working. */
+/** A sandbox's sync. If its stored state cannot be opened, that is reported, and each use tries again. */
 export class SyncedFolder implements SandboxPart {
   private opening?: Promise<FolderSync>;
   private opened?: FolderSync;
   private failure?: string;
+  /** The session that is waiting for the stored state to open. */
+  private unconnected?: SandboxSession;
 
   constructor(
     private readonly sandbox: Sandbox,
@@ -42,18 +44,25 @@ export class SyncedFolder implements SandboxPart {
     );
   }
 
-  engine(): Promise<FolderSync> {
-    return (this.opening ??= this.open());
+  async engine(): Promise<FolderSync> {
+    const engine = await (this.opening ??= this.open());
+    if (this.unconnected) {
+      const { files, capabilities, rewound } = this.unconnected;
+      this.unconnected = undefined;
+      engine.connect(files, { rewound, concurrent: capabilities.concurrentSync.available });
+    }
+    return engine;
   }
 
-  async attach({ files, capabilities, rewound }: SandboxSession): Promise<Disposable> {
+  async attach(session: SandboxSession): Promise<Disposable> {
     const { sandbox } = this;
-    const concurrent = capabilities.concurrentSync.available;
-    await sandbox.attempt('start sync', async () =>
-      (await this.engine()).connect(files, { rewound, concurrent }),
-    );
+    this.unconnected = session;
+    await sandbox.attempt('start sync', () => this.engine());
     return {
-      dispose: async () => void (await sandbox.attempt('stop sync', () => this.opened?.disconnect())),
+      dispose: async () => {
+        this.unconnected = undefined;
+        await sandbox.attempt('stop sync', () => this.opened?.disconnect());
+      },
     };
   }
 
@@ -86,6 +95,7 @@ export class SyncedFolder implements SandboxPart {
       this.opened = await FolderSync.open({
         options,
         stateFolder,
+        name: sandbox.record.name,
         identity: sandbox.record.identity,
         local: createDiskFiles(options.folder),
         shared: this.shared.for(options.folder),
@@ -96,7 +106,8 @@ export class SyncedFolder implements SandboxPart {
       });
       return this.opened;
     } catch (error) {
-      this.failure = messageOf(error);
+      this.failure = `${messageOf(error)} Then sync again.`;
+      this.opening = undefined;
       throw error;
     } finally {
       sandbox.changed();

@@ -4,8 +4,8 @@ import type { DestroyResult, Loss } from '../../../client/model';
 import { hasCode, messageOf, SandpiperError } from '../../../sandbox/errors';
 import type { Candidate } from '../../../sandbox/provider';
 import { isSameName } from '../../../sandbox/text';
-import { flag, text, texts } from '../../contract/calls';
-import { unknownLoss } from '../../contract/part';
+import { flag, text } from '../../contract/calls';
+import { LossSchema, unknownLoss } from '../../contract/part';
 import type { Task } from '../../contract/task';
 import { endJobs } from '../../processes/end-jobs';
 import type { Registry } from '../../registry/registry';
@@ -19,13 +19,6 @@ import { forget, markTombstone, settleTombstone } from './tombstones';
 
 /** A cloud may list a sandbox for a moment after it has accepted the delete. */
 const CONFIRM_DELAYS_MS = [0, 200, 500, 1500, 3000];
-
-const LossSchema = z.object({
-  kind: z.enum(['unsynced', 'skipped', 'repositories', 'files', 'programs', 'unknown', 'ignored']),
-  summary: text,
-  items: texts,
-  blocking: flag,
-});
 
 export const DestroyRequestSchema = z
   .object({
