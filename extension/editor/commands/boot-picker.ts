@@ -70,7 +70,7 @@ export async function pickBoot(
     if (row.isRecommended) return { provider: AUTO, folder, mode };
     const { provider, options } = row.offer;
     const defaults = { ...row.report?.suggested, ...settings.providerDefaults(provider.id) };
-    const required = await askForRequiredOption(provider, defaults, project, folder);
+    const required = await askForRequiredOption(connection, provider, defaults, project, folder);
     return { provider: provider.id, options: { ...options, ...required }, folder, mode };
   } finally {
     picker.dispose();

@@ -1,12 +1,13 @@
-import * as vscode from 'vscode';
+import type * as vscode from 'vscode';
 import type { ProviderInfo } from '../../client/api';
-import { cancelled } from '../../sandbox/errors';
 import { devContainerImage, projectOptions, type Project } from '../../client/project-file';
 import type { ProviderOptions } from '../../sandbox/provider';
-import { plain } from '../plain-text';
+import type { ServiceConnection } from '../service-connection';
+import { askChecked } from './checked-input';
 
 /** Asks for the option that the provider cannot do without, offering what the folder or the settings name. */
 export async function askForRequiredOption(
+  connection: ServiceConnection,
   provider: ProviderInfo,
   defaults: ProviderOptions,
   project: Project,
@@ -16,11 +17,7 @@ export async function askForRequiredOption(
   const { option, prompt } = provider.requires;
   const image = project.image ?? (folder && devContainerImage(folder.uri.fsPath));
   const offered = projectOptions({ image }, provider)[option] ?? defaults[option] ?? '';
-  const typed = await vscode.window.showInputBox({
-    title: 'Boot Sandbox',
-    prompt: plain(prompt),
-    value: String(offered),
-  });
-  if (!typed?.trim()) throw cancelled();
-  return { [option]: typed.trim() };
+  const { call } = await connection.client();
+  const check = (text: string) => call.checkOptions(provider.id, { [option]: text });
+  return { [option]: await askChecked({ title: 'Boot Sandbox', prompt, value: String(offered), check }) };
 }

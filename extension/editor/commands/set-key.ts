@@ -3,7 +3,6 @@ import type { ProviderInfo } from '../../client/api';
 import { hasCode, messageOf } from '../../sandbox/errors';
 import type { Keys } from '../keys';
 import { confirm, notify } from '../messages';
-import { plain } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
 import type { Settings } from '../settings';
 
@@ -43,7 +42,7 @@ export async function askForKey(
     }
     await call.setKeys({ [keyVariable]: before ?? fallback });
     if (!isWrong) return false;
-    prompt = plain(messageOf(problem));
+    prompt = `${id} did not accept that key. Paste another, or press Escape.`;
   }
 }
 

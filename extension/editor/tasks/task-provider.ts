@@ -7,6 +7,7 @@ import { firstIssue } from '../../sandbox/stored';
 import type { Booter } from '../booter';
 import type { ServiceConnection } from '../service-connection';
 import { currentFolder, MOUNT_SCHEME } from '../workspace';
+import { toSandboxPaths } from './sandbox-paths';
 import { TaskTerminal } from './task-terminal';
 
 /** Tasks of the type `sandpiper`, as `tasks.json` defines them. */
@@ -35,26 +36,42 @@ export class SandboxTasks implements vscode.TaskProvider {
     folder: vscode.WorkspaceFolder | undefined,
     notice: (text: string) => void,
   ): Promise<ExecRequest> {
-    const { command, args, sandbox, cwd, env, timeoutSeconds } = parseDefinition(definition);
+    const { command, args, sandbox, options, timeoutSeconds, ...own } = parseDefinition(definition);
     const mounted = folder?.uri.scheme === MOUNT_SCHEME ? folder.uri.authority : undefined;
+    const name = sandbox ?? mounted ?? (await this.booter.sandboxFor(folder, 'task', notice));
+    const root = await this.rootOf(name);
+    const inside = (text: string, wholeWord?: boolean) =>
+      folder?.uri.scheme === 'file' && root ? toSandboxPaths(text, folder.uri.fsPath, root, wholeWord) : text;
+    const cwd = own.cwd ?? options?.cwd;
+    const env = Object.entries({ ...options?.env, ...own.env });
     return {
-      name: sandbox ?? mounted ?? (await this.booter.sandboxFor(folder, 'task', notice)),
-      argv: args ? [command, ...args] : ['sh', '-c', command],
+      name,
+      argv: args ? [command, ...args].map((word) => inside(word)) : ['sh', '-c', inside(command, false)],
       cwd: cwd === undefined ? undefined : workspaceFolderPath(cwd, folder),
-      env,
+      env: Object.fromEntries(env.map(([variable, value]) => [variable, inside(value)])),
       timeoutSeconds,
     };
+  }
+
+  /** A sandbox tells where its workspace is only once it has been connected to. */
+  private async rootOf(name: string): Promise<string | undefined> {
+    const { call } = await this.connection.client();
+    if (this.connection.sandbox(name)?.root === undefined) {
+      await call.resume(name);
+      await this.connection.refresh();
+    }
+    return this.connection.sandbox(name)?.root;
   }
 }
 
 function parseDefinition(definition: vscode.TaskDefinition) {
-  const result = z
-    .object({
+  const place = z.object({ cwd: z.string(), env: z.record(z.string(), z.string()) }).partial();
+  const result = place
+    .extend({
       command: z.string().min(1),
       args: z.array(z.string()).optional(),
       sandbox: z.string().optional(),
-      cwd: z.string().optional(),
-      env: z.record(z.string(), z.string()).optional(),
+      options: place.optional(),
       timeoutSeconds: z.number().positive().optional(),
     })
     .safeParse(definition);

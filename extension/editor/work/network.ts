@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { askChecked } from '../commands/checked-input';
 import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { flash } from '../messages';
@@ -15,8 +16,7 @@ export function networkCommands(connection: ServiceConnection): Commands {
       const blocked = new Set(
         attempts.filter(({ outcome }) => outcome === 'blocked').map(({ target }) => target),
       );
-      const allow = async (host: string | undefined) => {
-        if (!host) return;
+      const allow = async (host: string) => {
         await call.allowHosts(name, [host]);
         flash(`${name} may reach ${host}`);
       };
@@ -28,8 +28,8 @@ export function networkCommands(connection: ServiceConnection): Commands {
         run,
       });
       const rows = [
-        row('add', 'Allow a host…', '', async () =>
-          allow(await vscode.window.showInputBox({ title: `Allow a host for ${name}`, prompt })),
+        row('add', 'Allow a host…', '', () =>
+          askChecked({ title: `Allow a host for ${name}`, prompt, check: allow }),
         ),
         ...[...blocked]
           .reverse()

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { cancelled } from '../../sandbox/errors';
 import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
-import { notify } from '../messages';
+import { confirm, notify } from '../messages';
 import type { ServiceConnection } from '../service-connection';
 import { isNode } from '../tree/nodes';
 import { belongsToWindow } from '../workspace';
@@ -67,6 +67,24 @@ async function open(connection: ServiceConnection, name: string, port: number): 
   notify('info', `Port ${port} of ${name} is at ${url} . ${audience}`, {
     'Copy Address': () => vscode.env.clipboard.writeText(url),
   });
+  const target = await browserAddress(vscode.Uri.parse(url));
   // This also tunnels to a remote extension host's loopback.
-  await vscode.env.openExternal(vscode.Uri.parse(url));
+  if (target) await vscode.env.openExternal(target);
+}
+
+/**
+ * code-server would serve the page below /proxy/PORT/ of its own address. There `/style.css` is not found, and the
+ * page's scripts can act as the editor.
+ */
+async function browserAddress(uri: vscode.Uri): Promise<vscode.Uri | undefined> {
+  if (vscode.env.uiKind !== vscode.UIKind.Web) return uri;
+  const external = await vscode.env.asExternalUri(uri);
+  if (external.path.replace(/\/$/, '') === uri.path.replace(/\/$/, '')) return uri;
+  // Browsers take every name below .localhost for this computer, and the editor does not rewrite it.
+  if (/^(localhost|127\.0\.0\.1|\[::1\])(:|$)/.test(external.authority))
+    return uri.with({ authority: uri.authority.replace(/^[^:]*/, 'sandpiper.localhost') });
+  const details = [
+    'The page could then use the editor as you, and paths such as /style.css will not work. Start code-server with --proxy-domain to give each port an address of its own.',
+  ];
+  return (await confirm("Open it under this editor's own address?", details, 'Open')) && uri;
 }

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { SearchRequest } from '../../client/api';
 import { hasCode, messageOf } from '../../sandbox/errors';
-import { nameOf, parentOf } from '../../sandbox/paths';
+import { nameOf } from '../../sandbox/paths';
 import { count } from '../../sandbox/text';
 import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
@@ -25,7 +25,8 @@ export function searchCommands(connection: ServiceConnection): Commands {
       );
       const rows = items.map((path) => ({
         label: plain(nameOf(path)),
-        description: plain(parentOf(path)),
+        // The whole path, so that one that is typed matches.
+        description: plain(path),
         path,
       }));
       const { path } = await pick(
@@ -79,8 +80,10 @@ function findInFiles(connection: ServiceConnection, name: string): void {
     stop();
     const { signal } = (current = new AbortController());
     picker.busy = typed !== '';
-    if (typed === '') picker.items = [];
-    else timer = setTimeout(() => void search(typed, signal), TYPING_MS);
+    // Otherwise an early Enter would open a result of the last search.
+    picker.items = [];
+    picker.title = title;
+    if (typed !== '') timer = setTimeout(() => void search(typed, signal), TYPING_MS);
   });
   picker.onDidAccept(() => {
     const [row] = picker.selectedItems;
@@ -100,5 +103,10 @@ function findInFiles(connection: ServiceConnection, name: string): void {
 
 function requestFor(typed: string): SearchRequest {
   const pattern = /^\/(.+)\/$/.exec(typed)?.[1];
-  return { text: pattern ?? typed, regex: pattern !== undefined, matchCase: typed !== typed.toLowerCase() };
+  const letters = pattern?.replace(/\\./g, '') ?? typed;
+  return {
+    text: pattern ?? typed,
+    regex: pattern !== undefined,
+    matchCase: letters !== letters.toLowerCase(),
+  };
 }

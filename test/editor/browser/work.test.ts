@@ -31,14 +31,23 @@ it('asks about a blocked host, and lists it afterwards', async () => {
   await tree.click('Network');
   await quickInput.row('unknown.invalid').waitFor();
   await quickInput.pick('Allow a host…');
-  await quickInput.answer('Allow a host', 'Listed.invalid');
+  await quickInput.answer('Allow a host', 'not a host');
+  await quickInput.answer('cannot be on the network list', 'Listed.invalid');
   await expect.poll(() => code.sandpiper.ok(['network', 'project'])).toContain('Allowed: listed.invalid');
 });
 
 it('offers a server that starts, which then serves a page to this computer', async () => {
   const { terminal, notifications, tree } = code.window;
   await terminal.run('python3 -m http.server 8124');
-  await notifications.waitFor('listening on port 8124');
+  const opening = code.window.page.context().waitForEvent('page');
+  await notifications.choose('listening on port 8124', 'Open in Browser');
+  // At the top of an address of its own, where its absolute paths work and it cannot act as the editor.
+  const page = await opening;
+  await page.waitForURL(/^http:\/\/sandpiper\.localhost:\d+\/$/);
+  expect(await page.evaluate(() => fetch('/src/notes.txt').then((answer) => answer.text()))).toContain(
+    'needle',
+  );
+  await page.close();
   const url = (await code.sandpiper.ok(['forward', 'project', '8124'])).trim();
   expect(await (await fetch(`${url}/src/notes.txt`)).text()).toContain('needle');
   await expect.poll(() => tree.rows()).toContain(`Port 8124 ${url}`);
@@ -50,7 +59,10 @@ it('offers a server that starts, which then serves a page to this computer', asy
 it('finds a file and a line inside the sandbox', async () => {
   const { window } = code;
   await window.runCommand('Sandpiper: Go to File');
-  await window.quickInput.pick('notes.txt');
+  await window.quickInput.row('notes.txt').waitFor();
+  await window.quickInput.input.fill('src/notes');
+  await window.quickInput.row('.sandpiper.json').waitFor({ state: 'detached' });
+  await window.quickInput.acceptWhenOffered('notes.txt');
   await expect.poll(() => window.editor.uri()).toBe('sandpiper://project/src/notes.txt');
 
   await window.runCommand('Sandpiper: Find in Files');
@@ -87,9 +99,25 @@ it("shows an agent's change in Sandbox Changes", async () => {
   expect(readFiles(code.folder)['by-agent.sh']).toBeUndefined();
 });
 
-it('has a walkthrough', async () => {
+it('has a walkthrough, whose steps tick when they have happened', async () => {
   const { window } = code;
   await window.runCommand('Welcome: Open Walkthrough...');
   await window.quickInput.pick('Get Started with Sandpiper');
   await window.page.locator('.getting-started-step', { hasText: 'Review a change' }).waitFor();
+  const step = (title) => window.page.locator('.getting-started-step', { hasText: title });
+  const isTicked = async (title) => (await step(title).locator('.complete').count()) > 0;
+  await window.runCommand('Sandpiper: Boot Sandbox');
+  await window.quickInput.row('Local shell').waitFor();
+  await window.quickInput.cancel();
+  await window.runCommand('Sandpiper: Destroy Sandbox');
+  await window.quickInput.row('project').waitFor();
+  await window.quickInput.cancel();
+  await window.terminal.run('true');
+  await expect.poll(() => isTicked('Run a first command')).toBe(true);
+  expect([await isTicked('Boot a sandbox'), await isTicked('Destroy the sandbox')]).toEqual([false, false]);
+
+  await code.sandpiper.ok(['boot', '--provider', 'local', '--name', 'brief', '--sync', code.folder]);
+  await expect.poll(() => isTicked('Boot a sandbox')).toBe(true);
+  await code.sandpiper.ok(['destroy', 'brief', '--force']);
+  await expect.poll(() => isTicked('Destroy the sandbox')).toBe(true);
 });

@@ -18,6 +18,11 @@ const TASKS = {
     env: { WORDS: 'looks wrong' },
     problemMatcher: matcher,
   },
+  usual: {
+    command: 'sh',
+    args: ['-c', 'cp "$0" "$COPY"', '${workspaceFolder}/task-in.txt'],
+    options: { cwd: '${workspaceFolder}/task-folder', env: { COPY: 'copy.txt' } },
+  },
   slow: { command: 'sleep 600', timeoutSeconds: 1 },
   outside: { command: 'true', cwd: '..' },
   unknown: { command: 'true', sandbox: 'no-such-sandbox' },
@@ -65,6 +70,11 @@ describe('a task', () => {
   it('passes arguments as they are, in the folder that it names', async () => {
     assert.equal(await exitCodeOf('arguments'), 0);
     assert.equal(readFileSync(path.join(folder, 'task-folder/a b; $HOME'), 'utf8'), '');
+  });
+
+  it("takes VS Code's own options, and finds the folder's files by their local paths", async () => {
+    assert.equal(await exitCodeOf('usual'), 0);
+    assert.equal(readFileSync(path.join(folder, 'task-folder/copy.txt'), 'utf8'), 'written after the boot');
   });
 
   it('has its problems point at local files', async () => {
