@@ -1,7 +1,9 @@
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../../client/api';
-import { cancelled, SandpiperError } from '../../sandbox/errors';
+import { SandpiperError } from '../../sandbox/errors';
+import { checkName } from '../../sandbox/names';
 import { count } from '../../sandbox/text';
+import { askChecked } from '../commands/checked-input';
 import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { confirm, flash, notify } from '../messages';
@@ -79,6 +81,7 @@ export function checkpointCommands(connection: ServiceConnection): Commands {
         `Name of the copy of ${name}`,
         `${name}-fork-`,
         connection.sandboxes.map((one) => one.name),
+        checkName,
       );
       await connection.run(`Forking ${name}`, (service, task) =>
         service.fork(name, copy, labelOf(argument), task),
@@ -106,14 +109,20 @@ async function pickCheckpoint({ name, checkpoints }: SandboxInfo): Promise<strin
 }
 
 /** Suggests the prefix with the first free number, so that Enter is enough. */
-async function askForName(title: string, prefix: string, taken: string[]): Promise<string> {
+async function askForName(
+  title: string,
+  prefix: string,
+  taken: string[],
+  check?: (text: string) => void,
+): Promise<string> {
   let number = 1;
   while (taken.includes(prefix + number)) number++;
-  const typed = await vscode.window.showInputBox({
+  return askChecked({
     title,
     value: prefix + number,
-    validateInput: (text) => (taken.includes(text.trim()) ? 'That is taken.' : undefined),
+    check(text) {
+      if (taken.includes(text)) throw new SandpiperError('usage', 'That is taken.');
+      check?.(text);
+    },
   });
-  if (!typed?.trim()) throw cancelled();
-  return typed.trim();
 }

@@ -1,7 +1,9 @@
 import * as vscode from 'vscode';
 import type { TemplateInfo } from '../../client/api';
-import { cancelled, SandpiperError } from '../../sandbox/errors';
+import { SandpiperError } from '../../sandbox/errors';
+import { checkName } from '../../sandbox/names';
 import { isSameName, megabytes } from '../../sandbox/text';
+import { askChecked } from '../commands/checked-input';
 import type { Commands } from '../commands/command';
 import { pick } from '../commands/pick';
 import { confirm, flash, notify } from '../messages';
@@ -14,14 +16,13 @@ export function templateCommands(connection: ServiceConnection): Commands {
     async saveTemplate(argument) {
       const { name } = await pickCapable(connection, argument, 'templates', 'save as a template');
       const existing = await (await connection.client()).call.templates();
-      const typed = await vscode.window.showInputBox({
+      const label = await askChecked({
         title: `Template of ${name}`,
         prompt:
           'It keeps what is installed and the home folder, with any login there, but not the workspace.',
         value: `${name}-tools`,
+        check: (text) => checkName(text, "a template's label"),
       });
-      const label = typed?.trim();
-      if (!label) throw cancelled();
       const replace = existing.some((other) => isSameName(other.label, label));
       if (replace && !(await confirm(`Replace the template "${label}"?`, [OTHERS_STAY], 'Replace'))) return;
       await connection.run(`Saving ${name} as a template`, (service, task) =>

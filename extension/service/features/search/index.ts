@@ -6,6 +6,7 @@ import { isWorkspacePath } from '../../../sandbox/paths';
 import { flag, slowCall, text } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import type { CommandsFeature } from '../commands';
+import { posixPattern } from './posix-pattern';
 
 const MOST_FILES = 100_000;
 const MOST_MATCHES = 1000;
@@ -20,7 +21,7 @@ ${EACH_FILE} -exec grep -nHI "$1" -e "$2" {} + 2>/dev/null | cut -c 1-4500 | hea
 
 const SearchRequest = z.object({
   text,
-  /** The text is a POSIX extended regular expression. */
+  /** The text is a POSIX extended regular expression, in which \d, \s and \w work too. */
   regex: flag.optional(),
   matchCase: flag.optional(),
 });
@@ -48,7 +49,8 @@ export function searchFeature(
         if (!/^[^\n\0]+$/.test(request.text))
           throw new SandpiperError('usage', 'Give one line of text to search for.');
         const flags = `-${request.regex ? 'E' : 'F'}${request.matchCase ? '' : 'i'}`;
-        const run = { script: FIND_TEXT, args: [flags, request.text], limitBytes: 8 * 2 ** 20 };
+        const pattern = request.regex ? posixPattern(request.text) : request.text;
+        const run = { script: FIND_TEXT, args: [flags, pattern], limitBytes: 8 * 2 ** 20 };
         return parseMatches(await commands.runScript(sandbox, run, task));
       }),
     },

@@ -2,7 +2,7 @@ import { SandpiperError } from '../../../sandbox/errors';
 import type { Provider, ProviderOptions, Templates } from '../../../sandbox/provider';
 import { call, flag, slowCall, text } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
-import { checkName } from '../../contract/names';
+import { checkName } from '../../../sandbox/names';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { Task } from '../../contract/task';
 import { TemplateStore, type Template } from './template-store';

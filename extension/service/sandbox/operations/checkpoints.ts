@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { SandpiperError } from '../../../sandbox/errors';
 import type { Checkpoints } from '../../../sandbox/provider';
 import type { SyncReport } from '../../../sandbox/sync';
-import { checkName } from '../../contract/names';
+import { checkName } from '../../../sandbox/names';
 import type { StoredCheckpoint } from '../../contract/record';
 import { unattended, type Task } from '../../contract/task';
 import type { Registry } from '../../registry/registry';
