@@ -35,7 +35,7 @@ import { SandboxTasks } from './tasks/task-provider';
 import { PathLinks } from './terminal/path-links';
 import { Terminals } from './terminal/terminals';
 import { SandboxTree } from './tree/sandbox-tree';
-import { tickWalkthrough } from './walkthrough';
+import { tickLifecycleSteps } from './walkthrough';
 import { registerMcpServers } from './work/agents';
 import { checkpointCommands } from './work/checkpoints';
 import { gitCommands } from './work/git';
@@ -82,7 +82,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     alertOnSyncTrouble(connection),
     alertOnDeletions(connection, restorer),
     offerNewPorts(connection),
-    tickWalkthrough(connection),
+    tickLifecycleSteps(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
       ...bootCommands(connection, settings, advisor, booter, terminals, keys),

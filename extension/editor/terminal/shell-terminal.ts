@@ -6,6 +6,7 @@ import type { TerminalSize } from '../../sandbox/process';
 import { atMost } from '../../sandbox/waiting';
 import { Owner } from '../owner';
 import type { ServiceConnection } from '../service-connection';
+import { tickStep } from '../walkthrough';
 import { windowKey } from '../workspace';
 import { Screen } from './screen';
 
@@ -62,6 +63,7 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
   }
 
   handleInput(input: string): void {
+    if (this.shell && input.includes('\r')) tickStep('hasRunCommand');
     if (this.onEnter && input === '\r') return this.onEnter();
     this.screen.handleInput(input, (data) => this.shell?.write(data) ?? void this.typedAhead.push(data));
   }

@@ -52,12 +52,12 @@ export function stop(program: HostProcess): void {
   program.dispose();
 }
 
-/** The end of a program's complaint, as one harmless line. */
+const SUMMARY_CHARACTERS = 600;
+
+/** The end of a program's complaint, as one harmless line: its last whole lines, or else its last whole words. */
 export function errorSummary(text: string): string {
-  return printable(
-    text
-      .replace(/[\s@]{3,}|\s+/g, ' ')
-      .trim()
-      .slice(-600),
-  );
+  const whole = text.trim();
+  const end = whole.slice(-SUMMARY_CHARACTERS);
+  const kept = end === whole ? end : `…${end.replace(/^[^\n]*\n|^\S*\s/, ' ')}`;
+  return printable(kept.replace(/[\s@]{3,}|\s+/g, ' '));
 }
