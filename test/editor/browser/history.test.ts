@@ -13,7 +13,6 @@ const local = () => readFiles(code.folder);
 const sh = (script, name = 'box') => code.sandpiper.sh(name, script);
 const boot = (name, ...flags) =>
   code.sandpiper.ok(['boot', '--provider', 'local', '--name', name, '--sync', code.folder, ...flags]);
-const shot = (n) => code.window.page.screenshot({ path: `/tmp/w/history-shots/${n}.png` }); // SHOT
 
 beforeAll(async () => {
   await boot('box');
@@ -23,7 +22,6 @@ beforeAll(async () => {
 it('tells of deleted files in one notice, which brings them back', async () => {
   await sh('rm a.md b.md');
   await code.window.notifications.waitFor('box deleted');
-  await shot('1-deleted'); // SHOT
   await code.window.notifications.choose('box deleted a.md and 1 other file', 'Restore');
   await expect.poll(local).toMatchObject({ 'a.md': 'a\n', 'b.md': 'b\n' });
 });
@@ -34,7 +32,6 @@ it('asks before an undo replaces a newer edit, and takes the undo back', async (
   writeFiles(code.folder, { 'lib.js': 'newer\n' });
   await window.runCommand('Sandpiper: Undo Last Sync');
   expect(await window.dialog.text()).toContain('Replace your edit of lib.js?');
-  await shot('2-ask'); // SHOT
   await window.dialog.choose('Replace');
   await expect.poll(() => local()['lib.js']).toBe('mine\n');
   await window.notifications.choose('Restored lib.js', 'Undo');
@@ -51,10 +48,8 @@ it('shows each sandbox of the folder, and explains a change of mode and a new li
   await window.statusBarItem('reviewed: 2 changes to review').click();
   await window.changes.click('lib.js');
   await window.editor.waitFor('[an executable file]');
-  await shot('3-mode'); // SHOT
   await window.changes.click('link');
   await window.editor.waitFor('[a symbolic link to] lib.js');
-  await shot('4-link'); // SHOT
   for (const name of ['pushed', 'reviewed']) await code.sandpiper.ok(['destroy', name, '--force']);
 });
 
@@ -62,7 +57,6 @@ it('offers an export, and no restore, while the folder is missing', async () => 
   const { notifications, quickInput } = code.window;
   renameSync(code.folder, `${code.folder}-away`);
   expect(await notifications.item('is missing').innerText()).not.toContain('Restore the Sandbox');
-  await shot('5-missing'); // SHOT
   await notifications.choose('is missing', 'Export Files…');
   await expect.poll(() => quickInput.input.inputValue()).toMatch(/box-saved$/);
   await quickInput.input.press('Enter');
@@ -77,7 +71,6 @@ it('saves everything that a destroy lists', async () => {
   await sh('git init -q ~/proj; echo work > ~/proj/code; echo note > ~/notes');
   await window.runCommand('Sandpiper: Destroy Sandbox');
   const text = await window.dialog.text();
-  await shot('6-destroy'); // SHOT
   const listed = text.match(/(?<=^• ).*/gm);
   expect(listed.toSorted()).toEqual(['.envrc', 'clone/.git', 'run.log', '~/notes', '~/proj']);
   expect(text).toContain('Not checked:');
@@ -90,10 +83,8 @@ it('saves everything that a destroy lists', async () => {
   const saved = path.join(code.folder, '../box-saved-2');
   expect(listed.filter((item) => !existsSync(path.join(saved, savedAs(item))))).toEqual([]);
   expect(readFiles(saved)).toMatchObject({ 'run.log': 'log\n', 'sandbox-home/proj/code': 'work\n' });
-  await shot('7-saved'); // SHOT
   await window.notifications.choose('sandbox.git', 'Show How');
   await window.editor.waitFor('git clone');
-  await shot('8-readme'); // SHOT
 });
 
 it('restores a file from the history once its sandbox is gone', async () => {
@@ -102,7 +93,6 @@ it('restores a file from the history once its sandbox is gone', async () => {
   await window.history.click('lib.js');
   await window.editor.waitFor('last');
   await window.page.locator('.editor.original', { hasText: 'newer' }).waitFor();
-  await shot('9-history'); // SHOT
   await window.page.locator('.editor-actions [aria-label^="Restore"]').click();
   await expect.poll(() => local()['lib.js']).toBe('newer\n');
 
@@ -114,5 +104,4 @@ it('restores a file from the history once its sandbox is gone', async () => {
   await window.history.expand('lib.js');
   await window.history.act(/\d:\d\d/, 'Restore');
   await expect.poll(() => local()['lib.js']).toBe('last\n');
-  await shot('10-by-file'); // SHOT
 });
