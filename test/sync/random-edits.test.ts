@@ -4,6 +4,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isWithin } from '../../extension/sandbox/paths';
+import { ANCHOR, HELD_NAME, related, standIn, textsOf, treeOf, users } from '../support/random-history';
 import { shellWorkspace } from '../support/shell-sandbox';
 import { observed } from '../support/sync-doubles';
 import { createRig, diskWorkspace } from '../support/sync-scenarios/rig';
@@ -12,18 +13,22 @@ import { scaled } from '../support/thorough';
 const SIDES = ['local', 'sandbox'] as const;
 const PATHS = ['a', 'b', 'c', 'a/a', 'a/b', 'b/a', 'a/a/a', 'a/a/b'];
 
-/** A synced file that no stand-in has. One that holds all that was agreed would rightly be taken for the folder. */
-const ANCHOR = 'anchor';
+const OPS = ['write', 'write', 'write', 'delete', 'rename', 'folder', 'link', 'chmod'];
+/** A held name, which the user makes a link to one of the paths. */
+const SETTINGS = '.vscode';
 
 const anEdit = fc.record({
   side: fc.constantFrom(...SIDES),
-  op: fc.constantFrom('write', 'write', 'write', 'delete', 'rename', 'folder', 'link', 'chmod'),
+  op: fc.constantFrom(...OPS, ...OPS, 'link to a held name'),
   at: fc.constantFrom(...PATHS),
   to: fc.constantFrom(...PATHS),
   longer: fc.boolean(),
 });
 const aRound = fc.record({
   edits: fc.array(anEdit, { minLength: 1, maxLength: 5 }),
+  /** Programs that open a file before the edits. */
+  programs: fc.array(fc.record({ side: fc.constantFrom(...SIDES), nth: fc.nat(7) }), { maxLength: 3 }),
+  closesFiles: fc.boolean(),
   mishap: fc.constantFrom('none', 'failure', 'kill', 'edit', 'swap'),
   /** What stands in for the local folder during a swap: nothing, or a copy from the round before. */
   restored: fc.boolean(),
@@ -33,98 +38,12 @@ const aRound = fc.record({
 });
 const aHistory = fc.record({
   rounds: fc.array(aRound, { minLength: 2, maxLength: 4 }),
+  settings: fc.option(fc.record({ target: fc.constantFrom(...PATHS), round: fc.nat(1) }), { freq: 2 }),
   winner: fc.constantFrom(...SIDES),
   ending: fc.constantFrom('none', 'none', 'none', 'slow deletion'),
 });
 
-/** Every entry below a folder: a file's text, with `*` if it is executable. */
-function treeOf(root: string, folder = '', tree: Record<string, string> = {}) {
-  for (const entry of fs.readdirSync(path.join(root, folder), { withFileTypes: true })) {
-    if (entry.name.startsWith('.sandpiper-tmp-')) continue;
-    const at = path.posix.join(folder, entry.name);
-    const file = path.join(root, at);
-    if (entry.isDirectory()) treeOf(root, at, Object.assign(tree, { [at]: '/' }));
-    else if (entry.isSymbolicLink()) tree[at] = `-> ${fs.readlinkSync(file)}`;
-    else tree[at] = fs.readFileSync(file, 'utf8') + (fs.statSync(file).mode & 0o100 ? '*' : '');
-  }
-  return tree;
-}
-
-const related = (a: string, b: string) => isWithin(a, b) || isWithin(b, a);
-const textsOf = (tree: object) => Object.values(tree).map((text) => text.replace('*', ''));
-
-/** The two people who edit, and what they know: where they have been, and which versions they still want. */
-function users(roots: Record<string, string>) {
-  const touched = { local: new Set<string>(), sandbox: new Set<string>() };
-  const wanted = new Set<string>();
-  let versions = 0;
-
-  function clear(side, at) {
-    for (const [other, text] of Object.entries(treeOf(roots[side]))) {
-      if (isWithin(other, at)) wanted.delete(text.replace('*', ''));
-    }
-    fs.rmSync(path.join(roots[side], at), { recursive: true, force: true });
-    touched[side].add(at);
-  }
-
-  function makeFolder(side, at) {
-    if (at === '.' || treeOf(roots[side])[at] === '/') return;
-    makeFolder(side, path.dirname(at));
-    clear(side, at);
-    fs.mkdirSync(path.join(roots[side], at));
-  }
-
-  function edit({ side, op, at, to, longer }) {
-    const file = path.join(roots[side], at);
-    const now = treeOf(roots[side])[at];
-    const isFile = now?.startsWith('v');
-    const text = `v${100 + ++versions}${longer ? '+' : ''}`;
-    if (op === 'folder') makeFolder(side, at);
-    if (op === 'delete' && now) clear(side, at);
-    if (op === 'chmod' && isFile) {
-      fs.chmodSync(file, now.endsWith('*') ? 0o644 : 0o755);
-      touched[side].add(at);
-    }
-    if (op === 'rename' && now && !related(at, to)) {
-      makeFolder(side, path.dirname(to));
-      clear(side, to);
-      fs.renameSync(file, path.join(roots[side], to));
-      touched[side].add(at);
-    }
-    if (op === 'write' || op === 'link') {
-      makeFolder(side, path.dirname(at));
-      if (op === 'write' && isFile) wanted.delete(now.replace('*', ''));
-      else clear(side, at);
-      touched[side].add(at);
-      if (op === 'link') fs.symlinkSync(text, file);
-      else fs.writeFileSync(file, text);
-      if (op === 'write') wanted.add(text);
-    }
-  }
-
-  const hasTouched = (side, at) => [...touched[side]].some((other) => related(other, at));
-  return { edit, touched, wanted, hasTouched };
-}
-
-/** Another folder that takes the root's place for a while. Whatever is written to it meanwhile is gone afterwards. */
-function standIn(root: string, isCopy: boolean) {
-  const [other, away] = [`${root}-other`, `${root}-away`];
-  if (isCopy) fs.cpSync(root, other, { recursive: true, verbatimSymlinks: true });
-  else fs.mkdirSync(other);
-  fs.rmSync(path.join(other, ANCHOR), { force: true });
-  return {
-    begin() {
-      fs.renameSync(root, away);
-      fs.renameSync(other, root);
-    },
-    end(hasBegun: boolean) {
-      fs.rmSync(hasBegun ? root : other, { recursive: true });
-      if (hasBegun) fs.renameSync(away, root);
-    },
-  };
-}
-
-async function live(workspace, { rounds, winner, ending }, tally) {
+async function live(workspace, { rounds, settings, winner, ending }, tally) {
   for (const name of fs.readdirSync(workspace.root))
     fs.rmSync(path.join(workspace.root, name), { recursive: true });
   let hook = () => {};
@@ -132,7 +51,10 @@ async function live(workspace, { rounds, winner, ending }, tally) {
   const rig = await createRig(workspace, {}, { wrapLocal: wrap, wrapSandbox: wrap });
   const roots = { local: rig.folder, sandbox: workspace.root };
   const trees = () => ({ local: treeOf(roots.local), sandbox: treeOf(roots.sandbox) });
-  const { edit, touched, wanted, hasTouched } = users(roots);
+  const { edit, openFile, close, orphaned, isOpen, touched, wanted, hasTouched } = users(roots);
+  /** Where the link among the user's settings leads, once it is there. */
+  let target: string | undefined;
+  const isBait = (text) => text?.endsWith(HELD_NAME);
 
   function expectNothingLost(elsewhere: string[] = []) {
     const { local, sandbox } = trees();
@@ -161,17 +83,23 @@ async function live(workspace, { rounds, winner, ending }, tally) {
     expectNothingLost(rig.trashed());
   }
 
-  function expectAgreement(report) {
-    expect(report).toMatchObject({ failed: [], skipped: [] });
-    const conflicts = report.pending.map((change) => change.path);
-    expect(conflicts.filter((at) => !SIDES.every((side) => hasTouched(side, at)))).toEqual([]);
+  /** The sides agree, but for what the report names, and it names nothing without cause. */
+  function expectAgreement({ pending, failed, skipped }) {
     const { local, sandbox } = trees();
+    const isHeld = (at) => target !== undefined && related(at, target);
+    const isConflict = (at) => SIDES.every((side) => hasTouched(side, at));
+    expect(pending.filter(({ path }) => !isConflict(path) && !isHeld(path))).toEqual([]);
+    expect(failed.filter(({ path }) => !isOpen(path))).toEqual([]);
+    expect(skipped.filter(({ path }) => !isBait(sandbox[path]) && path !== SETTINGS)).toEqual([]);
+    if (failed.length > 0) tally.waited++;
+    if (pending.some(({ path }) => !isConflict(path))) tally.held++;
+
+    const named = [...pending, ...failed, ...skipped].map((item) => item.path);
     const differing = Object.keys({ ...local, ...sandbox }).filter((at) => local[at] !== sandbox[at]);
-    expect(differing.filter((at) => !conflicts.some((conflict) => isWithin(at, conflict)))).toEqual([]);
-    for (const side of SIDES) {
-      for (const at of touched[side])
-        if (!conflicts.some((conflict) => related(at, conflict))) touched[side].delete(at);
-    }
+    // A folder cannot go, or give way to a file, before what is in it.
+    const isExplained = (at) => named.some((other) => related(at, other));
+    expect(differing.filter((at) => !isExplained(at))).toEqual([]);
+    for (const side of SIDES) for (const at of touched[side]) if (!isExplained(at)) touched[side].delete(at);
   }
 
   try {
@@ -179,7 +107,15 @@ async function live(workspace, { rounds, winner, ending }, tally) {
       fs.writeFileSync(path.join(roots.local, ANCHOR), ANCHOR);
       await fullPass();
     }
-    for (const { edits, mishap, moment, racing, restored } of rounds) {
+    for (const [index, round] of rounds.entries()) {
+      const { edits, programs, closesFiles, mishap, moment, racing, restored } = round;
+      if (index === settings?.round) {
+        target = settings.target;
+        fs.symlinkSync(target, path.join(roots.local, SETTINGS));
+        touched.local.add(SETTINGS);
+      }
+      if (closesFiles) close();
+      programs.forEach(openFile);
       const swap = mishap === 'swap' ? standIn(roots.local, restored) : undefined;
       edits.forEach(edit);
       const before = trees();
@@ -200,17 +136,27 @@ async function live(workspace, { rounds, winner, ending }, tally) {
       if (struck) tally[mishap]++;
 
       expectNothingLost();
+      expect(orphaned()).toEqual([]);
       const after = trees();
+      expect(Object.values(after.local).filter(isBait)).toEqual([]);
       for (const [side, other] of [SIDES, SIDES.toReversed()]) {
         if (struck && mishap === 'edit' && racing.side === side) continue;
         const changed = Object.keys({ ...before[side], ...after[side] }).filter(
           (at) => before[side][at] !== after[side][at],
         );
         expect(changed.filter((at) => !hasTouched(other, at))).toEqual([]);
+        if (side === 'local' && target) {
+          const isCode = (at) => [before, after].some(({ local }) => local[at] && local[at] !== '/');
+          expect(changed.filter((at) => isWithin(at, target) && isCode(at))).toEqual([]);
+        }
       }
       if (!struck) expectAgreement(report);
     }
 
+    close();
+    for (const [at, text] of Object.entries(trees().sandbox))
+      if (isBait(text)) edit({ side: 'sandbox', op: 'delete', at });
+    if (target) edit({ side: 'local', op: 'delete', at: SETTINGS });
     const report = await fullPass();
     expectAgreement(report);
     expectNothingLost();
@@ -227,6 +173,7 @@ async function live(workspace, { rounds, winner, ending }, tally) {
     }
   } finally {
     hook = () => {};
+    close();
     await rig.sync.disconnect();
   }
 }
@@ -239,7 +186,16 @@ test.for([
   { timeout: process.env.SANDPIPER_SYNC_RUNS ? 0 : 300_000 },
   async ({ transport, create, sample }, { annotate }) => {
     const workspace = create();
-    const tally = { failure: 0, kill: 0, edit: 0, swap: 0, conflict: 0, 'slow deletion': 0 };
+    const tally = {
+      failure: 0,
+      kill: 0,
+      edit: 0,
+      swap: 0,
+      conflict: 0,
+      waited: 0,
+      held: 0,
+      'slow deletion': 0,
+    };
     const numRuns = Number(process.env.SANDPIPER_SYNC_RUNS ?? sample);
     const seed = Number(process.env.SANDPIPER_SYNC_SEED ?? 1);
     await fc.assert(
