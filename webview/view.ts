@@ -76,7 +76,7 @@ export class View {
           'p',
           'notice',
           element('strong', '', 'Closing this tab stops the machine. '),
-          'Its programs end, and its files are kept. It keeps running while the tab is hidden.',
+          'Its programs end. Its files are kept, except what a running program wrote in the last few seconds. It keeps running while the tab is hidden.',
         ),
         element('h2', '', 'Activity'),
         element('div', 'meters', this.#processor.element, this.#disk.element, this.#link.element),

@@ -122,6 +122,8 @@ export interface Provider {
   keepsFiles?(options: ProviderOptions): boolean;
   /** Whether the home folder outlives the sandbox, as an account's on another computer does. */
   readonly keepsHome?: boolean;
+  /** Whether it can end without notice while this computer runs on, and then loses what it has not flushed. */
+  readonly losesUnflushedWrites?: boolean;
   /** Called with the link closed. It leaves the sandbox paused, or stopped where memory cannot be kept. */
   pause?(ref: SandboxRef, operation: Operation): Promise<void>;
   /** Ends a sandbox that lives inside the service, keeping its files. One without this outlives the service. */

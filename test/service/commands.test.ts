@@ -124,3 +124,11 @@ describe.each(['local', 'v86'])('commands on %s', (name) => {
     expect(await sandpiper.sh(name, 'ls')).not.toContain('started');
   });
 });
+
+test('a command that a pause ends says so', async () => {
+  await sandpiper.ok(['boot', '--provider', 'v86', '--name', 'busy']);
+  const command = sandpiper.start(['exec', 'busy', '--', 'sh', '-c', 'echo started; sleep 600']);
+  await expect.poll(command.stdout).toContain('started');
+  await sandpiper.ok(['pause', 'busy']);
+  expect((await command.result).stderr).toContain('The command was ended by a pause of busy.');
+});

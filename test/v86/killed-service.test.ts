@@ -15,3 +15,13 @@ test('after the service is killed during writes, the machine starts again with e
   const check = `for n in $(seq ${last}); do seq $n 20000 | cmp - kept-$n || exit; done; echo whole`;
   expect(await sandpiper.sh('vm', check)).toBe('whole\n');
 });
+
+test('what a command wrote is kept from the moment that it has ended', async () => {
+  const sandpiper = Sandpiper.forTest().warmed();
+  await sandpiper.ok(['boot', '--provider', 'v86', '--name', 'vm']);
+  // Left to itself, Linux would now write nothing back for a long time.
+  await sandpiper.sh('vm', 'echo 0 > /proc/sys/vm/dirty_writeback_centisecs; echo old > work; sync');
+  await sandpiper.sh('vm', 'echo new 1<> work; echo note > ~/notes');
+  await sandpiper.killService();
+  expect(await sandpiper.sh('vm', 'cat work ~/notes')).toBe('new\nnote\n');
+});

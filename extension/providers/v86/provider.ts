@@ -50,6 +50,7 @@ export function createV86Provider(context: ProviderContext): Provider {
 }
 
 class V86Provider implements Provider {
+  readonly losesUnflushedWrites = true;
   readonly id = 'v86';
   readonly speed = 'emulated';
   readonly startOptions = ['host'];

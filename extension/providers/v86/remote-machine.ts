@@ -36,7 +36,7 @@ export interface MachineSetup {
 }
 
 function stoppedBecause(why: string, cause?: unknown): SandpiperError {
-  const message = `The machine stopped because ${printable(why)}. Its files are kept: start it again to go on.`;
+  const message = `The machine stopped because ${printable(why)}. Its files are kept, except what a running program wrote in the last few seconds. Start it again to go on.`;
   return new SandpiperError('unavailable', message, { cause });
 }
 

@@ -47,7 +47,7 @@ export class Environments {
 
   readonly redact = (text: string): string => {
     for (const secret of this.secrets) text = text.replaceAll(secret, HIDDEN);
-    return text.replace(/(\w:\/\/)[^\s/@]{1,512}@/g, `$1${HIDDEN}@`);
+    return text.replace(/[a-z]\w{0,15}:\/\/[^\s/@]{1,512}@/gi, withoutCredentials);
   };
 
   private withAgent(environment: Environment): Environment {

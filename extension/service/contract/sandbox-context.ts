@@ -21,7 +21,7 @@ export interface SandboxContext {
   /** Where its state is kept. It is removed with the sandbox. */
   readonly folder: string;
   readonly ref: SandboxRef;
-  readonly provider: Pick<Provider, 'id' | 'keepsHome' | 'allowHosts' | 'templates'>;
+  readonly provider: Pick<Provider, 'id' | 'keepsHome' | 'losesUnflushedWrites' | 'allowHosts' | 'templates'>;
   readonly record: Readonly<SandboxRecord>;
   update(change: RecordChange): Promise<void>;
 
@@ -29,8 +29,8 @@ export interface SandboxContext {
   readonly gone: boolean;
   /** An operation holds its lock, or waits for it. */
   readonly busy: boolean;
-  /** Its programs stand still or are about to, as for a pause or a checkpoint, so they print nothing. */
-  readonly frozen: boolean;
+  /** Why its programs stand still or are about to, and so print nothing. */
+  readonly frozenFor: 'pause' | 'checkpoint' | 'rollback' | undefined;
   /** Set from the first step of its first boot until the first sync has ended. Never rejects. */
   readonly firstBoot: Promise<void> | undefined;
 

@@ -8,7 +8,7 @@ import { requireCapability } from './capabilities';
 import type { SandboxController } from './controller';
 import { wake } from './operations/connect';
 import { pause } from './operations/pause';
-import { isFrozen } from './state';
+import { frozenFor } from './state';
 
 /** A controller as features see it. */
 export class ControllerContext implements SandboxContext {
@@ -39,8 +39,8 @@ export class ControllerContext implements SandboxContext {
   get busy() {
     return this.#sandbox.busy;
   }
-  get frozen() {
-    return isFrozen(this.#sandbox.state);
+  get frozenFor() {
+    return frozenFor(this.#sandbox.state);
   }
   get firstBoot() {
     return this.#sandbox.firstBoot?.done;

@@ -130,9 +130,11 @@ export function isChanging(state: SandboxState): boolean {
   return isAmong(state, ...changes, 'destroying');
 }
 
-/** Its programs stand still, or are about to. */
-export function isFrozen(state: SandboxState): boolean {
-  return isAmong(state, 'pausing', 'checkpointing', 'rolling-back', 'paused');
+/** Why its programs stand still, or are about to. */
+export function frozenFor(state: SandboxState): 'pause' | 'checkpoint' | 'rollback' | undefined {
+  if (state.kind === 'checkpointing') return 'checkpoint';
+  if (state.kind === 'rolling-back') return 'rollback';
+  return isAmong(state, 'pausing', 'paused') ? 'pause' : undefined;
 }
 
 /** Only asking the provider again can tell what it is doing. */

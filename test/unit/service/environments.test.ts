@@ -26,3 +26,10 @@ test("of one client's variables, only its SSH agent serves another", () => {
   clients.all = [window];
   expect(environments.current).toEqual({ LANG: 'C', SSH_AUTH_SOCK: '/agent' });
 });
+
+test('a message loses the credentials in its addresses, and keeps the user of an SSH address', () => {
+  const { redact } = new Environments({ all: [] });
+  expect(redact('ssh://USER@HOST, git+ssh://me:pass@a, https://token@b or s3://key:pass@c')).toBe(
+    'ssh://USER@HOST, git+ssh://me:[secret]@a, https://[secret]@b or s3://[secret]@c',
+  );
+});

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { displayOf } from '../../../extension/service/sandbox/display';
 import {
   isChanging,
-  isFrozen,
+  frozenFor,
   isGone,
   isInDoubt,
   mayHaveRewound,
@@ -123,7 +123,7 @@ test.each([
   ['up tombstone', ['gone']],
   ['up shut-down', ['gone']],
 ])('after %s a sandbox is %j', (history, expected) => {
-  const questions = { changing: isChanging, frozen: isFrozen, 'in doubt': isInDoubt, gone: isGone };
+  const questions = { changing: isChanging, frozen: frozenFor, 'in doubt': isInDoubt, gone: isGone };
   expect(Object.keys(questions).filter((name) => questions[name](after(history)))).toEqual(expected);
 });
 

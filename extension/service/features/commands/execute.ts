@@ -33,7 +33,7 @@ const LAST_OUTPUT_MS = 1000;
 /** How long a program has, after Ctrl-C, before it is ended like any that is cancelled. */
 const CLEAN_UP_MS = 10_000;
 
-type Sandbox = Pick<SandboxContext, 'name' | 'gone' | 'use' | 'touch' | 'variablesFor'>;
+type Sandbox = Pick<SandboxContext, 'name' | 'gone' | 'frozenFor' | 'use' | 'touch' | 'variablesFor'>;
 
 /** The commands that run in one sandbox. */
 export class Commands implements SandboxPart {
@@ -76,11 +76,7 @@ export class Commands implements SandboxPart {
     try {
       const [end] = await untilAborted(finished, stop.signal);
       if (end.kind !== 'lost') return { code: exitCodeOf(end) };
-      const reason = sandbox.gone ? 'It was destroyed.' : messageOf(session.sandbox.closed.reason ?? '');
-      throw new SandpiperError(
-        'unavailable',
-        `The link to ${sandbox.name} closed under the command. ${reason}`,
-      );
+      throw new SandpiperError('unavailable', explainLoss(sandbox, session));
     } catch (error) {
       if (!stop.signal.aborted) throw error;
       const stopped = stop.signal.reason as keyof typeof STOPPED_CODES;
@@ -107,6 +103,12 @@ export class Commands implements SandboxPart {
       process.dispose();
     }
   }
+}
+
+function explainLoss({ name, gone, frozenFor }: Sandbox, session: SandboxSession): string {
+  if (gone) return `The command ended because ${name} was destroyed.`;
+  if (frozenFor) return `The command was ended by a ${frozenFor} of ${name}. Run it again.`;
+  return `The connection to ${name} closed while the command ran. ${messageOf(session.sandbox.closed.reason ?? '')}`;
 }
 
 /** As a terminal does: its whole process group hears it. */

@@ -10,6 +10,7 @@ import { TerminalSizeSchema } from '../../contract/record';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import { finish, inputOf, stream } from '../../contract/streams';
 import type { Task } from '../../contract/task';
+import type { FlushFeature } from '../flush';
 import type { HistoryFeature } from '../history';
 import type { NetworkFeature } from '../network';
 import type { SyncFeature } from '../sync';
@@ -36,6 +37,7 @@ const ExecRequest = z.object({
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;
   network: Pick<NetworkFeature, 'blockedSince'>;
+  flush: FlushFeature;
   history: Pick<HistoryFeature, 'deletedSince'>;
 }
 
@@ -85,7 +87,7 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       : `sandpiper network ${sandbox.name} --allow ${blocked.join(' ')}`;
     if (blocked.length > 0) warnings.add(`Blocked: ${blocked.join(' ')}. To allow: ${remedy}`);
 
-    const report = await sync('after');
+    const [report] = await Promise.all([sync('after'), uses.flush.afterCommand(sandbox)]);
     for (const { path, reason } of report?.failed ?? []) warnings.add(`${path} was not synced: ${reason}`);
     const deleted = report && !request.temporary && (await uses.history.deletedSince(sandbox, startedAt));
     if (deleted) warnings.add(deleted);

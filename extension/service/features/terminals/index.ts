@@ -6,6 +6,7 @@ import { call, text } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { TerminalSizeSchema } from '../../contract/record';
 import { inputOf, stream } from '../../contract/streams';
+import type { FlushFeature } from '../flush';
 import type { PagesFeature } from '../pages';
 import type { SyncFeature } from '../sync';
 import { Terminals } from './terminals';
@@ -13,16 +14,25 @@ import { Terminals } from './terminals';
 /** A size that makes no sense is as good as none, and no reason to refuse a terminal. */
 const size = TerminalSizeSchema.optional().catch(undefined);
 
+interface Uses {
+  sync: Pick<SyncFeature, 'poke'>;
+  pages: Pick<PagesFeature, 'awaitsWindow'>;
+  flush: FlushFeature;
+}
+
 export function terminalsFeature(
   service: Pick<ServiceContext, 'bundles' | 'redact' | 'perSandbox'>,
-  { sync, pages }: { sync: Pick<SyncFeature, 'poke'>; pages: Pick<PagesFeature, 'awaitsWindow'> },
+  { sync, pages, flush }: Uses,
 ) {
   const parts = service.perSandbox(
     (sandbox) =>
       new Terminals(sandbox, {
         bundles: service.bundles,
         redact: service.redact,
-        onPrompt: () => sync.poke(sandbox),
+        onPrompt() {
+          sync.poke(sandbox);
+          void flush.afterCommand(sandbox);
+        },
         resumesSoon: () => pages.awaitsWindow(sandbox),
       }),
   );

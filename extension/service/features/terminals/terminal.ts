@@ -288,7 +288,7 @@ export class Terminal {
     }
     this.attached = undefined;
     this.typed.disconnect();
-    this.lostOutput = !this.sandbox.frozen;
+    this.lostOutput = !this.sandbox.frozenFor;
     // Only this terminal's stream broke, so no new link will come to start it again.
     if (this.sandbox.session === session && !session.sandbox.closed.aborted) {
       setTimeout(() => this.sandbox.session && this.connected(true), 250);
