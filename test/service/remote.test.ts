@@ -5,6 +5,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { findProgram } from '../../extension/host/programs';
 import { Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
+import { doMainJob } from '../support/main-job';
+import { ordinaryUser } from '../support/ordinary-user';
 import { IMAGE, startPodman } from '../support/podman';
 import { startSshd } from '../support/sshd';
 import { numbered } from '../support/sync-scenarios/rig';
@@ -94,4 +96,13 @@ test('replacing the container under its name in the middle of a destroy stops it
   const forced = await sandpiper.run(['destroy', name, '--force']);
   expect(forced).toMatchObject({ code: 1, stderr: expect.stringContaining(newcomer) });
   expect(await running()).toEqual([newcomer]);
+});
+
+test('an ordinary user does the main job on rootless Podman', async () => {
+  const user = ordinaryUser();
+  const podman = await startPodman(user);
+  onTestFinished(podman.dispose);
+  expect(await podman.run('info', '--format', '{{.Host.Security.Rootless}}')).toBe('true');
+  const flags = ['--provider', 'container', '-o', 'engine=podman', '-o', `image=${IMAGE}`];
+  await doMainJob(user, user.sandpiper(podman.environment), flags);
 });

@@ -63,21 +63,26 @@ function isInUse(folder: string) {
   });
 }
 
-export async function startPodman() {
+/** With a `user` from `ordinaryUser`, it is rootless. */
+export async function startPodman(user = undefined) {
   const folder = realpathSync(mkdtempSync(path.join(tmpdir(), 'sandpiper-podman-')));
   writeFiles(folder, { 'containers.conf': containersConf(folder), 'storage.conf': storageConf(folder) });
   const environment = {
     PATH: process.env.PATH,
     HOME: folder,
+    XDG_RUNTIME_DIR: path.join(folder, 'runtime'),
     CONTAINERS_CONF: path.join(folder, 'containers.conf'),
     CONTAINERS_STORAGE_CONF: path.join(folder, 'storage.conf'),
     // Keeps a docker command from this computer's own engine.
     DOCKER_HOST: `unix://${folder}/no-docker.sock`,
     DOCKER_CONTEXT: '',
   };
+  const [program, ...before] = [...(user?.wrapper ?? []), 'podman'];
   const run = async (...args: string[]) =>
-    (await execute('podman', args, { env: environment })).stdout.trim();
+    (await execute(program, [...before, ...args], { env: environment, cwd: folder })).stdout.trim();
+  mkdirSync(environment.XDG_RUNTIME_DIR, { mode: 0o700 });
   const archive = await packBusyBox(path.join(folder, 'image'));
+  user?.own(folder);
   await run('import', archive, IMAGE);
   return {
     folder,
@@ -88,6 +93,11 @@ export async function startPodman() {
       await run('rm', '--all', '--force', '--time=0');
       // Each container's monitor runs a last podman command, which would write into the folder again.
       await vi.waitUntil(() => !isInUse(folder), { timeout: 60_000, interval: 100 });
+      if ((user?.uid ?? process.getuid()) !== 0) {
+        // Its files belong to other ids. A migration ends the process that keeps its user namespace.
+        await run('rmi', '--all', '--force');
+        await run('system', 'migrate');
+      }
       rmSync(folder, { recursive: true, force: true });
     },
   };
