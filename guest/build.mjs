@@ -4,13 +4,15 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { cached, isCached } from '../scripts/cache.mjs';
+import { findContainerEngine } from '../scripts/container-engine.mjs';
+import { Lacking } from '../scripts/lacking.mjs';
 import {
   BUILD_PACKAGES,
   installSystemPackages,
   KERNEL_PACKAGES,
   needsPassword,
 } from '../scripts/system-packages.mjs';
-import { assembleImageInContainer, findContainerEngine } from './recipe/container.mjs';
+import { assembleImageInContainer } from './recipe/container.mjs';
 import { RELEASE } from './recipe/debian.mjs';
 import { assembleImage, MANIFEST } from './recipe/image.mjs';
 import { isKernelCompiled } from './recipe/kernel.mjs';
@@ -49,15 +51,18 @@ async function assembleSomewhere(folder, kernelKind) {
     );
     return assembleImage(folder, kernelKind);
   }
-  const engine = findContainerEngine();
+  const { engine, obstacles } = findContainerEngine();
   if (engine) return assembleImageInContainer(engine, folder, kernelKind);
-  throw new Error(
-    'Building the guest image needs either Debian 12 on x86-64, or Docker or Podman, and neither was found. ' +
-      'Install and start Docker or Podman, then run "npm run build".',
+  throw new Lacking(
+    [
+      'Building the guest image needs either Debian 12 on x86-64, or Docker or Podman.',
+      ...(obstacles.length > 0 ? obstacles : ['Neither is installed. Install one.']),
+      'Then run "npm run build". Or take a built image from a release\'s .vsix: "npm run image -- take FILE".',
+    ].join(' '),
   );
 }
 
-function isBuildPlatform() {
+export function isBuildPlatform() {
   if (process.platform !== 'linux' || process.arch !== 'x64' || !existsSync('/etc/os-release')) return false;
   const lines = readFileSync('/etc/os-release', 'utf8').split('\n');
   return lines.includes('ID=debian') && lines.includes(`VERSION_CODENAME=${RELEASE}`);

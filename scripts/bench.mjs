@@ -3,16 +3,18 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node
 import os from 'node:os';
 import path from 'node:path';
 import { main, root } from './programs.mjs';
-import { setUp } from './set-up.mjs';
+import { installDependencies } from './set-up.mjs';
 import { vitest } from './stages.mjs';
-import { installSystemPackages, TEST_PACKAGES } from './system-packages.mjs';
+import { installSystemPackages } from './system-packages.mjs';
+import { needsOn } from './test-needs.mjs';
 
 const ROWS = path.join(root, 'test-results/bench-rows.jsonl');
 const REPORT = path.join(root, 'test-results/bench.json');
 
 await main(async (args) => {
-  installSystemPackages([...TEST_PACKAGES, 'python3-venv', 'rsync', 'unison'], 'to run the benchmarks');
-  await setUp({ requireImage: true });
+  installDependencies();
+  installSystemPackages(['python3-venv', 'rsync', 'unison'], 'to run the benchmarks');
+  for (const need of needsOn(process.platform).browser) await need();
   mkdirSync(path.dirname(ROWS), { recursive: true });
   rmSync(ROWS, { force: true });
   const { ok } = await vitest('vitest.bench.config.mjs')(args);

@@ -1,22 +1,30 @@
 import { existsSync } from 'node:fs';
-import { chromium } from 'playwright-core';
+import { Lacking } from './lacking.mjs';
 import { findProgram } from './programs.mjs';
 
 const MAC_CHROME = '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome';
 
-/** Starts a browser that resolves no host but loopback. `HEADED=1` shows its windows. */
-export function launchChromium(flags = []) {
-  const executablePath =
+export function findChromium() {
+  return (
     process.env.CHROMIUM ??
     // It spends nothing on a browser's own windows and menus.
     (process.env.HEADED ? undefined : findProgram('chromium-headless-shell')) ??
     findProgram('chromium', 'chromium-browser', 'google-chrome') ??
-    (existsSync(MAC_CHROME) ? MAC_CHROME : undefined);
-  if (!executablePath) {
-    throw new Error(
-      'The editor tests need Chromium or Chrome. Put it on the PATH, or set CHROMIUM to its path.',
-    );
-  }
+    (existsSync(MAC_CHROME) ? MAC_CHROME : undefined)
+  );
+}
+
+export function requireChromium() {
+  const executable = findChromium();
+  if (executable) return executable;
+  throw new Lacking('There is no Chromium or Chrome. Put one on the PATH, or set CHROMIUM to its path.');
+}
+
+/** Starts a browser that resolves no host but loopback. `HEADED=1` shows its windows. */
+export async function launchChromium(flags = []) {
+  const executablePath = requireChromium();
+  // Set-up looks for a browser before any package is installed.
+  const { chromium } = await import('playwright-core');
   return chromium.launch({
     executablePath,
     headless: !process.env.HEADED,

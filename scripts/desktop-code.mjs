@@ -13,7 +13,7 @@ const EXECUTABLES = [
   '../../../MacOS/Electron',
 ];
 
-export function hasDisplay() {
+function hasDisplay() {
   return process.platform !== 'linux' || Boolean(process.env.DISPLAY || process.env.WAYLAND_DISPLAY);
 }
 
@@ -29,4 +29,9 @@ export function findDesktopExecutable() {
   if (!launcher) return undefined;
   const folder = path.dirname(realpathSync(launcher));
   return EXECUTABLES.map((name) => path.resolve(folder, name)).find((file) => existsSync(file));
+}
+
+/** Without an installation, @vscode/test-electron downloads one. */
+export function canHaveDesktop() {
+  return Boolean(findDesktopExecutable() || (process.env.SANDPIPER_DOWNLOAD_VSCODE && hasDisplay()));
 }

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { format } from 'node:util';
 import { launchChromium } from './chromium.mjs';
 import { startCodeServer } from './code-server.mjs';
-import { findDesktopExecutable, hasDisplay } from './desktop-code.mjs';
+import { canHaveDesktop } from './desktop-code.mjs';
 import { main, root, runStep } from './programs.mjs';
 
 const VSCODE_TEST = path.join(root, 'node_modules/@vscode/test-cli/out/bin.mjs');
@@ -26,11 +26,6 @@ await main(async (args) => {
     runStep(process.execPath, ['dist/cli.js', 'service', 'stop'], { env });
   }
 });
-
-/** Without an installation, @vscode/test-electron downloads one. */
-function canHaveDesktop() {
-  return findDesktopExecutable() || (process.env.SANDPIPER_DOWNLOAD_VSCODE && hasDisplay());
-}
 
 function runOnDesktop(args) {
   return spawnSync(process.execPath, [VSCODE_TEST, ...args], { cwd: root, stdio: 'inherit' }).status ?? 1;

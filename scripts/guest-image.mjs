@@ -12,8 +12,8 @@ import { BuildStatus } from './build-status.mjs';
 import { main, root } from './programs.mjs';
 import { isFresh, refresh } from './stamps.mjs';
 
-const FOLDER = path.join(root, 'dist/guest');
-const LOG = `${FOLDER}.build.log`;
+export const IMAGE_FOLDER = path.join(root, 'dist/guest');
+const LOG = `${IMAGE_FOLDER}.build.log`;
 const GUEST = { inputs: ['guest'], outputs: ['dist/guest'] };
 const POLL_MS = 250;
 const THIS_FILE = fileURLToPath(import.meta.url);
@@ -24,7 +24,7 @@ const isUsable = () => isFresh(FULL, GUEST) || isFresh(QUICK, GUEST);
 
 /** Returns once the image, with the compiled kernel, is in place. */
 export async function buildImage() {
-  const status = new BuildStatus(FOLDER);
+  const status = new BuildStatus(IMAGE_FOLDER);
   for (let shown; !isFresh(FULL, GUEST); await sleep(POLL_MS)) {
     if (status.claim({ quick: false, replacesOutdated: !isUsable() })) return build(status, { quick: false });
     const step = status.running()?.step ?? shown;
@@ -34,7 +34,7 @@ export async function buildImage() {
 
 /** Returns once a build that outlives this process is under way, if one is needed. */
 export async function buildImageInBackground() {
-  const status = new BuildStatus(FOLDER);
+  const status = new BuildStatus(IMAGE_FOLDER);
   if (status.running() || isUsable()) return;
   const { failure } = status.read() ?? {};
   if (failure) console.error(`The last build of the guest image failed: ${failure}`);
@@ -51,12 +51,22 @@ export async function buildImageInBackground() {
   console.error(`Building the guest image in the background; only v86 waits for it. Its log is ${LOG}.`);
 }
 
+/** Lets `fill` put an image in place, which then counts as built until something in guest/ changes. */
+export async function replaceImage(fill) {
+  const status = new BuildStatus(IMAGE_FOLDER);
+  const { pid } = status.running() ?? {};
+  if (pid) throw new Error(`Process ${pid} is building the guest image. Wait for it, or end it.`);
+  await fill();
+  await refresh(FULL, GUEST, () => undefined);
+  status.succeed();
+}
+
 async function build(status, { quick }) {
   const report = (step) => status.report(step);
   steps.subscribe(report);
   try {
     await refresh(quick ? QUICK : FULL, GUEST, async () => {
-      if ((await buildGuestImage(FOLDER, { quick })) === 'stock')
+      if ((await buildGuestImage(IMAGE_FOLDER, { quick })) === 'stock')
         console.error(`The image has Debian's own kernel. "npm run build" compiles one that syncs faster.`);
     });
     status.succeed();
@@ -70,7 +80,7 @@ async function build(status, { quick }) {
 
 if (process.argv[1] === THIS_FILE && process.send) {
   await main(async () => {
-    const status = new BuildStatus(FOLDER);
+    const status = new BuildStatus(IMAGE_FOLDER);
     const isOurs = status.claim({ quick: true, replacesOutdated: true, log: LOG });
     if (process.connected) process.disconnect();
     if (!isOurs) return;

@@ -10,6 +10,11 @@ import { refresh } from './stamps.mjs';
 export async function setUp({ requireImage = false, awaitImage = true } = {}) {
   if (!awaitImage) await tolerateNoImage(buildImageInBackground());
   installDependencies();
+  await buildBundles();
+  if (awaitImage) await (requireImage ? buildImage() : tolerateNoImage(buildImage()));
+}
+
+export async function buildBundles() {
   await refresh('bundles', BUNDLES, () => {
     console.error('Building the extension and the command line…');
     runStep(process.execPath, ['esbuild.mjs']);
@@ -17,7 +22,6 @@ export async function setUp({ requireImage = false, awaitImage = true } = {}) {
   await refresh('bubblewrap', BUBBLEWRAP, () => addBubblewrapForThisComputer(path.join(root, 'dist'))).catch(
     (error) => console.error(error.message),
   );
-  if (awaitImage) await (requireImage ? buildImage() : tolerateNoImage(buildImage()));
 }
 
 function tolerateNoImage(building) {

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { Lacking } from './lacking.mjs';
 
 /** Debian packages that building the guest image needs. */
 export const BUILD_PACKAGES = ['cpio', 'gcc', 'python3.11', 'qemu-user', 'squashfs-tools', 'xz-utils'];
@@ -6,26 +7,29 @@ export const BUILD_PACKAGES = ['cpio', 'gcc', 'python3.11', 'qemu-user', 'squash
 /** What compiling its kernel needs besides. */
 export const KERNEL_PACKAGES = ['bc', 'bison', 'flex', 'libc6-dev', 'libelf-dev', 'lz4', 'make'];
 
-/** Debian packages that the tests need. */
+/** Debian packages that the tests of the providers need. Ubuntu has them under the same names. */
 export const TEST_PACKAGES = [
   'bubblewrap',
   'busybox-static',
-  'chromium-headless-shell',
-  'fonts-dejavu-core',
   'g++',
   'lsof',
   'make',
   'nano',
   'openssh-client',
   'openssh-server',
+  'perl',
   'podman',
   'procps',
   'python3',
   'python3-pip',
   'runc',
   'seccomp',
+  'uidmap',
   'zsh',
 ];
+
+/** What code-server needs to compile its logger, and the browser to draw text. */
+export const EDITOR_PACKAGES = ['fonts-dejavu-core', 'g++', 'make', 'python3'];
 
 /**
  * Installs those of `packages` that are missing, after naming them. All output goes to stderr.
@@ -42,7 +46,7 @@ export function installSystemPackages(packages, purpose) {
   // An update fails if any one source does, which need not be the source of these packages.
   aptGet('update', '-qq');
   if (!aptGet('install', '-y', '-qq', '--no-install-recommends', ...missing)) {
-    throw new Error(
+    throw new Lacking(
       `Could not install the system packages that are needed ${purpose}. ` +
         `Install them with "sudo apt-get install ${missing.join(' ')}", then try again.`,
     );
@@ -59,6 +63,12 @@ export function needsPassword(packages) {
 /** Whether this system's packages can be checked and installed here. */
 export function hasApt() {
   return spawnSync('apt-get', ['--version']).status === 0;
+}
+
+/** Whether the system's sources have it, as far as its lists tell. With no lists yet, it may. */
+export function mayOffer(name) {
+  const knows = (wanted) => /^Filename:/m.test(spawnSync('apt-cache', ['show', wanted]).stdout ?? '');
+  return knows(name) || !knows('bash');
 }
 
 function missingPackages(packages) {

@@ -1,11 +1,11 @@
 // Runs every stage, or the one that is named with the arguments that follow it.
 import path from 'node:path';
-import { installCodeServer } from './code-server.mjs';
 import { main, root } from './programs.mjs';
-import { installDependencies, setUp } from './set-up.mjs';
-import { checks, mocha, runStages, vitest } from './stages.mjs';
-import { hasApt, installSystemPackages, TEST_PACKAGES } from './system-packages.mjs';
+import { installDependencies } from './set-up.mjs';
+import { BUILD_TESTS, checks, mocha, needing, runStages, vitest } from './stages.mjs';
+import { needsOn } from './test-needs.mjs';
 
+const NEEDS = needsOn(process.platform);
 const TSC = 'node_modules/typescript/bin/tsc';
 const CACHE = 'node_modules/.cache';
 
@@ -23,10 +23,19 @@ const GROUPS = [
       [TSC, '--incremental', '--tsBuildInfoFile', `${CACHE}/extension.tsbuildinfo`],
       [TSC, '-p', 'webview', '--incremental', '--tsBuildInfoFile', `${CACHE}/webview.tsbuildinfo`],
     ),
-    suite: mocha('scripts/editor-suite.mjs'),
+    suite: needing(NEEDS.suite, mocha('scripts/editor-suite.mjs')),
   },
-  { vitest: vitest('vitest.config.mjs') },
-  { browser: vitest('vitest.browser.config.mjs') },
+  {
+    vitest: needing(
+      NEEDS.vitest,
+      vitest('vitest.config.mjs', ...BUILD_TESTS.map((pattern) => `--exclude=${pattern}`)),
+    ),
+    portable: Object.assign(needing(NEEDS.portable, vitest('vitest.portable.config.mjs')), {
+      insteadOf: 'vitest',
+    }),
+    build: needing(NEEDS.build, vitest('vitest.build.config.mjs')),
+  },
+  { browser: needing(NEEDS.browser, vitest('vitest.browser.config.mjs')) },
 ];
 const STAGES = Object.assign({}, ...GROUPS);
 
@@ -34,15 +43,7 @@ await main(async ([name, ...args]) => {
   if (name && !Object.hasOwn(STAGES, name)) {
     throw new Error(`There is no stage "${name}". Choose one of: ${Object.keys(STAGES).join(', ')}.`);
   }
-  const stages = name ? { [name]: STAGES[name] } : STAGES;
-  await runStages(() => setUpFor(stages), name ? [stages] : GROUPS, args);
+  const isCi = !['', '0', 'false'].includes(process.env.CI ?? '');
+  const groups = name ? [{ [name]: STAGES[name] }] : GROUPS;
+  await runStages(installDependencies, groups, args, { strict: isCi || Boolean(name) });
 });
-
-async function setUpFor({ vitest, suite, browser }) {
-  if (!(vitest || suite || browser)) return installDependencies();
-  if (hasApt()) installSystemPackages(TEST_PACKAGES, 'to run the tests');
-  else console.error(`The tests need your system's equivalents of these: ${TEST_PACKAGES.join(', ')}`);
-  await setUp({ requireImage: true });
-  // Here, so that the download counts against no test's time limit.
-  if (browser) await installCodeServer();
-}

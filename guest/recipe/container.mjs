@@ -1,15 +1,10 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { basename } from 'node:path';
 import { RELEASE } from './debian.mjs';
 import { downloadNpm } from './npm.mjs';
 import { announce } from './run.mjs';
 import { guestPath } from './sources.mjs';
-
-/** The first of Podman and Docker whose engine answers. */
-export function findContainerEngine() {
-  return ['podman', 'docker'].find((engine) => spawnSync(engine, ['info'], { timeout: 30_000 }).status === 0);
-}
 
 /** Fills `folder` with an image, by running the recipe in a Debian container. */
 export async function assembleImageInContainer(engine, folder, kernelKind) {
