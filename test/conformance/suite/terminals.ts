@@ -53,8 +53,9 @@ export function describeTerminals(fixture: Fixture) {
       await screen.shows('job2');
       shell.stdin.write('\x03');
       await screen.shows(/\^C\r\n.*[$#] /s);
-      shell.stdin.write('echo status$?; exit 5\n');
+      shell.stdin.write('echo status$?\n');
       await screen.shows('status130');
+      shell.stdin.write('exit 5\n');
       expect(await shell.ended).toEqual({ kind: 'exit', code: 5 });
     });
 
