@@ -1,4 +1,4 @@
-// Daytona's control plane. Every change of state is accepted at once and carried out later, so each is awaited.
+// Daytona's control plane. A change of state may be answered before it is carried out, so each is awaited.
 import { setTimeout as delay } from 'node:timers/promises';
 import * as z from 'zod';
 import { SandpiperError } from '../../sandbox/errors';
@@ -13,6 +13,7 @@ export const NAME_LABEL = 'sandpiper-name';
 /** Pulling a snapshot, or restoring an archived sandbox, can take minutes. */
 const PATIENCE_MINUTES = 10;
 const POLL_MS = [50, 1000] as const;
+const SECOND_LOOK_MS = 500;
 const FAILED = ['error', 'build_failed'];
 const AT_REST = ['started', 'stopped', 'paused', 'archived'];
 
@@ -80,23 +81,17 @@ export class Account {
         await this.client.send(() => this.api.createSandbox(request), { repeatable: true }),
       ).id;
     } catch (error) {
-      const earlier = hasStatus(error, 409) && (await this.details(request.name));
-      if (!earlier) throw error;
-      return earlier.id;
+      // It may exist and have failed to start. Or our own first try has taken its name, or the last of the quota.
+      const made = hasStatus(error, 400, 409) && (await this.details(request.name));
+      if (!made) throw error;
+      return made.id;
     }
   }
 
+  /** Daytona also answers 404 when a query of its database fails, so one such answer is not believed. */
   async details(idOrName: string): Promise<Details | undefined> {
-    try {
-      const answer = await this.ask((signal) =>
-        this.api.getSandbox(idOrName, undefined, undefined, { signal }),
-      );
-      const details = checked(Details, answer);
-      return details.state === 'destroyed' ? undefined : details;
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
-    }
+    const details = await this.lookUp(idOrName);
+    return details ?? delay(SECOND_LOOK_MS).then(() => this.lookUp(idOrName));
   }
 
   /** Every page, or an error. It may lag behind the truth. */
@@ -162,6 +157,19 @@ export class Account {
     return `${proxy.replace(/\/+$/, '')}/${encodeURIComponent(id)}`;
   }
 
+  private async lookUp(idOrName: string): Promise<Details | undefined> {
+    try {
+      const answer = await this.ask((signal) =>
+        this.api.getSandbox(idOrName, undefined, undefined, { signal }),
+      );
+      const details = checked(Details, answer);
+      return details.state === 'destroyed' ? undefined : details;
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
   private ask<T>(request: (signal?: AbortSignal) => Promise<T>): Promise<T> {
     return this.client.send(request, { signal: this.signal, repeatable: true });
   }
@@ -169,8 +177,8 @@ export class Account {
   /** A conflict may be with our own first try. What came of it shows in the state. */
   private async change(request: (signal?: AbortSignal) => Promise<unknown>): Promise<void> {
     await this.ask(request).catch((error: unknown) => {
-      const underWay = error instanceof Refusal && /in progress/i.test(error.detail);
-      if (!underWay && !hasStatus(error, 404, 409)) throw error;
+      const begun = error instanceof Refusal && /in progress|failed to start/i.test(error.detail);
+      if (!begun && !hasStatus(error, 404, 409)) throw error;
     });
   }
 

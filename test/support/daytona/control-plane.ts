@@ -1,4 +1,4 @@
-// Daytona's API. It accepts a change at once and carries it out later, and its list can lag behind.
+// Daytona's API. It carries a change out after it has accepted it, and its list can lag behind.
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
@@ -29,19 +29,21 @@ export class Machine {
     this.change('creating', 'started', async () => {
       this.namespace = await Namespace.start({ diskBytes: conditions.diskBytes });
       const environment = { DAYTONA_SANDBOX_ID: this.id, ...conditions.snapshotEnvironment, ...creation.env };
-      this.toolbox = new Toolbox(this.namespace, environment, conditions.shell);
-      if (conditions.startError) throw new Error(conditions.startError);
+      this.toolbox = new Toolbox(this.namespace, environment, conditions);
+      this.comeUp();
     });
   }
 
+  /** A delete frees the name at once. */
   get name() {
-    return this.creation.name ?? this.id;
+    const name = this.creation.name ?? this.id;
+    return this.desiredState === 'destroyed' ? `DESTROYED_${name}_${this.id}` : name;
   }
 
   start() {
     if (!['stopped', 'paused', 'archiving', 'archived'].includes(this.state))
       throw new Refusal(400, 'Sandbox is not in valid state');
-    return this.change('starting', 'started', async () => {});
+    return this.change('starting', 'started', async () => this.comeUp());
   }
 
   stop() {
@@ -57,6 +59,10 @@ export class Machine {
 
   destroy() {
     return this.change('destroying', 'destroyed', () => this.namespace.destroy());
+  }
+
+  private comeUp() {
+    if (this.conditions.startError) throw new Error(this.conditions.startError);
   }
 
   /** For a moment, only the desired state tells of it. */
@@ -91,9 +97,6 @@ export class ControlPlane {
 
   create(body) {
     const { snapshots, maxSandboxes } = this.conditions;
-    if (this.machines.some(({ name }) => name === body.name)) {
-      throw new Refusal(409, `Sandbox with name ${body.name} already exists`);
-    }
     if (body.snapshot !== undefined && !snapshots.includes(body.snapshot)) {
       throw new Refusal(
         400,
@@ -104,12 +107,15 @@ export class ControlPlane {
       throw new Refusal(404, 'Region not found');
     if (this.machines.length >= maxSandboxes)
       throw new Refusal(400, 'Total CPU limit exceeded. Maximum allowed: 10.');
+    if (this.machines.some(({ name }) => name === body.name)) {
+      throw new Refusal(409, `Sandbox with name ${body.name} already exists`);
+    }
     this.all.push(new Machine(body, this.conditions));
     return this.all.at(-1)!;
   }
 
   async serve(route: string, query: URLSearchParams, request: IncomingMessage) {
-    if (route === 'POST /sandbox') return this.describe(this.create(await json(request)));
+    if (route === 'POST /sandbox') return this.onceStarted(this.create(await json(request)));
     if (route === 'GET /sandbox') return this.list(query);
     const [, method, wanted, action = ''] = /^(\w+) \/sandbox\/([^/]+)(\/.*)?$/.exec(route) ?? [];
     const machine = this.machines.find(({ id, name }) => wanted === id || wanted === name);
@@ -123,7 +129,7 @@ export class ControlPlane {
     const verb = { 'POST/start': 'start', 'POST/stop': 'stop', DELETE: 'destroy' }[method + action];
     if (!verb) throw new Refusal(404, `Cannot ${route}`);
     void machine[verb]();
-    return this.describe(machine);
+    return verb === 'start' ? this.onceStarted(machine) : this.describe(machine);
   }
 
   async close() {
@@ -131,6 +137,13 @@ export class ControlPlane {
       await machine.settled;
       await machine.namespace?.destroy();
     }
+  }
+
+  /** A create or a start is answered when it is over, unless that takes long. */
+  private async onceStarted(machine: Machine) {
+    await Promise.race([machine.settled, delay(this.conditions.startWaitMs, undefined, { ref: false })]);
+    if (machine.state === 'error') throw new Refusal(400, `Sandbox failed to start: ${machine.errorReason}`);
+    return this.describe(machine);
   }
 
   private list(query: URLSearchParams) {

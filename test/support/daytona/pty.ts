@@ -3,6 +3,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { WebSocket } from 'ws';
 import type { Namespace } from '../namespace/namespace';
+import type { Conditions } from './server';
 import { Refusal } from './wire';
 
 export const EXIT_CONTROL = 'X-Daytona-Pty-Exit-Control';
@@ -28,10 +29,12 @@ export class PtySession {
   private writing: Promise<unknown> = Promise.resolve();
   private chunks = 0;
   private deleted = false;
+  private readonly lastWrites = new WeakMap<WebSocket, number>();
 
   constructor(
     private readonly namespace: Namespace,
     private readonly request: { argv: string[]; cwd: string; env: Record<string, string>; size: object },
+    private readonly conditions: Conditions,
     private readonly onEnd: () => void,
   ) {}
 
@@ -83,6 +86,7 @@ export class PtySession {
     for (const client of this.clients) {
       if (client.bufferedAmount > MAX_QUEUED_BYTES) client.close(1008, 'slow consumer');
       else client.send(bytes);
+      this.lastWrites.set(client, Date.now());
     }
   }
 
@@ -94,6 +98,9 @@ export class PtySession {
         client.send(JSON.stringify({ type: 'control', status: 'exited', exitCode }), () =>
           client.terminate(),
         );
+      } else if (Date.now() - (this.lastWrites.get(client) ?? Infinity) > this.conditions.writeWaitMs) {
+        // The closing frame is sent under the deadline of the last output.
+        client.terminate();
       } else client.close(exitCode === 0 ? 1000 : 1011, JSON.stringify({ exitCode }));
     }
     this.clients.clear();

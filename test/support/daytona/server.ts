@@ -12,6 +12,10 @@ import { Refusal, respond } from './wire';
 const usualConditions = () => ({
   /** How long each of the two steps of a change of state takes. */
   changeMs: 20,
+  /** How long a create or a start waits for its outcome. Daytona's is 30 seconds, which a slow start outlasts too. */
+  startWaitMs: 10,
+  /** How long after a terminal's last output the daemon can still write to its sockets. */
+  writeWaitMs: 10_000,
   pageSize: 100,
   maxSandboxes: 10,
   diskBytes: 2 ** 32,
@@ -23,7 +27,7 @@ const usualConditions = () => ({
   lifespanMinutes: 0,
   /** Newer than the published daemon: it tells an exit in a message. */
   exitControl: false,
-  /** Why new sandboxes end up in the error state. */
+  /** Why sandboxes end up in the error state when they start. */
   startError: '',
 });
 

@@ -4,6 +4,7 @@ import { buffer, json } from 'node:stream/consumers';
 import type { WebSocket } from 'ws';
 import { BASE_ENVIRONMENT, type Namespace } from '../namespace/namespace';
 import { checkedSize, PtySession } from './pty';
+import type { Conditions } from './server';
 import { Refusal } from './wire';
 
 /** All but the namespace's first process and its daemon. Later rounds catch what was started meanwhile. */
@@ -22,7 +23,7 @@ export class Toolbox {
   constructor(
     private readonly namespace: Namespace,
     environment: Record<string, string>,
-    private readonly shell: string,
+    private readonly conditions: Conditions,
   ) {
     this.environment = { ...BASE_ENVIRONMENT, ...environment };
   }
@@ -77,8 +78,8 @@ export class Toolbox {
   private createSession({ id, cwd = '/', envs, cols = 80, rows = 24, lazyStart }) {
     if (this.sessions.has(id)) throw new Refusal(409, `PTY session with ID '${id}' already exists`);
     const env = { ...this.environment, TERM: 'xterm-256color', ...envs };
-    const request = { argv: [this.shell, '-i', '-l'], cwd, env, size: checkedSize(cols, rows) };
-    const session = new PtySession(this.namespace, request, () => this.sessions.delete(id));
+    const request = { argv: [this.conditions.shell, '-i', '-l'], cwd, env, size: checkedSize(cols, rows) };
+    const session = new PtySession(this.namespace, request, this.conditions, () => this.sessions.delete(id));
     this.sessions.set(id, session);
     if (!lazyStart) session.start();
     return { sessionId: id };
@@ -95,7 +96,7 @@ export class Toolbox {
     try {
       const request = {
         op: 'spawn',
-        argv: [this.shell],
+        argv: [this.conditions.shell],
         cwd,
         env: { ...this.environment, ...envs },
         stdin: true,

@@ -108,6 +108,14 @@ describe('finding', () => {
     expect((await provider.find(ref)).map(({ id }) => id)).toEqual([ref.id, copy.id]);
   });
 
+  test("one 404 proves no absence, since it is also Daytona's answer when its database fails", async () => {
+    const { server, provider, create } = await daytonaForTest();
+    const { ref } = await create();
+    const message = `Sandbox with ID or name ${ref.id} not found`;
+    server.trouble(new RegExp(`^GET /api/sandbox/${ref.id}`), { status: 404, message, times: 1 });
+    expect(await provider.find(ref)).toMatchObject([{ id: ref.id }]);
+  });
+
   test('an address that answers 404 to everything proves no absence', async () => {
     const { environment, provider, newRef } = await daytonaForTest();
     const ref = newRef({ apiUrl: environment.DAYTONA_API_URL!.replace('/api', '/wrong') });
@@ -116,12 +124,15 @@ describe('finding', () => {
 });
 
 describe('changes of state', () => {
-  test('a create whose answer is lost makes one sandbox', async () => {
-    const { server, create } = await daytonaForTest();
-    server.trouble(/^POST \/api\/sandbox$/, { status: 502, times: 1, arrives: true });
-    const { ref } = await create();
-    expect(server.plane.machines).toMatchObject([{ id: ref.id, state: 'started' }]);
-  });
+  test.each([10, 1])(
+    'a create whose answer is lost makes one sandbox, with room for %i',
+    async (maxSandboxes) => {
+      const { server, create } = await daytonaForTest({ maxSandboxes });
+      server.trouble(/^POST \/api\/sandbox$/, { status: 502, times: 1, arrives: true });
+      const { ref } = await create();
+      expect(server.plane.machines).toMatchObject([{ id: ref.id, state: 'started' }]);
+    },
+  );
 
   test('one that is cancelled while it comes up is found and destroyed', async () => {
     const { server, provider, newRef } = await daytonaForTest({ changeMs: 300 });
@@ -177,15 +188,29 @@ describe('changes of state', () => {
     expect(ephemeral.desiredState).toBe('started');
   });
 
-  test('one that fails to come up says why, and can be destroyed', async () => {
-    const { server, provider, newRef } = await daytonaForTest({ startError: 'no runner has room' });
-    const ref = newRef();
-    await expect(provider.create(ref, operation())).rejects.toMatchObject(
-      failure('failed', /no runner has room/),
-    );
-    const [{ id }] = await provider.find(ref);
-    await provider.destroy({ ...ref, id });
-    expect(server.plane.machines).toEqual([]);
+  describe.each([
+    ['after the answer', 0],
+    ['in the answer', 30_000],
+  ])('a failure to come up that shows %s', (_when, startWaitMs) => {
+    const startError = 'no runner in the region has room';
+    const told = failure('failed', /could not start.*no runner in the region has room/);
+
+    test('says why, and the sandbox can be destroyed', async () => {
+      const { server, provider, newRef } = await daytonaForTest({ startError, startWaitMs });
+      const ref = newRef();
+      await expect(provider.create(ref, operation())).rejects.toMatchObject(told);
+      const [{ id }] = await provider.find(ref);
+      await provider.destroy({ ...ref, id });
+      expect(server.plane.machines).toEqual([]);
+    });
+
+    test('says why after a pause too', async () => {
+      const { server, provider, create } = await daytonaForTest({ startWaitMs });
+      const { ref } = await create();
+      await provider.pause!(ref, operation());
+      server.conditions.startError = startError;
+      await expect(provider.start(ref, operation())).rejects.toMatchObject(told);
+    });
   });
 });
 

@@ -193,6 +193,16 @@ describe('terminals', () => {
     expect(await (await (await connect()).attach!(id)).ended).toEqual({ kind: 'exit', code: 4 });
   });
 
+  test('after a long silence, a task still tells its exit code, and a shell is found to have ended', async () => {
+    const { sandbox, server } = await connected();
+    const shell = await sandbox.spawn({ argv: sandbox.shell, terminal });
+    server.conditions.writeWaitMs = -1;
+    expect((await run(sandbox, ['sh', '-c', 'exit 3'], { terminal })).end).toEqual({ kind: 'exit', code: 3 });
+    await shell.signal('SIGKILL');
+    expect(await shell.ended).toEqual({ kind: 'lost' });
+    await expect(sandbox.attach!(shell.id)).rejects.toMatchObject({ code: 'not-found' });
+  });
+
   test.each([undefined, 1000, 1008])('a socket that closes with %s is lost, not an exit', async (code) => {
     const { sandbox, machine } = await connected();
     const first = await sandbox.spawn({ argv: ['cat'], terminal });
