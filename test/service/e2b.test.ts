@@ -133,6 +133,24 @@ test.each([
   await view.sees('memory and disk');
 });
 
+test('a checkpoint that sets the sandbox back to an older pause undoes no local work', async () => {
+  const { sandpiper, folder, boot } = await setUp({}, { 'edited.txt': 'old' });
+  const machine = await boot('--allow', 'kept.example');
+  await sandpiper.ok(['pause', 'box']);
+  machine.savedAt! -= 60_000;
+  const work = { 'edited.txt': 'new', 'added.txt': 'new' };
+  writeFiles(folder, work);
+  await sandpiper.ok(['resume', 'box']);
+  await sandpiper.ok(['sync', 'box']);
+
+  machine.saveSeconds = ['fails'];
+  const { stderr } = await sandpiper.run(['checkpoint', 'box', 'doomed']);
+  await sandpiper.run(['sync', 'box']);
+  expect(readFiles(folder)).toEqual(work);
+  expect(stderr).toMatch(/back at its previous pause/);
+  expect(machine).toMatchObject({ state: 'running', egress: { allowOut: ['kept.example'] } });
+});
+
 test('a host that is revoked during a pause is not open when the sandbox resumes', async () => {
   const { sandpiper, boot } = await setUp();
   const machine = await boot('--allow', 'kept.example', '--allow', 'revoked.example');

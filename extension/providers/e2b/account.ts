@@ -11,7 +11,8 @@ export const IDENTITY_FIELD = 'sandpiperIdentity';
 export const NAME_FIELD = 'sandpiperName';
 
 export type Details = Sdk.components['schemas']['SandboxDetail'] & {
-  /** By E2B's clock, which ours may differ from. */
+  /** Both by E2B's clock, which ours may differ from. */
+  seenAt: number;
   remainingMs: number;
 };
 
@@ -104,8 +105,8 @@ export class Account {
     );
     if (answer.error) return undefined;
     const details = this.content(answer);
-    const now = Date.parse(answer.response.headers.get('date') ?? '') || Date.now();
-    return { ...details, remainingMs: Date.parse(details.endAt) - now };
+    const seenAt = Date.parse(answer.response.headers.get('date') ?? '') || Date.now();
+    return { ...details, seenAt, remainingMs: Date.parse(details.endAt) - seenAt };
   }
 
   /** Every page, or an error. */

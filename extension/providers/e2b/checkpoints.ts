@@ -8,6 +8,7 @@ import type { Checkpoints, Operation, ProviderContext, SandboxRef } from '../../
 import { readStored, writeStored } from '../../sandbox/stored';
 import { Account, isAdopted } from './account';
 import { expired, idOf } from './failures';
+import { closeAllHosts } from './network-rules';
 import { DEFAULT_DOMAIN } from './options';
 import { pause, pausesOnTimeout, resume } from './pausing';
 
@@ -29,6 +30,7 @@ export class Snapshots implements Checkpoints {
     progress('Saving a snapshot at E2B');
     const { sandboxID: id, state, remainingMs } = details;
     const guarded = pausesOnTimeout(details);
+    if (state === 'running') await closeAllHosts(account, ref, details);
     if (guarded) await pause(account, details);
     if (guarded || state === 'paused')
       await resume(account, id, Math.max(account.lifetimeSeconds, Math.floor(remainingMs / 1000) - 1));

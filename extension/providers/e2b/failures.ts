@@ -43,6 +43,13 @@ export function lostInPause(): SandpiperError {
   );
 }
 
+export function setBackInPause(): SandpiperError {
+  return new SandpiperError(
+    'failed',
+    'E2B could not save the sandbox, which is now back at its previous pause or checkpoint. Your local folder is untouched. Review the changes that sync holds when it next runs.',
+  );
+}
+
 export function idOf({ id }: SandboxRef): string {
   if (id) return id;
   throw expired('not-found');

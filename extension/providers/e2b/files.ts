@@ -56,15 +56,21 @@ class FileApiCarrier implements Carrier {
     return `${this.landing}/${posix.basename(name)}`;
   }
 
+  /** When the disk fills, envd hangs up on the rest of a large upload, and its reason may not get through. */
+  private async cannotGrow(path: string): Promise<boolean> {
+    const script = 'LC_ALL=C head -c 65536 /dev/zero 2>&1 >>"$1"';
+    const said = await runScript(this.client, script, { args: [path] }).catch(() => '');
+    return /no space left/i.test(String(said));
+  }
+
   private async writeFile(name: string, bytes: Buffer): Promise<void> {
     const path = this.landingOf(name);
     const write = async (signal: AbortSignal) => {
       try {
         await this.client.files.write(path, new Blob([bytes]), { gzip: true, requestTimeoutMs: 0, signal });
       } catch (error) {
-        throw error instanceof Error && error.name === 'NotEnoughSpaceError'
-          ? new FileError('full', name)
-          : error;
+        const saysFull = error instanceof Error && error.name === 'NotEnoughSpaceError';
+        throw saysFull || (await this.cannotGrow(path)) ? new FileError('full', name) : error;
       }
     };
     try {

@@ -3,9 +3,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Account, Details } from './account';
-import { lostInPause } from './failures';
+import { lostInPause, setBackInPause } from './failures';
 
 const PATIENCE_MINUTES = 15;
+/** For the clocks of E2B's API and of its database. */
+const SKEW_MS = 2000;
 const POLL_MS = [50, 1000] as const;
 
 /** False only for an adopted sandbox, which the end of its lifetime would delete. */
@@ -13,15 +15,22 @@ export function pausesOnTimeout({ lifecycle }: Details): boolean {
   return lifecycle?.onTimeout === 'pause';
 }
 
-/** Returns once it is wholly saved. */
+/** Returns once it is saved, as it was when `details` were seen or later. */
 export async function pause(account: Account, details: Details): Promise<void> {
   const { sandboxID: id } = details;
-  const isOver = async () =>
-    (await account.setLifetime(id, 0)) === 'not-running' && (await account.details(id))?.state !== 'running';
+  const isOver = async () => {
+    // Asked first, since a machine that has just died or begun to pause also gives "not-running".
+    const hasBegun = (await account.details(id))?.state !== 'running';
+    return (await account.setLifetime(id, 0)) === 'not-running' && hasBegun;
+  };
   const [outcome] = await Promise.allSettled([
     pausesOnTimeout(details) ? pollUntil(isOver) : account.requestPause(id),
   ]);
-  if (!(await account.details(id))) throw lostInPause();
+  const after = await account.details(id);
+  if (!after) throw lostInPause();
+  // After a save that failed, E2B shows the one before. Only `endAt`, which is when a save began, gives that away.
+  const isOlder = after.state === 'paused' && Date.parse(after.endAt) < details.seenAt - SKEW_MS;
+  if (details.state === 'running' && isOlder) throw setBackInPause();
   if (outcome.status === 'rejected') throw outcome.reason;
 }
 

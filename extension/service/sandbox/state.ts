@@ -44,6 +44,7 @@ export type Step =
   | { type: 'pause' }
   | { type: 'paused' }
   | { type: 'checkpoint' }
+  | { type: 'checkpoint-failed' }
   | { type: 'roll-back' }
   | { type: 'destroy' }
   | { type: 'destroy-abandoned'; connected: boolean }
@@ -85,6 +86,9 @@ export function transition(state: SandboxState, event: Notice | Step): SandboxSt
       return { kind: 'paused', continuous: false };
     case 'checkpoint':
       return { kind: 'checkpointing', step: 'Saving a checkpoint' };
+    case 'checkpoint-failed':
+      // A cloud that fails to save a sandbox may bring back an older save.
+      return { kind: 'pausing', continuous: false };
     case 'roll-back':
       return { kind: 'rolling-back', step: 'Rolling back' };
     case 'destroy':

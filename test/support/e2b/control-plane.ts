@@ -72,6 +72,7 @@ export class ControlPlane {
         await Promise.race([machine.settled, once(this.cancellation(response), 'abort')]);
         if (machine.state === 'gone') throw notFound;
         if (machine.state === 'paused') {
+          this.requireRoom();
           await machine.resume(lifetime);
           return sendJson(response, 201, this.access(machine));
         }
@@ -88,14 +89,16 @@ export class ControlPlane {
       case 'POST /sandboxes/ID/pause':
         await machine.settled;
         if (machine.state === 'paused') throw new Refusal(409, 'The sandbox is already paused');
-        await machine.pause(this.cancellation(response));
-        if (machine.state === 'gone') throw new Refusal(500, 'Error pausing sandbox');
+        if (!(await machine.pause(this.cancellation(response))))
+          throw new Refusal(500, 'Error pausing sandbox');
         break;
       case 'PUT /sandboxes/ID/network':
         requireRunning();
         if (body.allowOut?.some((host) => /[a-z]/i.test(host)) && !body.denyOut?.includes('0.0.0.0/0')) {
           throw new Refusal(400, 'Domains can be allowed only if all other traffic is denied');
         }
+        if (body.allowOut?.some((host) => ['0.0.0.0', '::'].includes(host)))
+          throw new Refusal(400, 'invalid allowed address');
         machine.egress = body;
         break;
       case 'POST /sandboxes/ID/snapshots': {
@@ -109,6 +112,7 @@ export class ControlPlane {
         return sendJson(response, 201, { snapshotID, names: [] });
       }
       case 'DELETE /sandboxes/ID':
+        await machine.settled;
         await machine.destroy();
         break;
       default:
@@ -120,17 +124,12 @@ export class ControlPlane {
   create(body, idempotencyKey?: unknown) {
     const earlier = idempotencyKey && this.creations.get(idempotencyKey);
     if (earlier) return earlier;
-    const { templates, maxRunning, diskBytes } = this.conditions;
+    const { templates, diskBytes } = this.conditions;
     const lifetime = this.lifetime(body);
     const snapshot = this.snapshots.get(body.templateID);
     if (!snapshot && !templates.includes(body.templateID))
       throw new Refusal(404, `template '${body.templateID}' not found`);
-    if (this.machines.filter((machine) => machine.state === 'running').length >= maxRunning) {
-      throw new Refusal(
-        429,
-        `you have reached the maximum number of concurrent E2B sandboxes (${maxRunning})`,
-      );
-    }
+    this.requireRoom();
     const creation = Namespace.start({ diskBytes }).then(async (namespace) => {
       if (snapshot) {
         await namespace.tell({ op: 'upload', path: '/tmp/snapshot' }, Readable.from(snapshot));
@@ -148,6 +147,12 @@ export class ControlPlane {
   async close() {
     await Promise.allSettled(this.creations.values());
     await Promise.all(this.machines.map((machine) => machine.destroy()));
+  }
+
+  private requireRoom() {
+    const { maxRunning } = this.conditions;
+    if (this.machines.filter(({ state }) => state === 'running').length < maxRunning) return;
+    throw new Refusal(429, `you have reached the maximum number of concurrent E2B sandboxes (${maxRunning})`);
   }
 
   /** A request's work ends when its client goes, and at the server's own limit. */
@@ -195,7 +200,7 @@ export class ControlPlane {
   }
 
   private summary(machine: Machine) {
-    const { id, creation, startedAt, endAt } = machine;
+    const { id, creation, state, startedAt, endAt, savedAt } = machine;
     return {
       sandboxID: id,
       templateID: `id-of-${creation.templateID}`,
@@ -204,7 +209,7 @@ export class ControlPlane {
       envdVersion: this.conditions.envdVersion,
       state: shownState(machine),
       startedAt: new Date(startedAt),
-      endAt: new Date(endAt),
+      endAt: new Date(state === 'paused' ? savedAt! : endAt),
     };
   }
 

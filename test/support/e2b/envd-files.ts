@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { HOME, type Namespace } from '../namespace/namespace';
-import { Refusal, sendJson, type Stream } from './wire';
+import { hangsUp, Refusal, sendJson, type Stream } from './wire';
 
 const STATUSES = { ENOENT: 404, EISDIR: 400, ENOSPC: 507 };
 
@@ -36,7 +36,10 @@ export async function upload(namespace: Namespace, response: ServerResponse, nam
   const written = [];
   for (const file of await uploadedFiles(response.req, name)) {
     const target = resolve(file.name);
-    await namespace.tell({ op: 'upload', path: target }, file.body).catch(refuse);
+    await namespace.tell({ op: 'upload', path: target }, file.body).catch(async (error) => {
+      if (await hangsUp(response.req)) throw new Refusal(502, 'The sandbox is running but port is not open');
+      refuse(error);
+    });
     written.push({ name: path.posix.basename(target), path: target, type: 'file' });
   }
   sendJson(response, 200, written);

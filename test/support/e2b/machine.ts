@@ -1,16 +1,13 @@
 // One sandbox of the stand-in: its lifetime, and the routes of the envd inside it.
 import { randomBytes } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { buffer } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Namespace } from '../namespace/namespace';
 import { download, upload, watchDir } from './envd-files';
 import { EnvdProcesses } from './envd-processes';
 import type { Conditions } from './server';
-import { readFrames, readJson, readOnlyFrame, Refusal, sendJson, Stream } from './wire';
+import { hangsUp, readFrames, readJson, readOnlyFrame, Refusal, sendJson, Stream } from './wire';
 
-/** With more of a request unread, Go's server hangs up, and its answer may never get through the proxy. */
-const MAX_UNREAD_BYTES = 256 * 1024;
 const SAVED = '/run/daemon/saved.tar';
 
 export class Machine {
@@ -20,8 +17,10 @@ export class Machine {
   state: 'running' | 'pausing' | 'paused' | 'snapshotting' | 'stale' | 'gone' = 'running';
   /** Settles when the pause or the snapshot that is under way is over. */
   settled: Promise<unknown> = Promise.resolve();
-  /** How long each of its next pauses and snapshots takes, before scaling. */
-  saveSeconds: number[] = [];
+  /** How long each of its next pauses and snapshots takes, before scaling, or that it fails. */
+  saveSeconds: (number | 'fails')[] = [];
+  /** When the last save that succeeded began. */
+  savedAt?: number;
   /** What envd would send to E2B's logs: every request but the content of a stream of input. */
   readonly log: string[] = [];
   /** When the present run began. The plan's cap counts from here. */
@@ -29,7 +28,6 @@ export class Machine {
   endAt = 0;
   /** Recorded and reported, but not enforced: the namespace has no network at all. */
   egress = {};
-  private hasSave = false;
   private deadline?: NodeJS.Timeout;
   private readonly streams = new Set<Stream>();
   private readonly processes: EnvdProcesses;
@@ -62,23 +60,25 @@ export class Machine {
     return this.state === 'stale' ? this.fallBack() : this.pause();
   }
 
-  /** The machine is given up whether or not it was saved. */
+  /** Tells whether it was saved. The machine is given up either way. */
   async pause(cancelled?: AbortSignal) {
     this.leave('pausing');
-    await (this.settled = this.save(cancelled).then((saved) => {
-      if (this.state !== 'pausing') return;
-      if (!saved) return this.fallBack();
-      this.state = 'paused';
+    return (this.settled = this.save(cancelled).then(async (saved) => {
+      if (this.state !== 'pausing') return false;
+      if (saved) this.state = 'paused';
+      else await this.fallBack();
+      return saved;
     }));
   }
 
-  /** Stops the machine, and resumes another from what was saved. Gives its files, unless it was cut short. */
+  /** Stops the machine, and resumes another from what was saved. Gives its files, unless that failed. */
   snapshot(cancelled: AbortSignal) {
     this.state = 'snapshotting';
     this.dropStreams();
     return (this.settled = this.save(cancelled).then(async (saved) => {
       if (this.state !== 'snapshotting') return;
-      if (!saved) return void (this.state = 'stale');
+      // After an error the API gives the machine up. After a cancel it cannot tell, and assumes the best.
+      if (!saved) return void (cancelled.aborted ? (this.state = 'stale') : await this.fallBack());
       const files = await this.namespace.shell(`gzip -1 <${SAVED} | base64`);
       await this.namespace.tell({ op: 'thaw' });
       this.state = 'running';
@@ -147,7 +147,7 @@ export class Machine {
           try {
             await processes.streamInput(readFrames(request));
           } catch (error) {
-            if ((await buffer(request)).length <= MAX_UNREAD_BYTES) throw error;
+            if (!(await hangsUp(request))) throw error;
             return stream.drop(false);
           }
           await stream.send({});
@@ -168,12 +168,14 @@ export class Machine {
   }
 
   private async save(cancelled?: AbortSignal) {
-    const milliseconds = (this.saveSeconds.shift() ?? 0) * 1000 * this.conditions.timeScale;
+    const [began, seconds] = [Date.now(), this.saveSeconds.shift()];
     try {
       await this.namespace.tell({ op: 'freeze' });
-      if (milliseconds) await delay(milliseconds, undefined, { signal: cancelled });
+      if (seconds === 'fails') return false;
+      if (seconds) await delay(seconds * 1000 * this.conditions.timeScale, undefined, { signal: cancelled });
       await this.namespace.shell(`tar -cGf ${SAVED} --ignore-failed-read -C / home/user`);
-      return (this.hasSave = true);
+      this.savedAt = began;
+      return true;
     } catch {
       return false;
     }
@@ -181,7 +183,7 @@ export class Machine {
 
   /** What is left of a machine that died is its last save. Only its files can go back in time here. */
   private async fallBack() {
-    if (!this.hasSave) return this.destroy();
+    if (!this.savedAt) return this.destroy();
     this.leave('pausing');
     await this.namespace.shell(`tar -xGpf ${SAVED} -C /`);
     this.state = 'paused';

@@ -29,6 +29,11 @@ export async function readJson(request: IncomingMessage) {
   return JSON.parse((await buffer(request)).toString() || '{}');
 }
 
+/** Reads the rest. With this much unread, Go's server hangs up, and its answer may never get through the proxy. */
+export async function hangsUp(request: IncomingMessage) {
+  return (await buffer(request.unpipe())).length > 256 * 1024;
+}
+
 export function sendJson(response: ServerResponse, status: number, body?: unknown) {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 }

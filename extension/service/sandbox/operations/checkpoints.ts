@@ -38,7 +38,10 @@ export async function checkpoint(
     lock.step({ type: 'checkpoint' });
     try {
       await syncAndDisconnect(lock);
-      const id = await checkpoints.save(sandbox.ref, sandbox.operation(task));
+      const id = await checkpoints.save(sandbox.ref, sandbox.operation(task)).catch((error: unknown) => {
+        lock.step({ type: 'checkpoint-failed' });
+        throw error;
+      });
       const saved: StoredCheckpoint = { label, id, createdAt: Date.now(), terminals: [] };
       for (const part of sandbox.parts) Object.assign(saved, part.checkpointed);
       await sandbox.update((record) => ({ checkpoints: [...record.checkpoints, saved] }));

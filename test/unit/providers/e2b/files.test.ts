@@ -17,7 +17,9 @@ describe('native files', () => {
   test('say that the disk is full, keep the old content and free the space again', async () => {
     const { sandbox } = await sandboxForTest({ diskBytes: 2 ** 20 });
     await outcomes(sandbox.files, write('file', 'old'));
-    expect(await outcomes(sandbox.files, write('file', noise(2 ** 21)))).toEqual(['full']);
+    // envd answers the first, and hangs up on the second.
+    for (const size of [2 ** 20 + 1, 2 ** 23])
+      expect(await outcomes(sandbox.files, write('file', noise(size)))).toEqual(['full']);
     expect(await texts(sandbox.files, ['file'])).toEqual(['old']);
     expect(await sh(sandbox, `ls -A; ${UPLOADS}`)).toBe('file\n');
   });

@@ -11,7 +11,7 @@ test('the allowed hosts become the only destinations, and can be taken back', as
   }
 });
 
-test('entries lose their ports, and a name on a port that E2B cannot open is left out', async () => {
+test('entries lose their ports, and what E2B cannot open is left out', async () => {
   const { provider, create } = await accountForTest();
   const { ref, machine } = await create();
   await provider.allowHosts!(ref, [
@@ -20,6 +20,8 @@ test('entries lose their ports, and a name on a port that E2B cannot open is lef
     'b.example:22',
     '192.0.2.1:5432',
     '[2001:db8::1]:80',
+    '0.0.0.0:3000',
+    '[::]:3000',
   ]);
   expect(machine.egress).toMatchObject({ allowOut: ['a.example', '192.0.2.1', '2001:db8::1'] });
 });
@@ -52,6 +54,12 @@ describe('a host that may have been revoked', () => {
     const { provider, ref, machine } = await allowed();
     await provider.pause!(ref, operation());
     expect(machine.egress).toMatchObject({ allowOut: [] });
+  });
+
+  test("is closed before a checkpoint's pause too", async () => {
+    const { provider, ref, machine } = await allowed();
+    await provider.checkpoints!.save(ref, operation());
+    expect(machine).toMatchObject({ state: 'running', egress: { allowOut: [] } });
   });
 
   test("is closed on resuming from E2B's own pause, or else the sandbox is paused again", async () => {

@@ -33,6 +33,29 @@ test('an adopted sandbox that its time-out would delete is paused by request, an
   await expect(provider.pause!({ ...newRef(), id: slow.id }, operation())).rejects.toThrow(/E2B lost/);
 });
 
+test('a pause that E2B fails to save is not taken for a success, although an older one is left', async () => {
+  const { provider, create } = await accountForTest();
+  const { ref, machine } = await create();
+  await provider.pause!(ref, operation());
+  machine.savedAt! -= 60_000;
+  await provider.pause!(ref, operation());
+  await provider.start(ref, operation());
+  machine.saveSeconds = ['fails'];
+  await expect(provider.pause!(ref, operation())).rejects.toThrow(/back at its previous pause/);
+  expect(machine.state).toBe('paused');
+});
+
+test.each([90, 'fails'] as const)(
+  'a snapshot that kills the machine (%s) keeps the sandbox',
+  async (save) => {
+    const { provider, create, server } = await accountForTest({ timeScale });
+    const { ref, machine } = await create();
+    machine.saveSeconds = [0, save];
+    await expect(provider.checkpoints!.save(ref, operation())).rejects.toThrow(/sandbox was kept/);
+    expect([machine.state, server.snapshots.size]).toEqual(['paused', 0]);
+  },
+);
+
 test('a checkpoint does not shorten a lifetime', async () => {
   const { provider, create } = await accountForTest();
   const { ref, machine } = await create({ lifetimeMinutes: 5 });

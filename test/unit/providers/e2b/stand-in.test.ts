@@ -48,11 +48,10 @@ test('connecting wakes a paused sandbox, and setting a time-out can shorten it',
 
 test('a process is not found by its tag behind one with another tag', async () => {
   const { rpc } = (await plainSandbox()).sandbox.commands;
-  for (const tag of ['first', 'second'])
-    await rpc
-      .start({ process: { cmd: 'cat' }, tag })
-      [Symbol.asyncIterator]()
-      .next();
+  for (const tag of ['first', 'second']) {
+    const events = rpc.start({ process: { cmd: 'cat' }, tag });
+    await events[Symbol.asyncIterator]().next();
+  }
   const closeInput = (value) => rpc.closeStdin({ process: { selector: { case: 'tag', value } } });
   await expect(closeInput('second')).rejects.toThrow('not found');
   await closeInput('first');
@@ -131,5 +130,5 @@ test('a connection serves the next request after an upload that filled the disk'
   );
   socket.write(body);
   socket.write(head('GET /health', 'connection: close'));
-  expect((await text(socket)).match(/(?<=HTTP\/1.1 )\d+/g)).toEqual(['507', '204']);
+  expect((await text(socket)).match(/(?<=HTTP\/1.1 )\d+/g)).toEqual(['502', '204']);
 });
