@@ -11,10 +11,13 @@ export const KERNEL_PACKAGES = ['bc', 'bison', 'flex', 'libc6-dev', 'libelf-dev'
 export const TEST_PACKAGES = [
   'bubblewrap',
   'busybox-static',
+  'exfat-fuse',
+  'exfatprogs',
   'g++',
   'lsof',
   'make',
   'nano',
+  'ntfs-3g',
   'openssh-client',
   'openssh-server',
   'perl',

@@ -18,6 +18,7 @@ const PROBLEMS: readonly (FileProblem | undefined)[] = [
   'bad-name',
   'failed',
   'busy',
+  'no-links',
 ];
 const KINDS = [
   undefined,

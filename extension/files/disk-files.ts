@@ -3,6 +3,7 @@ import { applyChanges } from './disk/apply';
 import { Unflushed } from './disk/flush';
 import { readFiles } from './disk/read';
 import { scanFolders, statPaths } from './disk/scan';
+import { Volume } from './disk/volume';
 import { Walk } from './disk/walk';
 import { watchFolders } from './disk/watch';
 
@@ -14,11 +15,13 @@ import { watchFolders } from './disk/watch';
  */
 export function createDiskFiles(root: string, { staging }: { staging?: string } = {}): Required<Files> {
   const unflushed = new Unflushed(root);
+  const volume = new Volume(root);
+  const walk = () => new Walk(root, volume);
   return {
-    scan: (folders) => scanFolders(new Walk(root), folders),
-    stat: (paths) => statPaths(new Walk(root), paths),
-    read: (paths) => readFiles(new Walk(root), paths),
-    apply: (changes) => applyChanges(new Walk(root), unflushed, changes, staging),
+    scan: (folders) => scanFolders(walk(), folders),
+    stat: (paths) => statPaths(walk(), paths),
+    read: (paths) => readFiles(walk(), paths),
+    apply: (changes) => applyChanges(walk(), unflushed, changes, staging),
     flush: () => unflushed.flush(),
     watch: async (listener) => watchFolders(root, listener),
   };

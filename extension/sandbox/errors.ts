@@ -44,6 +44,8 @@ export type FileProblem =
   | 'bad-name'
   /** A program has the file open for writing, mapped or locked. */
   | 'busy'
+  /** The disk holds no links, or this user may make none. */
+  | 'no-links'
   | 'failed';
 
 const EXPLANATIONS: Record<FileProblem, string> = {
@@ -57,6 +59,8 @@ const EXPLANATIONS: Record<FileProblem, string> = {
   full: 'does not fit: the disk is full',
   'bad-name': 'has a name that cannot be used here',
   busy: 'is being written by another program',
+  'no-links':
+    'is a link, which cannot be made here: FAT and exFAT have none, and Windows needs Developer Mode',
   failed: 'could not be read or written',
 };
 

@@ -22,6 +22,8 @@ export interface Repository {
   excludes: ExcludeFile[];
   /** From the folder that was asked about. */
   tracked: readonly string[];
+  /** Those of them that have the executable bit in the index. */
+  executable: readonly string[];
   /** What git runs or obeys. */
   origins: Origin[];
 }

@@ -66,6 +66,34 @@ test('the executable bit survives an edit from a disk that has none', async () =
   expect(await rig.inSandbox('test -x tool && cat tool')).toBe('edited');
 });
 
+test("from a disk without the bit, git's modes count, and a file that git lacks is judged by its start", async () => {
+  const large = `#!/bin/sh\n${'#'.repeat(600_000)}`;
+  const files = {
+    configure: 'x',
+    'lib.sh': '#!/bin/sh',
+    'sub/run': 'x',
+    new: '#!/bin/sh',
+    large,
+    notes: 'x',
+    late: '',
+  };
+  const rig = await createRig(diskWorkspace(), files, windows);
+  await rig.atHome(`git init -q; git add lib.sh; git add --chmod=+x configure
+    git -C sub init -q; git -C sub add --chmod=+x run`);
+  await rig.sync.sync();
+  await rig.atHome('printf "#!/bin/sh" > late');
+  await rig.sync.sync();
+  const executables = () => rig.inSandbox('echo $(find . -type f -perm -100 | sort)');
+  expect(await executables()).toBe('./configure ./large ./late ./new ./sub/run\n');
+  expect((await rig.sandboxFiles()).large).toBe(large);
+
+  await rig.inSandbox('chmod -x new');
+  await rig.sync.sync();
+  await rig.atHome('printf "#!/bin/bash" > new');
+  expect(await rig.sync.sync()).toMatchObject({ toSandbox: 1, toLocal: 0, pending: [] });
+  expect(await executables()).not.toContain('./new');
+});
+
 test('what cannot be read is listed, and is not taken for deleted', async () => {
   let denied = [];
   const wrapSandbox = (files) => denying(files, (path) => denied.includes(path));

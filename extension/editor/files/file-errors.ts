@@ -9,6 +9,7 @@ const KINDS = {
   'not-file': 'FileIsADirectory',
   denied: 'NoPermissions',
   'bad-name': 'NoPermissions',
+  'no-links': 'NoPermissions',
   changed: undefined,
   'not-empty': undefined,
   full: undefined,

@@ -8,7 +8,7 @@ import type { Unflushed } from './flush';
 import { BusyError, guarded, peek, refuseIfBusy } from './guard';
 import { OPEN_PLAINLY } from './read';
 import { ON_WINDOWS, troubleOf, type Walk } from './walk';
-import { temporaryBeside, writeFile, writeLink, type WriteSetup } from './write';
+import { createName, temporaryBeside, writeFile, writeLink, type WriteSetup } from './write';
 import { Writers } from './writers';
 
 export async function applyChanges(
@@ -44,13 +44,16 @@ async function applyOne(setup: WriteSetup, change: Change): Promise<Applied> {
   const { path } = change;
   if (path === '' && change.op !== 'mkdir') throw new FileError('bad-name', path);
   const location = walk.locate(path);
+  const isCreation = change.op === 'write' || change.op === 'link' || change.op === 'mkdir';
+  if (isCreation && path !== '' && walk.traits.respells.some((kind) => kind.test(nameOf(path))))
+    throw new FileError('bad-name', path);
   switch (change.op) {
     case 'write':
       return writeFile(setup, location, change);
     case 'link':
       return writeLink(setup, location, change);
     case 'mkdir':
-      fs.mkdirSync(location, change.private ? 0o700 : 0o777);
+      createName(path, [dirname(location)], () => fs.mkdirSync(location, change.private ? 0o700 : 0o777));
       break;
     case 'restrict':
       restrict(location, path);

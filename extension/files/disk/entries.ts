@@ -3,6 +3,7 @@ import { lstatSync, readlinkSync, statSync, type Stats } from 'node:fs';
 import type { Entry, FileEntry, FolderEntry } from '../../sandbox/files';
 import { isPrivate } from '../content';
 import { isRacy } from '../stamps';
+import type { VolumeTraits } from './volume';
 import { ON_WINDOWS } from './walk';
 
 /** Joined, because a template would keep its nine pieces apart, at five times the memory. */
@@ -10,14 +11,14 @@ export function stampOf(stats: Stats): string {
   return [stats.ino, stats.size, stats.mode, stats.mtimeMs, stats.ctimeMs].join(':');
 }
 
-export function fileEntry(stats: Stats, now: number): FileEntry {
+export function fileEntry(stats: Stats, now: number, { keepsModes }: VolumeTraits): FileEntry {
   return {
     kind: 'file',
     stamp: stampOf(stats),
     racy: isRacy(stats, now),
     size: stats.size,
     mtimeMs: stats.mtimeMs,
-    executable: ON_WINDOWS ? undefined : (stats.mode & 0o100) !== 0,
+    executable: keepsModes ? (stats.mode & 0o100) !== 0 : undefined,
     private: isPrivate(stats.mode) || undefined,
   };
 }
@@ -26,10 +27,10 @@ function folderEntry({ mtimeMs, mode }: Stats): FolderEntry {
   return { kind: 'folder', mtimeMs, private: isPrivate(mode) || undefined };
 }
 
-export function entryAt(location: string): Entry {
+export function entryAt(location: string, traits: VolumeTraits): Entry {
   const now = Date.now();
   const stats = lstatSync(location);
-  if (stats.isFile()) return fileEntry(stats, now);
+  if (stats.isFile()) return fileEntry(stats, now, traits);
   if (stats.isDirectory()) return folderEntry(stats);
   if (!stats.isSymbolicLink()) return { kind: 'special' };
   const bytes = readlinkSync(location, 'buffer');

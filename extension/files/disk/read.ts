@@ -43,7 +43,7 @@ class Source {
     const now = Date.now();
     const stats = lstatSync(location);
     if (!stats.isFile()) throw new FileError('not-file', path);
-    this.entry = fileEntry(stats, now);
+    this.entry = fileEntry(stats, now, walk.traits);
     this.descriptor = openSync(location, constants.O_RDONLY | OPEN_PLAINLY);
   }
 

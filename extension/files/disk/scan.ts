@@ -4,6 +4,7 @@ import { sep } from 'node:path';
 import { hasCode } from '../../sandbox/errors';
 import type { Entry, NamedEntry, ScanPart, Trouble } from '../../sandbox/files';
 import { entryAt, identifiedFolder } from './entries';
+import type { VolumeTraits } from './volume';
 import { troubleOf, type Walk } from './walk';
 
 const ENTRIES_PER_PART = 500;
@@ -11,6 +12,7 @@ const ENTRIES_PER_PART = 500;
 export async function* scanFolders(walk: Walk, folders: readonly string[]): AsyncGenerator<ScanPart> {
   for (const folder of folders) {
     try {
+      const { traits } = walk;
       const { names, garbled } = list(walk.enter(folder));
       if (garbled.length > 0)
         yield { folder, entries: garbled.map((name) => ({ kind: 'unreadable', name })) };
@@ -18,7 +20,7 @@ export async function* scanFolders(walk: Walk, folders: readonly string[]): Asyn
       do {
         if (walk.shouldYield) await walk.yield();
         const part = names.slice(done, (done += ENTRIES_PER_PART));
-        yield { folder, entries: describe(walk.enter(folder), part) };
+        yield { folder, entries: describe(walk.enter(folder), part, traits) };
       } while (done < names.length);
     } catch (error) {
       yield { folder, ...troubleOf(error) };
@@ -36,11 +38,11 @@ function list(location: string): { names: string[]; garbled: string[] } {
   return { names, garbled: [...garbled] };
 }
 
-function describe(location: string, names: string[]): NamedEntry[] {
+function describe(location: string, names: string[], traits: VolumeTraits): NamedEntry[] {
   const entries: NamedEntry[] = [];
   for (const name of names) {
     try {
-      entries.push(Object.assign(entryAt(location + sep + name), { name }));
+      entries.push(Object.assign(entryAt(location + sep + name, traits), { name }));
     } catch (error) {
       if (!hasCode(error, 'ENOENT')) entries.push({ kind: 'unreadable', name });
     }
@@ -53,7 +55,7 @@ export async function statPaths(walk: Walk, paths: readonly string[]): Promise<(
   for (const path of paths) {
     if (walk.shouldYield) await walk.yield();
     try {
-      const entry = path === '' ? undefined : entryAt(walk.locate(path));
+      const entry = path === '' ? undefined : entryAt(walk.locate(path), walk.traits);
       answers.push(entry && entry.kind !== 'folder' ? entry : identifiedFolder(walk.enter(path)));
     } catch (error) {
       answers.push(troubleOf(error));

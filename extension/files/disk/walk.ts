@@ -5,6 +5,7 @@ import { FileError, type FileProblem } from '../../sandbox/errors';
 import type { Trouble } from '../../sandbox/files';
 import { parentOf } from '../../sandbox/paths';
 import { canHold } from '../names';
+import { KEEPS_ALL, type Volume, type VolumeTraits } from './volume';
 
 export const ON_WINDOWS = process.platform === 'win32';
 
@@ -22,9 +23,18 @@ export class Walk {
   private readonly checked = new Set<string>();
   private checkedAt = 0;
   private sliceStart = performance.now();
+  private knownTraits: VolumeTraits | undefined;
 
-  constructor(root: string) {
+  /** `volume` is needed to describe or to write entries. */
+  constructor(
+    root: string,
+    private readonly volume?: Volume,
+  ) {
     this.root = resolve(root);
+  }
+
+  get traits(): VolumeTraits {
+    return (this.knownTraits ??= this.volume?.traits() ?? KEEPS_ALL);
   }
 
   get shouldYield(): boolean {

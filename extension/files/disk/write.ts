@@ -1,8 +1,9 @@
 // Files and links are made under a temporary name, and then renamed.
 import * as fs from 'node:fs';
 import { dirname, sep } from 'node:path';
-import { FileError } from '../../sandbox/errors';
+import { FileError, hasCode } from '../../sandbox/errors';
 import type { Applied, Change } from '../../sandbox/files';
+import { whenReleased } from '../../sandbox/rename';
 import { exactContent, modeFor, type Write } from '../content';
 import { temporaryName } from '../names';
 import { hasCoarseTimes, TICK_MS } from '../stamps';
@@ -17,6 +18,37 @@ export interface WriteSetup {
   writers: Writers;
   /** In a sandbox: where temporary files go, out of its watchers' sight. */
   staging?: { location: string; device: number };
+}
+
+/** A scanner is done with a new file by then. Any longer wait is left to the next pass. */
+const RELEASE_MS = 1000;
+
+/** Disks have no common code for a name that they refuse: exFAT's is ENOENT, and NTFS's is EINVAL. */
+export function createName(path: string, needed: string[], create: () => void): void {
+  try {
+    create();
+  } catch (cause) {
+    const isRefused = hasCode(cause, 'EINVAL', 'ENOENT') && needed.every(peek);
+    throw isRefused ? new FileError('bad-name', path, { cause }) : cause;
+  }
+}
+
+/** Checks the guard before each try, but for a first one that the caller has just checked it for. */
+function putInPlace(
+  walk: Walk,
+  temporary: string,
+  change: Extract<Change, { guard: unknown }>,
+  isChecked = false,
+): Promise<void> {
+  const attempt = () => {
+    const location = walk.locate(change.path);
+    createName(change.path, [temporary, dirname(location)], () => {
+      if (!isChecked) guarded(location, change);
+      isChecked = false;
+      fs.renameSync(temporary, location);
+    });
+  };
+  return whenReleased(attempt, { patienceMs: RELEASE_MS });
 }
 
 export function temporaryBeside(location: string): string {
@@ -57,15 +89,15 @@ export async function writeFile(setup: WriteSetup, location: string, change: Wri
         processes = await writers.processFiles();
       mtimeMs = change.mtimeMs ?? Date.now() - TICK_MS;
       fs.futimesSync(descriptor, mtimeMs / 1000, mtimeMs / 1000);
-      old = guarded(walk.locate(path), change);
-      if (old?.isFile()) fs.fchmodSync(descriptor, modeFor(change, old.mode));
+      if (guard !== 'absent') old = guarded(walk.locate(path), change);
+      if (old?.isFile() && walk.traits.keepsModes) fs.fchmodSync(descriptor, modeFor(change, old.mode));
     } finally {
       fs.closeSync(descriptor);
     }
     if (old?.isFile() && old.nlink === 1 && processes?.isWatched(old))
       spare = secondName(location, temporary);
     isWatched = spare !== undefined || processes?.isWatched(fs.statSync(dirname(location))) === true;
-    fs.renameSync(temporary, location);
+    await putInPlace(walk, temporary, change, guard !== 'absent');
   } catch (error) {
     for (const leftover of [temporary, spare]) if (leftover) fs.rmSync(leftover, { force: true });
     throw error;
@@ -82,7 +114,7 @@ export async function writeFile(setup: WriteSetup, location: string, change: Wri
     if (spare) fs.rmSync(spare, { force: true });
   }
   return stats?.isFile() && stats.size === size
-    ? { entry: { ...fileEntry(stats, mtimeMs), racy: !isOurs(stats, mtimeMs) } }
+    ? { entry: { ...fileEntry(stats, mtimeMs, walk.traits), racy: !isOurs(stats, mtimeMs) } }
     : { entry: { kind: 'file', stamp: '', racy: true, size, mtimeMs, executable } };
 }
 
@@ -97,6 +129,19 @@ function secondName(location: string, temporary: string): string | undefined {
   }
 }
 
+/** What a disk without links answers, and Windows to a user who may make none. On FAT, Windows' is EISDIR. */
+const NO_LINKS = ['EPERM', 'ENOSYS', 'ENOTSUP', 'EISDIR'];
+
+function makeLink(path: string, target: string, location: string): void {
+  try {
+    fs.symlinkSync(target, location);
+  } catch (cause) {
+    throw hasCode(cause, ...NO_LINKS) ? new FileError('no-links', path, { cause }) : cause;
+  }
+  // Wine reports success, and makes nothing.
+  if (!peek(location) && peek(dirname(location))) throw new FileError('no-links', path);
+}
+
 export async function writeLink(
   setup: WriteSetup,
   location: string,
@@ -108,11 +153,10 @@ export async function writeLink(
   // Windows decides between a link to a file and one to a folder by what the target is, as seen from here.
   const temporary = process.platform === 'win32' ? temporaryBeside(location) : temporaryFor(setup, location);
   const mtimeMs = Date.now() - TICK_MS;
-  fs.symlinkSync(target, temporary);
+  makeLink(path, target, temporary);
   try {
     fs.lutimesSync(temporary, mtimeMs / 1000, mtimeMs / 1000);
-    guarded(setup.walk.locate(path), change);
-    fs.renameSync(temporary, location);
+    await putInPlace(setup.walk, temporary, change);
   } catch (error) {
     fs.unlinkSync(temporary);
     throw error;

@@ -8,7 +8,10 @@ import { FileStamps } from './file-stamps';
 import { GitConfig, LIST_CONFIG } from './git-config';
 
 const LOCATE = ['rev-parse', '--show-toplevel', '--absolute-git-dir', '--git-common-dir'];
-const LIST_TRACKED = ['ls-files', '-z', '--cached'];
+const LIST_TRACKED = ['ls-files', '-z', '--stage'];
+
+type Indexed = Pick<Repository, 'tracked' | 'executable'>;
+const NOTHING_INDEXED: Indexed = { tracked: [], executable: [] };
 
 interface Layout {
   top: string;
@@ -72,7 +75,7 @@ export class RepositoryReader {
       await this.readAll(readAt);
     } else if (this.repository && this.index?.stamps.haveChanged) {
       this.index.stamps = new FileStamps([this.index.file], readAt);
-      this.repository = { ...this.repository, tracked: await this.listTracked() };
+      this.repository = { ...this.repository, ...(await this.listTracked()) };
     }
     return this.repository;
   }
@@ -81,7 +84,7 @@ export class RepositoryReader {
     const folder = realLocation(this.folder);
     const candidates = this.at === '' ? upwardsFrom(folder) : [folder];
     const signs = candidates.flatMap((top) => [path.join(top, '.git'), path.join(top, '.git', 'HEAD')]);
-    const [located, listing, tracked] = signs.some(existsSync)
+    const [located, listing, indexed = NOTHING_INDEXED] = signs.some(existsSync)
       ? await Promise.all([this.ask(LOCATE), this.ask(LIST_CONFIG), this.listTracked()])
       : [];
     const layout = layoutOf(folder, located, candidates);
@@ -114,7 +117,7 @@ export class RepositoryReader {
       ...obeyed.map((location) => ({ name: `git's file ${location}`, location, fileOnly: true })),
     ];
     const prefix = wayFrom(top, folder);
-    this.repository = { prefix, ignoreCase: config.ignoreCase, excludes, tracked: tracked ?? [], origins };
+    this.repository = { prefix, ignoreCase: config.ignoreCase, excludes, ...indexed, origins };
     // An include may depend on the branch.
     const head = path.join(gitFolder, 'HEAD');
     const nearSigns = signs.slice(0, 2 * (above.length + 1));
@@ -126,9 +129,17 @@ export class RepositoryReader {
     this.index = { file, stamps: new FileStamps([file], readAt) };
   }
 
-  private async listTracked(): Promise<readonly string[]> {
+  private async listTracked(): Promise<Indexed> {
     const listed = await this.ask(LIST_TRACKED);
-    return listed?.split('\0').filter(Boolean) ?? this.repository?.tracked ?? [];
+    if (listed === undefined) {
+      const { tracked, executable } = this.repository ?? NOTHING_INDEXED;
+      return { tracked, executable };
+    }
+    // Each is "MODE HASH STAGE", a tab, and the path.
+    const entries = listed.split('\0').filter(Boolean);
+    const pathOf = (entry: string) => entry.slice(entry.indexOf('\t') + 1);
+    const executable = entries.filter((entry) => entry.startsWith('100755 '));
+    return { tracked: entries.map(pathOf), executable: executable.map(pathOf) };
   }
 
   private async ask(args: string[]): Promise<string | undefined> {

@@ -28,7 +28,7 @@ import {
 import type { ScanSnapshot } from '../scan/snapshot';
 import type { AgreedState } from '../state/agreed-state';
 import {
-  isExecutable,
+  executableBit,
   isLeaf,
   lacksHash,
   otherSide,
@@ -50,6 +50,7 @@ import type { SharedFolder } from '../trash/shared-folder';
 import { stash, type ReplacedFile } from '../trash/stash';
 import type { Trash } from '../trash/trash';
 import { busyReason } from './busy';
+import { peekAt, startsAsProgram } from './programs';
 
 export interface ApplySetup {
   files: Record<Side, Files>;
@@ -60,6 +61,8 @@ export interface ApplySetup {
   maxTrashBytes: number;
   /** The times that files get in the sandbox, by their times here. Any other gets the present. */
   times: ReadonlyMap<number, number>;
+  /** Whether git has a local file as executable. Undefined if it does not track it. */
+  executableInGit: (path: string) => boolean | undefined;
   pass: string;
   owner: BatchOrigin['sandbox'];
   signal: AbortSignal;
@@ -84,6 +87,8 @@ export class Applier {
   private readonly from: Side;
   /** Paths where a step came to nothing. Whatever builds on one of them is not tried. */
   private readonly stuck = new Set<string>();
+  /** The files that become executable if neither side says whether they are. */
+  private readonly programs = new Set<string>();
 
   constructor(
     private readonly to: Side,
@@ -214,19 +219,6 @@ export class Applier {
   ): AsyncIterable<Group> {
     const { files, cache, signal } = this.setup;
     const toRead: { step: Step; path: string; file: SeenFile }[] = [];
-    const write = (step: Step, { size, mtimeMs = NaN }: SeenFile, content: Content): [Step, Change] => [
-      step,
-      {
-        op: 'write',
-        path: step.path,
-        guard: guardOf(step),
-        size,
-        executable: this.executableFor(step),
-        private: this.isPrivate(step),
-        mtimeMs: this.to === 'sandbox' ? this.setup.times.get(mtimeMs) : undefined,
-        content,
-      },
-    ];
     const ready: Group = [];
     const announced = () => {
       announce(ready.map(([step]) => step));
@@ -238,7 +230,7 @@ export class Applier {
       const target = targetOf(step);
       if (source?.kind === 'file') {
         const cached = cache.get(source);
-        if (cached) ready.push(write(step, source, [cached]));
+        if (cached) ready.push(this.writeOf(step, source, cached, [cached]));
         else toRead.push({ step, path, file: source });
       } else if (source)
         ready.push([step, { op: 'link', path, guard: guardOf(step), target: source.target }]);
@@ -255,16 +247,44 @@ export class Applier {
       if (file.size > SMALL_FILE && typeof opened !== 'string') {
         if (ready.length > 0) yield announced();
         const checked = hashing(item, opened, signal, () => announce([step]));
-        yield [write(step, file, reporting(checked, onError))];
+        const content = reporting(checked, onError);
+        const [start, whole] = file.executable === undefined ? await peekAt(content) : [undefined, content];
+        yield [this.writeOf(step, file, start, whole)];
         continue;
       }
       const problem = await problemOf(opened, async (content) => {
-        ready.push(write(step, file, [await readWhole(item, content)]));
+        const bytes = await readWhole(item, content);
+        ready.push(this.writeOf(step, file, bytes, [bytes]));
       });
       if (problem) this.fail(step, readBlockReason(problem));
       if (ready.length === GROUP_SIZE) yield announced();
     }
     if (ready.length > 0) yield announced();
+  }
+
+  private writeOf(
+    step: Step,
+    file: SeenFile,
+    start: Uint8Array | undefined,
+    content: Content,
+  ): [Step, Change] {
+    const { path } = step;
+    const { size, mtimeMs = NaN } = file;
+    if (file.executable === undefined && (this.setup.executableInGit(path) ?? startsAsProgram(start)))
+      this.programs.add(path);
+    return [
+      step,
+      {
+        op: 'write',
+        path,
+        guard: guardOf(step),
+        size,
+        executable: this.executableFor(step),
+        private: this.isPrivate(step),
+        mtimeMs: this.to === 'sandbox' ? this.setup.times.get(mtimeMs) : undefined,
+        content,
+      },
+    ];
   }
 
   private intentOf(step: Step): Intent {
@@ -280,10 +300,13 @@ export class Applier {
 
   /** A side without the bit leaves it as it was. */
   private executableFor(step: Step): boolean {
-    return (
-      step.op === 'copy' &&
-      isExecutable(step.source, step.target, this.setup.state.entries.get(step.path)?.version)
+    if (step.op !== 'copy') return false;
+    const agreed = this.setup.state.entries.get(step.path)?.version;
+    // An editor may have saved the file while it was still empty, before it got its first line.
+    const earlier = [step.target, agreed].filter(
+      (one) => one?.kind === 'file' && (one.size > 0 || one.executable),
     );
+    return executableBit(step.source, ...earlier) ?? this.programs.has(step.path);
   }
 
   private versionAfter(step: Step): Version | undefined {
@@ -327,6 +350,7 @@ export class Applier {
     if (problem === 'busy') return busyReason(trouble, this.to);
     const where = this.to === 'local' ? 'this computer' : 'the sandbox';
     if (problem === 'bad-name') return { kind: 'skipped', reason: `has a name that ${where} cannot hold` };
+    if (problem === 'no-links') return { kind: 'skipped', reason: explainProblem(problem) };
     if (problem === 'denied' || problem === 'full' || problem === 'failed') {
       return { kind: 'failed', reason: `${explainProblem(problem)} (on its way to ${where})` };
     }

@@ -22,6 +22,7 @@ interface RepositoryRules {
   outer: Ignore;
   /** The files that git tracks, and the folders above them, as `keyOf` spells them. */
   tracked: Set<string>;
+  executable: Set<string>;
 }
 
 /** The root, and each folder down to this one. */
@@ -80,6 +81,7 @@ export class IgnoreRules {
       this.repositories.set(folder, {
         repository,
         tracked,
+        executable: new Set(repository.executable.map((file) => keyOf(joinPath(folder, file), repository))),
         outer: isAlike && before ? before.outer : this.outerRules(folder, repository),
       });
     } else {
@@ -105,6 +107,12 @@ export class IgnoreRules {
   isTracked(path: string): boolean {
     const owner = this.repositories.get(this.ownerOf(parentOf(path)));
     return owner?.tracked.has(keyOf(path, owner.repository)) ?? false;
+  }
+
+  /** Undefined if git does not track it. */
+  executableInGit(path: string): boolean | undefined {
+    const owner = this.repositories.get(this.ownerOf(parentOf(path)));
+    return owner && this.isTracked(path) ? owner.executable.has(keyOf(path, owner.repository)) : undefined;
   }
 
   /** Whether the user has asked for this folder or for something in it, so that its marker is no surprise. */

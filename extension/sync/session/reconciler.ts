@@ -323,6 +323,7 @@ export class Reconciler {
         cache: pass.cache,
         maxTrashBytes: limits.maxTrashBytes,
         times,
+        executableInGit: (path) => this.rules.executableInGit(path),
         pass: pass.id,
         owner: { name: this.setup.name, identity: this.setup.identity },
         signal: pass.signal,

@@ -95,11 +95,16 @@ export function same(a: Comparable | Version | undefined, b: Comparable | Versio
   return a?.kind === 'folder' && b?.kind === 'folder';
 }
 
-export function isExecutable(...candidates: (Seen | Version | undefined)[]): boolean {
+/** That of the first file that has one. */
+export function executableBit(...candidates: (Seen | Version | undefined)[]): boolean | undefined {
   for (const candidate of candidates) {
     if (candidate?.kind === 'file' && candidate.executable !== undefined) return candidate.executable;
   }
-  return false;
+  return undefined;
+}
+
+export function isExecutable(...candidates: (Seen | Version | undefined)[]): boolean {
+  return executableBit(...candidates) ?? false;
 }
 
 export function kindOf(seen: Seen | undefined): EntryKind {
