@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-export const root = fileURLToPath(new URL('..', import.meta.url));
+export const root = path.resolve(fileURLToPath(new URL('..', import.meta.url)));
 
 /** The full path of the first of these programs that is on the PATH. */
 export function findProgram(...names) {
@@ -14,12 +14,19 @@ export function findProgram(...names) {
     .find((file) => existsSync(file));
 }
 
+/** Windows starts a batch file only through its shell, which takes one line. */
+export function commandFor(program, args, platform = process.platform) {
+  if (platform !== 'win32' || !/\.(cmd|bat)$/i.test(program))
+    return { argv: [program, ...args], shell: false };
+  // Backslashes before a quote are halved, and one alone would escape it.
+  const quote = (word) => `"${word.replace(/\\+$/, '$&$&')}"`;
+  return { argv: [[program, ...args].map(quote).join(' ')], shell: true };
+}
+
 /** Runs a step of the set-up. It reads no input and writes only to stderr: the rest is the command line's. */
 export function runStep(program, args, options) {
-  // Windows starts a batch file only through its shell, which joins the arguments without quoting them.
-  const shell = program.endsWith('.cmd');
-  const quote = (word) => (shell ? `"${word}"` : word);
-  const { status, error } = spawnSync(quote(program), args.map(quote), {
+  const { argv, shell } = commandFor(program, args);
+  const { status, error } = spawnSync(argv[0], argv.slice(1), {
     cwd: root,
     stdio: ['ignore', 2, 2],
     shell,

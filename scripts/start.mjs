@@ -37,8 +37,7 @@ async function runCommandLine() {
 
 async function openEditor() {
   const code = findDesktopCode();
-  if (code)
-    return runStep(code, ['--new-window', `--extensionDevelopmentPath=${path.resolve(root)}`, folder]);
+  if (code) return runStep(code, ['--new-window', `--extensionDevelopmentPath=${root}`, folder]);
 
   const profile = path.join(cacheFolder(), 'editor-profile');
   const password = randomBytes(12).toString('hex');

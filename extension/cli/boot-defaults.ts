@@ -18,6 +18,7 @@ import {
   stricterMode,
   type Project,
 } from '../client/project-file';
+import { allowHostOf } from '../sandbox/electron';
 import { cancelled, SandpiperError } from '../sandbox/errors';
 import { isSameName } from '../sandbox/text';
 import type { Invocation } from './invocation';
@@ -28,6 +29,7 @@ export async function withDefaults(
   asked: BootRequest,
 ): Promise<{ request: BootRequest; setup?: string }> {
   const { sync, name, from } = asked;
+  if (sync) allowHostOf(sync.folder);
   const isFolder = sync && statSync(sync.folder, { throwIfNoEntry: false })?.isDirectory();
   const project = isFolder ? readProject(sync.folder) : {};
   const config = readConfig();

@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { readBuild } from '../client/launch-service';
+import { treatArchivesAsFiles } from '../sandbox/electron';
 import { messageOf } from '../sandbox/errors';
 import { EXIT, exitCodeFor } from './exit-codes';
 import { Invocation } from './invocation';
@@ -9,6 +10,7 @@ async function main(): Promise<number> {
   const invocation = new Invocation(__dirname);
   let code: number = EXIT.done;
   try {
+    treatArchivesAsFiles();
     const program = createProgram(invocation, readBuild(__dirname).version, (result) => (code = result));
     // Under Electron's Node, commander would otherwise take the script for the command.
     await program.parseAsync(process.argv, { from: 'node' });

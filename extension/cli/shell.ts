@@ -1,10 +1,12 @@
+import type { Readable } from 'node:stream';
 import type { TerminalLink } from '../client/service-client';
 import { SandpiperError } from '../sandbox/errors';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { openUserTerminal } from './user-terminal';
 
 export async function shell(invocation: Invocation, name: string): Promise<number> {
-  const { stdin, stdout } = process;
+  const { stdin, stdout } = openUserTerminal();
   const client = await invocation.service();
   await invocation.handOverInput(name);
   const { id } = await client.call.createTerminal(name);
@@ -14,7 +16,7 @@ export async function shell(invocation: Invocation, name: string): Promise<numbe
   invocation.interrupted.addEventListener('abort', () => terminal.detach());
   stdout.on('resize', () => void terminal.resize(size()));
   if (stdin.isTTY) stdin.setRawMode(true);
-  void type(terminal).catch(() => undefined);
+  void type(stdin, terminal).catch(() => undefined);
   try {
     for await (const event of terminal.events) {
       if (event.kind === 'exit') return event.code;
@@ -29,8 +31,8 @@ export async function shell(invocation: Invocation, name: string): Promise<numbe
   }
 }
 
-async function type(terminal: TerminalLink): Promise<void> {
-  for await (const data of process.stdin) await terminal.write(data as Buffer);
+async function type(stdin: Readable, terminal: TerminalLink): Promise<void> {
+  for await (const data of stdin) await terminal.write(data as Buffer);
   // Piped input has ended. A terminal has no end of input, and Ctrl-D may arrive while a program ignores it.
   await terminal.write(Buffer.from('\nexit\n'));
 }

@@ -1,15 +1,16 @@
 import { spawn } from 'node:child_process';
 import { closeSync, existsSync, openSync, readFileSync, statfsSync } from 'node:fs';
-import { cp, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { isDiskFull, SandpiperError } from '../sandbox/errors';
+import { renameWhenReleased } from '../sandbox/rename';
 import { within } from '../sandbox/waiting';
 import type { Build } from './rendezvous';
 
 /** All that the service takes from whichever client happens to start it. The rest arrives with each client. */
 const INHERITED =
-  /^(PATH|PATHEXT|HOME|USER|USERPROFILE|(LOCAL)?APPDATA|SYSTEMROOT|COMSPEC|WINDIR|TMPDIR|TE?MP|LANG|NODE_EXTRA_CA_CERTS)$/i;
+  /^(PATH|PATHEXT|HOME|USER|USERPROFILE|(LOCAL)?APPDATA|SYSTEMROOT|COMSPEC|WINDIR|TMPDIR|TE?MP|LANG|NODE_(EXTRA_CA_CERTS|UNC_HOST_ALLOWLIST|DISABLE_UNC_ACCESS_CHECKS))$/i;
 
 const START_MS = 60_000;
 
@@ -72,7 +73,7 @@ async function versionedCopy(home: string, installation: string): Promise<string
     await cp(path.join(installation, 'service'), draft, { recursive: true });
     await cp(path.join(installation, 'build.json'), path.join(draft, 'build.json'));
     await cp(ptyScope, path.join(draft, 'node_modules', '@lydell'), { recursive: true, dereference: true });
-    await rename(draft, target);
+    await renameWhenReleased(draft, target);
   } catch (error) {
     await rm(draft, { recursive: true, force: true });
     if (!existsSync(target)) throw error;

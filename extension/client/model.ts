@@ -52,6 +52,8 @@ export interface SandboxInfo {
   capabilities: Capabilities;
   /** The workspace, as the sandbox sees it. */
   root?: string;
+  /** Whether it has `sh`. Like `root`, it is known once the sandbox has been connected to. */
+  posix?: boolean;
   expiresAt?: number;
   sync?: { folder: string; mode: SyncMode; watch: boolean; status: SyncStatus };
   terminals: TerminalInfo[];

@@ -3,30 +3,15 @@ import { mkdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { writeFile } from 'atomically';
-import { quote } from 'shlex';
 import { hasCode, SandpiperError } from '../sandbox/errors';
 import type { Commands } from './commands/command';
+import { launcherFile, launcherScript, MARK } from './launcher-script';
 import { notify } from './messages';
 
-const MARK = 'Written by the Sandpiper extension, which keeps it up to date.';
-const ON_WINDOWS = process.platform === 'win32';
-
-function launcherFile(): string {
-  return ON_WINDOWS
-    ? path.join(homedir(), 'AppData/Local/Microsoft/WindowsApps/sandpiper.cmd')
-    : path.join(homedir(), '.local/bin/sandpiper');
-}
-
-function scriptFor(cli: string): string {
-  const words = [process.execPath, cli];
-  if (!ON_WINDOWS)
-    return `#!/bin/sh\n# ${MARK}\nELECTRON_RUN_AS_NODE=1 exec ${words.map(quote).join(' ')} "$@"\n`;
-  const line = words.map((word) => `"${word.replaceAll('%', '%%')}"`).join(' ');
-  return `@echo off\r\nrem ${MARK}\r\nsetlocal\r\nset ELECTRON_RUN_AS_NODE=1\r\n${line} %*\r\n`;
-}
+const site = () => ({ platform: process.platform, home: homedir(), execPath: process.execPath });
 
 function readLauncher(): Promise<string | undefined> {
-  return readFile(launcherFile(), 'utf8').catch((error: Error) =>
+  return readFile(launcherFile(site()), 'utf8').catch((error: Error) =>
     hasCode(error, 'ENOENT') ? undefined : Promise.reject(error),
   );
 }
@@ -34,7 +19,7 @@ function readLauncher(): Promise<string | undefined> {
 export function launcherCommands(cli: string): Commands {
   return {
     async installCommandLine() {
-      const file = launcherFile();
+      const file = launcherFile(site());
       const folder = path.dirname(file);
       if ((await readLauncher())?.includes(MARK) === false) {
         throw new SandpiperError(
@@ -43,7 +28,7 @@ export function launcherCommands(cli: string): Commands {
         );
       }
       await mkdir(folder, { recursive: true });
-      await writeFile(file, scriptFor(cli), { mode: 0o755 });
+      await writeFile(file, launcherScript(cli, site()), { mode: 0o755 });
       const isOnPath = process.env.PATH?.split(path.delimiter).some(
         (entry) => path.resolve(entry) === folder,
       );
@@ -58,6 +43,6 @@ export function launcherCommands(cli: string): Commands {
 /** An update moves the extension to another folder. */
 export async function refreshLauncher(cli: string): Promise<void> {
   const present = await readLauncher().catch(() => undefined);
-  if (present?.includes(MARK) && present !== scriptFor(cli))
-    await writeFile(launcherFile(), scriptFor(cli), { mode: 0o755 });
+  if (present?.includes(MARK) && present !== launcherScript(cli, site()))
+    await writeFile(launcherFile(site()), launcherScript(cli, site()), { mode: 0o755 });
 }

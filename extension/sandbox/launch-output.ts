@@ -1,6 +1,7 @@
 import { Transform, type TransformCallback } from 'node:stream';
 import { SandpiperError } from './errors';
 import type { Launch } from './launch';
+import { findMarker } from './marker';
 import { printable } from './text';
 
 /** Enough for a report, and for the last words of a shell that gave up. */
@@ -12,13 +13,11 @@ class AfterMarker extends Transform {
   readonly report: Promise<string | undefined>;
   /** The end of what was hidden, a character per byte. */
   hidden = '';
-  private readonly pattern: RegExp;
   private settle!: (report?: string) => void;
   private passing = false;
 
-  constructor(marker: string) {
+  constructor(private readonly marker: string) {
     super();
-    this.pattern = new RegExp(`${marker}:(\\w{0,20});`);
     this.report = new Promise((resolve) => (this.settle = resolve));
     this.once('finish', this.settle).once('close', this.settle);
   }
@@ -26,14 +25,14 @@ class AfterMarker extends Transform {
   override _transform(chunk: Buffer, _encoding: string, done: TransformCallback): void {
     if (this.passing) return done(null, chunk);
     const text = this.hidden + chunk.toString('latin1');
-    const match = this.pattern.exec(text);
+    const match = findMarker(this.marker, text);
     if (!match) {
       this.hidden = text.slice(-KEPT_BYTES);
       return done();
     }
     this.passing = true;
-    this.settle(match[1]);
-    const rest = chunk.subarray(match.index + match[0].length - this.hidden.length);
+    this.settle(match.value);
+    const rest = chunk.subarray(match.end - this.hidden.length);
     done(null, rest.length > 0 ? rest : undefined);
   }
 }

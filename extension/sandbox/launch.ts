@@ -35,11 +35,12 @@ if command -v setsid >/dev/null && read -r sandpiper_stat 2>/dev/null </proc/$$/
 fi
 exec "$@"`;
 
+// A marker starts at the left edge, so that a terminal on Windows seldom has to wrap it.
 // With the root gone, sync must still be able to look and to restore it. The process then starts in a deleted
 // folder, where a command that was meant for the workspace can harm nothing else.
 const ENTER_FOLDER = `
 sandpiper_marker=$1
-report() { printf '%s:%s;' "$sandpiper_marker" "$1"; }
+report() { printf '\\r%s:%s;' "$sandpiper_marker" "$1"; }
 if cd -P -- "$2" 2>/dev/null; then
   sandpiper_root=\${PWD%/}
   cd -P -- "./$3" 2>/dev/null || { report absent; exit 1; }

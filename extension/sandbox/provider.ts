@@ -208,6 +208,8 @@ export interface ProviderContext {
   readonly environment: () => Environment;
   /** Undefined when nobody is there to answer, or they decline. */
   readonly ask: (question: Question) => Promise<string | undefined>;
+  /** Tells whoever is connected of something that is worth knowing, and is no failure. */
+  readonly warn: (message: string) => void;
   /** Shows a page in an editor window. Undefined when no window is connected. */
   readonly openPage: (request: PageRequest) => Promise<PageChannel | undefined>;
 }

@@ -3,6 +3,7 @@ import { readdir, rm, stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { readBuild } from '../client/launch-service';
+import { watchForEditorUpdate } from './editor-update';
 import type { Dialer } from './features/network';
 import { listenPrivately, removeSocket, stakeClaim } from './server/claim';
 import { keepReserve, withReserve } from './server/reserve';
@@ -31,6 +32,10 @@ export async function runService(
     const service = new Service({ home, bundles, build, providers, dialer, onDidStop: exit });
     await service.start();
     stayUp(service);
+    await watchForEditorUpdate(() => {
+      service.log.write('VS Code is being updated, and would kill the service. Stopping first.');
+      void service.stop();
+    });
     return new Server(service, claim.token);
   });
   listener.on('upgrade', (request, connection, head) => {

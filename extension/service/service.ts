@@ -74,6 +74,7 @@ export class Service implements Served, ServiceControl {
         installation: () => this.installation,
         environment: () => access.current(provider),
         ask: (question) => clients.ask(question),
+        warn,
         openPage: (request) => features.pages.open(request),
       });
       return provider;

@@ -22,6 +22,7 @@ export function providerContext(overrides: Partial<ProviderContext> = {}): TestC
     folder: path.join(home, 'provider'),
     environment: () => ({ PATH: process.env.PATH, LANG: 'C.UTF-8' }),
     ask: async () => undefined,
+    warn: () => undefined,
     openPage: async () => undefined,
     ...overrides,
     newRef(provider, options = {}) {

@@ -1,4 +1,5 @@
 import { realpathSync } from 'node:fs';
+import { allowHostOf } from '../../sandbox/electron';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { readConfig } from '../../client/config';
@@ -18,7 +19,9 @@ export async function mcp(invocation: Invocation, version: string, flags: McpFla
   const { serveMcp } = createRequire(bundle)(bundle) as typeof Server;
   // Its stdin is the protocol's, so it can put no question there.
   invocation.console.canAsk = false;
+  allowHostOf(process.cwd());
   const folder = realpathSync.native('.');
+  allowHostOf(folder);
   const setup = {
     service: () => invocation.service(),
     folder,

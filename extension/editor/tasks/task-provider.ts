@@ -1,7 +1,8 @@
 import path from 'node:path';
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import type { ExecRequest } from '../../client/api';
+import type { ExecRequest, SandboxInfo } from '../../client/api';
+import { shellCommand } from '../../client/shell-command';
 import { SandpiperError } from '../../sandbox/errors';
 import { firstIssue } from '../../sandbox/stored';
 import type { Booter } from '../booter';
@@ -39,28 +40,31 @@ export class SandboxTasks implements vscode.TaskProvider {
     const { command, args, sandbox, options, timeoutSeconds, ...own } = parseDefinition(definition);
     const mounted = folder?.uri.scheme === MOUNT_SCHEME ? folder.uri.authority : undefined;
     const name = sandbox ?? mounted ?? (await this.booter.sandboxFor(folder, 'task', notice));
-    const root = await this.rootOf(name);
+    const info = await this.connected(name);
+    const root = info?.root;
     const inside = (text: string, wholeWord?: boolean) =>
       folder?.uri.scheme === 'file' && root ? toSandboxPaths(text, folder.uri.fsPath, root, wholeWord) : text;
     const cwd = own.cwd ?? options?.cwd;
     const env = Object.entries({ ...options?.env, ...own.env });
     return {
       name,
-      argv: args ? [command, ...args].map((word) => inside(word)) : ['sh', '-c', inside(command, false)],
+      argv: args
+        ? [command, ...args].map((word) => inside(word))
+        : shellCommand(inside(command, false), info),
       cwd: cwd === undefined ? undefined : workspaceFolderPath(cwd, folder),
       env: Object.fromEntries(env.map(([variable, value]) => [variable, inside(value)])),
       timeoutSeconds,
     };
   }
 
-  /** A sandbox tells where its workspace is only once it has been connected to. */
-  private async rootOf(name: string): Promise<string | undefined> {
+  /** A sandbox tells where its workspace is, and which shell it has, only once it has been connected to. */
+  private async connected(name: string): Promise<SandboxInfo | undefined> {
     const { call } = await this.connection.client();
     if (this.connection.sandbox(name)?.root === undefined) {
       await call.resume(name);
       await this.connection.refresh();
     }
-    return this.connection.sandbox(name)?.root;
+    return this.connection.sandbox(name);
   }
 }
 

@@ -2,6 +2,7 @@ import { Readable, Writable } from 'node:stream';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Launch } from '../../sandbox/launch';
 import { LaunchOutput } from '../../sandbox/launch-output';
+import { findMarker } from '../../sandbox/marker';
 import type { ProcessEnd, SandboxProcess, SignalName, TerminalSize } from '../../sandbox/process';
 import { withTimer } from '../../sandbox/waiting';
 import type { HostProcess } from '../process';
@@ -11,7 +12,6 @@ import { pipeTerminalOutput } from './terminal-output';
 
 /** Until it is raw, a PTY would echo the first line, act on its control characters, and cut it at 4 KB. */
 const OPEN_TERMINAL = `stty raw -echo -iexten && echo "sandpiper-terminal:$(tty);" && ${RUN_FIRST_LINE}`;
-const TERMINAL_OPENED = /sandpiper-terminal:([^;]{0,100});/;
 
 // ssh reports every death by a signal as 255, so a shell stays behind to turn it into 128 + N. That needs setsid,
 // and cannot be done on a terminal, which only the session's first process can have.
@@ -145,7 +145,7 @@ export class GatewayProcess implements SandboxProcess {
     let heard = '';
     const listen = (bytes: Buffer) => {
       heard = heard.slice(-200) + bytes.toString('latin1');
-      const device = TERMINAL_OPENED.exec(heard)?.[1];
+      const device = findMarker('sandpiper-terminal', heard)?.value;
       if (device === undefined) return;
       stdout.off('data', listen);
       this.device = device;

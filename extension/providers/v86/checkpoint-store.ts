@@ -1,9 +1,10 @@
 // A checkpoint is a folder with a disk and the memory that goes with it, named as a paused sandbox's are.
 import { randomUUID } from 'node:crypto';
-import { mkdir, rename, rm, stat } from 'node:fs/promises';
+import { mkdir, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import { SandpiperError } from '../../sandbox/errors';
+import { renameWhenReleased } from '../../sandbox/rename';
 import { cancellationOf } from '../../sandbox/waiting';
 import { storageError, syncFolder } from './file-io';
 import { SandboxFolder, type MachineFiles, type MachineRecord, filesIn } from './sandbox-folder';
@@ -72,7 +73,7 @@ export class CheckpointStore {
       await syncFolder(partial);
       await syncFolder(path.dirname(this.#sandbox.checkpoints));
       signal.throwIfAborted();
-      await rename(partial, folder);
+      await renameWhenReleased(partial, folder);
       await syncFolder(path.dirname(folder));
     } catch (error) {
       await clear();

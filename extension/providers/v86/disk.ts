@@ -5,6 +5,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import pLimit from 'p-limit';
 import { hasCode, SandpiperError } from '../../sandbox/errors';
+import { printable } from '../../sandbox/text';
 import { readAt, storageError, syncFolder, withFile, writeAt } from './file-io';
 import type { Write } from './machine/protocol';
 import type { Store } from './machine/relayed-drive';
@@ -13,16 +14,34 @@ import type { Store } from './machine/relayed-drive';
 const PIECE_BYTES = 32 * 1024;
 const ZEROS = Buffer.alloc(PIECE_BYTES);
 
-export async function createDisk(name: string, bytes: number): Promise<void> {
-  await withFile(name, 'wx', async (file) => {
-    if (process.platform === 'win32') {
-      // NTFS makes a file sparse only on request. Where that fails, the disk just takes more space.
-      await promisify(execFile)('fsutil', ['sparse', 'setflag', name], { windowsHide: true }).catch(() => {});
-    }
+/** Returns a warning if the file takes all of its size at once. */
+export async function createDisk(
+  name: string,
+  bytes: number,
+  platform = process.platform,
+): Promise<string | undefined> {
+  const refusal = await withFile(name, 'wx', async (file) => {
+    const refusal = platform === 'win32' ? await makeSparse(name) : undefined;
     await file.truncate(bytes);
     await file.sync();
+    return refusal;
   });
   await syncFolder(path.dirname(name));
+  if (refusal === undefined) return undefined;
+  return (
+    `The sandbox's disk takes its full ${bytes / 2 ** 30} GB at once, and so does each checkpoint, because Windows ` +
+    `would not make ${name} sparse (${refusal}). Set SANDPIPER_HOME to a folder on an NTFS drive.`
+  );
+}
+
+/** NTFS makes a file sparse only on request. Returns why it would not. */
+function makeSparse(name: string): Promise<string | undefined> {
+  const fsutil = path.join(process.env.SystemRoot ?? '', 'System32', 'fsutil.exe');
+  return promisify(execFile)(fsutil, ['sparse', 'setflag', name], { windowsHide: true }).then(
+    () => undefined,
+    (error: Error & { stdout?: string }) =>
+      printable((error.stdout?.trim() || error.message).trim().split(/\r?\n/)[0] ?? ''),
+  );
 }
 
 /** Hands each disk to one machine at a time. */

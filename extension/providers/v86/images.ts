@@ -1,11 +1,12 @@
 // Copies of the guest images that sandboxes were made from, since an upgrade deletes the original.
 import { constants } from 'node:fs';
-import { copyFile, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import * as z from 'zod';
 import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
+import { renameWhenReleased } from '../../sandbox/rename';
 import { readStored, writeStored } from '../../sandbox/stored';
 import type { Operation, Problem } from '../../sandbox/provider';
 import { untilCancelled } from '../../sandbox/waiting';
@@ -147,7 +148,7 @@ export class Images {
       }
       await writeStored(path.join(partial, MANIFEST_NAME), MANIFEST, manifest);
       await rm(folder, { recursive: true, force: true });
-      await rename(partial, folder);
+      await renameWhenReleased(partial, folder);
       return { ...manifest, folder };
     } catch (error) {
       await rm(partial, { recursive: true, force: true });

@@ -106,7 +106,8 @@ export class Launcher {
   async #blankDisk(file: string, bytes: number): Promise<void> {
     try {
       await rm(file, { force: true });
-      await createDisk(file, bytes);
+      const warning = await createDisk(file, bytes);
+      if (warning) this.context.warn(warning);
     } catch (error) {
       throw storageError(error, file);
     }

@@ -1,7 +1,8 @@
-import { access, mkdir, rename, rm } from 'node:fs/promises';
+import { access, mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
 import { hasCode } from '../../sandbox/errors';
+import { renameWhenReleased } from '../../sandbox/rename';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { storageError, syncFolder } from './file-io';
 import { ImageId } from './images';
@@ -74,10 +75,10 @@ export class SandboxFolder {
     try {
       if (await exists(incoming.disk)) {
         await discardMemory(this.memory);
-        await rename(incoming.disk, this.disk);
+        await renameWhenReleased(incoming.disk, this.disk);
         await syncFolder(this.folder);
       }
-      if (await exists(incoming.memory)) await rename(incoming.memory, this.memory);
+      if (await exists(incoming.memory)) await renameWhenReleased(incoming.memory, this.memory);
       await rm(this.incoming, { recursive: true });
       await syncFolder(this.folder);
     } catch (error) {

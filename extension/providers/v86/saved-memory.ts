@@ -1,11 +1,12 @@
 // A machine's memory in a file: a header of JSON, padded with spaces, and then v86's own state.
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import v86 from 'v86/package.json';
 import * as z from 'zod';
 import { hasCode, SandpiperError } from '../../sandbox/errors';
+import { renameWhenReleased } from '../../sandbox/rename';
 import { readAt, storageError, syncFolder, withFile, writeAt } from './file-io';
 
 /** Raise it when the machine's devices change, too: memory fits only the machine that it was saved from. */
@@ -87,7 +88,7 @@ export async function saveMemory(
       await writeAt(handle, 0, Buffer.from(JSON.stringify(header).padEnd(HEADER_BYTES)));
       await handle.sync();
     });
-    await rename(partial, file);
+    await renameWhenReleased(partial, file);
     await syncFolder(path.dirname(file));
   } catch (error) {
     await rm(partial, { force: true });

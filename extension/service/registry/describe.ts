@@ -45,6 +45,7 @@ function describe(sandbox: SandboxController, capabilities: Capabilities): Sandb
     transportReason: last?.transportReason ?? NOT_CONNECTED,
     capabilities,
     root: last?.root,
+    posix: last?.posix,
     expiresAt: sandbox.expiresAt,
     sync: undefined,
     terminals: [],

@@ -41,6 +41,7 @@ export interface Lock {
 
 type SessionSummary = Pick<SandboxSession, 'capabilities' | 'transport' | 'transportReason'> & {
   root: string;
+  posix: boolean;
   /** Why it closed, if it did so by itself. */
   lossReason?: string;
 };
@@ -209,7 +210,13 @@ export class SandboxController {
     this.#session = session;
     if (!session) return;
     const { capabilities, transport, transportReason, sandbox } = session;
-    this.#lastSession = { capabilities, transport, transportReason, root: sandbox.root };
+    this.#lastSession = {
+      capabilities,
+      transport,
+      transportReason,
+      root: sandbox.root,
+      posix: sandbox.posix,
+    };
   }
 
   async #lend<T>(operation: (lock: Lock) => Promise<T>): Promise<T> {

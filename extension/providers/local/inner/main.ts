@@ -4,6 +4,7 @@ import { closeSync, writeSync } from 'node:fs';
 import { Duplex } from 'node:stream';
 import { createDiskFiles } from '../../../files/disk-files';
 import { findProgram } from '../../../host/programs';
+import { treatArchivesAsFiles } from '../../../sandbox/electron';
 import { messageOf } from '../../../sandbox/errors';
 import { DESCRIPTOR } from '../isolation/descriptors';
 import { openStaging } from '../staging';
@@ -11,6 +12,7 @@ import { reachCanaries } from './canary';
 import { Processes } from './processes';
 import { serve } from './serve';
 
+treatArchivesAsFiles();
 const root = process.cwd();
 const posix = process.platform !== 'win32';
 const { ELECTRON_RUN_AS_NODE: _ours, ...inherited } = process.env;

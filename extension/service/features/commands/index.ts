@@ -15,6 +15,7 @@ import type { HistoryFeature } from '../history';
 import type { NetworkFeature } from '../network';
 import type { SyncFeature } from '../sync';
 import { Commands, STOPPED_CODES, type CommandIo, type Outcome } from './execute';
+import { hintAtLineEndings } from './line-endings';
 import { runScript, type ScriptRun } from './script';
 
 /** A timer overflows at 2^31 ms. */
@@ -79,6 +80,13 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
         warnings: [...warnings],
         needsDecision: false,
       };
+    }
+
+    const { session } = sandbox;
+    if (outcome.code !== 0 && !outcome.stopped && session?.sandbox.posix) {
+      const hinting = hintAtLineEndings(session.files, session.sandbox.root, request);
+      const hint = await untilAborted(hinting, task.signal).catch(() => undefined);
+      if (hint) warnings.add(hint);
     }
 
     const blocked = uses.network.blockedSince(sandbox, startedAt);

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { HOME_PREFIX, isInHome, isSavable } from '../../../client/losses';
 import type { ExportResult, Loss } from '../../../client/model';
 import { createDiskFiles } from '../../../files/disk-files';
+import { allowHostOf } from '../../../sandbox/electron';
 import { SandpiperError } from '../../../sandbox/errors';
 import { exportFiles, type Exported } from '../../../sync/export';
 import { slowCall, text, texts } from '../../contract/calls';
@@ -31,6 +32,7 @@ export function exportFeature(
       new SandpiperError('refused', `${destination} cannot be made, or is not empty. Name a new folder.`, {
         cause,
       });
+    allowHostOf(destination);
     await mkdir(destination, { recursive: true }).catch((cause) => Promise.reject(refusal(cause)));
     if ((await readdir(destination)).length > 0) throw refusal();
     sandbox.touch();

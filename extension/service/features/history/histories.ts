@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { createDiskFiles } from '../../../files/disk-files';
+import { allowHostOf } from '../../../sandbox/electron';
 import { hasCode, messageOf, SandpiperError } from '../../../sandbox/errors';
 import { printable } from '../../../sandbox/text';
 import { DEFAULT_LIMITS } from '../../../sync/policy/limits';
@@ -45,6 +46,7 @@ export class Histories {
   async folderHolding(given: string | undefined): Promise<string> {
     if (given === undefined || !path.isAbsolute(given))
       throw new SandpiperError('usage', 'Name a sandbox, or a folder by its full path.');
+    allowHostOf(given);
     const start = await realpath(given).catch(() => given);
     for (let folder = start; folder !== path.dirname(folder); folder = path.dirname(folder)) {
       if (this.sync.shared.for(folder).hasTrash || this.sandboxesOf(folder).length > 0) return folder;
