@@ -190,6 +190,8 @@ export interface Sandbox {
   dial?(port: number): Promise<Duplex>;
   /** Listens on the sandbox's loopback for as long as the link is open. */
   listen?(port: number, onConnection: (connection: Duplex) => void): Promise<void>;
+  /** Set where its loopback is this computer's own although it is isolated. Its proxy must listen on this port. */
+  readonly sharedLoopback?: { proxyPort: number };
   /** For a provider that gives ports addresses of their own. `audience` is a sentence on who can reach it. */
   portUrl?(port: number): { url: string; audience: string };
   /** Ends the link and its commands. With `attach`, terminals live on. */

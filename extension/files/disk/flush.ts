@@ -1,16 +1,13 @@
-import { execFile } from 'node:child_process';
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { promisify } from 'node:util';
 import pLimit from 'p-limit';
+import { flushInBulk } from '../../sandbox/bulk-flush';
 import { FileError, hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Change } from '../../sandbox/files';
 import { isWithin, parentOf } from '../../sandbox/paths';
 import { OPEN_PLAINLY } from './read';
 import { ON_WINDOWS, Walk } from './walk';
 
-/** From here on, flushing the whole file system once is cheaper than flushing each entry. */
-const MANY = 64;
 /** Leaves half of Node's thread pool to everything else. */
 const AT_ONCE = 2;
 /** The entry has gone or been replaced, or it is of a kind that this system cannot flush. */
@@ -57,7 +54,7 @@ export class Unflushed {
       this.paths = new Set();
       this.above.clear();
       try {
-        if (paths.size >= MANY && (await this.flushFileSystem())) return;
+        if (await flushInBulk(this.root, [...paths])) return;
         const walk = new Walk(this.root);
         await pLimit(AT_ONCE).map(paths, (path) => flushEntry(walk, path));
       } catch (cause) {
@@ -69,15 +66,6 @@ export class Unflushed {
         );
       }
     });
-  }
-
-  /** Node has no `syncfs`, and only Linux has a command for it. */
-  private async flushFileSystem(): Promise<boolean> {
-    if (process.platform !== 'linux') return false;
-    return promisify(execFile)('/bin/sync', ['-f', '--', this.root]).then(
-      () => true,
-      () => false,
-    );
   }
 }
 

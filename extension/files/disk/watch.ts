@@ -4,12 +4,17 @@ import { basename, sep } from 'node:path';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Watch, WatchEvent } from '../../sandbox/files';
 import { joinPath, TEMPORARY_PREFIX } from '../../sandbox/paths';
+import { type Rescans, scheduleRescans } from './rescans';
 import { troubleOf, Walk } from './walk';
 
 const RECURSIVE = process.platform === 'darwin' || process.platform === 'win32';
 
-export function watchFolders(root: string, listener: (event: WatchEvent) => void): Watch {
-  return new DiskWatch(root, listener);
+export function watchFolders(
+  root: string,
+  listener: (event: WatchEvent) => void,
+  platform = process.platform,
+): Watch {
+  return new DiskWatch(root, listener, platform);
 }
 
 function inotifyQueueLength(): number {
@@ -33,6 +38,7 @@ class DiskWatch implements Watch {
   private readonly changed = new Set<string>();
   /** Watched folders that may have been moved or removed. */
   private readonly doubted = new Set<string>();
+  private readonly rescans: Rescans | undefined;
   private eventsThisTurn = 0;
   private report: NodeJS.Immediate | undefined;
   private rootIdentity: string | undefined;
@@ -41,7 +47,9 @@ class DiskWatch implements Watch {
   constructor(
     private readonly root: string,
     private readonly listener: (event: WatchEvent) => void,
+    platform: NodeJS.Platform,
   ) {
+    this.rescans = scheduleRescans(platform, () => listener({ kind: 'overflow' }));
     this.allEvents.subscribe(this.countEvent);
   }
 
@@ -68,6 +76,7 @@ class DiskWatch implements Watch {
   close(): void {
     this.closed = true;
     this.allEvents.unsubscribe(this.countEvent);
+    this.rescans?.dispose();
     clearImmediate(this.report);
     for (const watcher of this.watchers.values()) watcher.close();
     this.watchers.clear();
@@ -92,6 +101,7 @@ class DiskWatch implements Watch {
 
   private readonly countEvent = (): void => {
     this.eventsThisTurn++;
+    this.rescans?.noteEvent();
     this.report ??= setImmediate(() => this.endTurn());
   };
 

@@ -1,6 +1,7 @@
 // The trash of one local folder: a folder per batch, with a record and the bytes of what the batch replaced.
 import { mkdir, open, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
+import { flushInBulk } from '../../sandbox/bulk-flush';
 import type { Content } from '../../sandbox/files';
 import type { DamagedBatch } from '../../sandbox/history';
 import { nameOf } from '../../sandbox/paths';
@@ -114,7 +115,6 @@ export class Trash {
       const handle = await open(file, 'w', 0o600);
       try {
         await writeFile(handle, content);
-        if (!isRoutine(batch, item)) await handle.sync();
       } catch (error) {
         await handle.close();
         await rm(file);
@@ -127,6 +127,7 @@ export class Trash {
 
   /** Only after this may the originals be replaced. */
   async commit(batch: TrashBatch): Promise<void> {
+    await flushItems(batch);
     await writeBatch(batch);
     if (batch.items.length > 0) this.batches.push(batch);
     this.bytes += sizeOf(batch.items);
@@ -183,6 +184,15 @@ export class Trash {
 /** The sandbox replaced what a sandbox had written. */
 export function isRoutine(batch: TrashBatch, item: TrashItem): boolean {
   return batch.cause === 'sync' && item.author === 'sandbox';
+}
+
+async function flushItems(batch: TrashBatch): Promise<void> {
+  const names = batch.items.flatMap((item) => (item.file && !isRoutine(batch, item) ? item.file : []));
+  if (await flushInBulk(batch.directory, names)) return;
+  for (const name of names) {
+    const handle = await open(path.join(batch.directory, name), 'r+');
+    await handle.sync().finally(() => handle.close());
+  }
 }
 
 export function storedNameOf(index: number, name: string): string {

@@ -38,7 +38,7 @@ test.for([
 ])('a large batch is flushed by one command, or if that fails (%s) file by file', async ([error, opened]) => {
   const root = temporaryFolder();
   const files = createDiskFiles(root);
-  execFile.mockImplementation((_program, _args, done) => done(error));
+  execFile.mockImplementation((_program, _args, _options, done) => (done(error), {}));
   await files.apply(Array.from({ length: 100 }, (_, index) => write(String(index), '')));
   await files.flush();
   expect(execFile).toHaveBeenCalledOnce();

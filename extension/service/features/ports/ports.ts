@@ -7,19 +7,12 @@ import type { SandboxContext } from '../../contract/sandbox-context';
 import type { Disposable, SandboxSession } from '../../contract/session';
 import { splice } from '../../contract/splice';
 import { TREE_VARIABLE } from '../../processes/process-table';
+import { LIST, parseListeners } from './listeners';
 
 const POLL_MS = 1500;
 /** Each look starts a process in the sandbox. One that nobody has used for this long is looked at less often. */
 const RECENT_MS = 20_000;
 const QUIET_POLL_MS = 15_000;
-
-/** The listening sockets, and then the sockets that our own processes hold. */
-const LIST = `
-listening=$(cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep ' 0A ') || exit 0
-echo "$listening"
-[ "$listening" != "$2" ] || exit 0
-echo owned
-for process in $(grep -lF -e "$1" /proc/[0-9]*/environ 2>/dev/null); do ls -l "\${process%environ}fd" 2>/dev/null; done`;
 
 type Sandbox = Pick<
   SandboxContext,
@@ -93,9 +86,10 @@ export class Ports implements SandboxPart {
         sockets.add(socket.on('error', () => socket.destroy()).on('close', () => sockets.delete(socket)));
         void this.relay(socket, port);
       });
-      // The same number if it is free, since pages often name their own port. Without isolation, it may be the very same port.
+      // The same number if it is free, since pages often name their own port. On a shared loopback, it may be the very same port.
       const listen = (number: number) => once(server.listen(number, '127.0.0.1'), 'listening');
-      await listen(this.sandbox.record.isolated ? port : 0).catch(() => listen(0));
+      const hasOwnLoopback = this.sandbox.record.isolated && !session.sandbox.sharedLoopback;
+      await listen(hasOwnLoopback ? port : 0).catch(() => listen(0));
       if (this.forwards.has(port)) server.close();
       else
         this.forwards.set(port, {
@@ -131,13 +125,4 @@ export class Ports implements SandboxPart {
       socket.destroy();
     }
   }
-}
-
-function parseListeners(table: string, owned: string): number[] {
-  const inodes = new Set([...owned.matchAll(/socket:\[(\d+)\]/g)].map(([, inode]) => inode));
-  const rows = table.split('\n').map((row) => row.trim().split(/ +/));
-  const ports = rows
-    .filter((fields) => fields[3] === '0A' && inodes.has(fields[9]))
-    .map(([, local = '']) => parseInt(local.slice(-4), 16));
-  return [...new Set(ports)].filter((port) => port > 0).slice(0, 100);
 }
