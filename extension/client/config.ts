@@ -2,8 +2,8 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { ProviderOptions } from '../sandbox/provider';
+import { sandpiperHome } from './home';
 import { mistake, readObject } from './json-file';
-import { sandpiperHome } from './rendezvous';
 
 /** Besides `provider`, each key is PROVIDER.OPTION. */
 export type Config = ProviderOptions & { readonly provider?: string };

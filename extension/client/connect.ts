@@ -2,11 +2,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { hasCode, SandpiperError } from '../sandbox/errors';
 import type { ServiceStatus } from './api';
 import { dial, type SilenceListener } from './dial';
+import { sandpiperHome } from './home';
 import { launchService, readBuild } from './launch-service';
-import { isNobodyListening, readClaim, sandpiperHome, type Build, type Claim } from './rendezvous';
+import { isNobodyListening, readClaim, type Build, type Claim } from './rendezvous';
 import { ServiceClient, type ClientSetup } from './service-client';
 
-export { sandpiperHome, watchForService } from './rendezvous';
+export { sandpiperHome } from './home';
+export { watchForService } from './rendezvous';
 
 export interface ConnectOptions extends ClientSetup {
   home?: string;
@@ -54,13 +56,14 @@ export async function openClient(claim: Claim, setup: ClientSetup, onSilence: Si
 
 /** Starts the service if need be, and replaces an older one when it is idle or the user agrees. */
 export async function connectToService(options: ConnectOptions): Promise<ServiceClient> {
-  const home = options.home ?? sandpiperHome();
+  // Asked anew each time, since a snap's state moves once its old service has made way.
+  const home = () => options.home ?? sandpiperHome();
   const ours = readBuild(options.installation);
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const client = await findService(options);
     if (!client) {
       await delay(attempt * attempt * 10);
-      await launchService(home, options.installation);
+      await launchService(home(), options.installation);
     } else if (isNewer(ours, client.build) && (await makeWay(client, options))) {
       await client.closed;
     } else {
@@ -69,7 +72,7 @@ export async function connectToService(options: ConnectOptions): Promise<Service
   }
   throw new SandpiperError(
     'failed',
-    `The Sandpiper service does not stay up. See service-stderr.log in ${home}.`,
+    `The Sandpiper service does not stay up. See service-stderr.log in ${home()}.`,
   );
 }
 

@@ -2,7 +2,6 @@
 // counts. A claim is alive while its socket answers, so a killed service leaves no lock to wait for.
 import { mkdirSync, readdirSync, readFileSync, watch } from 'node:fs';
 import path from 'node:path';
-import envPaths from 'env-paths';
 import { hasCode } from '../sandbox/errors';
 
 export interface Build {
@@ -16,10 +15,6 @@ export interface Claim {
   address: string;
   token: string;
   build: Build;
-}
-
-export function sandpiperHome(): string {
-  return path.resolve(process.env.SANDPIPER_HOME || envPaths('sandpiper', { suffix: '' }).data);
 }
 
 /** Only its owner can enter it. */
@@ -54,7 +49,7 @@ export function isNobodyListening(error: unknown): boolean {
 }
 
 /** Calls back when a service may have started. It starts none. */
-export function watchForService(listener: () => void, home = sandpiperHome()): { dispose(): void } {
+export function watchForService(listener: () => void, home: string): { dispose(): void } {
   const watcher = watch(runFolder(home), (_event, name) => name?.startsWith('claim-') && listener());
   watcher.on('error', () => watcher.close());
   return { dispose: () => watcher.close() };

@@ -5,7 +5,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { hasCode, SandpiperError } from '../sandbox/errors';
 import { openClient, type ConnectOptions } from './connect';
-import { readClaim, sandpiperHome, type Claim } from './rendezvous';
+import { sandpiperHome } from './home';
+import { readClaim, type Claim } from './rendezvous';
 
 /** How long a silence is borne before the first signal, and then before the kill. */
 const PATIENCE_MS = { first: 5000, last: 10_000 };

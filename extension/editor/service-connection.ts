@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { FileEvent, SandboxInfo, ServiceState, ServiceStatus } from '../client/api';
-import { connectToService, findService, watchForService } from '../client/connect';
+import { connectToService, findService, sandpiperHome, watchForService } from '../client/connect';
 import type { ClientHandlers, ServiceClient } from '../client/service-client';
 import { messageOf } from '../sandbox/errors';
 import type { HistoryEntry } from '../sandbox/history';
@@ -61,7 +61,7 @@ export class ServiceConnection extends Owner {
 
   /** Joins the service whenever one runs, whoever started it. */
   async joinWhenRunning(): Promise<void> {
-    this.own(watchForService(() => inBackground(() => this.join())));
+    this.own(watchForService(() => inBackground(() => this.join()), sandpiperHome()));
     await this.join();
   }
 
