@@ -32,7 +32,7 @@ function addMachineTools(server: McpServer, allowance: Allowance, { service }: A
     'boot',
     {
       description:
-        "Boot an isolated Linux sandbox that holds a copy of the user's folder. What you change there waits for the user's review.",
+        "Boot an isolated sandbox that holds a copy of the user's folder. What you change there waits for the user's review.",
     },
     async ({ signal }) => answer(`Booted ${await allowance.boot(signal)}.`),
   );

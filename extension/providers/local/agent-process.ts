@@ -4,7 +4,7 @@ import { type AgentSandbox, connectAgent } from '../../agent/connect';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Sandbox } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
-import { Enclosure, type EnclosurePlan } from './isolation/enclosure';
+import type { Command, Enclosure } from './isolation/isolator';
 
 /** These only end the wait for an agent that hangs. */
 const GREETING_TIMEOUT_MS = 60_000;
@@ -12,15 +12,10 @@ const EXIT_TIMEOUT_MS = 5000;
 /** The agent writes to stderr only as it fails. More than this is a sandbox trying to fill the log. */
 const MAX_COMPLAINT_LENGTH = 4000;
 
-export interface Launch {
-  argv: string[];
-  cwd: string;
-  env: Record<string, string>;
+export interface Launch extends Command {
   hostname: string;
   /** Runs once the agent has answered, before anything else runs in the sandbox. */
   onStarted: () => Promise<void>;
-  /** Missing if it is not isolated. */
-  enclosure?: EnclosurePlan;
 }
 
 /** A running local sandbox. It ends when its stdin does, and so with the service, however that ends. */
@@ -48,11 +43,11 @@ export class AgentProcess {
     const child = spawn(program, args, {
       cwd,
       env,
-      stdio: ['pipe', 'pipe', 'pipe', ...(enclosure ? Enclosure.pipes(enclosure) : [])],
+      stdio: ['pipe', 'pipe', 'pipe', ...(enclosure?.stdio ?? [])],
       // Out of the service's group, so that it gets to clean up after whatever ends that.
       detached: true,
       windowsHide: true,
-    });
+    }) as ChildProcessWithoutNullStreams;
     this.child = child;
     const note = (more: string) => (this.complaint = (this.complaint + more).slice(0, MAX_COMPLAINT_LENGTH));
     child.on('error', (error) => note(error.message));
@@ -60,7 +55,7 @@ export class AgentProcess {
     child.stderr.setEncoding('utf8').on('data', note);
     child.stdout.on('data', (bytes: Buffer) => (this.stream ? this.stream.push(bytes) : void this.stop()));
 
-    this.enclosure = enclosure && new Enclosure(child, enclosure, log);
+    this.enclosure = enclosure?.around(child, log);
     this.gone = new Promise((resolve) => child.on('close', resolve)).then(async () => {
       this.running = false;
       for (const line of this.complaint.split('\n').filter(Boolean)) log(printable(line));

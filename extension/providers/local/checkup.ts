@@ -2,9 +2,8 @@ import { homedir } from 'node:os';
 import { findProgram, searchFolders } from '../../host/programs';
 import type { Checkup } from '../../sandbox/provider';
 import { toolsAmong } from '../../sandbox/tools';
-import { visibility } from './isolation/mounts';
+import type { Isolation } from './isolation/isolator';
 import { TURNED_OFF } from './isolation/obstacles';
-import type { Isolation } from './isolation/probe';
 import { findToolchains } from './toolchains';
 
 const AS_ROOT =
@@ -16,10 +15,10 @@ export function checkUp(isolation: Isolation, searchPath: string | undefined): C
     const summary = `It would not be isolated: ${isolation.obstacle}.`;
     return isolation === TURNED_OFF ? { tools } : { tools, problem: { summary, remedy: isolation.remedy } };
   }
-  const isVisible = visibility(findToolchains(searchPath, homedir()).paths, homedir());
+  const isVisible = isolation.visibility(findToolchains(searchPath, homedir()).paths);
   const folders = searchFolders(searchPath);
   const tools = toolsAmong((name) =>
     folders.flatMap((folder) => findProgram(name, folder) ?? []).some(isVisible),
   );
-  return process.getuid?.() === 0 ? { tools, notes: [AS_ROOT] } : { tools };
+  return { tools, notes: [...isolation.notes, ...(process.getuid?.() === 0 ? [AS_ROOT] : [])] };
 }

@@ -1,6 +1,6 @@
 // Copies a tree that hostile code made, and may still be changing.
 import { constants, type Dirent, type Stats } from 'node:fs';
-import { chmod, copyFile, mkdir, open, readdir, readlink, symlink, utimes } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, open, readdir, readlink, realpath, symlink, utimes } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode } from '../../sandbox/errors';
 
@@ -13,9 +13,12 @@ const FILES_AT_ONCE = 16;
 const PASSED_OVER = ['ENOENT', 'EACCES', 'EPERM', 'ELOOP', 'ENOTDIR', 'EINVAL', 'ENXIO'];
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
+/** macOS's flag that refuses a link anywhere in a path. */
+const O_NOFOLLOW_ANY = 0x2000_0000;
 
 export interface Copying {
   signal: AbortSignal;
+  platform?: NodeJS.Platform;
   /** Names at the top that are not copied. */
   except?: readonly string[];
 }
@@ -27,13 +30,13 @@ export interface Copying {
 export async function copyTree(
   source: string,
   target: string,
-  { signal, except = [] }: Copying,
+  { signal, except = [], platform = process.platform }: Copying,
 ): Promise<number> {
   const top = Buffer.from(target);
   let leftOut = 0;
 
   async function copyFolder(from: Buffer, to: Buffer): Promise<boolean> {
-    return withPinned(from, O_DIRECTORY, async (folder, stats) => {
+    return withPinned(platform, from, O_DIRECTORY, async (folder, stats) => {
       const listed = await readdir(folder, { withFileTypes: true, encoding: 'buffer' });
       const entries = to === top ? listed.filter(({ name }) => !except.includes(String(name))) : listed;
       await mkdir(to, { mode: (stats.mode & 0o755) | 0o700 });
@@ -57,7 +60,7 @@ export async function copyTree(
     if (to.length - top.length > MAX_RELATIVE_BYTES) return false;
     try {
       if (entry.isDirectory()) return await copyFolder(from, to);
-      if (entry.isFile()) return await copyRegularFile(from, to);
+      if (entry.isFile()) return await copyRegularFile(platform, from, to);
       if (entry.isSymbolicLink()) await symlink(await readlink(from, 'buffer'), to);
       return entry.isSymbolicLink();
     } catch (error) {
@@ -67,12 +70,12 @@ export async function copyTree(
     }
   }
 
-  await copyFolder(Buffer.from(source), top);
+  await copyFolder(Buffer.from(path.join(await realpath(path.dirname(source)), path.basename(source))), top);
   return leftOut;
 }
 
-function copyRegularFile(from: Buffer, to: Buffer): Promise<boolean> {
-  return withPinned(from, O_NONBLOCK, async (file, stats) => {
+function copyRegularFile(platform: NodeJS.Platform, from: Buffer, to: Buffer): Promise<boolean> {
+  return withPinned(platform, from, O_NONBLOCK, async (file, stats) => {
     if (!stats.isFile() || stats.size - stats.blocks * 512 > MAX_HOLE_BYTES) return false;
     await copyFile(file, to, COPYFILE_EXCL | COPYFILE_FICLONE);
     await chmod(to, (stats.mode & 0o755) | 0o400);
@@ -83,18 +86,23 @@ function copyRegularFile(from: Buffer, to: Buffer): Promise<boolean> {
 }
 
 /**
- * Opens an entry without following a link, and gives a path that goes on meaning it however it is swapped. Only
- * Linux has such paths. Elsewhere a sandbox is not isolated, and so has nothing to gain.
+ * Opens an entry without following a link, and gives a path that goes on meaning it however it is swapped. macOS
+ * has such paths only for files, so there each is opened through no link at all. Windows isolates nothing.
  */
 async function withPinned<T>(
+  platform: NodeJS.Platform,
   entry: Buffer,
   flags: number,
   use: (pinned: Buffer, stats: Stats) => Promise<T>,
 ): Promise<T> {
-  const handle = await open(entry, O_RDONLY | O_NOFOLLOW | flags);
+  const handle = await open(entry, O_RDONLY | (platform === 'darwin' ? O_NOFOLLOW_ANY : O_NOFOLLOW) | flags);
   try {
-    const pinned = process.platform === 'linux' ? Buffer.from(`/proc/self/fd/${handle.fd}`) : entry;
-    return await use(pinned, await handle.stat());
+    const stats = await handle.stat();
+    if (platform === 'linux') return await use(Buffer.from(`/proc/self/fd/${handle.fd}`), stats);
+    return await use(
+      platform === 'darwin' && stats.isFile() ? Buffer.from(`/dev/fd/${handle.fd}`) : entry,
+      stats,
+    );
   } finally {
     await handle.close();
   }

@@ -39,9 +39,18 @@ export function sandboxEnvironment(host: Given, home: string): Record<string, st
 const INSTALLED_PROGRAMS = ['.local/bin', '.cargo/bin', 'go/bin'];
 
 /** What an isolated sandbox needs so that tools are installed in its home folder, and found there first. */
-export function homeInstalls(searchPath: string | undefined, home: string): Record<string, string> {
+export function homeInstalls(
+  searchPath: string | undefined,
+  home: string,
+  settings: string,
+): Record<string, string> {
   const folders = INSTALLED_PROGRAMS.map((folder) => `${home}/${folder}`);
-  return { PATH: [...folders, searchPath].join(':'), NPM_CONFIG_GLOBALCONFIG: '/etc/npmrc' };
+  return { PATH: [...folders, searchPath].join(':'), NPM_CONFIG_GLOBALCONFIG: `${settings}/npmrc` };
+}
+
+/** The files for that `settings` folder. npm's and pip's own folders are read-only. */
+export function installSettings(home: string): Record<string, string> {
+  return { npmrc: `prefix=${home}/.local\n`, 'pip.conf': '[global]\nbreak-system-packages = true\n' };
 }
 
 function posixBasics(): Given {

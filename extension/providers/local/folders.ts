@@ -1,4 +1,4 @@
-import { chmod, lstat, readdir, rename, rmdir, unlink } from 'node:fs/promises';
+import { chmod, lstat, mkdir, readdir, rename, rmdir, unlink, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode } from '../../sandbox/errors';
 import type { SandboxRef } from '../../sandbox/provider';
@@ -12,10 +12,11 @@ export interface Folders {
   workspace: string;
   home: string;
   settings: string;
+  staging: string;
   canary: string;
 }
 
-export function foldersOf(ref: SandboxRef): Folders {
+export function foldersOf(ref: Pick<SandboxRef, 'folder'>): Folders {
   const all = path.join(ref.folder, 'local');
   const within = (name: string) => path.join(all, name);
   return {
@@ -23,8 +24,30 @@ export function foldersOf(ref: SandboxRef): Folders {
     workspace: within('workspace'),
     home: within('home'),
     settings: within('etc'),
+    staging: within('staging'),
     canary: within('canary'),
   };
+}
+
+export async function writeSettings({ settings }: Folders, files: Record<string, string>): Promise<void> {
+  await mkdir(settings, { recursive: true });
+  await Promise.all(Object.entries(files).map(([name, text]) => writeFile(path.join(settings, name), text)));
+}
+
+/**
+ * Removes a tree that a sandbox could write. Under Seatbelt a daemon can outlive its sandbox, but its rights go by
+ * path, so it loses them when the tree is renamed. Windows isolates nothing, and often refuses such a rename.
+ */
+export async function discardTree(root: string): Promise<void> {
+  if (process.platform === 'win32') return removeTree(root);
+  const aside = `${root}-discarded`;
+  await removeTree(aside);
+  // A full disk may have no room for the new name.
+  await rename(root, aside).catch((error: unknown) => {
+    if (!hasCode(error, 'ENOENT', 'ENOSPC', 'EDQUOT')) throw error;
+    return removeTree(root);
+  });
+  await removeTree(aside);
 }
 
 /**

@@ -24,6 +24,13 @@ export const Options = z.strictObject({
       `name any of ${CALL_GROUPS.join(', ')}`,
     )
     .default(''),
+  hostPorts: z.coerce
+    .string()
+    .refine(
+      (list) => splitList(list).every((port) => /^[1-9]\d*$/.test(port) && Number(port) <= 0xffff),
+      'give port numbers, such as 5432,6379',
+    )
+    .default(''),
 });
 
 export type LocalOptions = z.infer<typeof Options>;

@@ -12,14 +12,16 @@ import type {
   ProviderOptions,
   Sandbox,
   SandboxRef,
+  Templates,
   Traits,
   Variant,
 } from '../../sandbox/provider';
 import { AgentProcess } from './agent-process';
 import { checkUp } from './checkup';
-import { foldersOf, removeTree } from './folders';
-import { leak, type Obstacle, TURNED_OFF } from './isolation/obstacles';
-import { type Isolation, probeIsolation } from './isolation/probe';
+import { discardTree, foldersOf } from './folders';
+import { probeIsolation } from './isolation/choose';
+import type { Isolation, System } from './isolation/isolator';
+import { type Obstacle, TURNED_OFF } from './isolation/obstacles';
 import { prepareLaunch } from './launch';
 import { type LocalOptions, Options } from './options';
 import { readRecord, recordFile, writeRecord } from './record';
@@ -39,8 +41,11 @@ const CAPABILITIES: readonly Capability[] = [
   'ports',
 ];
 
-export function createLocalProvider(context: ProviderContext): Provider {
-  return new LocalProvider(context);
+export function createLocalProvider(
+  context: ProviderContext,
+  system: System = { platform: process.platform, root: '/' },
+): Provider {
+  return new LocalProvider(context, system);
 }
 
 /** What the service knows of one sandbox, by its folder, beyond what is stored. */
@@ -59,14 +64,19 @@ class LocalProvider implements Provider {
       options: {},
     },
   ];
-  readonly startOptions = ['memoryMB', 'processes', 'tmpMB', 'allowCalls'];
-  readonly templates = homeTemplates(this);
+  readonly startOptions = ['memoryMB', 'processes', 'tmpMB', 'allowCalls', 'hostPorts'];
+  readonly templates: Templates;
   private readonly slots = new Map<string, Slot>();
   private probe: Promise<Isolation> | undefined;
   /** Set once a sandbox has reached a canary. No probe can outweigh that. */
   private leak: Obstacle | undefined;
 
-  constructor(private readonly context: ProviderContext) {}
+  constructor(
+    private readonly context: ProviderContext,
+    private readonly system: System,
+  ) {
+    this.templates = homeTemplates(this, system.platform);
+  }
 
   resolveOptions(given: ProviderOptions): LocalOptions {
     return parseOptions(this.id, Options, given);
@@ -74,10 +84,10 @@ class LocalProvider implements Provider {
 
   async traits(options: ProviderOptions): Promise<Traits> {
     const isolation = await this.isolation(options);
-    return 'command' in isolation
+    return 'confine' in isolation
       ? {
           isolated: true,
-          isolation: 'bubblewrap, with network by permission',
+          isolation: isolation.label,
           capabilities: [...CAPABILITIES, 'network'],
         }
       : { isolated: false, isolation: isolation.obstacle, capabilities: CAPABILITIES };
@@ -92,7 +102,7 @@ class LocalProvider implements Provider {
     if (!(await readRecord(ref.folder))) {
       await writeRecord(ref.folder, {
         identity: ref.identity,
-        isolated: 'command' in (await this.isolation(ref.options)),
+        isolated: 'confine' in (await this.isolation(ref.options)),
       });
     }
     await this.start(ref, operation);
@@ -125,7 +135,7 @@ class LocalProvider implements Provider {
         ref,
         this.resolveOptions(ref.options),
         isolation,
-        operation,
+        operation.log,
       );
       slot.agent = new AgentProcess(launch, operation.log);
       const breach = await slot.agent.verify().catch((error: unknown) => {
@@ -133,8 +143,8 @@ class LocalProvider implements Provider {
         this.probe = undefined;
         throw error;
       });
-      if (breach) {
-        this.leak = leak(breach);
+      if (breach && 'confine' in isolation) {
+        this.leak = isolation.leak(breach);
         throw new SandpiperError(
           'refused',
           `${ref.name} was not started, because ${this.leak.obstacle}. ${this.leak.remedy}`,
@@ -152,7 +162,7 @@ class LocalProvider implements Provider {
       const record = await readRecord(ref.folder);
       if (record && record.identity !== (ref.id ?? ref.identity)) return;
       await agent?.stop();
-      await removeTree(foldersOf(ref).all);
+      await discardTree(foldersOf(ref).all);
       // Last, so that a removal that fails half way is found and finished.
       await rm(recordFile(ref.folder), { force: true });
     });
@@ -179,10 +189,10 @@ class LocalProvider implements Provider {
     if (this.leak) return this.leak;
     const known = await this.probe;
     const running = [...this.slots.values()].flatMap(({ agent }) => (agent?.running ? [agent] : []));
-    const works = known !== undefined && 'command' in known;
+    const works = known !== undefined && 'confine' in known;
     const inUse = running.some((agent) => agent.isolated === works);
-    if (known && !look && (works || inUse)) return known;
-    const probe = probeIsolation(this.context);
+    if (known && !look && (works || inUse || known.isLasting)) return known;
+    const probe = probeIsolation(this.context, this.system);
     if (!known || !inUse) this.probe = probe;
     return probe;
   }
@@ -192,7 +202,7 @@ class LocalProvider implements Provider {
     const record = await readRecord(ref.folder);
     if (!record) throw new SandpiperError('not-found', `The sandbox ${ref.name} no longer exists.`);
     const isolation = await this.isolation(ref.options);
-    if ('command' in isolation) {
+    if ('confine' in isolation) {
       if (!record.isolated) await writeRecord(ref.folder, { ...record, isolated: true });
     } else if (record.isolated) {
       throw new SandpiperError(

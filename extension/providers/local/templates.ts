@@ -13,12 +13,16 @@ const HISTORIES = ['.bash_history', '.zsh_history', '.python_history', '.node_re
 
 const homeIn = (template: string) => path.join(template, 'home');
 
-export function homeTemplates(provider: Pick<Provider, 'create'>): Templates {
+export function homeTemplates(provider: Pick<Provider, 'create'>, platform: NodeJS.Platform): Templates {
   return {
     async save(ref, _sandbox, folder, { signal, log }) {
       const record = await readRecord(ref.folder);
       if (!record) throw new SandpiperError('not-found', `The sandbox ${ref.name} no longer exists.`);
-      const leftOut = await copyTree(foldersOf(ref).home, homeIn(folder), { signal, except: HISTORIES });
+      const leftOut = await copyTree(foldersOf(ref).home, homeIn(folder), {
+        signal,
+        platform,
+        except: HISTORIES,
+      });
       if (leftOut > 0) {
         log(
           `The template lacks ${count(leftOut, 'item')}: special, unreadable, sparse, too deep or just removed.`,
@@ -37,7 +41,7 @@ export function homeTemplates(provider: Pick<Provider, 'create'>): Templates {
       operation.progress('Copying the template');
       const { all, home } = foldersOf(ref);
       await mkdir(all, { recursive: true, mode: 0o700 });
-      await copyTree(homeIn(folder), home, operation);
+      await copyTree(homeIn(folder), home, { signal: operation.signal, platform });
       return provider.create(ref, operation);
     },
   };

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 
 /** Tries the service's canaries, and names those that can be reached. */
@@ -8,5 +8,7 @@ export async function reachCanaries(file: string, port: number): Promise<string>
     socket.on('connect', () => resolve(true)).on('error', () => resolve(false)),
   );
   socket.destroy();
-  return [existsSync(file) && 'file', connects && 'socket'].filter(Boolean).join(' ') || 'nothing';
+  // Seatbelt lets a program learn that a file exists.
+  const reads = await readFile(file).then(Boolean, () => false);
+  return [reads && 'file', connects && 'socket'].filter(Boolean).join(' ') || 'nothing';
 }

@@ -34,7 +34,7 @@ async function main([canaryFile, canaryPort]: string[]): Promise<void> {
   }
   await serve(Duplex.from({ readable: process.stdin, writable: process.stdout }), {
     greeting: { root, posix, shell: [shell] },
-    files: createDiskFiles(root, { staging: openStaging(canaryFile !== undefined) }),
+    files: createDiskFiles(root, { staging: openStaging() }),
     processes,
   });
 }

@@ -1,9 +1,8 @@
-import { mkdir, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { USER } from '../environment';
-import type { Folders } from '../folders';
+import { installSettings, USER } from '../environment';
+import { type Folders, writeSettings } from '../folders';
 import { DESCRIPTOR } from './descriptors';
 import { HOME, hostMounts, readOnly, scratchMounts, WORKSPACE } from './mounts';
 
@@ -33,16 +32,13 @@ export interface Confinement {
 export async function confine(confinement: Confinement): Promise<string[]> {
   const { agent, folders, hostname, toolchains, tmpBytes, filtered } = confinement;
   const [uid, gid] = [process.getuid?.(), process.getgid?.()];
-  const settings = Object.entries({
+  const settings = {
     passwd: `${USER}:x:${uid}:${gid}::${HOME}:/bin/sh\n`,
     group: `${USER}:x:${gid}:\n`,
     hosts: `127.0.0.1 localhost ${hostname}\n::1 localhost\n`,
-    // npm's and pip's own folders are read-only, so they install in the home folder instead.
-    npmrc: `prefix=${HOME}/.local\n`,
-    'pip.conf': '[global]\nbreak-system-packages = true\n',
-  });
-  await mkdir(folders.settings, { recursive: true });
-  await Promise.all(settings.map(([name, text]) => writeFile(path.join(folders.settings, name), text)));
+    ...installSettings(HOME),
+  };
+  await writeSettings(folders, settings);
 
   const binary = `@lydell/node-pty-${process.platform}-${process.arch}/pty.node`;
   return [
@@ -51,7 +47,7 @@ export async function confine(confinement: Confinement): Promise<string[]> {
     ...(filtered ? ['--seccomp', `${DESCRIPTOR.filter}`] : []),
     ...scratchMounts(tmpBytes),
     ...hostMounts(toolchains, homedir()),
-    ...settings.flatMap(([name]) => readOnly(path.join(folders.settings, name), `/etc/${name}`)),
+    ...Object.keys(settings).flatMap((name) => readOnly(path.join(folders.settings, name), `/etc/${name}`)),
     ...readOnly(agent, AGENT),
     ...readOnly(createRequire(agent).resolve(binary), `${AGENT_FOLDER}/node_modules/${binary}`),
     ...['--bind', folders.home, HOME, '--bind', folders.workspace, WORKSPACE],

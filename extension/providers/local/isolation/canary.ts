@@ -7,7 +7,7 @@ import { type AddressInfo, createServer } from 'node:net';
 export interface Canary {
   file: string;
   port: number;
-  close(): void;
+  close: () => void;
 }
 
 export async function setCanary(file: string): Promise<Canary> {

@@ -1,4 +1,4 @@
-/** What bubblewrap is given besides its standard streams. */
+/** What bubblewrap is given besides its standard streams. Seatbelt gets only `report`. */
 export const DESCRIPTOR = {
   /** It says there which process is the namespace's first. */
   info: 3,

@@ -1,4 +1,4 @@
-// All that surrounds one run of an isolated sandbox: its filter, the proof of its isolation, and its limits.
+// All that surrounds one run under bubblewrap: its filter, the proof of its isolation, and its limits.
 import type { ChildProcess } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
@@ -14,6 +14,7 @@ import { Watchdog } from '../limits/watchdog';
 import type { Limits } from '../options';
 import { breachIn, type Canary } from './canary';
 import { DESCRIPTOR } from './descriptors';
+import type { Enclosure } from './isolator';
 
 export interface EnclosurePlan {
   canary: Canary;
@@ -25,7 +26,7 @@ export interface EnclosurePlan {
   description: string[];
 }
 
-export class Enclosure {
+export class NamespaceEnclosure implements Enclosure {
   /** The pipes that bubblewrap is to be started with, after its standard streams. */
   static pipes({ filter }: EnclosurePlan): 'pipe'[] {
     return Array<'pipe'>((filter ? DESCRIPTOR.filter : DESCRIPTOR.report) - 2).fill('pipe');

@@ -1,4 +1,4 @@
-// Why bubblewrap does not run, and what to do about it.
+// Why a sandbox cannot be isolated, and what to do about it.
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 
@@ -6,13 +6,15 @@ export interface Obstacle {
   /** Completes "It is not isolated: …". */
   obstacle: string;
   remedy: string;
+  /** Finding it took a whole start, which only `doctor` repeats. */
+  isLasting?: boolean;
 }
 
 const INSTALL =
   'Install the package "bubblewrap" with your package manager (apt, dnf, pacman, zypper or apk).';
 
-export const NOT_LINUX: Obstacle = {
-  obstacle: 'isolation needs Linux',
+export const NO_ISOLATOR: Obstacle = {
+  obstacle: 'isolation needs Linux or macOS',
   remedy: 'Use the container or v86 provider. On Windows, Sandpiper can also run inside WSL 2.',
 };
 export const NOT_INSTALLED: Obstacle = { obstacle: 'bubblewrap is not installed', remedy: INSTALL };
@@ -30,6 +32,17 @@ export function leak(what: string): Obstacle {
   };
 }
 
+/** `failure` completes "Seatbelt …". */
+export function seatbeltFailure(failure: string): Obstacle {
+  return {
+    obstacle: `Seatbelt ${failure}`,
+    remedy:
+      'It cannot work if the service was started from inside another sandbox: run "sandpiper service stop" in an ' +
+      'ordinary terminal, and try again. Or use the container or v86 provider.',
+    isLasting: true,
+  };
+}
+
 /** Ubuntu's profile names /usr/bin/bwrap, so the system's package is needed too. */
 const APPARMOR_REMEDY =
   'Run: sudo apt install bubblewrap apparmor-profiles && ' +
@@ -44,12 +57,36 @@ const CONTAINER_REMEDY =
 const sysctlRemedy = (assignment: string) =>
   `Run: echo ${assignment} | sudo tee /etc/sysctl.d/60-user-namespaces.conf && sudo sysctl --system`;
 
+function setting(root: string, file: string): string | undefined {
+  try {
+    return readFileSync(path.join(root, file), 'utf8').trim();
+  } catch {
+    return undefined;
+  }
+}
+
+const isRestricted = (root: string) =>
+  setting(root, 'proc/sys/kernel/apparmor_restrict_unprivileged_userns') === '1';
+
+/**
+ * Ubuntu 24.04 gives VS Code a profile that allows user namespaces, and a service that VS Code starts inherits it.
+ * Returns a warning if bubblewrap works only for that reason.
+ */
+export function borrowedPermission(root: string): string[] {
+  const [, profile] = /^(.+) \(\w+\)$/.exec(setting(root, 'proc/self/attr/current') ?? '') ?? [];
+  const hasOwn = ['bwrap-userns-restrict', 'bwrap'].some((name) =>
+    existsSync(path.join(root, 'etc/apparmor.d', name)),
+  );
+  if (!profile || hasOwn || !isRestricted(root)) return [];
+  return [
+    `AppArmor allows bubblewrap only because the service was started under the profile "${profile}". One that is ` +
+      `started from an ordinary terminal cannot isolate, until bubblewrap has its own profile. ${APPARMOR_REMEDY}`,
+  ];
+}
+
 /** `complaint` is what bubblewrap said. `root` is where this system's files are. */
-export function diagnose(complaint: string, root = '/'): Obstacle {
-  const sysctl = (name: string) => {
-    const file = path.join(root, 'proc/sys', ...name.split('.'));
-    return existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined;
-  };
+export function diagnose(complaint: string, root: string): Obstacle {
+  const sysctl = (name: string) => setting(root, path.join('proc/sys', ...name.split('.')));
   const failure = `bubblewrap cannot run here (${complaint || 'it gave no reason'})`;
   if (!/namespace|permi(ssion|tted)|[ug]id map/i.test(complaint))
     return { obstacle: failure, remedy: INSTALL };
@@ -68,8 +105,9 @@ export function diagnose(complaint: string, root = '/'): Obstacle {
       remedy: CONTAINER_REMEDY,
     };
   }
-  if (sysctl('kernel.apparmor_restrict_unprivileged_userns') === '1') {
-    const obstacle = 'AppArmor forbids the user namespaces that bubblewrap needs';
+  if (isRestricted(root)) {
+    const obstacle =
+      'AppArmor forbids the user namespaces that bubblewrap needs, unless VS Code starts the service';
     return { obstacle, remedy: APPARMOR_REMEDY };
   }
   return {

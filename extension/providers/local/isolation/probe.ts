@@ -6,24 +6,24 @@ import { messageOf } from '../../../sandbox/errors';
 import type { ProviderContext } from '../../../sandbox/provider';
 import { printable } from '../../../sandbox/text';
 import { type Bubblewrap, NAMESPACE } from './bubblewrap';
+import { bubblewrapIsolator } from './bubblewrap-isolator';
+import type { Isolation } from './isolator';
 import { hostMounts, scratchMounts } from './mounts';
-import { diagnose, NOT_INSTALLED, NOT_LINUX, type Obstacle } from './obstacles';
+import { borrowedPermission, diagnose, NOT_INSTALLED } from './obstacles';
 import { shippedBubblewrap } from './shipped';
-
-export type Isolation = Bubblewrap | Obstacle;
 
 const PROBE_TIMEOUT_MS = 60_000;
 const ANY_SIZE = 2 ** 20;
 
 /** The system's comes first, since security policies name its path, and it gets the system's updates. */
-export async function probeIsolation(context: ProviderContext): Promise<Isolation> {
-  if (process.platform !== 'linux') return NOT_LINUX;
+export async function probeBubblewrap(context: ProviderContext, root: string): Promise<Isolation> {
+  const isolatorOf = (bubblewrap: Bubblewrap) => bubblewrapIsolator(bubblewrap, borrowedPermission(root));
   const tooOld: Bubblewrap[] = [];
   let complaint: string | undefined;
   try {
     for await (const bubblewrap of candidates(context)) {
       complaint = await complaintOf(bubblewrap);
-      if (complaint === undefined) return bubblewrap;
+      if (complaint === undefined) return isolatorOf(bubblewrap);
       if (complaint.includes('--size')) tooOld.push({ ...bubblewrap, sizesFolders: false });
     }
   } catch (error) {
@@ -31,9 +31,9 @@ export async function probeIsolation(context: ProviderContext): Promise<Isolatio
   }
   for (const bubblewrap of tooOld) {
     complaint = await complaintOf(bubblewrap);
-    if (complaint === undefined) return bubblewrap;
+    if (complaint === undefined) return isolatorOf(bubblewrap);
   }
-  return complaint === undefined ? NOT_INSTALLED : diagnose(printable(complaint));
+  return complaint === undefined ? NOT_INSTALLED : diagnose(printable(complaint), root);
 }
 
 async function* candidates(context: ProviderContext): AsyncGenerator<Bubblewrap> {

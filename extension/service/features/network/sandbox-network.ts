@@ -12,16 +12,20 @@ import { HttpProxy } from './proxy';
 const PROXY_PORT = 3128;
 const KEPT_ATTEMPTS = 200;
 
-const PROXY_VARIABLES = Object.fromEntries(
-  Object.entries({
-    http_proxy: `http://127.0.0.1:${PROXY_PORT}`,
-    https_proxy: `http://127.0.0.1:${PROXY_PORT}`,
-    no_proxy: 'localhost,127.0.0.1,::1',
-  }).flatMap(([name, value]) => [
-    [name, value],
-    [name.toUpperCase(), value],
-  ]),
-);
+function proxyPortOf({ sandbox }: SandboxSession): number {
+  return sandbox.sharedLoopback?.proxyPort ?? PROXY_PORT;
+}
+
+function proxyVariables(port: number): Record<string, string> {
+  const proxy = `http://127.0.0.1:${port}`;
+  const variables = { http_proxy: proxy, https_proxy: proxy, no_proxy: 'localhost,127.0.0.1,::1' };
+  return Object.fromEntries(
+    Object.entries(variables).flatMap(([name, value]) => [
+      [name, value],
+      [name.toUpperCase(), value],
+    ]),
+  );
+}
 
 type Sandbox = Pick<
   SandboxContext,
@@ -51,7 +55,7 @@ export class SandboxNetwork implements SandboxPart {
 
   /** For each terminal and command. */
   get variables(): Record<string, string> {
-    return this.serving ? PROXY_VARIABLES : {};
+    return this.serving ? proxyVariables(proxyPortOf(this.serving.session)) : {};
   }
 
   async listed(): Promise<string[]> {
@@ -89,7 +93,7 @@ export class SandboxNetwork implements SandboxPart {
       this.uses.dialer,
     );
     const proxy = new HttpProxy(policy, sandbox.touch);
-    await session.sandbox.listen(PROXY_PORT, (connection) => proxy.accept(connection));
+    await session.sandbox.listen(proxyPortOf(session), (connection) => proxy.accept(connection));
     this.serving = { policy, proxy, session, loopbackPorts: new Set() };
     await this.bringInLoopback();
   }
@@ -129,6 +133,12 @@ export class SandboxNetwork implements SandboxPart {
     for (const target of loopbackTargets(await this.listed())) {
       if (loopbackPorts.has(target.port)) continue;
       loopbackPorts.add(target.port);
+      // A listener at the service's own address would relay to itself.
+      if (session.sandbox.sharedLoopback) {
+        const remedy = 'To connect directly, name its port in the option hostPorts.';
+        this.sandbox.log.write(`Network: ${entryFor(target)} is offered only through the proxy. ${remedy}`);
+        continue;
+      }
       const listen = () =>
         session.sandbox.listen?.(target.port, (connection) => proxy.relay(connection, target));
       if (!(await this.sandbox.attempt(`offer ${entryFor(target)} inside`, listen)))

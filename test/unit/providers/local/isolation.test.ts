@@ -3,6 +3,7 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findProgram } from '../../../../extension/host/programs';
 import { diagnose } from '../../../../extension/providers/local/isolation/obstacles';
+import { createLocalProvider } from '../../../../extension/providers/local/provider';
 import { DIST } from '../../../support/cli';
 import { temporaryFolder } from '../../../support/folders';
 import { run, sh } from '../../../support/processes';
@@ -103,3 +104,23 @@ it.each([
     remedy: expect.stringContaining(remedy),
   });
 });
+
+it.each([
+  ['vscode (unconfined)', {}, true],
+  ['snap.code.code (complain)', {}, true],
+  ['unconfined', {}, false],
+  ['vscode (unconfined)', { 'etc/apparmor.d/bwrap-userns-restrict': '' }, false],
+  ['vscode (unconfined)', { 'proc/sys/kernel/apparmor_restrict_unprivileged_userns': '0\n' }, false],
+])(
+  'under the AppArmor profile %s and %o, warns that isolation depends on it: %s',
+  async (profile, files, warns) => {
+    const root = temporaryFolder({
+      'proc/self/attr/current': `${profile}\n`,
+      'proc/sys/kernel/apparmor_restrict_unprivileged_userns': '1\n',
+      ...files,
+    });
+    const provider = createLocalProvider(setUp().context, { platform: 'linux', root });
+    const { notes } = await provider.examine({}, operation().signal);
+    expect(notes.some((note) => /ordinary terminal.*bwrap-userns-restrict/.test(note))).toBe(warns);
+  },
+);
