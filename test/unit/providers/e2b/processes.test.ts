@@ -257,13 +257,15 @@ describe('a terminal', () => {
   });
 
   test('ends with its shell although a job still holds it', async () => {
-    const { sandbox } = await sandboxForTest();
+    const { sandbox, machine } = await sandboxForTest();
     const process = await sandbox.spawn({
       argv: ['sh', '-c', 'trap "" HUP; sleep 999 & echo bye; exit 5'],
       terminal,
     });
     expect(await text(process.stdout)).toBe('bye\r\n');
     expect(await process.ended).toEqual({ kind: 'exit', code: 5 });
+    // envd has let go of it too.
+    await expect.poll(() => machine.namespace.shell('ls /proc')).not.toMatch(RegExp(`^${process.pid}$`, 'm'));
   });
 });
 
