@@ -4,8 +4,8 @@ import type { ServiceConnection } from './service-connection';
 import { belongsToWindow } from './workspace';
 
 export function tickStep(step: 'hasBooted' | 'hasRunCommand' | 'hasDestroyed'): void {
-  // VS Code heeds only a change of the key, and only once the walkthrough has been loaded.
-  for (const value of [false, true])
+  // VS Code loads walkthroughs late, and never ticks a step whose key is already true by then.
+  for (const value of [true, false])
     void vscode.commands.executeCommand('setContext', `sandpiper.${step}`, value);
 }
 
