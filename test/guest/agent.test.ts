@@ -49,8 +49,10 @@ test('goes on running commands while a write is stuck on the disk', async () => 
 });
 
 test('keeps no thread, descriptor or temporary file after operations that were abandoned', async () => {
-  const held = () =>
-    run('ls /proc/1/task | wc -l; ls /proc/1/fd | wc -l; ls -A | grep -c sandpiper-tmp; true');
+  // Temporary files are in a folder that only the agent's descriptor leads to.
+  const temporaries = () => run('ls -A . /proc/1/fd/*/ 2>/dev/null | grep -c sandpiper-tmp; true');
+  const held = async () =>
+    (await run('ls /proc/1/task | wc -l; ls /proc/1/fd | wc -l')) + (await temporaries());
   await run('mkdir deep; head -c 2000000 /dev/zero > deep/big');
   const before = await held();
 
@@ -60,7 +62,7 @@ test('keeps no thread, descriptor or temporary file after operations that were a
   terminal.dispose();
   async function* endsTheLink() {
     yield Buffer.alloc(200_000);
-    await expect.poll(() => run('ls -A')).toContain('.sandpiper-tmp-');
+    await expect.poll(temporaries).not.toBe('0\n');
     await sandbox.close();
   }
   await expect(

@@ -40,7 +40,7 @@ async function onFullDisk(script: string) {
 
 test.each([
   ['with --force', 'sandpiper destroy box --force'],
-  ['without --force', 'sandpiper destroy box --yes'],
+  ['without --force, where no work is lost', 'mv "$big" "${big%big}.cache"; sandpiper destroy box --yes'],
   [
     'by a new service',
     'stop; fill "$big"; sandpiper ls >/dev/null; stop; fill "$big"; sandpiper destroy box --force',

@@ -236,7 +236,10 @@ describe('destroy', () => {
     const { losses, identity } = await call().losses(name);
     await sh('touch second');
     const refusal = await call().destroy(name, { identity, accepted: losses });
-    expect(refusal).toMatchObject({ outcome: 'would-lose', losses: [{ items: ['first', 'second'] }] });
+    expect(refusal).toMatchObject({
+      outcome: 'would-lose',
+      losses: [{ items: ['first', 'second'] }, { kind: 'unchecked' }],
+    });
     expect(await call().destroy(name, { identity, accepted: refusal.losses })).toMatchObject({
       outcome: 'destroyed',
     });
@@ -245,7 +248,10 @@ describe('destroy', () => {
   test("losses name the user's files before git's own", async () => {
     await call().boot({ name });
     await sh('mkdir .git; touch .git/HEAD notes');
-    expect((await call().losses(name)).losses).toMatchObject([{ items: ['notes', '.git/HEAD'] }]);
+    expect((await call().losses(name)).losses).toMatchObject([
+      { items: ['notes', '.git/HEAD'] },
+      { kind: 'unchecked' },
+    ]);
   });
 
   test('a newer sandbox of the same name is not touched', async () => {

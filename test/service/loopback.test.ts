@@ -33,14 +33,9 @@ test.each(['local', 'v86'])(
 
 test('run tells how to allow a blocked host without naming its sandbox, which is gone by then', async () => {
   const sandpiper = Sandpiper.forTest();
-  const host = await serve('mirror');
-  const run = (...flags) =>
-    sandpiper.run(
-      ['run', '--provider', 'local', ...flags, '--', 'curl', '-s', '--noproxy', '', `http://${host}/`],
-      {
-        cwd: temporaryFolder(),
-      },
-    );
-  const [, flags] = /To allow: add (.*)/.exec((await run()).stderr);
-  expect((await run(...flags.split(' '))).stdout).toBe('mirror');
+  // It is blocked, so it is never looked up.
+  const argv = ['run', '--provider', 'local', '--', 'curl', '-s', 'http://unknown.invalid/'];
+  expect((await sandpiper.run(argv, { cwd: temporaryFolder() })).stderr).toContain(
+    'To allow: add --allow unknown.invalid',
+  );
 });

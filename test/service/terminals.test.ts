@@ -114,13 +114,19 @@ describe.each(['local', 'v86'])('terminals on %s', (name) => {
     await view.type('tr a-z A-Z\r');
     await expect.poll(() => states(name, 'tr')).toEqual(['S']);
     const refusal = await client.call.destroy(name, {});
-    expect(refusal).toMatchObject({ outcome: 'would-lose', losses: [{ kind: 'programs' }] });
+    expect(refusal).toMatchObject({
+      outcome: 'would-lose',
+      losses: [{ kind: 'programs' }, { kind: 'unchecked' }],
+    });
     await view.type('still mine\r');
     await view.sees('STILL MINE');
 
     await view.type('\x04');
     await expect.poll(() => states(name, 'tr')).toEqual([]);
-    expect(await client.call.destroy(name, {})).toEqual({ outcome: 'destroyed', losses: [] });
+    expect(await client.call.destroy(name, {})).toMatchObject({
+      outcome: 'destroyed',
+      losses: [{ kind: 'unchecked' }],
+    });
     await view.hears('exit');
   });
 });

@@ -19,6 +19,7 @@ export const V86_CAPABILITIES = [
   'reconnect',
   'pause',
   'checkpoint',
+  'templates',
   'ports',
   'network',
 ] as const;

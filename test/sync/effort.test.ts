@@ -36,7 +36,7 @@ test('a first sync takes a handful of calls, and reads each file once', async ()
   const [local, sandbox] = [recorder(), recorder()];
   const files = numbered(2000, (index) => `a${index % 10}/b${index % 100}/f${index}`);
   await syncedRig(diskWorkspace(), files, { wrapLocal: local.wrap, wrapSandbox: sandbox.wrap });
-  expect(sandbox.calls).toEqual(['scan', 'stat', 'apply', 'apply', 'flush']);
+  expect(sandbox.calls).toEqual(['scan', 'stat', 'stat', 'apply', 'apply', 'flush']);
   expect(local.paths.read.toSorted()).toEqual(Object.keys(files).sort());
 });
 
@@ -51,8 +51,8 @@ test('unchanged files are neither read nor written, even after a restart', async
   await rig.restart();
   clear();
   await rig.sync.settle();
-  // Each stat is of a root, but for one of git's index.
-  expect(calls.sort()).toEqual(['scan', 'scan', 'stat', 'stat', 'stat', 'stat']);
+  // Each stat is of a root, but for two that look for git's index.
+  expect(calls.sort()).toEqual(['scan', 'scan', 'stat', 'stat', 'stat', 'stat', 'stat']);
 });
 
 test('a same-size edit is read once, and a mere touch is not copied', async () => {
@@ -121,7 +121,8 @@ test('a large file is written while it is still being read', async () => {
   const wrapSandbox = (files) =>
     observed(files, ({ call, at }) => call === 'apply' && at === 'item' && (unreadAtFirstWrite = unread));
   await syncedRig(diskWorkspace(), { large: Buffer.alloc(2 ** 22) }, { wrapLocal, wrapSandbox });
-  expect([unreadAtFirstWrite, unread]).toEqual([2 ** 22, 0]);
+  // The first chunk is read early, to see whether the file is a database.
+  expect([unreadAtFirstWrite, unread]).toEqual([2 ** 22 - 2 ** 18, 0]);
 });
 
 test('settle finds an edit of which no event has come', async () => {

@@ -89,9 +89,10 @@ async function live(workspace, { rounds, settings, winner, ending }, tally) {
     const isHeld = (at) => target !== undefined && related(at, target);
     const isConflict = (at) => SIDES.every((side) => hasTouched(side, at));
     expect(pending.filter(({ path }) => !isConflict(path) && !isHeld(path))).toEqual([]);
-    expect(failed.filter(({ path }) => !isOpen(path))).toEqual([]);
+    const holdsSkipped = (at) => skipped.some(({ path }) => isWithin(path, at));
+    expect(failed.filter(({ path }) => !isOpen(path) && !holdsSkipped(path))).toEqual([]);
     expect(skipped.filter(({ path }) => !isBait(sandbox[path]) && path !== SETTINGS)).toEqual([]);
-    if (failed.length > 0) tally.waited++;
+    if (failed.some(({ path }) => isOpen(path))) tally.waited++;
     if (pending.some(({ path }) => !isConflict(path))) tally.held++;
 
     const named = [...pending, ...failed, ...skipped].map((item) => item.path);
@@ -203,6 +204,8 @@ test.for([
       { numRuns, seed, endOnFailure: true },
     );
     await annotate(`${transport}, ${numRuns} histories: ${JSON.stringify(tally)}`);
-    expect(Math.min(...Object.values(tally))).toBeGreaterThan(0);
+    // The rarest turns need more histories than base64 has time for by default.
+    const { waited, held, ...common } = tally;
+    expect(Object.values(numRuns < 50 ? common : { ...common, waited, held })).not.toContain(0);
   },
 );

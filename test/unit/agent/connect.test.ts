@@ -64,7 +64,9 @@ describe('greeting', () => {
   it('asks nothing of a machine by default', () => {
     const { stream, sent } = agentByHand();
     void connectAgent(stream, { hostname: 'box' });
-    expect(sent[0].payload.subarray(44).toString('hex')).toBe('00' + '0000000000000000' + '03000000626f78');
+    expect(sent[0].payload.subarray(44).toString('hex')).toBe(
+      '00' + '0000000000000000' + '03000000626f78' + '01000000',
+    );
   });
 
   it.each([

@@ -55,7 +55,8 @@ it.each([
   [{ polling: true }, 'Watch lost, polling'],
 ])('words the sync status %o', (status, expected) => {
   expect(
-    syncAppearance({ watch: true, status: { phase: 'idle', held: 0, conflicts: 0, ...status } }).text,
+    syncAppearance({ watch: true, status: { phase: 'idle', held: 0, conflicts: 0, skipped: 0, ...status } })
+      .text,
   ).toBe(expected);
 });
 
