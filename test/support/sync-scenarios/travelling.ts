@@ -60,7 +60,7 @@ export function travellingScenarios(setup: Setup) {
 
   test('a link inside the folder travels, and other links and pipes are listed and block nothing', async () => {
     const rig = await createRig(await setup(), { 'dir/a': '1' });
-    await rig.atHome('ln -s dir/a near; ln -s /etc far');
+    await rig.atHome('ln -s dir/a near; ln -s /no/such/place far');
     await rig.sync.sync();
     expect(await rig.inSandbox('readlink near')).toBe('dir/a\n');
     await rig.inSandbox(
@@ -88,7 +88,7 @@ export function travellingScenarios(setup: Setup) {
   test('an export holds ignored files too, a repository under an inert name, and no link out of it', async () => {
     const workspace = await setup();
     await workspace.run(
-      'mkdir -p node_modules/m .git; printf 1 > node_modules/m/a; printf 2 > b; touch .git/config; ln -s /etc out; ln -s b in',
+      'mkdir -p node_modules/m .git; printf 1 > node_modules/m/a; printf 2 > b; touch .git/config; ln -s /no/such/place out; ln -s b in',
     );
     const folder = temporaryFolder();
     const { files, skipped } = await exportFiles(workspace.files, createDiskFiles(folder), undefined);
