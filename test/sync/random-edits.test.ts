@@ -86,12 +86,14 @@ async function live(workspace, { rounds, settings, winner, ending }, tally) {
   /** The sides agree, but for what the report names, and it names nothing without cause. */
   function expectAgreement({ pending, failed, skipped }) {
     const { local, sandbox } = trees();
-    const isHeld = (at) => target !== undefined && related(at, target);
+    // A change on the way to the target is held too, and with it all that lies below.
+    const isHeld = (at) => target !== undefined && isWithin(at, target.split('/')[0]);
     const isConflict = (at) => SIDES.every((side) => hasTouched(side, at));
     expect(pending.filter(({ path }) => !isConflict(path) && !isHeld(path))).toEqual([]);
-    const holdsSkipped = (at) => skipped.some(({ path }) => isWithin(path, at));
-    expect(failed.filter(({ path }) => !isOpen(path) && !holdsSkipped(path))).toEqual([]);
-    expect(skipped.filter(({ path }) => !isBait(sandbox[path]) && path !== SETTINGS)).toEqual([]);
+    const holdsBait = (at) =>
+      Object.keys(sandbox).some((path) => isWithin(path, at) && isBait(sandbox[path]));
+    expect(failed.filter(({ path }) => !isOpen(path))).toEqual([]);
+    expect(skipped.filter(({ path }) => !holdsBait(path) && path !== SETTINGS)).toEqual([]);
     if (failed.some(({ path }) => isOpen(path))) tally.waited++;
     if (pending.some(({ path }) => !isConflict(path))) tally.held++;
 
