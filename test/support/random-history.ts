@@ -93,10 +93,11 @@ export function users(roots: Record<string, string>) {
   }
 
   /** Starts a program on the nth of a side's files. Later writes to that file go through its descriptor. */
-  function openFile({ side, nth }) {
+  function openFile(side, nth) {
     const files = Object.entries(treeOf(roots[side])).filter(([, text]) => text.startsWith('v'));
     const [at] = files[nth % files.length] ?? [];
     if (at) open.push({ side, at, descriptor: fs.openSync(path.join(roots[side], at), 'r+') });
+    return at;
   }
 
   /** The open files that have lost their name, so that their program writes into nothing. */

@@ -26,8 +26,15 @@ const anEdit = fc.record({
 });
 const aRound = fc.record({
   edits: fc.array(anEdit, { minLength: 1, maxLength: 5 }),
-  /** Programs that open a file before the edits. */
-  programs: fc.array(fc.record({ side: fc.constantFrom(...SIDES), nth: fc.nat(7) }), { maxLength: 3 }),
+  /** Programs that open a file before the edits. The other side may then change that very file. */
+  programs: fc.array(
+    fc.record({
+      side: fc.constantFrom(...SIDES),
+      nth: fc.nat(7),
+      against: fc.constantFrom('nothing', ...OPS),
+    }),
+    { maxLength: 2 },
+  ),
   closesFiles: fc.boolean(),
   mishap: fc.constantFrom('none', 'failure', 'kill', 'edit', 'swap'),
   /** What stands in for the local folder during a swap: nothing, or a copy from the round before. */
@@ -118,7 +125,10 @@ async function live(workspace, { rounds, settings, winner, ending }, tally) {
         touched.local.add(SETTINGS);
       }
       if (closesFiles) close();
-      programs.forEach(openFile);
+      for (const { side, nth, against } of programs) {
+        const at = openFile(side, nth);
+        if (at) edit({ ...racing, side: side === 'local' ? 'sandbox' : 'local', op: against, at });
+      }
       const swap = mishap === 'swap' ? standIn(roots.local, restored) : undefined;
       edits.forEach(edit);
       const before = trees();
@@ -182,7 +192,7 @@ async function live(workspace, { rounds, settings, winner, ending }, tally) {
 }
 
 test.for([
-  { transport: 'native', create: diskWorkspace, sample: 60 },
+  { transport: 'native', create: diskWorkspace, sample: 100 },
   { transport: 'base64', create: shellWorkspace, sample: scaled(10, 25) },
 ])(
   'random edits converge and lose nothing, however passes fail: $transport',
@@ -206,7 +216,7 @@ test.for([
       { numRuns, seed, endOnFailure: true },
     );
     await annotate(`${transport}, ${numRuns} histories: ${JSON.stringify(tally)}`);
-    // The rarest turns need more histories than base64 has time for by default.
+    // These two are too rare for the few histories that base64 gets by default.
     const { waited, held, ...common } = tally;
     expect(Object.values(numRuns < 50 ? common : { ...common, waited, held })).not.toContain(0);
   },
