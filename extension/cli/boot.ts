@@ -4,12 +4,18 @@ import type { ProviderOptions } from '../sandbox/provider';
 import type { SyncMode } from '../sandbox/sync';
 import { SandpiperError } from '../sandbox/errors';
 import { withDefaults } from './boot-defaults';
+import {
+  setUpDevContainer,
+  withDevContainer,
+  withOfferedImage,
+  type DevContainerFlags,
+} from './dev-container';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 import { runSetup } from './setup';
 import { reportSync } from './sync';
 
-export interface BootFlags {
+export interface BootFlags extends DevContainerFlags {
   provider?: string;
   name?: string;
   sync?: string;
@@ -30,7 +36,7 @@ export interface BootFlags {
   option?: ProviderOptions;
 }
 
-export function bootRequest(flags: BootFlags): BootRequest {
+function bootRequest(flags: BootFlags): BootRequest {
   const { name, provider, transport, idleMinutes, adopt, from, include, maxFiles, maxDepth } = flags;
   if (flags.sync === undefined && (flags.syncMode ?? include)) {
     throw new SandpiperError('usage', '--sync-mode and --include need --sync DIR.');
@@ -69,17 +75,20 @@ function defined<T extends object>(values: T): Partial<T> {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
-export async function bootSandbox(invocation: Invocation, asked: BootRequest): Promise<BootResult> {
+export async function bootSandbox(invocation: Invocation, flags: BootFlags): Promise<BootResult> {
   const { console } = invocation;
-  const { request, setup } = await withDefaults(invocation, asked);
+  const asked = await withDevContainer(invocation, bootRequest(flags), flags);
+  const { request: filled, setup } = await withDefaults(invocation, asked);
+  const request = await withOfferedImage(invocation, filled, flags);
   const result = await invocation.task((call, task) => call.boot(request, task));
   if (!result.isolated) console.warn(`${result.name} is not isolated: ${result.isolation}`);
+  if (request.devContainer) await setUpDevContainer(invocation, result.name);
   if (setup !== undefined && result.outcome === 'created') await runSetup(invocation, result, setup);
   return result;
 }
 
 export async function boot(invocation: Invocation, flags: BootFlags): Promise<number> {
-  const { name, outcome, sync } = await bootSandbox(invocation, bootRequest(flags));
+  const { name, outcome, sync } = await bootSandbox(invocation, flags);
   invocation.console.print(
     {
       created: `Created ${name}`,
@@ -87,5 +96,6 @@ export async function boot(invocation: Invocation, flags: BootFlags): Promise<nu
       running: `Reused ${name}, which is already running`,
     }[outcome],
   );
+  if (invocation.interrupted.aborted) return EXIT.interrupted;
   return sync ? reportSync(invocation.console, name, sync) : EXIT.done;
 }

@@ -19,6 +19,14 @@ export function withBootFlags(command: Command): Command {
     .option('--idle-minutes <n>', 'pause after this long unused; 0 never does (default: 15)', zeroOrMore)
     .option('--allow <host>', 'put this on its network list', repeated)
     .option('--image <image>', "a container's image, or the folder of a v86 guest image")
+    .option('--devcontainer [file]', "boot a container from the folder's devcontainer.json")
+    .addOption(
+      new Option('--dockerfile [file]', "boot a container from the folder's Dockerfile").conflicts([
+        'devcontainer',
+        'image',
+      ]),
+    )
+    .option('--allow-build', "build its image without asking, with the engine's network")
     .option('--host <destination>', 'an SSH destination, or where a v86 machine runs')
     .option('--adopt <id>', "take on one of the account's sandboxes instead of creating one")
     .addOption(providerOption());

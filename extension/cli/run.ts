@@ -1,7 +1,7 @@
 import type { DestroyResult, Loss } from '../client/api';
 import { messageOf } from '../sandbox/errors';
 import { restoreCommand, type HistoryEntry } from '../sandbox/history';
-import { bootRequest, bootSandbox, type BootFlags } from './boot';
+import { bootSandbox, type BootFlags } from './boot';
 import { reportLosses } from './destroy';
 import { commandOptions, runCommand, type ExecFlags } from './exec';
 import { EXIT, exitCodeFor } from './exit-codes';
@@ -16,10 +16,10 @@ export interface RunFlags extends BootFlags, ExecFlags {
 export async function run(invocation: Invocation, argv: string[], flags: RunFlags): Promise<number> {
   const { console } = invocation;
   const startedAt = Date.now();
-  const { name, identity, outcome, sync } = await bootSandbox(
-    invocation,
-    bootRequest({ ...flags, sync: flags.sync ?? '.' }),
-  );
+  const { name, identity, outcome, sync } = await bootSandbox(invocation, {
+    ...flags,
+    sync: flags.sync ?? '.',
+  });
   if (sync) reportSync(console, name, sync);
 
   let code: number;

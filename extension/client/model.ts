@@ -78,6 +78,8 @@ export interface ProviderInfo extends Pick<
   'id' | 'speed' | 'keyVariable' | 'requires' | 'projectOptions'
 > {
   canList: boolean;
+  /** An older service omits it. */
+  takesDevContainers?: boolean;
   variants: (Variant & { isolated: boolean; isolation: string })[];
 }
 

@@ -27,19 +27,6 @@ export function readProject(folder: string): Project {
   return given;
 }
 
-/** The image that the folder's dev container names. That file is another tool's, so a fault in it is passed over. */
-export function devContainerImage(folder: string): string | undefined {
-  try {
-    const { image } =
-      readObject(path.join(folder, '.devcontainer/devcontainer.json')) ??
-      readObject(path.join(folder, '.devcontainer.json')) ??
-      {};
-    return typeof image === 'string' ? image : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 export function projectOptions(project: Project, provider: ProviderInfo): ProviderOptions {
   if ((project.provider ?? provider.id) !== provider.id) return {};
   const chosen = (['image', 'template'] as const).flatMap((key) => {

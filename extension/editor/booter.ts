@@ -12,7 +12,10 @@ import type { Settings } from './settings';
 import { warnOfFailures } from './sync-alerts';
 import { belongsToWindow, syncsFolder } from './workspace';
 
-export interface BootChoice extends Pick<BootRequest, 'name' | 'provider' | 'options' | 'adopt' | 'from'> {
+export interface BootChoice extends Pick<
+  BootRequest,
+  'name' | 'provider' | 'options' | 'adopt' | 'from' | 'devContainer'
+> {
   folder: vscode.WorkspaceFolder | undefined;
   mode?: SyncMode;
   /** Hears what `auto` has chosen, and why. */

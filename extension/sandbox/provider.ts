@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { Capability } from './capabilities';
 import type { Files } from './files';
+import type { ImageChoice, ImageSource, PreparedImage } from './images';
 import type { PageChannel, PageRequest } from './page';
 import type { SandboxProcess, SpawnRequest } from './process';
 import type { Tool } from './tools';
@@ -107,8 +108,14 @@ export interface Provider {
   /** Options that give a sandbox these tools, such as an image. They yield to the user's own. */
   optionsFor?(tools: readonly Tool[]): ProviderOptions;
 
+  /** Pulls or builds the image that a folder describes, which `create` is then given as its `choice`. */
+  readonly prepareImage?: (
+    ref: SandboxRef,
+    source: ImageSource,
+    operation: Operation,
+  ) => Promise<PreparedImage>;
   /** Returns its id once it runs. After a failure or a cancel, the caller finds and destroys what is left. */
-  create(ref: SandboxRef, operation: Operation): Promise<string>;
+  create(ref: SandboxRef, operation: Operation, choice?: ImageChoice): Promise<string>;
   /** Everything that could be taken for this sandbox. Empty proves absence: it throws when it cannot tell. */
   find(ref: SandboxRef): Promise<Candidate[]>;
   /** Never wakes: it throws `unavailable` unless the sandbox runs. */

@@ -3,6 +3,7 @@ import type { Signatures } from './contract/calls';
 import type { ServiceContext } from './contract/feature';
 import type { Requests } from './contract/streams';
 import { commandsFeature } from './features/commands';
+import { devContainerFeature } from './features/dev-container';
 import { diagnosticsFeature } from './features/diagnostics';
 import { examineFeature } from './features/examine';
 import { exportFeature } from './features/export';
@@ -43,9 +44,16 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const git = gitFeature(service, { sync, commands });
   const templates = templatesFeature(service);
   const losses = lossesFeature(service, { sync, git });
-  const resolvers = { folder: sync.resolveFolder, host: network.parseEntry, template: templates.resolve };
+  const devContainer = devContainerFeature(service, { commands, ports });
+  const resolvers = {
+    folder: sync.resolveFolder,
+    host: network.parseEntry,
+    template: templates.resolve,
+    devContainer: devContainer.creatorFor,
+  };
   return {
     ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates, losses },
+    devContainer,
     search: searchFeature(service, commands),
     idle: idleFeature(service),
     export: exportFeature(service, losses),

@@ -111,7 +111,7 @@ describe('container', () => {
   function setUp() {
     const script =
       '#!/bin/sh\necho "$DOCKER_HOST|$CONTAINER_HOST|$OTHER" >> "${0%/*}/seen"\n' +
-      'case $1 in info|image) echo engine ;; *) exit 1 ;; esac\n';
+      'case $1 in info) echo engine ;; image) echo {} ;; *) exit 1 ;; esac\n';
     const bin = temporaryFolder({ docker: script, podman: script });
     for (const name of ['docker', 'podman']) chmodSync(path.join(bin, name), 0o755);
     const sandpiper = Sandpiper.forTest({

@@ -21,9 +21,11 @@ export const IMAGE = 'localhost/busybox:test';
 const execute = promisify(execFile);
 
 // crun refuses hybrid cgroups, and Podman's default limits are more than some machines grant.
+// A build gets no network here.
 const containersConf = (folder: string) => `
 [containers]
 default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]
+netns = "none"
 [network]
 network_config_dir = "${folder}/networks"
 [engine]

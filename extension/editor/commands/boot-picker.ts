@@ -10,6 +10,7 @@ import { plain } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
 import type { Settings } from '../settings';
 import { loadBootRows, type BootRow } from './boot-rows';
+import { agreeToDevContainer } from './dev-container';
 import { askForRequiredOption } from './required-option';
 
 const MODE_ICONS: Record<SyncMode, string> = { 'two-way': 'arrow-both', review: 'eye', push: 'arrow-right' };
@@ -67,10 +68,15 @@ export async function pickBoot(
       picker.show();
     });
     if ('template' in row) return { from: row.template.label, folder, mode };
+    if ('file' in row) {
+      picker.hide();
+      const devContainer = await agreeToDevContainer(row.folder, row.file);
+      return { provider: row.provider, devContainer, folder, mode };
+    }
     if (row.isRecommended) return { provider: AUTO, folder, mode };
     const { provider, options } = row.offer;
     const defaults = { ...row.report?.suggested, ...settings.providerDefaults(provider.id) };
-    const required = await askForRequiredOption(connection, provider, defaults, project, folder);
+    const required = await askForRequiredOption(connection, provider, defaults, project);
     return { provider: provider.id, options: { ...options, ...required }, folder, mode };
   } finally {
     picker.dispose();

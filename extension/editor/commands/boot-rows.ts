@@ -1,16 +1,22 @@
 import * as vscode from 'vscode';
 import type { ProviderReport, TemplateInfo } from '../../client/api';
 import { AUTO } from '../../client/auto-provider';
+import { findDescriptions } from '../../client/dev-container/find';
 import { PROJECT_FILE, type Project } from '../../client/project-file';
 import type { Advisor } from '../advisor';
 import { plain } from '../plain-text';
 import type { Settings } from '../settings';
 import { templateItem } from '../work/templates';
+import { devContainerItem } from './dev-container';
 import { offerText } from './offer-text';
 import { orderedOffers, type Offer } from './variants';
 
 export type BootRow = vscode.QuickPickItem &
-  ({ offer: Offer; report?: ProviderReport; isRecommended: boolean } | { template: TemplateInfo });
+  (
+    | { offer: Offer; report?: ProviderReport; isRecommended: boolean }
+    | { template: TemplateInfo }
+    | { provider: string; folder: string; file: string }
+  );
 
 /**
  * Calls `show` once the first row is certain, and again as each of the other providers answers. No cloud or SSH
@@ -35,6 +41,14 @@ export async function loadBootRows(
       description: `template · ${templateItem(template).description}`,
     }));
 
+  const folder = place.folder?.uri.fsPath;
+  const provider = providers.find(({ takesDevContainers }) => takesDevContainers)?.id;
+  // Never the first row, which one Enter takes: the folder does not choose.
+  const described =
+    folder && provider
+      ? findDescriptions(folder).map((file) => ({ ...devContainerItem(file), provider, folder, file }))
+      : [];
+
   const rowOf = (offer: Offer, index: number): BootRow => {
     const report = reports.get(offer.provider.id);
     const isRecommended = recommended !== undefined && index === 0;
@@ -47,7 +61,7 @@ export async function loadBootRows(
     const texts = { label: plain(offer.label), description: plain(description), detail: plain(detail) };
     return { ...texts, iconPath, offer, report, isRecommended };
   };
-  const showAll = () => show(offers.map(rowOf).toSpliced(1, 0, ...templates));
+  const showAll = () => show(offers.map(rowOf).toSpliced(1, 0, ...described, ...templates));
   showAll();
   const unknown = providers.filter(({ id, speed }) => speed !== 'remote' && !reports.has(id));
   await Promise.allSettled(

@@ -19,6 +19,7 @@ import { pickTemplate } from '../work/templates';
 import { currentFolder, syncsFolder } from '../workspace';
 import { pickBoot } from './boot-picker';
 import type { Commands } from './command';
+import { setUpDevContainer } from './dev-container';
 import { pick, pickFolder, pickProvider } from './pick';
 import { askForKey } from './set-key';
 
@@ -79,6 +80,7 @@ export function bootCommands(
     // The first line says what the picker's row has said.
     if (explanation.length > 1) notify('info', explanation.join(' '), { 'Check Providers': checkProviders });
     const shown = await (name === opened ? terminal : terminals.open(name));
+    if (choice.devContainer) await setUpDevContainer(connection, name);
     const booted = connection.sandbox(name);
     const setup = choice.folder && readProject(choice.folder.uri.fsPath).setup;
     if (setup && booted && !earlier.has(booted.identity)) {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
-import type { Candidate, Operation, SandboxRef } from '../../sandbox/provider';
+import type { Candidate, SandboxRef } from '../../sandbox/provider';
 import type { Engine } from './engine';
 import type { ContainerOptions } from './options';
 
@@ -29,25 +29,13 @@ function containerName({ name, identity }: SandboxRef): string {
   return `sandpiper-${name.replace(/[^\w-]/g, '-')}-${identity.slice(0, 8)}`;
 }
 
-export function hasImage(engine: Engine, image: string, signal: AbortSignal): Promise<boolean> {
-  return engine.run('find the image', ['image', 'inspect', '--format', '{{.Id}}', image], { signal }).then(
-    () => true,
-    () => false,
-  );
-}
-
-export async function fetchImage(engine: Engine, image: string, { signal, progress, log }: Operation) {
-  if (await hasImage(engine, image, signal)) return;
-  progress(`Pulling ${image}`);
-  await engine.run(`pull ${image}`, ['pull', image], { signal, log }).catch((cause: unknown) => {
-    if (signal.aborted) throw cause;
-    const remedy = `Check its name, and that "${engine.name} pull" can reach it.`;
-    throw new SandpiperError('not-found', `${messageOf(cause)} ${remedy}`, { cause });
-  });
-}
-
 /** Cannot be cancelled, since the container might then appear after the caller has looked for what is left. */
-export async function createContainer(engine: Engine, ref: SandboxRef, options: ContainerOptions) {
+export async function createContainer(
+  engine: Engine,
+  ref: SandboxRef,
+  options: ContainerOptions,
+  extraFlags: readonly string[] = [],
+) {
   const flags = [
     `--name=${containerName(ref)}`,
     `--label=${IDENTITY_LABEL}=${ref.identity}`,
@@ -59,6 +47,7 @@ export async function createContainer(engine: Engine, ref: SandboxRef, options: 
     `--pids-limit=${MAX_PROCESSES}`,
     ...(options.network ? [] : ['--network=none']),
     ...engine.createFlags,
+    ...extraFlags,
     '--entrypoint=/bin/sh',
   ];
   const printed = await engine.run('create the container', ['create', ...flags, options.image, '-c', IDLE]);
@@ -67,7 +56,9 @@ export async function createContainer(engine: Engine, ref: SandboxRef, options: 
     await engine.run('start the container', ['start', id]);
     await engine.run(`make ${ROOT}`, ['exec', '--user=0', '--workdir=/', id, '/bin/sh', '-c', MAKE_ROOT]);
   } catch (cause) {
-    const remedy = 'The image needs /bin/sh and the usual tools, as BusyBox has them.';
+    const remedy = messageOf(cause).includes('unable to find user')
+      ? 'The image lacks that user. If a Feature was to add it, name another: Features are not installed.'
+      : 'The image needs /bin/sh and the usual tools, as BusyBox has them.';
     throw new SandpiperError('failed', `${messageOf(cause)} ${remedy}`, { cause });
   }
   return id;

@@ -7,6 +7,7 @@ import { findProgram } from '../../host/programs';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { ProviderContext } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
+import { parseResources, type Resources } from './limits';
 import type { EngineName } from './options';
 
 const ANSWER_MS = 120_000;
@@ -15,6 +16,7 @@ const DIALECTS = {
   docker: {
     label: 'Docker',
     store: '{{.ID}}',
+    resources: '{{.MemTotal}} {{.NCPU}} {{if .MemoryLimit}}memory{{end}} {{if .CPUCfsQuota}}cpu{{end}}',
     // Docker cannot do without such keys, and holds back the first until it has seen the next. Its own are Ctrl-P, Ctrl-Q.
     detachKeys: 'ctrl-^,ctrl-_,ctrl-^,ctrl-],ctrl-^,ctrl-@',
     createFlags: [],
@@ -22,6 +24,10 @@ const DIALECTS = {
   podman: {
     label: 'Podman',
     store: '{{.Store.GraphRoot}}',
+    // With cgroup v1, only root can use the controllers that are listed.
+    resources:
+      '{{with .Host}}{{.MemTotal}} {{.CPUs}} ' +
+      '{{if or (eq .CgroupsVersion "v2") (not .Security.Rootless)}}{{.CgroupControllers}}{{end}}{{end}}',
     detachKeys: '',
     // It would pass on this computer's proxy variables, with any password in them.
     createFlags: ['--http-proxy=false'],
@@ -52,6 +58,8 @@ interface RunOptions {
 export class Engine {
   readonly label: string;
   readonly createFlags: readonly string[];
+  /** As of the last `store`, which asks for both at once because an answer is slow. */
+  resources: Resources = {};
 
   constructor(
     private readonly context: ProviderContext,
@@ -79,9 +87,11 @@ export class Engine {
 
   /** Tells this engine from another one that the same command may be pointed at. */
   async store(signal?: AbortSignal): Promise<string> {
-    const store = (
-      await this.run('answer', ['info', '--format', DIALECTS[this.name].store], { signal })
-    ).trim();
+    const dialect = DIALECTS[this.name];
+    const format = `${dialect.store}{{println}}${dialect.resources}`;
+    const printed = await this.run('answer', ['info', '--format', format], { signal });
+    const [store, resources = ''] = printed.split('\n').map((line) => line.trim());
+    this.resources = parseResources(resources);
     if (store) return store;
     throw new SandpiperError('unavailable', `${this.label} is installed, but its engine is not running.`);
   }

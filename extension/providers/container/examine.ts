@@ -1,9 +1,9 @@
 import { messageOf } from '../../sandbox/errors';
 import type { Checkup, Problem, ProviderContext } from '../../sandbox/provider';
-import { hasImage } from './containers';
 import { Engine } from './engine';
 import { toolsOf } from './images';
 import { enginesOf, type ContainerOptions, type EngineName } from './options';
+import { hasImage } from './pull';
 
 const NO_NETWORK =
   'A container has no network, and so cannot download dependencies, unless you give it all of yours ' +

@@ -1,23 +1,32 @@
 import * as z from 'zod';
 import { parseOptions } from '../../sandbox/options';
 import type { ProviderOptions } from '../../sandbox/provider';
+import { isImageName } from './image-names';
 
 export const ENGINE_NAMES = ['docker', 'podman'] as const;
 export type EngineName = (typeof ENGINE_NAMES)[number];
-
-/** [REGISTRY[:PORT]/]PATH[:TAG][@DIGEST]. Podman's other sources, such as dir:/PATH, would read this computer. */
-const IMAGE = /^(?!.*\.\.)(([a-z\d][a-z\d.-]*:\d+\/)?[a-z\d][\w./-]*(:\w[\w.-]*)?(@[a-z\d]+:[a-f\d]+)?)?$/i;
 
 const Options = z.strictObject({
   /** Empty until it is chosen. */
   image: z
     .string()
     .trim()
-    .max(500)
-    .regex(IMAGE, 'give the name of an image, such as docker.io/library/debian:12')
+    .refine(
+      (text) => text === '' || isImageName(text),
+      'give the name of an image, such as docker.io/library/debian:12',
+    )
     .default(''),
   engine: z.enum(['auto', ...ENGINE_NAMES]).default('auto'),
   network: z.boolean().default(false),
+  /** Zero suits each of these two to the engine's machine. */
+  memoryMB: z
+    .int()
+    .refine((value) => value === 0 || value >= 64, 'use 64 or more, or 0')
+    .default(0),
+  cpus: z
+    .number()
+    .refine((value) => value === 0 || value >= 0.1, 'use 0.1 or more, or 0')
+    .default(0),
 });
 
 export type ContainerOptions = z.infer<typeof Options>;

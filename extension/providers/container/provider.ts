@@ -7,11 +7,14 @@ import { ProcessHost } from '../../host/process-host';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
-import { createContainer, fetchImage, findContainers, inspect, ROOT } from './containers';
+import { describedFlags, prepareImage } from './build';
+import { createContainer, findContainers, inspect, ROOT } from './containers';
 import { Engine, ENGINE_VARIABLES } from './engine';
 import { examineEngine } from './examine';
 import { imageFor } from './images';
+import { limitsFor } from './limits';
 import { containerOptions, ENGINE_NAMES, enginesOf } from './options';
+import { fetchImage } from './pull';
 
 /** Which engine has the container. It is stored before the container is made. */
 export const FORMAT = { version: 1, schema: z.object({ engine: z.enum(ENGINE_NAMES), store: z.string() }) };
@@ -69,21 +72,35 @@ export function createContainerProvider(context: ProviderContext, host = new Pro
     optionsFor: (tools) => ({ image: imageFor(tools) }),
     examine: (options, signal) => examineEngine(context, containerOptions(options), signal),
 
-    async create(ref, operation) {
+    async prepareImage(ref, source, operation) {
+      const { engine } = await Engine.choose(
+        context,
+        enginesOf(containerOptions(ref.options)),
+        operation.signal,
+      );
+      return prepareImage(engine, source, operation);
+    },
+
+    async create(ref, operation, choice) {
       const { signal, progress, log } = operation;
-      const options = containerOptions(ref.options);
+      const options = containerOptions({ ...ref.options, ...(choice && { image: choice.image }) });
       if (!options.image) {
         throw new SandpiperError(
           'usage',
-          'A container needs an image. Name one with --image, or in the setting sandpiper.container.image.',
+          'A container needs an image. Name one with --image, or in the setting sandpiper.container.image. ' +
+            'With --devcontainer or --dockerfile, the folder describes it.',
         );
       }
       progress('Looking for a container engine');
       const { engine, store } = await Engine.choose(context, enginesOf(options), signal);
-      await fetchImage(engine, options.image, operation);
+      if (!choice) await fetchImage(engine, options.image, operation);
       progress('Starting the container');
       await writeStored(fileOf(ref), FORMAT, { engine: engine.name, store });
-      const id = await createContainer(engine, ref, options);
+      const limits = limitsFor(engine.resources, options);
+      const flags = [...limits.flags, ...(choice ? describedFlags(engine, choice.user) : [])];
+      const id = await createContainer(engine, ref, options, flags);
+      log(limits.summary);
+      if (limits.warning) context.warn(limits.warning);
       log(`${engine.label} has started the container ${id}, from ${options.image}.`);
       return id;
     },

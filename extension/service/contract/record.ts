@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { DevContainerSchema, SettingsSchema } from '../../client/dev-container/model';
 import { CAPABILITIES } from '../../sandbox/capabilities';
 import type { StoredFormat } from '../../sandbox/stored';
 import { SYNC_MODES } from '../../sandbox/sync';
@@ -38,6 +39,21 @@ const StoredCheckpointSchema = z.object({
   terminals: z.array(StoredTerminalSchema),
 });
 
+const StoredDevContainerSchema = DevContainerSchema.extend({
+  /** The settings, once they are merged with the image's own. */
+  resolved: SettingsSchema.pick({ ports: true, steps: true })
+    .extend({
+      variables: z.record(z.string(), z.string()),
+      /** What was left out of the image's. */
+      notes: z.array(z.string()),
+      /** How many of the steps that run only once have succeeded. */
+      stepsDone: z.int(),
+      /** Names the start of the container for which the other steps last ran. */
+      lastStart: z.string().optional(),
+    })
+    .optional(),
+});
+
 const SandboxRecordSchema = z.object({
   identity: z.string(),
   name: z.string(),
@@ -57,6 +73,7 @@ const SandboxRecordSchema = z.object({
   adopted: z.object({ identity: z.string().optional() }).optional(),
   /** The label of the template that it was made from. */
   template: z.string().optional(),
+  devContainer: StoredDevContainerSchema.optional(),
   createdAt: z.number(),
   isolated: z.boolean(),
   isolation: z.string(),
@@ -77,6 +94,7 @@ const SandboxRecordSchema = z.object({
 
 export type StoredTerminal = z.infer<typeof StoredTerminalSchema>;
 export type StoredCheckpoint = z.infer<typeof StoredCheckpointSchema>;
+export type StoredDevContainer = z.infer<typeof StoredDevContainerSchema>;
 export type SandboxRecord = z.infer<typeof SandboxRecordSchema>;
 
 /** Returns the fields to replace, given the record as it is by the time of the change. */

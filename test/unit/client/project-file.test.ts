@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import {
-  devContainerImage,
   PROJECT_KEYS,
   projectOptions,
   readProject,
@@ -46,12 +45,6 @@ test('only an option that its provider opens to projects can be chosen', () => {
   expect(projectOptions({ image: 'debian', template: 'x' }, container)).toEqual({ image: 'debian' });
   expect(projectOptions({ image: '/a/folder/of/the/host' }, { id: 'v86' })).toEqual({});
   expect(projectOptions({ provider: 'e2b', image: 'debian' }, container)).toEqual({});
-});
-
-test("a dev container's image is found, and a fault in that file is passed over", () => {
-  const imageOf = (text) => devContainerImage(temporaryFolder({ '.devcontainer/devcontainer.json': text }));
-  expect(imageOf('\ufeff// mine\r\n{"image": "debian:12",}')).toBe('debian:12');
-  expect([imageOf('{'), imageOf('{"build": {}}')]).toEqual([undefined, undefined]);
 });
 
 test('the schema has the same keys', () => {

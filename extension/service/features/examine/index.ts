@@ -49,6 +49,7 @@ async function describeProvider(provider: Provider): Promise<ProviderInfo> {
     keyVariable,
     requires,
     projectOptions,
+    takesDevContainers: provider.prepareImage !== undefined,
     canList: provider.list !== undefined,
     variants: await Promise.all(variants),
   };

@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { call, text } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
+import type { SandboxContext } from '../../contract/sandbox-context';
+import type { SandboxSession } from '../../contract/session';
 import { Ports } from './ports';
 
 const port = z.int().min(1).max(65535);
@@ -15,7 +17,7 @@ export function portsFeature(service: Pick<ServiceContext, 'clients' | 'sandbox'
     return { ports: parts.of(sandbox), session: await sandbox.use() };
   }
 
-  return {
+  const feature = {
     calls: {
       ports: call([text], async ([name]) => {
         const { ports, session } = await awake(name);
@@ -30,4 +32,11 @@ export function portsFeature(service: Pick<ServiceContext, 'clients' | 'sandbox'
       closePort: call([text, port], ([name, number]) => parts.named(name).close(number)),
     },
   } satisfies Feature;
+  return {
+    ...feature,
+    forward: (sandbox: SandboxContext, session: SandboxSession, number: number) =>
+      parts.of(sandbox).forward(session, number),
+  };
 }
+
+export type PortsFeature = ReturnType<typeof portsFeature>;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { DevContainerSchema } from '../../../client/dev-container/model';
 import { CAPABILITIES } from '../../../sandbox/capabilities';
 import type { Provider, ProviderOptions } from '../../../sandbox/provider';
 import { flag, text, texts } from '../../contract/calls';
@@ -29,6 +30,8 @@ export const BootRequestSchema = z
     adopt: text,
     /** The label of a template to start from. It decides the provider. */
     from: text,
+    /** What the synced folder describes. A client sends a build only once the user has agreed to it. */
+    devContainer: DevContainerSchema,
   })
   .partial();
 
@@ -42,6 +45,8 @@ export interface BootResolvers {
   host: (given: string) => string;
   /** Throws if the request asks for something that the template has decided otherwise. */
   template: (label: string, request: BootRequest) => BootTemplate;
+  /** How a sandbox is created whose record names a dev container. */
+  devContainer: (provider: Provider) => Provider['create'];
 }
 
 export interface BootTemplate {
@@ -49,5 +54,5 @@ export interface BootTemplate {
   provider: string;
   options: ProviderOptions;
   isolated: boolean;
-  creatorFor(provider: Provider): Provider['create'];
+  creatorFor: (provider: Provider) => Provider['create'];
 }

@@ -53,7 +53,8 @@ export async function boot(
         { ...plan.intent, name: name ?? freeName(sync?.folder, isTaken) },
         plan.environment,
       );
-      return bootNew(registry, sandbox, task, plan.template?.creatorFor(sandbox.provider));
+      const creatorFor = request.devContainer ? resolve.devContainer : plan.template?.creatorFor;
+      return bootNew(registry, sandbox, task, creatorFor?.(sandbox.provider));
     } else {
       plan = await planBoot(registry, resolve, request, client);
     }
@@ -66,6 +67,8 @@ async function planBoot(
   request: BootRequest,
   client: Client,
 ): Promise<Plan> {
+  if (request.devContainer && (request.from ?? request.adopt) !== undefined)
+    throw new SandpiperError('usage', 'A dev container cannot be adopted, or start from a template.');
   const template = request.from === undefined ? undefined : resolve.template(request.from, request);
   const id = template?.provider ?? request.provider ?? registry.providers[0]?.id ?? '';
   const given = { ...request.defaults, ...request.options, ...template?.options };
@@ -84,6 +87,7 @@ async function planBoot(
     endpoint: pinOf(provider, endpoint),
     phase: 'creating',
     template: template?.label,
+    devContainer: request.devContainer,
     createdAt: Date.now(),
     isolated,
     isolation,
@@ -113,6 +117,7 @@ function checkMatch(record: SandboxRecord, request: BootRequest, resolve: BootRe
     provider: [request.provider, record.provider],
     id: [request.adopt, record.id],
     template: [request.from?.toLowerCase(), record.template?.toLowerCase()],
+    'dev container': [request.devContainer?.file, record.devContainer?.file],
     transport: [request.transport, record.transport],
     'synced folder': [request.sync?.folder, record.sync?.folder],
     'sync mode': [request.sync?.mode, record.sync?.mode],

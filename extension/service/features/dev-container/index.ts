@@ -1,0 +1,56 @@
+// Sandboxes that are made from a folder's devcontainer.json or Dockerfile.
+import path from 'node:path';
+import { SandpiperError } from '../../../sandbox/errors';
+import type { ImageSource } from '../../../sandbox/images';
+import type { Provider } from '../../../sandbox/provider';
+import { slowCall, text } from '../../contract/calls';
+import type { Feature, ServiceContext } from '../../contract/feature';
+import type { CommandsFeature } from '../commands';
+import type { PortsFeature } from '../ports';
+import { Lifecycle } from './lifecycle';
+import { mergeSettings } from './merge';
+import { withStagedBuild } from './staging';
+
+interface Uses {
+  commands: Pick<CommandsFeature, 'runScript'>;
+  ports: Pick<PortsFeature, 'forward'>;
+}
+
+export function devContainerFeature(
+  service: Pick<ServiceContext, 'sandbox' | 'perSandbox' | 'warn'>,
+  { commands: { runScript }, ports: { forward } }: Uses,
+) {
+  const parts = service.perSandbox(
+    (sandbox) => new Lifecycle(sandbox, { runScript, forward, warn: service.warn }),
+  );
+
+  /** Creates a sandbox whose record names a dev container. */
+  const creatorFor =
+    (provider: Provider): Provider['create'] =>
+    async (ref, operation) => {
+      const sandbox = service.sandbox(ref.name);
+      const { devContainer, sync } = sandbox.record;
+      const { prepareImage } = provider;
+      if (!prepareImage) throw new SandpiperError('usage', `${provider.id} cannot boot a dev container.`);
+      if (!devContainer || !sync) throw new SandpiperError('usage', 'A dev container needs a synced folder.');
+      const { source, settings } = devContainer;
+      const prepare = (from: ImageSource) => prepareImage(ref, from, operation);
+      const scratch = path.join(sandbox.folder, 'build');
+      const image = await ('image' in source
+        ? prepare(source)
+        : withStagedBuild({ source, sync, scratch }, operation, prepare));
+      const { user, ...merged } = mergeSettings(settings, image, sync.folder);
+      await sandbox.update(() => ({
+        devContainer: { ...devContainer, resolved: { ...merged, stepsDone: 0 } },
+      }));
+      return provider.create(ref, operation, { image: image.name, user });
+    };
+
+  const feature = {
+    calls: {
+      /** Follows a boot. It runs the lifecycle commands that are due, and a cancel leaves the sandbox usable. */
+      setUpDevContainer: slowCall([text], ([name], task) => parts.named(name).setUp(task)),
+    },
+  } satisfies Feature;
+  return { ...feature, creatorFor };
+}

@@ -1,0 +1,133 @@
+import pLimit from 'p-limit';
+import { CREATE_STAGES, type Stage } from '../../../client/dev-container/model';
+import { messageOf } from '../../../sandbox/errors';
+import { atMost, untilAborted } from '../../../sandbox/waiting';
+import type { SandboxPart } from '../../contract/part';
+import type { StoredDevContainer } from '../../contract/record';
+import type { SandboxContext } from '../../contract/sandbox-context';
+import type { SandboxSession } from '../../contract/session';
+import { unattended, type Task } from '../../contract/task';
+import { runStep, type RunScript } from './run-step';
+
+/** The commands of a start are often servers, so a boot waits for them only this long. */
+const START_PATIENCE_MS = 5000;
+/** Differs after each start of the container, and not after a pause or a new connection. */
+const NAME_START = 'cat /proc/sys/kernel/random/boot_id; sed "s/.*) //" /proc/1/stat | cut -d " " -f 20';
+
+export interface SetUpResult {
+  notes: string[];
+  /** Why the commands were stopped. The sandbox is usable all the same. */
+  failure?: string;
+}
+
+interface Uses {
+  runScript: RunScript;
+  forward: (sandbox: SandboxContext, session: SandboxSession, port: number) => Promise<{ url: string }>;
+  warn: (message: string) => void;
+}
+
+/** A dev container's variables, ports and commands. */
+export class Lifecycle implements SandboxPart {
+  private readonly oneAtATime = pLimit(1);
+  private starting?: Promise<string | undefined>;
+  private forwarding?: Promise<string[]>;
+
+  constructor(
+    private readonly sandbox: SandboxContext,
+    private readonly uses: Uses,
+  ) {}
+
+  /** They are given to each terminal and command, so the engine never sees them. */
+  get variables(): Record<string, string> {
+    return this.stored?.variables ?? {};
+  }
+
+  attach(session: SandboxSession): void {
+    if (!this.stored) return;
+    void this.forwardPorts(session);
+    if (this.nextStep) return;
+    // Not awaited: a command waits for the lock, which is held now.
+    void this.start(session, false).then((failure) => {
+      if (failure && !session.sandbox.closed.aborted) this.uses.warn(`In ${this.sandbox.name}, ${failure}`);
+    });
+  }
+
+  /** Runs the commands that have not succeeded yet, after the first sync. */
+  async setUp(task: Task): Promise<SetUpResult> {
+    const { sandbox } = this;
+    if (sandbox.firstBoot) await untilAborted(sandbox.firstBoot, task.signal);
+    const session = await sandbox.use(task);
+    const notes = [...(this.stored?.notes ?? []), ...(await this.forwardPorts(session))];
+    try {
+      await untilAborted(
+        this.oneAtATime(() => this.create(task)),
+        task.signal,
+      );
+    } catch (error) {
+      task.signal.throwIfAborted();
+      return { notes, failure: `${messageOf(error)} The commands after it were not run.` };
+    }
+    let result: SetUpResult = {
+      notes: [...notes, 'Its start commands still run. Their output is in its log.'],
+    };
+    const starting = this.start(session, true).then((failure) => (result = { notes, failure }));
+    await untilAborted(atMost(START_PATIENCE_MS, starting), task.signal);
+    return result;
+  }
+
+  private get stored() {
+    return this.sandbox.record.devContainer?.resolved;
+  }
+
+  private get nextStep() {
+    const step = this.stored?.steps[this.stored.stepsDone];
+    return CREATE_STAGES.some((stage) => stage === step?.stage) ? step : undefined;
+  }
+
+  private store(change: Partial<StoredDevContainer['resolved']>): Promise<void> {
+    return this.sandbox.update(({ devContainer }) => ({
+      devContainer: devContainer?.resolved
+        ? { ...devContainer, resolved: { ...devContainer.resolved, ...change } }
+        : devContainer,
+    }));
+  }
+
+  private async create(task: Task): Promise<void> {
+    for (let step = this.nextStep; step; step = this.nextStep) {
+      await runStep(this.uses.runScript, this.sandbox, step, task);
+      await this.store({ stepsDone: (this.stored?.stepsDone ?? 0) + 1 });
+    }
+  }
+
+  /** Returns what failed. While the commands of one start run, they are not run again. */
+  private start(session: SandboxSession, isAttaching: boolean): Promise<string | undefined> {
+    const stepsOf = (stage: Stage) => this.stored?.steps.filter((step) => step.stage === stage) ?? [];
+    const [onStart, onAttach] = [stepsOf('postStartCommand'), stepsOf('postAttachCommand')];
+    // A new sandbox's first sync is still to come, and its set-up follows that.
+    if (onStart.length + onAttach.length === 0 || this.sandbox.firstBoot) return Promise.resolve(undefined);
+    const run = async () => {
+      const start = (await session.control(['sh', '-c', NAME_START])).stdout.toString().slice(0, 100);
+      const isNew = start !== this.stored?.lastStart;
+      if (isNew) await this.store({ lastStart: start });
+      for (const step of [...(isNew ? onStart : []), ...(isNew || isAttaching ? onAttach : [])])
+        await runStep(this.uses.runScript, this.sandbox, step, unattended());
+      return undefined;
+    };
+    return (this.starting ??= run()
+      .catch(messageOf)
+      .finally(() => (this.starting = undefined)));
+  }
+
+  /** Once, so that a port that the user has closed stays closed. Returns a sentence on each. */
+  private forwardPorts(session: SandboxSession): Promise<string[]> {
+    const ports = this.stored?.ports ?? [];
+    if (ports.length > 0 && !session.capabilities.ports.available)
+      return Promise.resolve([`This sandbox cannot forward ports, so not ${ports.join(', ')} either.`]);
+    const forward = (port: number) =>
+      this.uses.forward(this.sandbox, session, port).then(
+        ({ url }) => `Port ${port} is at ${url}.`,
+        (error: unknown) => `Port ${port} could not be forwarded: ${messageOf(error)}`,
+      );
+    return (this.forwarding ??= Promise.all(ports.map(forward)));
+  }
+}
