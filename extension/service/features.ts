@@ -44,7 +44,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const git = gitFeature(service, { sync, commands });
   const templates = templatesFeature(service);
   const losses = lossesFeature(service, { sync, git });
-  const devContainer = devContainerFeature(service, { commands, ports });
+  const devContainer = devContainerFeature(service, { commands, network, ports });
   const resolvers = {
     folder: sync.resolveFolder,
     host: network.parseEntry,

@@ -19,15 +19,18 @@ export function devContainerItem(file: string): vscode.QuickPickItem {
   };
 }
 
+const spaced = (paragraphs: string[]) => paragraphs.flatMap((text) => ['', text]).slice(1);
+
 /** Shows what is left out, and asks before a build. */
 export async function agreeToDevContainer(folder: string, file: string): Promise<DevContainer> {
   const { devContainer, notes } = readDevContainer(folder, file);
   const { source } = devContainer;
   if ('image' in source) {
-    if (notes.length === 0 || (await confirm(`Boot ${source.image}?`, notes, 'Boot'))) return devContainer;
+    if (notes.length === 0 || (await confirm(`Boot ${source.image}?`, spaced(notes), 'Boot')))
+      return devContainer;
   } else {
     const [question, risk] = buildQuestion(source);
-    if (await confirm(question, [risk, ...notes], 'Build')) return devContainer;
+    if (await confirm(question, spaced([risk, ...notes]), 'Build')) return devContainer;
   }
   throw cancelled();
 }

@@ -70,9 +70,13 @@ async function build(engine: Engine, request: Build, operation: Operation): Prom
     if (step) operation.progress(`Building ${file} (step ${step[1] ?? step[2]})`);
   };
   const { signal } = operation;
+  // For an ADD whose address is in a variable, Podman would run this computer's git, with the user's credentials.
+  const variables = { GIT_ALLOW_PROTOCOL: 'none' };
   operation.progress(`Building ${file}`);
-  await engine.run(`build ${file}`, ['build', ...flags, context], { signal, log }).catch((error: Error) => {
-    throw bases.failure && /image not known|no stage or image/.test(error.message) ? bases.failure : error;
-  });
+  await engine
+    .run(`build ${file}`, ['build', ...flags, context], { signal, log, variables })
+    .catch((error: Error) => {
+      throw bases.failure && /image not known|no stage or image/.test(error.message) ? bases.failure : error;
+    });
   return tag;
 }

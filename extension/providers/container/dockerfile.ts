@@ -19,7 +19,10 @@ export interface CheckedDockerfile {
   textWith: (replacements: ReadonlyMap<string, string>) => string;
 }
 
+/** These bound the time that a check takes. */
 const MOST_LINES = 5000;
+const MOST_CONTINUED_LINES = 400;
+const MOST_IMAGES = 100;
 const CONTINUATION = /\\[ \t]*$/;
 const SKIPPED = /^\s*(#|$)/;
 /** Options of --mount. A secret or an SSH agent is never supplied, so such a mount stays empty. */
@@ -54,12 +57,16 @@ export function checkDockerfile(
     ];
     const foreign = sources.find((source) => !isImageName(source));
     const objection =
+      (end - index === MOST_CONTINUED_LINES
+        ? `it goes on for ${MOST_CONTINUED_LINES} lines or more`
+        : undefined) ??
+      (images.length > MOST_IMAGES ? `more than ${MOST_IMAGES} images are named` : undefined) ??
       objectionToDirective(line) ??
       flags.map(objectionToFlag).find(Boolean) ??
       (foreign === undefined
         ? undefined
         : `"${foreign}" is not the name of a stage or of a registry's image`) ??
-      (keyword === 'add' && words.some((word) => /^\W*(git@|ssh:|git:)|:\/\/.*\.git\b/.test(word))
+      (keyword === 'add' && words.some((word) => isGitAddress(word))
         ? 'ADD would clone a repository with your credentials. Use RUN git clone'
         : undefined);
     if (objection)
@@ -88,12 +95,16 @@ export function checkDockerfile(
   return { images, textWith };
 }
 
+const isGitAddress = (word: string) =>
+  /^\W*(git@|ssh:|git:)/.test(word) || (word.includes('://') && /\.git\b/.test(word));
 const unquoted = (text: string) => text.replace(/["']/g, '');
 
 function instructionAt(lines: string[], start: number) {
   let text = '';
   let end = start;
-  for (const line of SKIPPED.test(lines[start] ?? '') ? [] : lines.slice(start)) {
+  for (const line of SKIPPED.test(lines[start] ?? '')
+    ? []
+    : lines.slice(start, start + MOST_CONTINUED_LINES)) {
     end++;
     if (SKIPPED.test(line)) continue;
     text += line.replace(CONTINUATION, '');

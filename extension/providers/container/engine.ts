@@ -52,6 +52,8 @@ interface RunOptions {
   signal?: AbortSignal;
   /** With this, it may take as long as it needs. */
   log?: (line: string) => void;
+  /** Added to the user's own. */
+  variables?: Record<string, string>;
 }
 
 /** The user's own `docker` or `podman` command. */
@@ -97,9 +99,15 @@ export class Engine {
   }
 
   /** Returns its stdout. `purpose` completes "Docker could not …". */
-  async run(purpose: string, args: readonly string[], { signal, log }: RunOptions = {}): Promise<string> {
+  async run(
+    purpose: string,
+    args: readonly string[],
+    { signal, log, variables }: RunOptions = {},
+  ): Promise<string> {
+    const { cwd, env } = asUser(this.context);
     const running = promisify(execFile)(this.program(), args, {
-      ...asUser(this.context),
+      cwd,
+      env: { ...env, ...variables },
       signal,
       timeout: log ? 0 : ANSWER_MS,
       maxBuffer: 2 ** 26,

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { writeFiles } from '../../support/folders';
 import { useVSCode } from '../../support/vscode';
 import { retry } from '../../support/vscode/waiting';
 
@@ -56,6 +57,18 @@ it('makes the same choice for the terminal profile, and says why', async () => {
   await window.quickInput.pick('Sandpiper');
   await window.terminal.waitForPrompt();
   await window.terminal.waitFor('Using local: it is isolated');
+});
+
+it("offers the folder's dev container, but not first, and asks before its build", async () => {
+  const { quickInput, dialog } = code.window;
+  const json = JSON.stringify({ build: { dockerfile: 'Dockerfile' }, privileged: true });
+  writeFiles(code.folder, { '.devcontainer.json': json, Dockerfile: '' });
+  await code.window.runCommand('Sandpiper: Boot Sandbox');
+  expect(await quickInput.row('Dev container').getAttribute('data-index')).toBe('1');
+  await quickInput.pick('Dev container');
+  expect(await dialog.text()).toMatch(/Build Dockerfile\?[^]*network[^]*Passed over.*privileged/);
+  await dialog.choose('Build');
+  await code.window.notifications.waitFor('No container engine answers');
 });
 
 it('shows which providers work, with remedies', async () => {

@@ -6,6 +6,7 @@ import type { Provider } from '../../../sandbox/provider';
 import { slowCall, text } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import type { CommandsFeature } from '../commands';
+import type { NetworkFeature } from '../network';
 import type { PortsFeature } from '../ports';
 import { Lifecycle } from './lifecycle';
 import { mergeSettings } from './merge';
@@ -13,15 +14,16 @@ import { withStagedBuild } from './staging';
 
 interface Uses {
   commands: Pick<CommandsFeature, 'runScript'>;
+  network: Pick<NetworkFeature, 'blockedSince'>;
   ports: Pick<PortsFeature, 'forward'>;
 }
 
 export function devContainerFeature(
   service: Pick<ServiceContext, 'sandbox' | 'perSandbox' | 'warn'>,
-  { commands: { runScript }, ports: { forward } }: Uses,
+  { commands: { runScript }, network: { blockedSince }, ports: { forward } }: Uses,
 ) {
   const parts = service.perSandbox(
-    (sandbox) => new Lifecycle(sandbox, { runScript, forward, warn: service.warn }),
+    (sandbox) => new Lifecycle(sandbox, { runScript, blockedSince, forward, warn: service.warn }),
   );
 
   /** Creates a sandbox whose record names a dev container. */

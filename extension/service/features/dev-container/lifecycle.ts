@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
-import { CREATE_STAGES, type Stage } from '../../../client/dev-container/model';
+import { CREATE_STAGES, type Stage, type Step } from '../../../client/dev-container/model';
 import { messageOf } from '../../../sandbox/errors';
+import { listed } from '../../../sandbox/text';
 import { atMost, untilAborted } from '../../../sandbox/waiting';
 import type { SandboxPart } from '../../contract/part';
 import type { StoredDevContainer } from '../../contract/record';
@@ -23,13 +24,14 @@ export interface SetUpResult {
 interface Uses {
   runScript: RunScript;
   forward: (sandbox: SandboxContext, session: SandboxSession, port: number) => Promise<{ url: string }>;
+  blockedSince: (sandbox: SandboxContext, time: number) => string[];
   warn: (message: string) => void;
 }
 
 /** A dev container's variables, ports and commands. */
 export class Lifecycle implements SandboxPart {
   private readonly oneAtATime = pLimit(1);
-  private starting?: Promise<string | undefined>;
+  private readonly starting = new Map<SandboxSession, Promise<string | undefined>>();
   private forwarding?: Promise<string[]>;
 
   constructor(
@@ -58,6 +60,7 @@ export class Lifecycle implements SandboxPart {
     if (sandbox.firstBoot) await untilAborted(sandbox.firstBoot, task.signal);
     const session = await sandbox.use(task);
     const notes = [...(this.stored?.notes ?? []), ...(await this.forwardPorts(session))];
+    const startedAt = Date.now();
     try {
       await untilAborted(
         this.oneAtATime(() => this.create(task)),
@@ -65,7 +68,9 @@ export class Lifecycle implements SandboxPart {
       );
     } catch (error) {
       task.signal.throwIfAborted();
-      return { notes, failure: `${messageOf(error)} The commands after it were not run.` };
+      const blocked = this.uses.blockedSince(sandbox, startedAt);
+      const hint = blocked.length > 0 ? ` It was not allowed to reach ${listed(blocked)}.` : '';
+      return { notes, failure: `${messageOf(error)}${hint} The commands after it were not run.` };
     }
     let result: SetUpResult = {
       notes: [...notes, 'Its start commands still run. Their output is in its log.'],
@@ -105,24 +110,31 @@ export class Lifecycle implements SandboxPart {
     const [onStart, onAttach] = [stepsOf('postStartCommand'), stepsOf('postAttachCommand')];
     // A new sandbox's first sync is still to come, and its set-up follows that.
     if (onStart.length + onAttach.length === 0 || this.sandbox.firstBoot) return Promise.resolve(undefined);
+    const runAll = async (steps: Step[]) => {
+      for (const step of steps) await runStep(this.uses.runScript, this.sandbox, step, unattended());
+    };
     const run = async () => {
       const start = (await session.control(['sh', '-c', NAME_START])).stdout.toString().slice(0, 100);
-      const isNew = start !== this.stored?.lastStart;
-      if (isNew) await this.store({ lastStart: start });
-      for (const step of [...(isNew ? onStart : []), ...(isNew || isAttaching ? onAttach : [])])
-        await runStep(this.uses.runScript, this.sandbox, step, unattended());
-      return undefined;
+      if (start === this.stored?.lastStart) return runAll(isAttaching ? onAttach : []);
+      await runAll([...onStart, ...onAttach]).finally(async () => {
+        // A server among them ends with the connection, so the next connection starts it again.
+        if (!session.sandbox.closed.aborted) await this.store({ lastStart: start });
+      });
     };
-    return (this.starting ??= run()
-      .catch(messageOf)
-      .finally(() => (this.starting = undefined)));
+    const starting =
+      this.starting.get(session) ??
+      run()
+        .then(() => undefined, messageOf)
+        .finally(() => this.starting.delete(session));
+    this.starting.set(session, starting);
+    return starting;
   }
 
   /** Once, so that a port that the user has closed stays closed. Returns a sentence on each. */
   private forwardPorts(session: SandboxSession): Promise<string[]> {
     const ports = this.stored?.ports ?? [];
     if (ports.length > 0 && !session.capabilities.ports.available)
-      return Promise.resolve([`This sandbox cannot forward ports, so not ${ports.join(', ')} either.`]);
+      return Promise.resolve([`This sandbox cannot forward ports. Not forwarded: ${ports.join(', ')}.`]);
     const forward = (port: number) =>
       this.uses.forward(this.sandbox, session, port).then(
         ({ url }) => `Port ${port} is at ${url}.`,

@@ -34,6 +34,10 @@ describe('a Dockerfile', () => {
     '# escape=`',
   ])('is refused with %j', (text) => expect(() => check(text)).toThrow(/^Dockerfile is not built. Line \d/));
 
+  it('is refused where an instruction is too long to check whole', () => {
+    expect(() => check(`RUN \\${'\n'.repeat(400)}--network=host true`)).toThrow('400 lines or more');
+  });
+
   it('is refused for a base that an argument names, with its line', () => {
     expect(() => check('ARG A=debian\n\nFROM $A', { A: 'oci:/a' })).toThrow('Line 3: "oci:/a"');
   });
