@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { readdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -199,6 +200,17 @@ test('a person who names no image is offered the Dockerfile, and is asked before
   await asked.answer("Use this folder's Dockerfile?", '\r');
   await asked.answer('Build Dockerfile?', 'y\r');
   expect(await asked.result).toMatchObject({ code: 0, text: expect.stringContaining('built-in') });
+});
+
+test('a cancel ends the running step of a build', async () => {
+  const cwd = temporaryFolder({ Dockerfile: `FROM ${IMAGE}\nRUN exec sleep 60.${process.pid}` });
+  const steps = () => spawnSync('pgrep', ['-fx', `sleep 60.${process.pid}`]).stdout.toString();
+  const building = sandpiper.start(['run', '--dockerfile', '--allow-build', '--', 'true'], { cwd });
+  await expect.poll(steps, { interval: 300 }).not.toBe('');
+  building.child.kill('SIGINT');
+  expect(await building.result).toMatchObject({ code: 130 });
+  expect(steps()).toBe('');
+  expect(await podman.run('ps', '--all', '--external', '--quiet')).toBe('');
 });
 
 test('a pull shows its progress, and a cancel ends the download', async () => {

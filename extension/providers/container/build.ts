@@ -10,6 +10,7 @@ import { checkDockerfile } from './dockerfile';
 import type { Engine } from './engine';
 import { isImageName } from './image-names';
 import { fetchImage } from './pull';
+import { stopBuild } from './stop-build';
 
 /** Docker fills these in from its config.json, passwords included, unless they are given. */
 const NO_PROXIES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((kind) => [
@@ -72,9 +73,10 @@ async function build(engine: Engine, request: Build, operation: Operation): Prom
   const { signal } = operation;
   // For an ADD whose address is in a variable, Podman would run this computer's git, with the user's credentials.
   const variables = { GIT_ALLOW_PROTOCOL: 'none' };
+  const stop = engine.name === 'podman' ? stopBuild : undefined;
   operation.progress(`Building ${file}`);
   await engine
-    .run(`build ${file}`, ['build', ...flags, context], { signal, log, variables })
+    .run(`build ${file}`, ['build', ...flags, context], { signal, log, variables, stop })
     .catch((error: Error) => {
       throw bases.failure && /image not known|no stage or image/.test(error.message) ? bases.failure : error;
     });

@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, type ChildProcess } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
 import { asUser, type Gateway, errorSummary, searchPathOf } from '../../host/gateway/gateway';
@@ -11,6 +11,7 @@ import { parseResources, type Resources } from './limits';
 import type { EngineName } from './options';
 
 const ANSWER_MS = 120_000;
+const MOST_OUTPUT = 2 ** 26;
 
 const DIALECTS = {
   docker: {
@@ -54,6 +55,8 @@ interface RunOptions {
   log?: (line: string) => void;
   /** Added to the user's own. */
   variables?: Record<string, string>;
+  /** Ends it, in place of a signal, when it is cancelled or prints too much. */
+  stop?: (child: ChildProcess) => Promise<void>;
 }
 
 /** The user's own `docker` or `podman` command. */
@@ -102,31 +105,42 @@ export class Engine {
   async run(
     purpose: string,
     args: readonly string[],
-    { signal, log, variables }: RunOptions = {},
+    { signal, log, variables, stop }: RunOptions = {},
   ): Promise<string> {
+    if (stop) signal?.throwIfAborted();
     const { cwd, env } = asUser(this.context);
     const running = promisify(execFile)(this.program(), args, {
       cwd,
       env: { ...env, ...variables },
-      signal,
+      signal: stop ? undefined : signal,
       timeout: log ? 0 : ANSWER_MS,
-      maxBuffer: 2 ** 26,
+      maxBuffer: stop ? Infinity : MOST_OUTPUT,
       windowsHide: true,
     });
     const { stdin, stdout, stderr } = running.child;
     stdin?.end();
+    let printed = 0;
+    let stopping: Promise<void> | undefined;
+    const end = () => void (stopping ??= stop?.(running.child));
+    signal?.addEventListener('abort', end);
     for (const input of [stdout, stderr]) {
       if (input && log) createInterface({ input }).on('line', (line) => log(printable(line)));
+      input?.on('data', (text: string) => (printed += text.length) > MOST_OUTPUT && end());
     }
     try {
       return (await running).stdout;
     } catch (cause) {
       if (signal?.aborted) throw new SandpiperError('cancelled', 'The boot was cancelled.');
       const { killed, stderr } = cause as { killed?: boolean; stderr?: string };
-      const words = killed
-        ? `no answer within ${ANSWER_MS / 1000} s`
-        : errorSummary(stderr || messageOf(cause));
+      const words =
+        printed > MOST_OUTPUT
+          ? 'it printed more than 64 MB'
+          : killed
+            ? `no answer within ${ANSWER_MS / 1000} s`
+            : errorSummary(stderr || messageOf(cause));
       throw new SandpiperError('unavailable', `${this.label} could not ${purpose} (${words}).`, { cause });
+    } finally {
+      signal?.removeEventListener('abort', end);
     }
   }
 
