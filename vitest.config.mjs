@@ -15,8 +15,8 @@ class SlowestFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    // These need an editor, or an account: scripts/test.mjs and scripts/test-live.mjs run them.
-    exclude: ['test/editor/**', 'test/live/**'],
+    // These need an editor, an account or Wine, and each has a configuration of its own.
+    exclude: ['test/editor/**', 'test/live/**', 'test/wine/**'],
     // Limits that only catch a hang. Speed is measured by the benchmarks.
     testTimeout: 180_000,
     hookTimeout: 180_000,

@@ -1,5 +1,6 @@
 // Makes a .vsix for this platform, or for the one that `--target` names.
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
@@ -28,10 +29,10 @@ await main(async (args) => {
   try {
     const filter = (file) => !/\.(stamp|build\.(json|log))$/.test(file);
     for (const name of ['dist', 'media', 'docs', 'README.md', 'LICENSE']) {
-      cpSync(path.join(root, name), path.join(stage, name), { recursive: true, dereference: true, filter });
+      await cp(path.join(root, name), path.join(stage, name), { recursive: true, dereference: true, filter });
     }
     addBubblewrapForTarget(path.join(stage, 'dist'), target);
-    addTerminalModule(stage, target, dependencies[PTY]);
+    await addTerminalModule(stage, target, dependencies[PTY]);
     writeFileSync(path.join(stage, 'package.json'), JSON.stringify(manifest, null, 2));
     writeFileSync(path.join(stage, '.vscodeignore'), 'download/\n');
     // The README's links and picture are in the package, so they are left as they are.
@@ -45,7 +46,7 @@ await main(async (args) => {
 });
 
 /** npm installs only this platform's half of the native module. */
-function addTerminalModule(stage, target, version) {
+async function addTerminalModule(stage, target, version) {
   const native = `${PTY}-${target}`;
   const download = path.join(stage, 'download');
   const isHere = existsSync(path.join(root, 'node_modules', native));
@@ -55,7 +56,7 @@ function addTerminalModule(stage, target, version) {
     [PTY, root],
     [native, isHere ? root : download],
   ]) {
-    cpSync(path.join(from, 'node_modules', name), path.join(stage, 'dist/node_modules', name), {
+    await cp(path.join(from, 'node_modules', name), path.join(stage, 'dist/node_modules', name), {
       recursive: true,
       dereference: true,
       // Windows' debugging symbols are twenty times the size of its binaries.

@@ -49,6 +49,8 @@ export function installDependencies() {
   if (isComplete) return;
   console.error('Installing npm packages…');
   // No package needs its script, and ours is this build. An install from git passes its own `--global` down.
-  const here = ['--global=false', '--prefix', root, '--ignore-scripts'];
+  // On Windows, npm takes any prefix for the global one, and would install this package into itself.
+  const prefix = process.platform === 'win32' ? [] : ['--prefix', root];
+  const here = ['--global=false', ...prefix, '--ignore-scripts'];
   runNpm(['install', ...here, '--include=dev', '--include=optional', '--no-save']);
 }

@@ -9,7 +9,7 @@ import { isGitName } from './policy/names';
 import { Protection } from './policy/protection';
 import { listSide } from './scan/scan';
 import { untrustedFiles } from './scan/untrusted-files';
-import type { Seen } from './state/entries';
+import type { Seen, SeenLink } from './state/entries';
 import { depthOf, PathTable } from './state/path-table';
 
 /** Under its own name, git would adopt a repository's hooks and configuration. Under this one, it can be cloned. */
@@ -23,7 +23,7 @@ function inertPath(path: string): string {
 export interface ExportOptions {
   signal?: AbortSignal;
   /**
-   * The originals are about to go. So a link that must not travel is saved as a file that holds its target, whatever
+   * The originals are about to go. So a link that must not or cannot travel is saved as a file that holds its target, whatever
    * else has content and is left out has failed, and a path that is gone already is no error.
    */
   lastChance?: boolean;
@@ -56,7 +56,10 @@ export async function exportFiles(
   const found = new PathTable<Seen>();
 
   /** Returns the changes that were made. */
-  async function apply(changes: Iterable<Change> | AsyncIterable<Change>): Promise<string[]> {
+  async function apply(
+    changes: Iterable<Change> | AsyncIterable<Change>,
+    onTrouble = fail,
+  ): Promise<string[]> {
     const sent: string[] = [];
     async function* noted() {
       for await (const change of changes) {
@@ -67,7 +70,7 @@ export async function exportFiles(
     const answers = await to.apply(noted());
     return sent.filter((path, index) => {
       const answer = answers[index] ?? { problem: 'failed' };
-      if (isTrouble(answer)) fail(path, answer);
+      if (isTrouble(answer)) onTrouble(path, answer);
       return !isTrouble(answer);
     });
   }
@@ -133,20 +136,28 @@ export async function exportFiles(
 
   const protection = new Protection({ local: new PathTable(), sandbox: found });
   const links: Change[] = [];
+  const refused = new Map<string, string>();
   const repositories = [];
   for (const [path, entry] of found.below()) {
     if (entry.kind === 'folder' && isGitName(nameOf(path))) repositories.push(inertPath(path));
     if (entry.kind !== 'link') continue;
     const refusal = protection.linkRefusal(path, entry.target, 'sandbox');
-    const text = Buffer.from(`${entry.target}\n`);
-    if (!refusal) links.push({ op: 'link', path, guard: 'absent', target: entry.target });
-    else if (lastChance)
-      links.push({ op: 'write', path, guard: 'absent', size: text.length, content: [text] });
-    else skip(path, refusal);
+    if (refusal) refused.set(path, refusal);
+    else links.push({ op: 'link', path, guard: 'absent', target: entry.target });
   }
-  files += (await apply(links)).length;
+  const made = await apply(links, (path, trouble) => {
+    if (trouble.problem === 'no-links') refused.set(path, explainProblem(trouble.problem));
+    else fail(path, trouble);
+  });
+  const texts: Change[] = [];
+  for (const [path, reason] of refused) {
+    const text = Buffer.from(`${(found.get(path) as SeenLink).target}\n`);
+    if (lastChance) texts.push({ op: 'write', path, guard: 'absent', size: text.length, content: [text] });
+    else skip(path, reason);
+  }
+  const linksAsText = (texts.length > 0 ? await apply(texts) : []).map(inertPath);
+  files += made.length + linksAsText.length;
   await to.flush();
   signal.throwIfAborted();
-  const linksAsText = links.filter(({ op }) => op === 'write').map(({ path }) => inertPath(path));
   return { files, skipped, failed, repositories, linksAsText };
 }

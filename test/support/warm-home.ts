@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
-  cpSync,
+  copyFileSync,
   existsSync,
   linkSync,
   mkdirSync,
@@ -26,8 +26,17 @@ export function warmHome(home: string) {
 
 /** For the `folder` of the v86 provider's context. */
 export function warmProviderFolder(folder: string) {
-  const filter = (from, to) => !(path.basename(from) === 'root.squashfs' && tryLink(from, to));
-  cpSync(afterFirstBoot(), path.join(folder, path.basename(IMAGES)), { recursive: true, filter });
+  copyTree(afterFirstBoot(), path.join(folder, path.basename(IMAGES)));
+}
+
+/** On Windows, Node 22's `cpSync` crashes over a path that is not ASCII. */
+function copyTree(source: string, target: string) {
+  mkdirSync(target, { recursive: true });
+  for (const entry of readdirSync(source, { withFileTypes: true })) {
+    const [from, to] = [path.join(source, entry.name), path.join(target, entry.name)];
+    if (entry.isDirectory()) copyTree(from, to);
+    else if (entry.name !== 'root.squashfs' || !tryLink(from, to)) copyFileSync(from, to);
+  }
 }
 
 /** The system is large, and nothing writes to it. A link cannot cross disks. */
@@ -60,7 +69,7 @@ function afterFirstBoot() {
   const draft = mkdtempSync(`${kept}-`);
   try {
     sandpiper('boot', '--provider', 'v86');
-    cpSync(path.join(home, IMAGES), draft, { recursive: true });
+    copyTree(path.join(home, IMAGES), draft);
     renameSync(draft, kept);
   } catch (error) {
     // Another test may have been quicker.

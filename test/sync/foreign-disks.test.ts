@@ -1,9 +1,11 @@
 import { readdirSync, readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { createDiskFiles } from '../../extension/files/disk-files';
 import { Volume } from '../../extension/files/disk/volume';
+import { exportFiles } from '../../extension/sync/export';
 import { foreignDisk, type DiskKind } from '../support/disk-images';
-import { temporaryFolder, writeFiles } from '../support/folders';
+import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
 import { diskWorkspace, rigAt } from '../support/sync-scenarios/rig';
 
 async function rigOn(kind: DiskKind, files = {}) {
@@ -74,6 +76,17 @@ test('exFAT has no links, so one is skipped and not tried for ever', async () =>
   expect(reasons(report)).toEqual([expect.stringMatching(/^link is a link.*exFAT.*Developer Mode/)]);
   expect(readdirSync(rig.folder)).toEqual(['a']);
   expect(await rig.inSandbox('readlink link')).toBe('a\n');
+});
+
+test('an export to exFAT skips a link, and the last one before a destroy saves it as text', async () => {
+  const workspace = diskWorkspace();
+  await workspace.run('printf 1 > a; ln -s a link');
+  const [first, last] = [foreignDisk('exFAT').folder, foreignDisk('exFAT').folder];
+  const exported = (folder, options) =>
+    exportFiles(workspace.files, createDiskFiles(folder), undefined, options);
+  expect(await exported(first, {})).toMatchObject({ files: 1, skipped: [{ path: 'link' }], failed: [] });
+  expect(await exported(last, { lastChance: true })).toMatchObject({ failed: [], linksAsText: ['link'] });
+  expect(readFiles(last)).toEqual({ a: '1', link: 'a\n' });
 });
 
 test('NTFS holds links', async () => {

@@ -40,13 +40,15 @@ export function entryAt(location: string, traits: VolumeTraits): Entry {
 }
 
 /** An inode number is used again at once, so the birth time goes with it. A device number does not last. */
-export function identifiedFolder(location: string): FolderEntry {
+export function identifiedFolder(location: string, platform = process.platform): FolderEntry {
   const { ino, birthtimeNs } = statSync(location, { bigint: true });
-  const identity = `${ino}:${knowsBirthTimes() ? birthtimeNs : 0}`;
+  const identity = `${ino}:${knowsBirthTimes(platform) ? birthtimeNs : 0}`;
   return { ...folderEntry(statSync(location)), identity };
 }
 
-/** On a Linux without `statx`, Node gives the ctime for a birth time, even in /proc, which has none. */
-function knowsBirthTimes(): boolean {
-  return process.platform !== 'linux' || statSync('/proc', { throwIfNoEntry: false })?.birthtimeMs === 0;
+function knowsBirthTimes(platform: NodeJS.Platform): boolean {
+  // Where a disk has none, Windows may be given a time that moves with each change. NTFS's numbers do not repeat.
+  if (platform === 'win32') return false;
+  // Without `statx`, Node gives the ctime for a birth time, even in /proc, which has none.
+  return platform !== 'linux' || statSync('/proc', { throwIfNoEntry: false })?.birthtimeMs === 0;
 }

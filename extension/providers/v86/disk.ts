@@ -40,7 +40,7 @@ function makeSparse(name: string): Promise<string | undefined> {
   return promisify(execFile)(fsutil, ['sparse', 'setflag', name], { windowsHide: true }).then(
     () => undefined,
     (error: Error & { stdout?: string }) =>
-      printable((error.stdout?.trim() || error.message).trim().split(/\r?\n/)[0] ?? ''),
+      printable((error.stdout?.trim() || error.message).split(/\r?\n/)[0] ?? ''),
   );
 }
 

@@ -1,8 +1,6 @@
 // A FolderSync between a temporary folder and any sandbox's Files.
-import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
 import { createDiskFiles } from '../../../extension/files/disk-files';
 import { createFolderContext } from '../../../extension/host/folder-context/folder-context';
@@ -14,6 +12,7 @@ import { History } from '../../../extension/sync/trash/history';
 import { SharedFolder } from '../../../extension/sync/trash/shared-folder';
 import type { TrashObserver } from '../../../extension/sync/trash/trash';
 import { readFiles, temporaryFolder, writeFiles } from '../folders';
+import { shellIn } from '../shell-in';
 
 export interface Workspace {
   files: Files;
@@ -35,9 +34,7 @@ export interface RigOptions extends Partial<SyncOptions> {
   beside?: { folder: string; trashRoot?: string; shared?: SharedFolder };
 }
 
-export async function shellIn(cwd: string, script: string) {
-  return (await promisify(execFile)('sh', ['-ec', script], { cwd })).stdout;
-}
+export { shellIn };
 
 export function diskWorkspace() {
   const root = temporaryFolder();

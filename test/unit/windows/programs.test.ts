@@ -2,6 +2,7 @@ import { chmodSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { shellCommand } from '../../../extension/client/shell-command';
+import { identifiedFolder } from '../../../extension/files/disk/entries';
 import { createDisk } from '../../../extension/providers/v86/disk';
 import { commandFor, root } from '../../../scripts/programs.mjs';
 import { temporaryFolder } from '../../support/folders';
@@ -13,6 +14,11 @@ test('a path that ends in a backslash does not escape the quote after it', () =>
     shell: true,
   });
   expect(commandFor('node.exe', ['D:\\'], 'win32')).toEqual({ argv: ['node.exe', 'D:\\'], shell: false });
+});
+
+test("on Windows a folder's identity leaves out its birth time, which some disks move", () => {
+  const folder = temporaryFolder();
+  expect(identifiedFolder(folder, 'win32').identity).toBe(`${statSync(folder, { bigint: true }).ino}:0`);
 });
 
 test("a task's command line goes to PowerShell where there is no sh", () => {

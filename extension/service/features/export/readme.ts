@@ -39,11 +39,11 @@ export async function writeReadme(
     ]);
   }
   if (linksAsText.length > 0) {
-    summaries.push('Links that lead elsewhere were saved as text.');
+    summaries.push('Links that lead elsewhere, or that cannot be made here, were saved as text.');
     sections.push([
       'Links',
       '',
-      "These would lead to files of this computer. Each was saved as a text file that holds the link's target:",
+      "These would lead to files of this computer, or cannot be made here. Each was saved as a text file that holds the link's target:",
       '',
       ...linksAsText.map((one) => `  ${printable(one)}`),
     ]);
