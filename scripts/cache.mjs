@@ -1,20 +1,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import {
-  link,
-  mkdir,
-  mkdtemp,
-  readdir,
-  readFile,
-  rename,
-  rm,
-  stat,
-  utimes,
-  writeFile,
-} from 'node:fs/promises';
+import { link, mkdir, mkdtemp, readdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { renameFolder } from './rename.mjs';
 
 const HEARTBEAT_MS = 5_000;
 /** A lock this old is abandoned even if its process id is in use, as it may be after a reboot. */
@@ -56,7 +46,7 @@ export async function cached(name, inputs, build) {
     const [folder, scratch] = [join(work, 'result'), join(work, 'scratch')];
     await Promise.all([mkdir(folder), mkdir(scratch)]);
     await build(folder, scratch);
-    await rename(folder, entry).catch((error) => {
+    await renameFolder(folder, entry).catch((error) => {
       if (!existsSync(entry)) throw error;
     });
     return entry;

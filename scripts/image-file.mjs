@@ -1,13 +1,14 @@
 // The guest image as one zip file. A .vsix is such a file too, with the image in a folder of it.
 import { createHash } from 'node:crypto';
 import { createWriteStream, readFileSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import yauzl from 'yauzl';
 import yazl from 'yazl';
+import { renameFolder } from './rename.mjs';
 
 const MANIFEST = 'manifest.json';
 const FORMAT = 1;
@@ -34,7 +35,7 @@ export async function unpackImage(file, folder) {
       throw new Error(`The guest image was not taken from ${file}: ${cause.message}`, { cause });
     });
     await rm(folder, { recursive: true, force: true });
-    await rename(path.join(draft, 'image'), folder);
+    await renameFolder(path.join(draft, 'image'), folder);
     return id;
   } finally {
     await rm(draft, { recursive: true, force: true });

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { createDiskFiles } from '../../../extension/files/disk-files';
 import { renameWhenReleased, whenReleased } from '../../../extension/sandbox/rename';
+import { renameFolder } from '../../../scripts/rename.mjs';
 import { outcomes, write } from '../../support/files-suite/helpers';
 import { readFiles, temporaryFolder } from '../../support/folders';
 
@@ -25,6 +26,12 @@ function renaming(files, refusals: number) {
 test('on Windows, a new folder is renamed once the virus scanner lets go', async () => {
   const { folder, on } = renaming({ 'draft/a': '1' }, 3);
   await on('win32');
+  expect(readFiles(folder)).toEqual({ 'final/a': '1' });
+});
+
+test('so is one that the set-up has filled', async () => {
+  const { folder } = renaming({ 'draft/a': '1' }, 1);
+  await renameFolder(path.join(folder, 'draft'), path.join(folder, 'final'), 'win32');
   expect(readFiles(folder)).toEqual({ 'final/a': '1' });
 });
 
