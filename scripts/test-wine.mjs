@@ -21,7 +21,7 @@ async function prepare() {
       "The Wine tests take Windows' Node from conda-forge, with micromamba. Install micromamba and put it on the PATH.",
     );
   }
-  installSystemPackages(['binutils', 'wine', 'wine64'], 'to run the Wine tests');
+  installSystemPackages(['binutils', 'bubblewrap', 'wine', 'wine64'], 'to run the Wine tests');
   await setUp({ requireImage: true });
   const folders = {
     node: await installNode(micromamba),

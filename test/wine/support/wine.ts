@@ -39,6 +39,17 @@ export function environment(more = {}) {
   };
 }
 
+/**
+ * Every Wine program is started through this, with nothing writable but the prefix. Wine shows a link of Linux's as
+ * its target, so deleting a folder there deletes what its links lead to.
+ */
+export function confined(...argv: string[]): [string, string[]] {
+  const prefix = process.env.SANDPIPER_WINE_PREFIX;
+  // They all find their server through /tmp.
+  const mounts = ['--ro-bind', '/', '/', '--dev', '/dev', '--bind', path.join(prefix, 'tmp'), '/tmp'];
+  return ['bwrap', [...mounts, '--bind', prefix, prefix, '--cap-drop', 'ALL', '--', ...argv]];
+}
+
 export function newFolder(name: string) {
   return mkdtempSync(path.join(userHome(), `${name} `));
 }
@@ -74,7 +85,7 @@ export async function run(argv: string[], { cwd = userHome(), env, input = '' }:
   const [stdin, stdout, stderr] = ['in', 'out', 'err'].map((name) => path.join(streams, name));
   writeFileSync(stdin, input);
   const stdio = [openSync(stdin, 'r'), openSync(stdout, 'w'), openSync(stderr, 'w')];
-  const child = spawn('wine', argv, { cwd, env: environment(env), stdio });
+  const child = spawn(...confined('wine', ...argv), { cwd, env: environment(env), stdio });
   stdio.forEach((descriptor) => closeSync(descriptor));
   const [code] = await once(child, 'exit');
   return { code, stdout: readFileSync(stdout, 'utf8'), stderr: readFileSync(stderr, 'utf8') };
@@ -82,7 +93,12 @@ export async function run(argv: string[], { cwd = userHome(), env, input = '' }:
 
 /** In a console, which Wine makes of a terminal. */
 export function runInConsole(argv: string[], { cwd = userHome(), env }: RunOptions = {}) {
-  const pty = spawnOnTerminal('wine', argv, { cwd, env: environment(env), cols: 120, rows: 30 });
+  const pty = spawnOnTerminal(...confined('wine', ...argv), {
+    cwd,
+    env: environment(env),
+    cols: 120,
+    rows: 30,
+  });
   let output = '';
   pty.onData((text) => (output += text));
   return {
