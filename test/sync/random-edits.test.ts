@@ -86,7 +86,8 @@ async function live(workspace, { rounds, settings, winner, ending }, tally) {
       ({ halt } = await rig.sync.sync());
     }
     expect(halt?.reason).toBe('deletions');
-    expect(mine.filter((name) => name in trees().local)).not.toEqual([]);
+    const left = Object.values(trees().local).filter((text) => text !== '/');
+    expect(left.length).toBeGreaterThanOrEqual(mine.length / 2);
     expectNothingLost(rig.trashed());
   }
 
