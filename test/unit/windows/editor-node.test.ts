@@ -35,12 +35,12 @@ test("an update is noticed when the updater has put the service's own program as
   await expect.poll(() => onUpdate.mock.calls.length).toBe(1);
 });
 
-const home = String.raw`C:\Users\Zoë`;
-const cli = String.raw`c:\Users\Zoë\.vscode\extensions\100%\cli.js`;
+const home = String.raw`C:\Users\Tëst`;
+const cli = String.raw`c:\Users\Tëst\.vscode\extensions\100%\cli.js`;
 
 test("the launcher is ASCII whatever the user's name", () => {
   const site = { platform: 'win32', home, execPath: String.raw`C:\Program Files\Code.exe` } as const;
-  expect(launcherFile(site)).toBe(String.raw`C:\Users\Zoë\AppData\Local\Microsoft\WindowsApps\sandpiper.cmd`);
+  expect(launcherFile(site)).toBe(String.raw`C:\Users\Tëst\AppData\Local\Microsoft\WindowsApps\sandpiper.cmd`);
   expect(launcherScript(cli, site)).toMatch(/^[ -~\r\n]*$/);
   expect(launcherScript(cli, site)).toContain(
     String.raw`"C:\Program Files\Code.exe" "%USERPROFILE%\.vscode\extensions\100%%\cli.js" %*`,

@@ -9,7 +9,7 @@ import { spawn as spawnOnTerminal } from '@lydell/node-pty';
 export const ROOT = path.resolve(import.meta.dirname, '../../..');
 export const NODE = String.raw`C:\Program Files\nodejs\node.exe`;
 /** With a space, and a letter that is not ASCII. */
-const USER = 'Zoë Doe';
+const USER = 'Tëst User';
 
 export function parts(): Record<'node' | 'modules' | 'libraries', string> {
   if (!process.env.SANDPIPER_WINE_PARTS) throw new Error('Run these tests with "npm run test:wine".');
