@@ -30,7 +30,15 @@ const PURPOSE = 'to build the guest image';
  * @throws If this computer has no way to build it, saying what is missing.
  */
 export async function buildGuestImage(outFolder, { quick = false } = {}) {
-  const sources = await hashSources('agent', 'configure-root.sh', 'files', 'kernel.config', 'node', 'recipe');
+  const sources = await hashSources(
+    'agent',
+    'configure-root.sh',
+    'files',
+    'init',
+    'kernel.config',
+    'node',
+    'recipe',
+  );
   const isCompiled = isCached(STEP, ['compiled', sources]) || (await isKernelCompiled());
   const kernelKind = quick && !isCompiled ? 'stock' : 'compiled';
   const image = await cached(STEP, [kernelKind, sources], (folder) => assembleSomewhere(folder, kernelKind));

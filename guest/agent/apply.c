@@ -1,19 +1,22 @@
 /* The file channels that change the disk. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "entry.h"
 #include "files.h"
+#include "rename.h"
+#include "site.h"
 #include "support.h"
 #include "users.h"
+
+/* More would overrun a thread's stack. */
+#define MAX_DEPTH 900
 
 enum { OP_WRITE = 1, OP_LINK, OP_MKDIR, OP_REMOVE, OP_RMDIR, OP_MOVE, OP_DETAILED_WRITE, OP_PRIVATE_MKDIR, OP_RESTRICT, OP_PROBE };
 enum { GUARD_ABSENT, GUARD_ANYTHING, GUARD_STAMP };
@@ -49,10 +52,6 @@ static Problem problem_of(int result) {
   return result < 0 ? problem_from_errno() : NO_PROBLEM;
 }
 
-static int rename_at(int folder, const char *name, int new_folder, const char *new_name, unsigned flags) {
-  return syscall(SYS_renameat2, folder, name, new_folder, new_name, flags);
-}
-
 static Problem check_writers(Change *change) {
   bool busy = entry_sends_details() && is_being_written(&change->survey, change->folder, change->name, change->program);
   return busy ? PROBLEM_BUSY : NO_PROBLEM;
@@ -80,9 +79,10 @@ static mode_t mode_for(const Change *change, mode_t mode) {
   return mode;
 }
 
-/* A new file needs no name until it is whole, which spares a folder two changes. */
+/* A new file needs no name until it is whole, which spares a folder two changes. Not every disk can do that,
+   and only root may give it a name afterwards. */
 static bool is_nameless(const Change *change) {
-  return change->op == OP_WRITE && change->guard == GUARD_ABSENT;
+  return OWNS_MACHINE && change->op == OP_WRITE && change->guard == GUARD_ABSENT;
 }
 
 /* Puts the temporary file or link in place. `fd` is the file's, or -1 for a link. */
@@ -91,14 +91,15 @@ static Problem commit(Change *change, int fd) {
   Problem problem;
   if (change->guard != GUARD_ABSENT) {
     if ((problem = check_guard(change, &old))) return problem;
-    if (fd >= 0 && fchmod(fd, mode_for(change, S_ISREG(old.st_mode) ? old.st_mode : 0644)) < 0) return problem_from_errno();
+    mode_t mode = mode_for(change, S_ISREG(old.st_mode) ? old.st_mode : usual_file_mode());
+    if (fd >= 0 && fchmod(fd, mode) < 0) return problem_from_errno();
     change->has_spare = fd >= 0 && S_ISREG(old.st_mode) && old.st_nlink == 1 && is_watched(&change->survey, old.st_ino) &&
                         linkat(change->folder, change->name, change->staging, change->spare, 0) == 0;
   }
   /* An edit between the check above and this rename is lost. Linux has no call that does both. */
-  unsigned flags = change->guard == GUARD_ABSENT ? RENAME_NOREPLACE : 0;
+  int (*put)(int, const char *, int, const char *) = change->guard == GUARD_ABSENT ? rename_if_free : renameat;
   int result = is_nameless(change) ? linkat(fd, "", change->folder, change->name, AT_EMPTY_PATH)
-                                   : rename_at(change->staging, change->temporary, change->folder, change->name, flags);
+                                   : put(change->staging, change->temporary, change->folder, change->name);
   if (result == 0) return NO_PROBLEM;
   if (errno != EEXIST) return problem_from_errno();
   return (problem = check_guard(change, &old)) ? problem : PROBLEM_CHANGED;
@@ -122,7 +123,7 @@ static void reuse_inode(Change *change) {
                 sendfile(old, new, NULL, change->size) == (int64_t)change->size &&
                 fchmod(old, change->result.stat.st_mode & 0777) == 0;
   if (filled && !check_writers(change) && is_as_written(change) &&
-      rename_at(change->staging, change->spare, change->folder, change->name, 0) == 0) {
+      renameat(change->staging, change->spare, change->folder, change->name) == 0) {
     entry_examine(&change->result, old, "");
   }
   close_once(&old);
@@ -163,8 +164,9 @@ static struct timespec just_before_now(void) {
 static Problem write_file(Change *change, Problem problem) {
   int fd = -1;
   if (!problem) {
-    fd = is_nameless(change) ? openat(change->staging, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode_for(change, 0644))
-                             : openat(change->staging, change->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    mode_t mode = change->guard == GUARD_ABSENT ? mode_for(change, usual_file_mode()) : 0600;
+    fd = is_nameless(change) ? openat(change->staging, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, mode)
+                             : openat(change->staging, change->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     problem = problem_of(fd);
   }
   problem = copy_content(change, fd, problem);
@@ -219,7 +221,8 @@ static Problem remove_file(Change *change) {
   return problem ? problem : problem_of(unlinkat(change->folder, change->name, 0));
 }
 
-static Problem remove_tree(const Job *job, int parent, const char *name) {
+static Problem remove_tree(const Job *job, int parent, const char *name, int depth) {
+  if (depth > MAX_DEPTH) return PROBLEM_FAILED;
   int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   DIR *folder = fd < 0 ? NULL : fdopendir(fd);
   if (!folder) {
@@ -229,7 +232,7 @@ static Problem remove_tree(const Job *job, int parent, const char *name) {
   Problem problem = NO_PROBLEM;
   for (const char *child; !problem && !job->cancelled && (child = next_name(folder));) {
     if (unlinkat(fd, child, 0) == 0 || errno == ENOENT) continue;
-    problem = errno == EISDIR ? remove_tree(job, fd, child) : problem_from_errno();
+    problem = errno == EISDIR ? remove_tree(job, fd, child, depth + 1) : problem_from_errno();
   }
   closedir(folder);
   return problem ? problem : problem_of(unlinkat(parent, name, AT_REMOVEDIR));
@@ -238,10 +241,10 @@ static Problem remove_tree(const Job *job, int parent, const char *name) {
 /* A plain rename cannot replace a full folder or a thing of another kind, so swap the two and drop the old. */
 static Problem move_over(const Change *change, int folder, const char *name) {
   if (strcmp(change->path, change->other) == 0) return NO_PROBLEM;
-  if (rename_at(change->folder, change->name, folder, name, RENAME_EXCHANGE) < 0) return problem_from_errno();
+  if (exchange(change->folder, change->name, folder, name, change->spare) < 0) return problem_from_errno();
   if (unlinkat(change->folder, change->name, 0) == 0) return NO_PROBLEM;
-  if (rename_at(change->folder, change->name, change->folder, change->temporary, 0) < 0) return problem_from_errno();
-  return remove_tree(change->job, change->folder, change->temporary);
+  if (renameat(change->folder, change->name, change->folder, change->temporary) < 0) return problem_from_errno();
+  return remove_tree(change->job, change->folder, change->temporary, 0);
 }
 
 static Problem move(const Change *change) {
@@ -250,15 +253,17 @@ static Problem move(const Change *change) {
   const char *name;
   int folder = open_parent(&destination, change->other, &name);
   Problem problem = problem_of(folder);
-  if (!problem) problem = problem_of(rename_at(change->folder, change->name, folder, name, RENAME_NOREPLACE));
+  if (!problem) problem = problem_of(rename_if_free(change->folder, change->name, folder, name));
   if (problem == PROBLEM_EXISTS && change->force) problem = move_over(change, folder, name);
   forget_parent(&destination);
   return problem;
 }
 
 static Problem perform(Change *change) {
+  mode_t folder_mode = change->private ? 0700 : 0777;
+  if (!*change->path && change->op == OP_MKDIR) return problem_of(workspace_make(folder_mode));
   change->folder = open_parent(&change->job->parent, change->path, &change->name);
-  Problem problem = *change->path || change->op == OP_MKDIR ? problem_of(change->folder) : PROBLEM_BAD_NAME;
+  Problem problem = *change->path ? problem_of(change->folder) : PROBLEM_BAD_NAME;
   if (change->op == OP_WRITE || change->op == OP_LINK) change->staging = staging_for(change->folder);
   if (change->op == OP_WRITE) return write_file(change, problem);
   if (problem) return problem;
@@ -266,7 +271,7 @@ static Problem perform(Change *change) {
     case OP_LINK:
       return write_link(change);
     case OP_MKDIR:
-      return problem_of(mkdirat(change->folder, change->name, change->private ? 0700 : 0755));
+      return problem_of(mkdirat(change->folder, change->name, folder_mode));
     case OP_RESTRICT:
       return make_private(change);
     case OP_PROBE:
@@ -274,7 +279,7 @@ static Problem perform(Change *change) {
     case OP_REMOVE:
       return remove_file(change);
     case OP_RMDIR:
-      if (change->force) return remove_tree(change->job, change->folder, change->name);
+      if (change->force) return remove_tree(change->job, change->folder, change->name, 0);
       return problem_of(unlinkat(change->folder, change->name, AT_REMOVEDIR));
     default:
       return move(change);
@@ -314,6 +319,7 @@ void serve_apply(Job *job) {
     if (take_change(&job->requests, &change)) {
       Problem problem = perform(&change);
       if (change.op == OP_RMDIR || change.op == OP_MOVE) job->parent.stale = true;
+      if (!problem && change.op != OP_PROBE) note_unflushed(change.op == OP_MOVE ? NULL : change.path);
       put_u8(&job->answers, problem);
       if (problem == PROBLEM_BUSY) put_string(&job->answers, change.program);
       if (!problem && (change.op == OP_WRITE || change.op == OP_LINK)) put_entry(&job->answers, &change.result);
@@ -324,11 +330,4 @@ void serve_apply(Job *job) {
     free(change.other);
   }
   survey_free(&change.survey);
-}
-
-/* The workspace, the home folder and installed packages share one disk, so this covers them all. */
-void serve_flush(Job *job) {
-  int fd = open_folder("");
-  if (fd < 0 || syncfs(fd) < 0) job_fail(job, "The sandbox's disk could not be written");
-  close_once(&fd);
 }

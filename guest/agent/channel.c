@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@
 #define CREDIT_LUMP (INPUT_WINDOW / 4)
 /* More than a PTY can hold. It ends the output although a background job goes on writing. */
 #define MAX_BYTES_AFTER_EXIT (128 * 1024)
+#define MAX_BACKLOG (1024 * 1024)
+#define BACKLOG_CUT "\r\n[Earlier output was dropped while nobody was connected.]\r\n"
 
 Channel *channel_new(ChannelKind kind, const int fds[STREAM_COUNT]) {
   Channel *channel = allocate(sizeof *channel);
@@ -54,6 +57,7 @@ void channel_free(Channel *channel) {
   close_once(&channel->terminal_slave);
   close_once(&channel->pending_socket);
   buffer_free(&channel->input);
+  buffer_free(&channel->backlog);
   free(channel->terminal_id);
   free(channel);
 }
@@ -78,10 +82,16 @@ static bool is_draining(const Channel *channel) {
   return channel->kind == TERMINAL && channel->exited;
 }
 
-bool channel_prepare_poll(Channel *channel, struct pollfd polled[STREAM_COUNT]) {
+/* Output that no descriptor will signal. */
+static bool has_quiet_output(const Channel *channel) {
+  return is_draining(channel) || buffer_size(&channel->backlog) > 0;
+}
+
+bool channel_prepare_poll(Channel *channel, struct pollfd polled[STREAM_COUNT], bool unattended) {
   channel->polled = polled;
+  channel->fills_backlog = unattended && channel->kind == TERMINAL && !channel->exited && !may_send(channel, STDOUT_FILENO);
   for (int stream = 0; stream < STREAM_COUNT; stream++) {
-    bool wanted = stream == INPUT ? buffer_size(&channel->input) > 0 : may_send(channel, stream);
+    bool wanted = stream == INPUT ? buffer_size(&channel->input) > 0 : may_send(channel, stream) || channel->fills_backlog;
     polled[stream] = (struct pollfd){
         .fd = wanted ? channel->fds[stream] : -1,
         .events = stream == INPUT ? POLLOUT : POLLIN,
@@ -90,7 +100,27 @@ bool channel_prepare_poll(Channel *channel, struct pollfd polled[STREAM_COUNT]) 
   if (channel->kind == DIALING || channel->kind == ACCEPTING) {
     polled[INPUT] = (struct pollfd){.fd = channel->pending_socket, .events = channel->kind == DIALING ? POLLOUT : POLLIN};
   }
-  return is_draining(channel) && may_send(channel, STDOUT_FILENO);
+  return has_quiet_output(channel) && may_send(channel, STDOUT_FILENO);
+}
+
+static void fill_backlog(Channel *channel) {
+  Buffer *backlog = &channel->backlog;
+  ssize_t size = read(channel->fds[STDOUT_FILENO], buffer_reserve(backlog, MAX_DATA), MAX_DATA);
+  if (size > 0) backlog->end += size;
+  if (buffer_size(backlog) <= MAX_BACKLOG) return;
+  buffer_drop(backlog, buffer_size(backlog) - MAX_BACKLOG);
+  memcpy(buffer_front(backlog), BACKLOG_CUT, strlen(BACKLOG_CUT));
+}
+
+static void send_backlog(Channel *channel, Link *link) {
+  size_t size = MIN(MIN(channel->credit[STDOUT_FILENO], MAX_DATA), buffer_size(&channel->backlog));
+  Buffer *payload = link_begin(link, channel->number, FRAME_DATA);
+  put_u8(payload, STDOUT_FILENO);
+  put_bytes(payload, buffer_front(&channel->backlog), size);
+  link_finish(link);
+  channel->credit[STDOUT_FILENO] -= size;
+  buffer_drop(&channel->backlog, size);
+  if (buffer_size(&channel->backlog) == 0) buffer_free(&channel->backlog);
 }
 
 static void pump_input(Channel *channel, Link *link) {
@@ -157,7 +187,7 @@ static bool is_finished(const Channel *channel) {
   if (channel->kind == FILE_JOB) return true;
   if (channel->kind == CONNECTION) return channel->reset || channel->fds[INPUT] < 0;
   /* What is left of a command's process group can be signalled only while its channel is open. */
-  return channel->exited && (channel->kind == TERMINAL || kill(-channel->pid, 0) < 0);
+  return channel->exited && (channel->kind == TERMINAL || channel->group_gone);
 }
 
 bool channel_pump(Channel *channel, Link *link) {
@@ -169,12 +199,16 @@ bool channel_pump(Channel *channel, Link *link) {
 
   bool input_blocked = polled && polled[INPUT].fd >= 0 && !polled[INPUT].revents;
   if (!input_blocked || is_draining(channel)) pump_input(channel, link);
+  if (channel->fills_backlog && polled[STDOUT_FILENO].revents) fill_backlog(channel);
+  if (channel->exited && !channel->group_gone) channel->group_gone = kill(-channel->pid, 0) < 0;
   if (channel->number == LINK_CHANNEL) return false;
 
   if (channel->credit[INPUT] >= CREDIT_LUMP && !channel->input_ended) return_credit(channel, link);
   for (int stream = STDOUT_FILENO; stream < STREAM_COUNT; stream++) {
-    bool ready = (polled && polled[stream].revents) || is_draining(channel);
-    if (ready && may_send(channel, stream)) pump_output(channel, stream, link);
+    bool ready = (polled && polled[stream].revents) || has_quiet_output(channel);
+    if (!ready || !may_send(channel, stream)) continue;
+    if (buffer_size(&channel->backlog) > 0) send_backlog(channel, link);
+    else pump_output(channel, stream, link);
   }
   if (channel->exited && !channel->exit_sent) send_exit(channel, link);
   if (!is_finished(channel)) return false;

@@ -28,18 +28,23 @@ typedef struct Channel {
   pid_t pid;
   bool exited, exit_sent;
   int wait_status;
+  /* From then on, its number may be a stranger's. */
+  bool group_gone;
 
   char *terminal_id;
   /* Held so that the PTY does not hang up while its program has merely closed its descriptors. */
   int terminal_slave;
   size_t bytes_after_exit;
+  /* What a terminal printed while nobody was there. */
+  Buffer backlog;
+  bool fills_backlog;
 
   Job *job;
 
   uint16_t port;
   /* The socket of a channel that is not, or not yet, a connection. */
   int pending_socket;
-  bool reset;
+  bool reset, tried_ipv6;
 } Channel;
 
 Channel *channel_new(ChannelKind kind, const int fds[STREAM_COUNT]);
@@ -53,6 +58,6 @@ void channel_free(Channel *channel);
 /* Handles DATA, END and CREDIT. */
 void channel_receive(Channel *channel, Frame *frame);
 /* Says what it waits for. Returns true if it has work that no descriptor will signal. */
-bool channel_prepare_poll(Channel *channel, struct pollfd polled[STREAM_COUNT]);
+bool channel_prepare_poll(Channel *channel, struct pollfd polled[STREAM_COUNT], bool unattended);
 /* Moves what can be moved. Returns true once it has sent its CLOSE. */
 bool channel_pump(Channel *channel, Link *link);

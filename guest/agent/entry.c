@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "site.h"
 #include "support.h"
 
 static atomic_bool sends_details;
@@ -37,6 +38,8 @@ bool same_time(struct timespec a, struct timespec b) {
 bool entry_examine(Entry *entry, int folder, const char *name) {
   struct timespec now = file_clock();
   if (fstatat(folder, name, &entry->stat, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) < 0) return false;
+  /* Some disks keep only whole seconds, or every other one. */
+  if (entry->stat.st_ctim.tv_nsec == 0) now.tv_sec -= 2;
   entry->racy = nanoseconds(entry->stat.st_ctim) >= nanoseconds(now);
   entry->identity[0] = '\0';
   if (!S_ISLNK(entry->stat.st_mode)) return true;
@@ -46,12 +49,15 @@ bool entry_examine(Entry *entry, int folder, const char *name) {
   return size >= 0;
 }
 
-/* ext4 uses an inode number again at once, but with another generation. */
+/* ext4 uses an inode number again at once, but with another generation. Outside a machine, sync may have seen
+   this folder through a shell before, which tells it another way: see `identity` in extension/sandbox/files.ts. */
 void entry_identify(Entry *entry, int folder, const char *name) {
   int fd = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  unsigned generation = 0;
+  /* Disks differ on whether this is an int or a long. */
+  unsigned long generation = 0;
   if (fd >= 0) syscall(SYS_ioctl, fd, FS_IOC_GETVERSION, &generation);
-  if (fd >= 0) snprintf(entry->identity, STAMP_SIZE, "%llu:%u", (unsigned long long)entry->stat.st_ino, generation);
+  unsigned long long inode = entry->stat.st_ino;
+  if (fd >= 0) snprintf(entry->identity, STAMP_SIZE, "%llu%c%lu", inode, OWNS_MACHINE ? ':' : '#', generation);
   close_once(&fd);
 }
 

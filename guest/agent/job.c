@@ -12,6 +12,8 @@
 #define READ_SIZE 65536
 #define SEND_SIZE 32768
 
+static atomic_int running;
+
 static void release(Job *job) {
   if (atomic_fetch_sub(&job->owners, 1) == 1) free(job);
 }
@@ -37,6 +39,7 @@ static void *run(void *argument) {
   close(job->request_pipe);
   close(job->answer_pipe);
   release(job);
+  running--;
   return NULL;
 }
 
@@ -52,6 +55,7 @@ Job *job_start(void (*serve)(Job *), int *request_pipe, int *answer_pipe) {
     pthread_t thread;
     errno = pthread_create(&thread, NULL, run, job);
     if (errno == 0) {
+      running++;
       pthread_detach(thread);
       *request_pipe = requests[1];
       *answer_pipe = answers[0];
@@ -64,6 +68,10 @@ Job *job_start(void (*serve)(Job *), int *request_pipe, int *answer_pipe) {
     close_once(&answers[end]);
   }
   return NULL;
+}
+
+int job_count(void) {
+  return running;
 }
 
 const char *job_failure(const Job *job) {

@@ -21,6 +21,8 @@ typedef struct Job {
 
 /* For the main thread. Returns NULL with errno set, or the job and our ends of its two pipes. */
 Job *job_start(void (*serve)(Job *), int *request_pipe, int *answer_pipe);
+/* How many threads are still at work. */
+int job_count(void);
 /* Empty if all went well. Valid once the answer pipe has ended. */
 const char *job_failure(const Job *job);
 /* Stops the job at its next record, if it still runs, and lets go of it. */

@@ -1,26 +1,33 @@
 #include "link.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "site.h"
 #include "support.h"
 
 #define HEADER_SIZE 9
 #define MAX_PAYLOAD (1024 * 1024)
-/* The port yields this much at a time. */
-#define PORT_CHUNK 4096
+/* A machine's port yields a page at a time. */
+#define PORT_CHUNK (OWNS_MACHINE ? 4096 : 65536)
 /* More saves trips through the main loop; less lets output take its turn sooner. */
 #define CHUNKS_PER_TURN 16
 
+void link_reset(Link *link, int port) {
+  close_once(&link->port);
+  buffer_free(&link->received);
+  buffer_free(&link->unsent);
+  *link = (Link){.port = port, .heard_ms = monotonic_ms()};
+}
+
 void link_receive(Link *link) {
+  if (!OWNS_MACHINE) link->heard_ms = monotonic_ms();
   for (int i = 0; i < CHUNKS_PER_TURN; i++) {
     ssize_t size = read(link->port, buffer_reserve(&link->received, PORT_CHUNK), PORT_CHUNK);
     if (size < 0 && errno == EAGAIN) return;
-    if (size < 0) die("cannot read from the host: %m");
-    if (size == 0) die("the host has closed the port");
-    link->received.end += size;
+    if (size > 0) link->received.end += size;
+    else link->lost = true;
     if (size < PORT_CHUNK) return;
   }
 }
@@ -67,16 +74,11 @@ void link_send_close(Link *link, uint32_t channel, Status status, const char *me
   link_finish(link);
 }
 
-/* The host always reads, so waiting here is brief and holds no channel up for another. */
 void link_flush(Link *link) {
-  while (buffer_size(&link->unsent) > 0) {
+  while (!link->lost && buffer_size(&link->unsent) > 0) {
     ssize_t written = write(link->port, buffer_front(&link->unsent), buffer_size(&link->unsent));
-    if (written >= 0) {
-      buffer_drop(&link->unsent, written);
-    } else if (errno == EAGAIN || errno == ENOMEM) {
-      poll(&(struct pollfd){.fd = link->port, .events = POLLOUT}, 1, -1);
-    } else {
-      die("cannot write to the host: %m");
-    }
+    if (written >= 0) buffer_drop(&link->unsent, written);
+    else if (errno == EAGAIN || errno == ENOMEM) return;
+    else link->lost = true;
   }
 }

@@ -45,11 +45,19 @@ typedef struct {
 } Frame;
 
 typedef struct {
+  /* Non-blocking, or -1 while there is no link. */
   int port;
+  /* The port has ended or failed. */
+  bool lost;
+  /* When the host last sent anything. Not kept in a machine, where the clock is slow to read. */
+  int64_t heard_ms;
   Buffer received, unsent;
   /* Where in `unsent` the frame that is being written begins. */
   size_t frame_offset;
 } Link;
+
+/* Closes the port, drops what was under way, and goes on with another port. */
+void link_reset(Link *link, int port);
 
 /* Takes in what the port has, without waiting. */
 void link_receive(Link *link);
@@ -63,5 +71,5 @@ void link_abandon(Link *link);
 void link_send_empty(Link *link, uint32_t channel, FrameType type);
 void link_send_close(Link *link, uint32_t channel, Status status, const char *message);
 
-/* Writes out every finished frame. */
+/* Writes out as much as the port takes, without waiting. Credit bounds what is left. */
 void link_flush(Link *link);

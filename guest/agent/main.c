@@ -1,249 +1,108 @@
-/* The agent: the guest's first process, and its end of the protocol in docs/agent-protocol.md. */
+/* The agent as an ordinary program, which is uploaded to a container or an SSH host.
+
+     agent link FOLDER MARKER ROOT [--stage]
+       Joins stdin and stdout to the daemon that serves the workspace ROOT, starting one if there is none. It first
+       prints MARKER. With --stage, files are made in FOLDER before they are renamed into the workspace.
+     agent stop FOLDER
+       Ends that daemon and its terminals.
+
+   FOLDER is the sandbox's own, and private. It holds the daemon's socket and lock. */
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "channel.h"
-#include "entry.h"
-#include "files.h"
-#include "machine.h"
-#include "process.h"
-#include "socket.h"
+#include "daemon.h"
+#include "site.h"
 #include "support.h"
+#include "workspace.h"
 
-#define SEED_SIZE 32
-/* Each takes three places in a poll, which fails with more than a process may have descriptors: 1,024. */
-#define MAX_CHANNELS 300
+/* A daemon that is starting, or ending, holds its lock without answering. */
+#define PATIENCE_MS 15000
+#define RETRY_MS 10
 
-enum { POLL_PORT, POLL_CHILDREN, POLL_CHANNELS };
+const bool OWNS_MACHINE = false;
+const char *const SITE_SHELL[] = {"/bin/sh", NULL};
 
-typedef struct {
-  Link link;
-  int child_signals;
-  Channel *channels;
-  size_t channel_count;
-  bool started;
-  /* A failed start is not tried again: half of the mounts may be in place. */
-  const char *start_failure;
-} Agent;
+static int first_folder = -1;
 
-static void add_channel(Agent *agent, Channel *channel) {
-  if (!channel) return;
-  agent->channel_count++;
-  channel->next = agent->channels;
-  agent->channels = channel;
+const char *site_greet(const Hello *hello) {
+  (void)hello;
+  return NULL;
 }
 
-static void remove_channel(Agent *agent, Channel *channel) {
-  Channel **place = &agent->channels;
-  while (*place != channel) place = &(*place)->next;
-  *place = channel->next;
-  agent->channel_count--;
-  channel_free(channel);
+/* The host's launcher reads the login profile here, and then enters the folder that was asked for. */
+int site_open_working_folder(const char *path) {
+  (void)path;
+  return duplicate(first_folder);
 }
 
-static void leave_channels(Agent *agent) {
-  for (Channel *channel = agent->channels, *next; channel; channel = next) {
-    next = channel->next;
-    if (channel->kind == TERMINAL) {
-      channel->number = LINK_CHANNEL;
-    } else {
-      process_signal(channel, SIGKILL);
-      remove_channel(agent, channel);
-    }
+void site_set_environment(void) {}
+
+static void enter_private_folder(const char *path) {
+  struct stat status;
+  if (chdir(path) < 0 || stat(".", &status) < 0) die("cannot enter %s: %m", path);
+  if (status.st_uid != geteuid() || (status.st_mode & 077)) die("%s is open to other users", path);
+}
+
+/* Returns the connection once the daemon has granted the request, or -1 if there is no daemon or it has just ended. */
+static int ask(Request request) {
+  int fd = daemon_dial();
+  char byte = request;
+  if (fd >= 0 && write_all(fd, &byte, 1)) {
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS) == 0) die("its daemon does not answer");
+    if (read(fd, &byte, 1) == 1) return fd;
+  }
+  close_once(&fd);
+  return -1;
+}
+
+static void copy(int from, int to) {
+  char bytes[65536];
+  for (;;) {
+    ssize_t size = read(from, bytes, sizeof bytes);
+    if (size < 0 && errno == EAGAIN) poll(&(struct pollfd){.fd = from, .events = POLLIN}, 1, -1);
+    else if (size <= 0 || !write_all(to, bytes, size)) return;
   }
 }
 
-static void greet(Agent *agent, Reader *hello) {
-  /* The last host may have gone without a goodbye. */
-  leave_channels(agent);
-  if (take_u32(hello) != PROTOCOL_VERSION) {
-    link_send_close(&agent->link, LINK_CHANNEL, STATUS_UNSUPPORTED,
-                    "This sandbox's image was made for another version of Sandpiper.");
-    return;
-  }
-  uint64_t time_ms = take_u64(hello);
-  const uint8_t *seed = take_bytes(hello, SEED_SIZE);
-  bool new_disk = take_u8(hello);
-  uint64_t disk_bytes = take_u64(hello);
-  char *hostname = take_string(hello);
-  if (hello->broken) die("the host's greeting is cut short");
-  entry_send_details(buffer_size(&hello->bytes) > 0 && take_u32(hello) > 0);
-
-  machine_refresh(time_ms, seed, SEED_SIZE, hostname);
-  free(hostname);
-  if (!agent->started) agent->start_failure = machine_start(new_disk, disk_bytes);
-  agent->started = true;
-  if (agent->start_failure) {
-    link_send_close(&agent->link, LINK_CHANNEL, STATUS_DAMAGED, agent->start_failure);
-    return;
-  }
-
-  const char *const shell[] = {"/bin/bash", "-l"};
-  const bool posix = true;
-  Buffer *ready = link_begin(&agent->link, LINK_CHANNEL, FRAME_READY);
-  put_u32(ready, PROTOCOL_VERSION);
-  put_u8(ready, posix);
-  put_string(ready, WORKSPACE);
-  put_u32(ready, COUNT(shell));
-  for (size_t i = 0; i < COUNT(shell); i++) put_string(ready, shell[i]);
-  if (entry_sends_details()) put_u32(ready, PROTOCOL_REVISION);
-  link_finish(&agent->link);
+static void *copy_input(void *connection) {
+  copy(STDIN_FILENO, *(int *)connection);
+  shutdown(*(int *)connection, SHUT_WR);
+  return NULL;
 }
 
-static _Noreturn void shut_down(Agent *agent) {
-  leave_channels(agent);
-  char failure[128] = "";
-  if (!machine_stop()) snprintf(failure, sizeof failure, "The sandbox's disk could not be written (%m).");
-  link_send_close(&agent->link, LINK_CHANNEL, *failure ? STATUS_FAILED : STATUS_DONE, failure);
-  link_flush(&agent->link);
-  for (;;) pause();
+static void join_daemon(const char *marker, const char *root, bool stage) {
+  static int connection;
+  for (int waited = 0; (connection = ask(REQUEST_LINK)) < 0; waited += RETRY_MS) {
+    if (waited > PATIENCE_MS) die("its daemon cannot be reached");
+    if (!daemon_start(root, stage)) usleep(RETRY_MS * 1000);
+  }
+  pthread_t thread;
+  if ((errno = pthread_create(&thread, NULL, copy_input, &connection))) die("cannot start a thread: %m");
+  if (write_all(STDOUT_FILENO, marker, strlen(marker))) copy(connection, STDOUT_FILENO);
 }
 
-static void attach(Agent *agent, Frame *frame) {
-  uint32_t window = take_u32(&frame->payload);
-  char *id = take_string(&frame->payload);
-  Channel *channel = agent->channels;
-  while (channel && (channel->number != LINK_CHANNEL || strcmp(channel->terminal_id, id) != 0)) {
-    channel = channel->next;
-  }
-  free(id);
-  if (!channel) {
-    link_send_close(&agent->link, frame->channel, STATUS_NOT_FOUND, "That terminal no longer exists.");
-    return;
-  }
-  channel_open(channel, frame->channel, window);
-  process_send_started(channel, &agent->link);
-  channel_grant_room(channel, &agent->link);
+/* What a login has left open or ignored must reach neither the daemon nor its programs. */
+static void forget_inheritance(void) {
+  for (int fd = STDERR_FILENO + 1; fd < 1024; fd++) close(fd);
+  for (int number = 1; number < 32; number++) signal(number, number == SIGPIPE ? SIG_IGN : SIG_DFL);
 }
 
-static void start_job(Agent *agent, Frame *frame, void (*serve)(Job *)) {
-  int fds[STREAM_COUNT] = {-1, -1, -1};
-  Job *job = job_start(serve, &fds[INPUT], &fds[STDOUT_FILENO]);
-  if (!job) {
-    char message[128];
-    snprintf(message, sizeof message, "The sandbox cannot reach its files just now (%m).");
-    link_send_close(&agent->link, frame->channel, STATUS_FAILED, message);
-    return;
-  }
-  Channel *channel = channel_new(FILE_JOB, fds);
-  channel->job = job;
-  channel_open(channel, frame->channel, take_u32(&frame->payload));
-  add_channel(agent, channel);
-}
-
-static void open_channel(Agent *agent, Frame *frame) {
-  static void (*const jobs[])(Job *) = {
-      [FRAME_SCAN] = serve_scan,   [FRAME_STAT] = serve_stat,   [FRAME_READ] = serve_read,
-      [FRAME_APPLY] = serve_apply, [FRAME_FLUSH] = serve_flush, [FRAME_WATCH] = serve_watch,
-  };
-  if (frame->type == FRAME_ATTACH) {
-    attach(agent, frame);
-  } else if (agent->channel_count >= MAX_CHANNELS) {
-    link_send_close(&agent->link, frame->channel, STATUS_FAILED,
-                    "The sandbox has too many commands and connections open. End some, then try again.");
-  } else if (frame->type == FRAME_SPAWN) {
-    add_channel(agent, process_spawn(frame, &agent->link));
-  } else if (frame->type == FRAME_DIAL) {
-    add_channel(agent, socket_dial(frame, &agent->link));
-  } else if (frame->type == FRAME_LISTEN) {
-    add_channel(agent, socket_listen(frame, &agent->link));
-  } else if (frame->type == FRAME_ACCEPT) {
-    add_channel(agent, socket_accept(frame, &agent->link, agent->channels));
-  } else if (frame->type < COUNT(jobs)) {
-    start_job(agent, frame, jobs[frame->type]);
-  } else {
-    link_send_close(&agent->link, frame->channel, STATUS_UNSUPPORTED,
-                    "This sandbox's image is too old for that. Boot a new sandbox.");
-  }
-}
-
-static void handle_link_frame(Agent *agent, Frame *frame) {
-  if (frame->type == FRAME_HELLO) {
-    greet(agent, &frame->payload);
-  } else if (frame->type == FRAME_GOODBYE) {
-    leave_channels(agent);
-    link_send_close(&agent->link, LINK_CHANNEL, STATUS_DONE, "");
-  } else if (frame->type == FRAME_SHUTDOWN) {
-    shut_down(agent);
-  }
-}
-
-static void handle_channel_frame(Agent *agent, Frame *frame) {
-  Channel *channel = agent->channels;
-  while (channel && channel->number != frame->channel) channel = channel->next;
-  if (!channel) return;
-
-  if (frame->type == FRAME_CANCEL) {
-    link_send_close(&agent->link, channel->number, STATUS_DONE, "");
-    remove_channel(agent, channel);
-  } else if (frame->type == FRAME_RESIZE) {
-    process_resize(channel, &frame->payload);
-  } else if (frame->type == FRAME_SIGNAL) {
-    process_signal(channel, take_u8(&frame->payload));
-  } else if (frame->type == FRAME_DATA || frame->type == FRAME_END || frame->type == FRAME_CREDIT) {
-    channel_receive(channel, frame);
-  }
-}
-
-static void handle_frames(Agent *agent) {
-  link_receive(&agent->link);
-  for (Frame frame; link_next_frame(&agent->link, &frame);) {
-    if (frame.channel == LINK_CHANNEL) handle_link_frame(agent, &frame);
-    else if (frame.type >= FIRST_OPENING_FRAME) open_channel(agent, &frame);
-    else handle_channel_frame(agent, &frame);
-  }
-}
-
-/* Orphans come to the first process, so this reaps children that no channel knows too. */
-static void reap_children(Agent *agent) {
-  struct signalfd_siginfo pending;
-  if (read(agent->child_signals, &pending, sizeof pending) < 0) return;
-  int status;
-  for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-    for (Channel *channel = agent->channels; channel; channel = channel->next) {
-      if (channel->pid != pid || channel->exited) continue;
-      channel->exited = true;
-      channel->wait_status = status;
-    }
-  }
-}
-
-static void take_turn(Agent *agent) {
-  size_t count = POLL_CHANNELS + agent->channel_count * STREAM_COUNT;
-  struct pollfd polled[count];
-  polled[POLL_PORT] = (struct pollfd){.fd = agent->link.port, .events = POLLIN};
-  polled[POLL_CHILDREN] = (struct pollfd){.fd = agent->child_signals, .events = POLLIN};
-  struct pollfd *streams = polled + POLL_CHANNELS;
-  bool busy = false;
-  for (Channel *channel = agent->channels; channel; channel = channel->next, streams += STREAM_COUNT) {
-    busy |= channel_prepare_poll(channel, streams);
-  }
-  if (poll(polled, count, busy ? 0 : -1) < 0 && errno != EINTR && errno != ENOMEM) die("cannot poll: %m");
-
-  if (polled[POLL_CHILDREN].revents) reap_children(agent);
-  if (polled[POLL_PORT].revents) handle_frames(agent);
-  for (Channel *channel = agent->channels, *next; channel; channel = next) {
-    next = channel->next;
-    if (channel_pump(channel, &agent->link)) remove_channel(agent, channel);
-  }
-  link_flush(&agent->link);
-}
-
-int main(void) {
-  Agent agent = {.link = {.port = machine_prepare()}};
-  signal(SIGPIPE, SIG_IGN);
-  sigset_t children;
-  sigemptyset(&children);
-  sigaddset(&children, SIGCHLD);
-  sigprocmask(SIG_BLOCK, &children, NULL);
-  agent.child_signals = signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC);
-  if (agent.child_signals < 0) die("cannot wait for processes: %m");
-  machine_announce();
-  for (;;) take_turn(&agent);
+int main(int count, char **words) {
+  bool links = count >= 5 && strcmp(words[1], "link") == 0, stops = count == 3 && strcmp(words[1], "stop") == 0;
+  if (!links && !stops) die("usage: agent link FOLDER MARKER ROOT [--stage], or agent stop FOLDER");
+  forget_inheritance();
+  first_folder = open(".", O_PATH | O_CLOEXEC);
+  if (first_folder < 0) first_folder = open("/", O_PATH | O_CLOEXEC);
+  enter_private_folder(words[2]);
+  if (links) join_daemon(words[3], words[4], count > 5 && strcmp(words[5], "--stage") == 0);
+  else ask(REQUEST_STOP);
+  return 0;
 }

@@ -11,22 +11,13 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "site.h"
 #include "support.h"
-#include "workspace.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 /* Says how to get a missing command, and exits as for one. */
 #define NOT_FOUND_HANDLER "/usr/lib/command-not-found"
-
-static char *const BASE_ENVIRONMENT[] = {
-    "HOME=/root",
-    "LANG=C.UTF-8",
-    "LOGNAME=root",
-    "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-    "SHELL=/bin/bash",
-    "USER=root",
-};
 
 typedef struct {
   struct winsize size;
@@ -60,11 +51,14 @@ static bool open_terminal(Launch *launch) {
   int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
   int master = launch->ours[INPUT] = posix_openpt(flags);
   if (master < 0 || unlockpt(master) < 0 || ioctl(master, TIOCSWINSZ, &launch->size) < 0) return false;
-  int slave = launch->theirs[INPUT] = ioctl(master, TIOCGPTPEER, flags);
+  int slave = ioctl(master, TIOCGPTPEER, flags);
+  /* Linux has had that since 4.13. */
+  if (slave < 0 && ptsname(master)) slave = open(ptsname(master), flags);
+  launch->theirs[INPUT] = slave;
   struct termios modes;
   if (slave < 0 || tcgetattr(slave, &modes) < 0) return false;
   modes.c_iflag |= IUTF8;
-  launch->ours[STDOUT_FILENO] = dup(master);
+  launch->ours[STDOUT_FILENO] = duplicate(master);
   return launch->ours[STDOUT_FILENO] >= 0 && tcsetattr(slave, TCSANOW, &modes) == 0;
 }
 
@@ -83,24 +77,26 @@ static _Noreturn void become_program(const Launch *launch) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, NULL);
   signal(SIGPIPE, SIG_DFL);
+  signal(SIGIO, SIG_DFL);
   setsid();
   for (int stream = 0; stream < STREAM_COUNT; stream++) {
     dup2(launch->theirs[is_terminal(launch) ? INPUT : stream], stream);
   }
   if (is_terminal(launch)) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   bool entered = fchdir(launch->folder) == 0;
-  /* This also tells the parent that the session exists. */
+  /* This tells the parent that the session exists. Before Linux 5.9 it fails, and the exec does the same. */
   syscall(SYS_close_range, STREAM_COUNT, ~0U, 0);
 
-  clearenv();
-  for (size_t i = 0; i < COUNT(BASE_ENVIRONMENT); i++) putenv(BASE_ENVIRONMENT[i]);
+  site_set_environment();
   if (is_terminal(launch)) putenv("TERM=xterm-256color");
   for (char **item = launch->env; *item; item++) putenv(*item);
 
   if (entered) execvp(launch->argv[0], launch->argv);
   if (errno == ENOEXEC) exec_as_script(launch->argv);
   bool missing = errno == ENOENT;
-  if (missing && !strchr(launch->argv[0], '/')) execl(NOT_FOUND_HANDLER, NOT_FOUND_HANDLER, "--", launch->argv[0], NULL);
+  if (missing && OWNS_MACHINE && !strchr(launch->argv[0], '/')) {
+    execl(NOT_FOUND_HANDLER, NOT_FOUND_HANDLER, "--", launch->argv[0], NULL);
+  }
   dprintf(STDERR_FILENO, "%s: %s\n", launch->argv[0], missing ? "command not found" : strerror(errno));
   _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
@@ -149,7 +145,7 @@ Channel *process_spawn(Frame *frame, Link *link) {
 
   Channel *channel = NULL;
   char message[512];
-  if ((launch.folder = open_working_folder(cwd)) < 0) {
+  if ((launch.folder = site_open_working_folder(cwd)) < 0) {
     snprintf(message, sizeof message, "The sandbox's workspace has no folder \"%.256s\".", cwd);
     link_send_close(link, frame->channel, STATUS_NOT_FOUND, message);
   } else if (!launch.argv[0]) {
@@ -181,5 +177,5 @@ void process_resize(const Channel *channel, Reader *payload) {
 }
 
 void process_signal(const Channel *channel, int number) {
-  if (channel->pid > 0) kill(-channel->pid, number);
+  if (channel->pid > 0 && !channel->group_gone) kill(-channel->pid, number);
 }

@@ -40,11 +40,27 @@ static bool turn_on(int fd, int level, int option) {
   return setsockopt(fd, level, option, &(int){1}, sizeof(int)) == 0;
 }
 
+static bool begin_dial(Channel *channel, const struct sockaddr *address, socklen_t size) {
+  close_once(&channel->pending_socket);
+  int fd = channel->pending_socket = socket(address->sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+  return fd >= 0 && (connect(fd, address, size) == 0 || errno == EINPROGRESS);
+}
+
+/* A server on "localhost" may listen only there. Leaves errno as the first attempt did. */
+static bool begin_ipv6_dial(Channel *channel) {
+  if (channel->tried_ipv6) return false;
+  channel->tried_ipv6 = true;
+  int error = errno;
+  struct sockaddr_in6 address = {.sin6_family = AF_INET6, .sin6_port = htons(channel->port), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+  bool begun = begin_dial(channel, (struct sockaddr *)&address, sizeof address);
+  errno = error;
+  return begun;
+}
+
 Channel *socket_dial(Frame *frame, Link *link) {
   Channel *channel = new_socket_channel(DIALING, frame);
   struct sockaddr_in address = loopback(channel->port);
-  int fd = channel->pending_socket = socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0);
-  bool begun = fd >= 0 && (connect(fd, (struct sockaddr *)&address, sizeof address) == 0 || errno == EINPROGRESS);
+  bool begun = begin_dial(channel, (struct sockaddr *)&address, sizeof address) || begin_ipv6_dial(channel);
   return begun ? channel : refuse(channel, link);
 }
 
@@ -64,7 +80,7 @@ Channel *socket_accept(Frame *frame, Link *link, const Channel *channels) {
   Channel *channel = new_socket_channel(ACCEPTING, frame);
   const Channel *listener = channels;
   while (listener && (listener->kind != LISTENER || listener->port != channel->port)) listener = listener->next;
-  channel->pending_socket = dup(listener ? listener->pending_socket : -1);
+  channel->pending_socket = duplicate(listener ? listener->pending_socket : -1);
   return channel->pending_socket >= 0 ? channel : refuse(channel, link);
 }
 
@@ -74,13 +90,14 @@ static int take_connection(const Channel *channel) {
   int error;
   if (getsockopt(channel->pending_socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) < 0) return -1;
   errno = error;
-  return error ? -1 : dup(channel->pending_socket);
+  return error ? -1 : duplicate(channel->pending_socket);
 }
 
 bool socket_establish(Channel *channel, Link *link) {
   int fd = channel->fds[INPUT] = take_connection(channel);
   if (fd < 0 && channel->kind == ACCEPTING && (errno == EAGAIN || errno == ECONNABORTED)) return true;
-  if (fd < 0 || (channel->fds[STDOUT_FILENO] = dup(fd)) < 0) {
+  if (fd < 0 && channel->kind == DIALING && begin_ipv6_dial(channel)) return true;
+  if (fd < 0 || (channel->fds[STDOUT_FILENO] = duplicate(fd)) < 0) {
     send_failure(channel, link);
     return false;
   }

@@ -1,4 +1,4 @@
-/* TCP on the machine's loopback. The kernel has no IPv6. */
+/* TCP on the sandbox's loopback. */
 #pragma once
 #include "channel.h"
 

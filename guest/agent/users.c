@@ -2,22 +2,27 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "site.h"
 #include "support.h"
 #include "workspace.h"
 
 #define SURVEY_LASTS_MS 250
+/* Among thousands of processes a survey is slow, and must still leave most of the time to the work. */
+#define LASTS_TIMES_ITS_COST 4
 #define KERNEL_THREADS "/proc/2/task/2/children"
 
 typedef struct {
   dev_t device;
   ino_t inode;
   int pid;
-  bool locked;
+  bool locked, writable;
 } OpenFile;
 
 static void read_line(const char *path, char *line, size_t size) {
@@ -46,7 +51,8 @@ static void note_descriptor(Survey *survey, int pid, int descriptors, const char
     else sscanf(line, "flags: %o", &flags);
   }
   fclose(info);
-  if (file.locked || (flags & (O_WRONLY | O_RDWR))) put_bytes(&survey->files, &file, sizeof file);
+  file.writable = flags & (O_WRONLY | O_RDWR);
+  if (file.locked || file.writable) put_bytes(&survey->files, &file, sizeof file);
 }
 
 static void note_process(Survey *survey, int pid) {
@@ -65,21 +71,21 @@ void survey_free(Survey *survey) {
 }
 
 static void refresh(Survey *survey) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  int64_t age_ms = (now.tv_sec - survey->taken.tv_sec) * 1000 + (now.tv_nsec - survey->taken.tv_nsec) / 1000000;
-  if (age_ms < SURVEY_LASTS_MS && (survey->taken.tv_sec || survey->taken.tv_nsec)) return;
+  int64_t begun_ms = monotonic_ms();
+  if (begun_ms < survey->expires_ms) return;
   survey_free(survey);
-  /* Most processes are the kernel's, and looking at each would slow every save. */
-  char threads[1024] = " 1 2 ", word[16];
-  read_line(KERNEL_THREADS, threads + strlen(threads), sizeof threads - strlen(threads));
+  /* Most of a machine's processes are the kernel's, and looking at each would slow every save. */
+  char skipped[1024], word[16];
+  int length = snprintf(skipped, sizeof skipped, OWNS_MACHINE ? " %d 2 " : " %d ", getpid());
+  if (OWNS_MACHINE) read_line(KERNEL_THREADS, skipped + length, sizeof skipped - length);
   DIR *processes = opendir("/proc");
   for (const char *name; processes && (name = next_name(processes));) {
     int pid = atoi(name);
-    if (pid > 0 && snprintf(word, sizeof word, " %d ", pid) > 0 && !strstr(threads, word)) note_process(survey, pid);
+    if (pid > 0 && snprintf(word, sizeof word, " %d ", pid) > 0 && !strstr(skipped, word)) note_process(survey, pid);
   }
   if (processes) closedir(processes);
-  clock_gettime(CLOCK_MONOTONIC, &survey->taken);
+  int64_t now_ms = monotonic_ms();
+  survey->expires_ms = now_ms + MAX(SURVEY_LASTS_MS, LASTS_TIMES_ITS_COST * (now_ms - begun_ms));
 }
 
 bool is_watched(Survey *survey, ino_t inode) {
@@ -90,16 +96,25 @@ bool is_watched(Survey *survey, ino_t inode) {
   return false;
 }
 
+typedef enum { LEASE_GRANTED, LEASE_REFUSED, LEASE_UNAVAILABLE } Lease;
+
+/* These refuse a lease whenever their server has not lent them the file. */
+static bool is_on_network_disk(int fd) {
+  struct statfs disk;
+  uint32_t type = fstatfs(fd, &disk) == 0 ? disk.f_type : 0;
+  return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
+}
+
 /* The kernel refuses a read lease on a file that anybody can write, and a write lease on one that anybody else has
-   open. It sends SIGIO to a holder who is in the way, which the first process ignores. */
-static bool is_lease_refused(int fd, int kind) {
-  if (fcntl(fd, F_SETLEASE, kind) < 0) return errno == EAGAIN;
+   open. Only a file's owner may ask. */
+static Lease try_lease(int fd, int kind) {
+  if (fcntl(fd, F_SETLEASE, kind) < 0) return errno == EAGAIN && !is_on_network_disk(fd) ? LEASE_REFUSED : LEASE_UNAVAILABLE;
   fcntl(fd, F_SETLEASE, F_UNLCK);
-  return false;
+  return LEASE_GRANTED;
 }
 
 bool is_only_user(int fd) {
-  return !is_lease_refused(fd, F_WRLCK);
+  return try_lease(fd, F_WRLCK) == LEASE_GRANTED;
 }
 
 bool is_being_written(Survey *survey, int folder, const char *name, char program[PROGRAM_SIZE]) {
@@ -108,16 +123,17 @@ bool is_being_written(Survey *survey, int folder, const char *name, char program
   if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode)) return false;
   refresh(survey);
   int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-  bool writable = fd >= 0 && is_lease_refused(fd, F_RDLCK);
+  Lease lease = try_lease(fd, F_RDLCK);
   close_once(&fd);
   for (size_t at = 0; at < buffer_size(&survey->files); at += sizeof(OpenFile)) {
     OpenFile file;
     memcpy(&file, buffer_front(&survey->files) + at, sizeof file);
-    if (file.inode != status.st_ino || file.device != status.st_dev || !(writable || file.locked)) continue;
+    bool in_use = file.locked || (file.writable && lease != LEASE_GRANTED);
+    if (file.inode != status.st_ino || file.device != status.st_dev || !in_use) continue;
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/comm", file.pid);
     read_line(path, program, PROGRAM_SIZE);
     return true;
   }
-  return writable;
+  return lease == LEASE_REFUSED;
 }

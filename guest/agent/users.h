@@ -1,7 +1,6 @@
 /* What other programs do with the workspace's files: write them, lock them, read them, or watch them. */
 #pragma once
 #include <sys/stat.h>
-#include <time.h>
 
 #include "wire.h"
 
@@ -11,7 +10,7 @@
 typedef struct {
   /* Arrays of `OpenFile` and of `ino_t`. */
   Buffer files, watched;
-  struct timespec taken;
+  int64_t expires_ms;
 } Survey;
 
 void survey_free(Survey *survey);

@@ -103,7 +103,7 @@ char *take_string(Reader *reader) {
 char **take_list(Reader *reader) {
   uint32_t count = take_u32(reader);
   /* Each string takes at least its length, so a wrong count fails here and not in the allocator. */
-  if (count > SIZE_MAX / 8 || !reader_has(reader, count * sizeof(uint32_t))) {
+  if (count > UINT32_MAX / 8 || !reader_has(reader, count * sizeof(uint32_t))) {
     reader->broken = true;
     count = 0;
   }

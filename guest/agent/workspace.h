@@ -2,6 +2,7 @@
 #pragma once
 #include <dirent.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* The same as in extension/sandbox/paths.ts. */
 #define TEMPORARY_PREFIX ".sandpiper-tmp-"
@@ -33,15 +34,22 @@ typedef struct {
 } Parent;
 
 /* Pins the workspace, so that no later mount or removal changes what it means. `disk` is the folder above it. */
-bool workspace_open(const char *path, int disk);
+bool workspace_pin(const char *path, int disk);
+/* Takes the workspace to be whatever folder is at this path, each time. `staging_path` may be NULL. */
+void workspace_follow(const char *path, const char *staging_path);
+const char *workspace_path(void);
+/* Makes the root again, as `mkdir` would. */
+int workspace_make(mode_t mode);
+/* The permissions that the user's umask leaves a new file. */
+mode_t usual_file_mode(void);
 
 /* Where files are made before they are renamed to `folder`. That is `folder` itself if it is on another mount. */
 int staging_for(int folder);
 
 /* These return a descriptor, or -1 with errno set. */
 int open_folder(const char *path);
-/* This one alone follows links, as long as they stay inside the workspace. */
-int open_working_folder(const char *path);
+/* This one alone follows links, as long as they stay inside the workspace. It needs a pinned one. */
+int open_folder_through_links(const char *path);
 /* The descriptor belongs to `parent`. `name` is the path's last part, or "." for the root. */
 int open_parent(Parent *parent, const char *path, const char **name);
 void forget_parent(Parent *parent);

@@ -1,29 +1,36 @@
-import { cp, readdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { cp } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { cached } from '../../scripts/cache.mjs';
+import { compile, PROCESSORS, sourcesIn } from './compile.mjs';
 import { unpack } from './debian.mjs';
-import { downloadParts } from './packages.mjs';
+import { downloadParts, downloadToolchains } from './packages.mjs';
 import { run, withProgress } from './run.mjs';
-import { guestPath, hashSources } from './sources.mjs';
+import { hashSources } from './sources.mjs';
 
-const C_FLAGS = ['-std=gnu11', '-D_GNU_SOURCE', '-O2', '-Wall', '-Wextra', '-Wshadow', '-Werror'];
+const RECIPES = ['recipe/agent.mjs', 'recipe/compile.mjs'];
+/** What a machine's first process has no use for. */
+const ONLY_UPLOADED = ['agent/daemon.c', 'agent/main.c'];
 
-/** Returns a folder in which the BIOS and the agent's libraries are unpacked. */
+/** Returns a folder in which the BIOS and the agent's libraries for i386 are unpacked. */
 export async function unpackParts() {
-  const packages = await downloadParts();
+  return unpackAll(await downloadParts());
+}
+
+function unpackAll(packages) {
   const inputs = packages.map(({ name, version }) => [name, version]);
   return cached('guest-sysroot', inputs, async (folder) => {
     for (const { deb } of packages) await unpack(deb, folder);
   });
 }
 
-/** Returns a folder with `initrd`, which holds the agent, as /init, and the folder `modules`, if one is given. */
-export async function buildAgent(modules) {
+/** Returns a folder with `initrd`, which holds /init and the folder `modules`, if one is given. */
+export async function buildInit(modules) {
   const sysroot = await unpackParts();
-  const inputs = { sysroot, modules, sources: await hashSources('agent', 'recipe/agent.mjs') };
-  return cached('guest-agent', inputs, (folder, scratch) =>
+  const inputs = { sysroot, modules, sources: await hashSources('agent', 'init', ...RECIPES) };
+  return cached('guest-init', inputs, (folder, scratch) =>
     withProgress("Compiling the guest's agent", async () => {
-      await compile(sysroot, join(scratch, 'init'));
+      const shared = (await sourcesIn('agent')).filter((name) => !ONLY_UPLOADED.includes(name));
+      await compile('ia32', sysroot, [...shared, ...(await sourcesIn('init'))], join(scratch, 'init'));
       if (modules) await cp(modules, join(scratch, 'modules'), { recursive: true });
       const list = 'find * -exec touch -d @0 {} + && find * | sort';
       const cpio = 'cpio --quiet -o -H newc -R 0:0 --reproducible -O "$0"';
@@ -32,26 +39,24 @@ export async function buildAgent(modules) {
   );
 }
 
-async function compile(sysroot, output) {
-  const musl = join(sysroot, 'usr/lib/i386-linux-musl');
-  const gcc = 'usr/lib/gcc/i686-linux-gnu/12';
-  const includes = [
-    'usr/include/i386-linux-musl',
-    `${gcc}/include`,
-    'usr/include/i386-linux-gnu',
-    'usr/include',
-  ];
-  const sources = (await readdir(guestPath('agent'))).filter((name) => name.endsWith('.c')).sort();
-  await run(
-    [
-      'gcc',
-      ...C_FLAGS,
-      ...['-m32', '-march=i686', '-static', '-no-pie', '-fno-pie', '-s', '-nostdinc', '-nostdlib'],
-      ...includes.flatMap((path) => ['-isystem', join(sysroot, path)]),
-      ...[join(musl, 'crt1.o'), join(musl, 'crti.o'), ...sources, join(musl, 'libc.a')],
-      ...[join(sysroot, gcc, 'libgcc.a'), join(musl, 'crtn.o')],
-      ...['-o', output],
-    ],
-    { cwd: guestPath('agent') },
+/** Returns a folder with `agent-PROCESSOR` for each processor, to be uploaded to containers and SSH hosts. */
+export async function buildAgents() {
+  const [parts, toolchains] = [await unpackParts(), await unpackAll(await downloadToolchains())];
+  const inputs = {
+    packages: [basename(parts), basename(toolchains)],
+    sources: await hashSources('agent', ...RECIPES),
+  };
+  return cached('guest-agents', inputs, (folder) =>
+    withProgress('Compiling the agent for containers and SSH hosts', async () => {
+      const sources = await sourcesIn('agent');
+      const build = (processor) =>
+        compile(
+          processor,
+          processor === 'ia32' ? parts : toolchains,
+          sources,
+          join(folder, `agent-${processor}`),
+        );
+      await Promise.all(PROCESSORS.map(build));
+    }),
   );
 }

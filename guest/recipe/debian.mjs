@@ -6,10 +6,10 @@ export const RELEASE = 'bookworm';
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 
 /**
- * An apt of its own in `folder`, for Debian's i386 packages. It needs no root, changes nothing on this
+ * An apt of its own in `folder`, for Debian's packages of one architecture. It needs no root, changes nothing on this
  * system, and uses the mirrors (and proxy) that this system's apt uses.
  */
-export async function openArchive(folder) {
+export async function openArchive(folder, architecture = 'i386') {
   const at = (name) => join(folder, name);
   for (const name of ['lists/partial', 'archives/partial', 'empty'])
     await mkdir(at(name), { recursive: true });
@@ -21,8 +21,8 @@ export async function openArchive(folder) {
   await writeFile(at('status'), '');
   await writeFile(at('hooks.conf'), '#clear APT::Update;\n#clear DPkg;\n');
   const options = Object.entries({
-    'APT::Architecture': 'i386',
-    'APT::Architectures': 'i386',
+    'APT::Architecture': architecture,
+    'APT::Architectures': architecture,
     'APT::Install-Recommends': 'false',
     'Acquire::Languages': 'none',
     'Acquire::Retries': '3',

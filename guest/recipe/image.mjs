@@ -1,6 +1,7 @@
 import { copyFile, link, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { buildAgent, unpackParts } from './agent.mjs';
+import { buildAgents, buildInit, unpackParts } from './agent.mjs';
+import { PROCESSORS } from './compile.mjs';
 import { compileKernel } from './kernel.mjs';
 import { composeNotices } from './notices.mjs';
 import { NPM } from './npm.mjs';
@@ -11,12 +12,15 @@ import { unpackStockKernel } from './stock-kernel.mjs';
 
 export const MANIFEST = 'manifest.json';
 
+const AGENTS = PROCESSORS.map((processor) => `agent-${processor}`);
+
 const FILE_NAMES = {
   bios: 'bios.bin',
   kernel: 'kernel',
   initrd: 'initrd',
   root: 'root.squashfs',
   notices: 'NOTICES.txt',
+  ...Object.fromEntries(AGENTS.map((name) => [name, name])),
 };
 
 /** The emulator's timers look faulty to Linux, and the guest has no second user to keep secrets from. */
@@ -28,15 +32,16 @@ const KERNELS = { compiled: compileKernel, stock: unpackStockKernel };
 export async function assembleImage(folder, kernelKind) {
   // Quick steps come first, so that a failure in one does not wait for the kernel.
   const parts = await unpackParts();
-  const root = await buildRoot();
+  const [root, agents] = await Promise.all([buildRoot(), buildAgents()]);
   const kernel = await KERNELS[kernelKind]();
-  const agent = await buildAgent(kernel.modules);
+  const init = await buildInit(kernel.modules);
 
   const at = (role) => join(folder, FILE_NAMES[role]);
   await linkOrCopy(join(parts, 'usr/share/seabios/bios.bin'), at('bios'));
   await linkOrCopy(join(kernel.folder, 'kernel'), at('kernel'));
-  await linkOrCopy(join(agent, 'initrd'), at('initrd'));
+  await linkOrCopy(join(init, 'initrd'), at('initrd'));
   await linkOrCopy(join(root, 'root.squashfs'), at('root'));
+  for (const name of AGENTS) await linkOrCopy(join(agents, name), at(name));
 
   const inDocs = (docs) => (item) => ({ ...item, copyright: join(docs, item.name, 'copyright') });
   const packages = [

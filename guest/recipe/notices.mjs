@@ -6,7 +6,8 @@ const INTRODUCTION = `Notices for Sandpiper's guest image
 
 The image is made from the packages of Debian 12 (${RELEASE}) that are listed below, each under its own
 licence, many under the GNU GPL or LGPL. Their source is unchanged. The kernel is compiled with the
-configuration at the end of this file, and the agent is linked with musl and libgcc. The agent and the
+configuration at the end of this file, and the agent is linked with musl and libgcc, as are the files
+agent-* beside this one, each with those packages for its own processor. The agent and the
 scripts that make the image are in the guest/ folder of Sandpiper's source, under the MIT licence.
 
 Node's library has its own symbols bound ahead of time, and Python's ensurepip has another __main__.py.

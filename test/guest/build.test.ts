@@ -24,7 +24,17 @@ test('the manifest describes every file of the image, and a new build mends a da
   writeFileSync(path.join(folder, files.kernel.name), Buffer.alloc(files.kernel.size));
   await buildGuestImage(folder);
 
-  expect([format, ...Object.keys(files)]).toEqual([1, 'bios', 'kernel', 'initrd', 'root', 'notices']);
+  expect([format, ...Object.keys(files)]).toEqual([
+    1,
+    'bios',
+    'kernel',
+    'initrd',
+    'root',
+    'notices',
+    'agent-ia32',
+    'agent-x64',
+    'agent-arm64',
+  ]);
   const found = readdirSync(folder).filter((name) => name !== 'manifest.json');
   expect(new Set(found.map((name) => describeFile(folder, name)))).toEqual(new Set(Object.values(files)));
 });
@@ -47,14 +57,14 @@ test('the notices give exact versions, licences and the way to the source', asyn
   }
 });
 
-test('a change to the agent, or to the layout of the scripts, rebuilds only the agent', async () => {
+test('a change to the init, or to the layout of the scripts, rebuilds only the init', async () => {
   const [before, after, checkout, cache] = [0, 1, 2, 3].map(() => temporaryFolder());
   await buildGuestImage(before);
   for (const name of readdirSync(cacheFolder()))
     symlinkSync(path.join(cacheFolder(), name), path.join(cache, name));
   for (const name of ['guest', 'scripts'])
     cpSync(path.join(CHECKOUT, name), path.join(checkout, name), { recursive: true });
-  appendFileSync(path.join(checkout, 'guest/agent/main.c'), 'const char changed[] = "changed";\n');
+  appendFileSync(path.join(checkout, 'guest/init/main.c'), 'const char changed[] = "changed";\n');
   appendFileSync(path.join(checkout, 'guest/recipe/kernel.mjs'), '\n');
   appendFileSync(path.join(checkout, 'guest/kernel.config'), '\n# A remark.\n');
 

@@ -224,7 +224,7 @@ const char *machine_start(bool format, uint64_t disk_bytes) {
     return failure("The sandbox's disk is damaged, and has been left as it is");
   }
   int disk = open(DISK, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  bool ready = switch_root() && workspace_open(WORKSPACE, disk);
+  bool ready = switch_root() && workspace_pin(WORKSPACE, disk);
   close_once(&disk);
   return ready ? NULL : failure("The system on the sandbox's disk cannot be put together");
 }

@@ -1,4 +1,4 @@
-/* The agent's duties as the machine's first process: mounts, the clock and randomness. */
+/* The duties of the machine's first process: mounts, the clock and randomness. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
