@@ -60,8 +60,9 @@ export interface FolderEntry {
   mtimeMs: number;
   private?: boolean;
   /**
-   * Opaque, and from `stat` only, where the side can tell. It lasts as long as the folder does, restarts
-   * included, and differs for another folder at the same path.
+   * From `stat` only, where the side can tell. It lasts as long as the folder does, restarts included, and
+   * differs for another folder at the same path. It starts with the inode's number. The character after that says
+   * how the rest was found, which may change with the transport.
    */
   identity?: string;
 }

@@ -20,7 +20,10 @@ export async function rootIdentity(files: Files): Promise<string | undefined> {
 
 export function isAnotherRoot(state: AgreedState, side: Side, identity: string | undefined): boolean {
   const known = state.roots[side];
-  return known !== undefined && identity !== undefined && identity !== known;
+  if (known === undefined || identity === undefined || identity === known) return false;
+  // Of identities that two transports have found in different ways, only the inodes can be compared.
+  const [was, is] = [known, identity].map((text) => /^(\d+)([:#])/.exec(text));
+  return !was || !is || was[1] !== is[1] || was[2] === is[2];
 }
 
 /** The files that `lacksAgreed` must know the hashes of. */
