@@ -6,7 +6,7 @@ const MACHINE = 'extension/providers/v86/machine';
 
 const MAY_IMPORT = {
   sandbox: [],
-  host: ['sandbox'],
+  host: ['sandbox', 'agent'],
   files: ['sandbox'],
   agent: ['sandbox'],
   sync: ['sandbox'],

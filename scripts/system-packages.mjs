@@ -25,8 +25,10 @@ export const TEST_PACKAGES = [
   'procps',
   'python3',
   'python3-pip',
+  'qemu-user',
   'runc',
   'seccomp',
+  'squashfs-tools',
   'uidmap',
   'zsh',
 ];

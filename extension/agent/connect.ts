@@ -19,7 +19,7 @@ export interface AgentSetup {
   signal?: AbortSignal;
 }
 
-export interface AgentSandbox extends Required<Omit<Sandbox, 'portUrl' | 'sharedLoopback'>> {
+export interface AgentSandbox extends Required<Omit<Sandbox, 'portUrl' | 'sharedLoopback' | 'lacks'>> {
   /** Ends every process, and then the link. Throws unless the agent confirmed that its disk is flushed. */
   shutdown(): Promise<void>;
 }

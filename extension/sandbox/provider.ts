@@ -189,6 +189,8 @@ export interface Sandbox {
   readonly posix: boolean;
   /** Aborts when the link has closed, with a `SandpiperError` that says why. Later calls fail at once. */
   readonly closed: AbortSignal;
+  /** What its provider declares and this link cannot do, each with a sentence on why. */
+  readonly lacks?: Readonly<Partial<Record<Capability, string>>>;
   readonly files?: Files;
   spawn(request: SpawnRequest): Promise<SandboxProcess>;
   /** Takes over a terminal's process from an earlier link. Throws `not-found` if it is gone. */

@@ -42,7 +42,7 @@ describe('auto', () => {
       '--sync',
       folder,
     ]);
-    expect(stderr).toMatch(/^Using container with \S+node:22.*\n.*has no network.*\nlocal was passed over/);
+    expect(stderr).toMatch(/^Using container with \S+node:22.*\nlocal was passed over/);
     expect(code).toBe(0);
     expect(await sandpiper.sh('box', 'ls')).toBe('package.json\n');
     await sandpiper.ok(['destroy', 'box', '--force']);

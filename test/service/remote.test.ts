@@ -1,16 +1,17 @@
 // The built product, over a real sshd and a real Podman.
-import { chmodSync, existsSync, readdirSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { findProgram } from '../../extension/host/programs';
-import { Sandpiper } from '../support/cli';
+import { DIST, isAlive, Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
+import { copyInstallation } from '../support/installation';
 import { doMainJob } from '../support/main-job';
 import { ordinaryUser } from '../support/ordinary-user';
 import { IMAGE, startPodman } from '../support/podman';
 import { startSshd } from '../support/sshd';
 import { numbered } from '../support/sync-scenarios/rig';
-import { openTerminal } from '../support/terminal-view';
+import { openTerminal, viewTerminal } from '../support/terminal-view';
 
 const name = 'box';
 
@@ -44,12 +45,72 @@ test('cutting the SSH link during a sync and under a terminal loses no file, and
   expect(readFiles(folder)).toEqual(everything);
   expect(readFiles(root)).toEqual(everything);
 
-  await expect.poll(() => view.text().match(/This is a new one/g)).toHaveLength(2);
   await view.type('echo back-$((1+1))\r');
   await view.sees('back-2');
+  expect(view.text()).not.toContain('This is a new one');
   await sandpiper.ok(['destroy', name, '--yes']);
   expect(existsSync(root)).toBe(false);
   expect(readFiles(folder)).toEqual(everything);
+});
+
+test('a counter in an SSH terminal runs on through a cut link and a killed service, and ends with a destroy', async () => {
+  const sshd = await startSshd();
+  onTestFinished(sshd.dispose);
+  const sandpiper = Sandpiper.forTest(sshd.environment);
+  await sandpiper.ok(['boot', '--provider', 'ssh', '--host', 'direct', '--name', name]);
+  const file = path.join(sshd.home, 'count');
+  const count = () => readFileSync(file, 'utf8').split('\n').length;
+  const countsOn = (from = count()) =>
+    expect
+      .poll(count)
+      .toBeGreaterThan(from + 3)
+      .then(count);
+  const view = await openTerminal(await sandpiper.connect(), name);
+  await view.type('nohup sleep 600 >/dev/null 2>&1 & echo $$ $! $PPID > ~/pids\r');
+  await view.type('n=0; while sleep 0.1; do n=$((n+1)); echo "count-$n." | tee -a ~/count; done\r');
+  await view.sees('count-2.');
+
+  sshd.reachable = false;
+  sshd.cut();
+  const whileCut = await countsOn();
+  sshd.reachable = true;
+  await view.sees(`count-${whileCut}.`);
+
+  await sandpiper.killService();
+  const whileKilled = await countsOn();
+  const later = await viewTerminal(await sandpiper.connect(), view.id);
+  await later.sees(`count-${whileKilled}.`);
+  await later.sees(`count-${await countsOn()}.`);
+  expect(later.text()).not.toContain('This is a new one');
+
+  const pids = readFileSync(path.join(sshd.home, 'pids'), 'utf8').split(' ').map(Number);
+  expect(pids.map(isAlive)).toEqual([true, true, true]);
+  const { call } = await sandpiper.connect();
+  expect(await call.destroy(name, { endPrograms: true })).toMatchObject({ outcome: 'destroyed' });
+  await expect.poll(() => pids.map(isAlive)).toEqual([false, false, false]);
+  expect(existsSync(path.join(sshd.home, '.sandpiper'))).toBe(false);
+});
+
+test('a sandbox that was made without the agent takes it up later, and sync goes on', async () => {
+  const sshd = await startSshd();
+  onTestFinished(sshd.dispose);
+  const { root, dist } = copyInstallation({ id: 'unbuilt' });
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  rmSync(path.join(dist, 'guest'));
+  const sandpiper = Sandpiper.forTest(sshd.environment, dist);
+  const folder = temporaryFolder({ edited: 'old', removed: 'old', kept: 'kept' });
+  await sandpiper.ok(['boot', '--provider', 'ssh', '--host', 'direct', '--name', name, '--sync', folder]);
+  const workspace = (await sandpiper.sh(name, 'pwd')).trim();
+  expect(JSON.stringify(await sandpiper.json(['ls']))).toMatch(/"base64".*no agent to upload yet/);
+  await sandpiper.ok(['service', 'stop']);
+
+  symlinkSync(path.join(DIST, 'guest'), path.join(dist, 'guest'));
+  writeFiles(workspace, { edited: 'new' });
+  rmSync(path.join(folder, 'removed'));
+  // As after any stop of the service, the edit is held. The root must not be taken for another, which would halt.
+  expect((await sandpiper.run(['sync', name])).stderr).toContain('decision on 1 held change.');
+  expect(readFiles(workspace)).toEqual({ edited: 'new', kept: 'kept' });
+  expect(JSON.stringify(await sandpiper.json(['ls']))).toContain('"native"');
 });
 
 test('destroying an SSH sandbox in a named folder loses nothing, and says that it detached', async () => {

@@ -3,6 +3,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import * as container from '../../extension/providers/container/provider';
+import { TEMPLATE_FORMAT } from '../../extension/providers/container/templates';
 import * as daytona from '../../extension/providers/daytona/workspace';
 import { UNWANTED } from '../../extension/providers/e2b/checkpoints';
 import * as e2b from '../../extension/providers/e2b/workspace';
@@ -44,6 +45,7 @@ test.each(
     v86: RECORD,
     'v86-image': MANIFEST,
     container: container.FORMAT,
+    'container-template': TEMPLATE_FORMAT,
     ssh: ssh.FORMAT,
     e2b: e2b.FORMAT,
     'e2b-unwanted': UNWANTED,

@@ -30,7 +30,12 @@ const FATAL_SIGNALS: Partial<Record<SignalName, number>> = {
   SIGKILL: 9,
   SIGTERM: 15,
 };
-const START_SECONDS = 180;
+export const START_SECONDS = 180;
+
+export function startIsLate(): SandpiperError {
+  const message = `The program did not start within ${START_SECONDS} s. Check the sandbox's login profile.`;
+  return new SandpiperError('failed', message);
+}
 
 /** A process over there, behind a gateway's program of its own. */
 export class GatewayProcess implements SandboxProcess {
@@ -95,10 +100,7 @@ export class GatewayProcess implements SandboxProcess {
       this.pid = await withTimer(START_SECONDS * 1000, giveUp, this.output.started());
     } catch (error) {
       this.detach();
-      if (late) {
-        const message = `The program did not start within ${START_SECONDS} s. Check the sandbox's login profile.`;
-        throw new SandpiperError('failed', message);
-      }
+      if (late) throw startIsLate();
       await controlShell.run(':'); // A lost link is the better explanation.
       throw error;
     }

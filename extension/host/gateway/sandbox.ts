@@ -7,17 +7,10 @@ import type { ControlShell } from './control-shell';
 import type { Gateway } from './gateway';
 import { GatewayProcess } from './process';
 
-/** What holds for every sandbox behind a gateway. */
-export const GATEWAY_CAPABILITIES = [
-  'streamingOutput',
-  'duplexCommands',
-  'independentCommands',
-  'reconnect',
-] as const;
-
 /** Closing waits this long for starts that are under way, since the control shell can only end what it knows of. */
 const STARTS_MS = 5000;
 
+/** A link without the agent: each process has a gateway's program of its own. */
 export class GatewaySandbox implements Sandbox {
   readonly root: string;
   readonly shell: readonly string[];

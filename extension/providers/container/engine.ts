@@ -1,5 +1,8 @@
-import { execFile, type ChildProcess } from 'node:child_process';
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { createInterface } from 'node:readline';
+import type { Readable, Writable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { asUser, type Gateway, errorSummary, searchPathOf } from '../../host/gateway/gateway';
 import type { ProcessHost } from '../../host/process-host';
@@ -8,6 +11,7 @@ import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { ProviderContext } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
 import { parseResources, type Resources } from './limits';
+import { cancellationOf } from '../../sandbox/waiting';
 import type { EngineName } from './options';
 
 const ANSWER_MS = 120_000;
@@ -144,9 +148,49 @@ export class Engine {
     }
   }
 
+  /** Runs a script in a container, for as long as it needs. Unlike the engine's own `cp`, it can touch nothing outside. */
+  async runAsRoot(
+    purpose: string,
+    id: string,
+    script: string,
+    { input, output, signal }: { input: Readable; output?: Writable; signal: AbortSignal },
+  ): Promise<void> {
+    const flags = [...this.execFlags, '--user=0'];
+    const child = spawn(this.program(), ['exec', ...flags, id, '/bin/sh', '-c', script], {
+      ...asUser(this.context),
+      signal,
+      windowsHide: true,
+    });
+    let complaint = '';
+    child.stderr
+      .setEncoding('utf8')
+      .on('data', (text: string) => (complaint = (complaint + text).slice(-4000)));
+    // A script that has read all it needs is judged by its exit code.
+    child.stdin.on('error', () => undefined);
+    try {
+      const unreadable = new Promise<never>((_, reject) => input.on('error', reject).pipe(child.stdin));
+      const writing = output ? pipeline(child.stdout, output) : child.stdout.resume();
+      await Promise.race([unreadable, Promise.all([once(child, 'close'), writing])]);
+    } catch (cause) {
+      child.kill();
+      if (signal.aborted) throw cancellationOf(signal);
+      throw new SandpiperError('failed', `${this.label} could not ${purpose} (${messageOf(cause)}).`, {
+        cause,
+      });
+    } finally {
+      input.destroy();
+    }
+    if (child.exitCode !== 0)
+      throw new SandpiperError('failed', `${this.label} could not ${purpose} (${errorSummary(complaint)}).`);
+  }
+
+  private get execFlags(): string[] {
+    return ['--interactive', `--detach-keys=${DIALECTS[this.name].detachKeys}`, '--workdir=/'];
+  }
+
   /** Docker gives a PTY only to a client that has one itself. */
   gateway(host: ProcessHost, id: string): Gateway {
-    const flags = ['--interactive', `--detach-keys=${DIALECTS[this.name].detachKeys}`, '--workdir=/'];
+    const flags = this.execFlags;
     return {
       passesResizes: true,
       start: async (script, terminal) => {

@@ -1,3 +1,4 @@
+import { NOT_BUILT, readAgents } from '../../host/gateway/agent-files';
 import { messageOf } from '../../sandbox/errors';
 import type { Checkup, Problem, ProviderContext } from '../../sandbox/provider';
 import { Engine } from './engine';
@@ -5,16 +6,14 @@ import { toolsOf } from './images';
 import { enginesOf, type ContainerOptions, type EngineName } from './options';
 import { hasImage } from './pull';
 
-const NO_NETWORK =
-  'A container has no network, and so cannot download dependencies, unless you give it all of yours ' +
-  '(-o network=true, or the setting sandpiper.container.network).';
+const WITHOUT_AGENT = `${NOT_BUILT} Until then, a container syncs by base64, and has no ports, no pause and no network list.`;
 
 export async function examineEngine(
   context: ProviderContext,
   options: ContainerOptions,
   signal: AbortSignal,
 ): Promise<Checkup> {
-  const { image, network } = options;
+  const { image } = options;
   const problems: Problem[] = [];
   const installed = enginesOf(options)
     .map((name) => new Engine(context, name))
@@ -31,7 +30,7 @@ export async function examineEngine(
     const mustPull = image !== '' && !(await hasImage(engine, image, signal));
     const notes = [
       ...(mustPull ? [`${engine.label} must first download ${image}.`] : []),
-      ...(network ? [] : [NO_NETWORK]),
+      ...((await readAgents(context.installation())).length > 0 ? [] : [WITHOUT_AGENT]),
     ];
     return { tools: toolsOf(image), notes };
   }

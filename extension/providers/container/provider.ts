@@ -1,10 +1,10 @@
 import path from 'node:path';
 import * as z from 'zod';
+import { connectThrough, GATEWAY_CAPABILITIES } from '../../host/gateway/connect';
 import { ControlShell } from '../../host/gateway/control-shell';
 import { RUN_FIRST_LINE } from '../../host/gateway/gateway';
-import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
 import { ProcessHost } from '../../host/process-host';
-import { SandpiperError } from '../../sandbox/errors';
+import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { describedFlags, prepareImage } from './build';
@@ -15,12 +15,21 @@ import { imageFor } from './images';
 import { limitsFor } from './limits';
 import { containerOptions, ENGINE_NAMES, enginesOf } from './options';
 import { fetchImage } from './pull';
+import { containerTemplates } from './templates';
 
 /** Which engine has the container. It is stored before the container is made. */
 export const FORMAT = { version: 1, schema: z.object({ engine: z.enum(ENGINE_NAMES), store: z.string() }) };
 const fileOf = (ref: SandboxRef) => path.join(ref.folder, 'container.json');
 
-export function createContainerProvider(context: ProviderContext, host = new ProcessHost()): Provider {
+/** Nearly every image lets any user write to /tmp, and a template leaves it out. */
+const AGENT_FOLDER = '/tmp/.sandpiper-agent';
+
+/** `pauseFailures` is by identity. Some engines cannot pause, such as a rootless one on cgroups v1. */
+export function createContainerProvider(
+  context: ProviderContext,
+  host = new ProcessHost(),
+  pauseFailures = new Map<string, string>(),
+): Provider {
   async function placeOf(ref: SandboxRef) {
     const stored = await readStored(fileOf(ref), FORMAT);
     if (stored) return { engine: new Engine(context, stored.engine), store: stored.store, id: ref.id ?? '' };
@@ -42,17 +51,17 @@ export function createContainerProvider(context: ProviderContext, host = new Pro
     );
   }
 
-  return {
+  const provider: Provider = {
     id: 'container',
     speed: 'native',
     variants: [
       {
         label: 'Container',
-        description: 'Docker or Podman, without network',
+        description: 'Docker or Podman, with network by permission',
         options: { network: false },
       },
       {
-        label: 'Container with network',
+        label: 'Container with open network',
         description: 'The same, able to reach the internet and your own network',
         options: { network: true },
       },
@@ -61,13 +70,23 @@ export function createContainerProvider(context: ProviderContext, host = new Pro
     projectOptions: { image: 'image' },
     endpoint: (_, environment) =>
       Object.fromEntries(ENGINE_VARIABLES.map((name) => [name, environment[name]])),
-    withEnvironment: (environment) => createContainerProvider({ ...context, environment }, host),
+    withEnvironment: (environment) =>
+      createContainerProvider({ ...context, environment }, host, pauseFailures),
     resolveOptions: containerOptions,
-    traits: async () => ({
-      isolated: true,
-      isolation: 'a container with reduced privileges and no mounted folder',
-      capabilities: GATEWAY_CAPABILITIES,
-    }),
+    async traits(options) {
+      const { network } = containerOptions(options);
+      return {
+        isolated: true,
+        isolation: `a container with no mounted folder, and ${network ? 'an open network' : 'network by permission'}`,
+        capabilities: [
+          ...GATEWAY_CAPABILITIES,
+          'pause',
+          'templates',
+          'ports',
+          ...(network ? [] : (['network'] as const)),
+        ],
+      };
+    },
 
     optionsFor: (tools) => ({ image: imageFor(tools) }),
     examine: (options, signal) => examineEngine(context, containerOptions(options), signal),
@@ -115,7 +134,26 @@ export function createContainerProvider(context: ProviderContext, host = new Pro
       const controlShell = await ControlShell.open(await gateway.start(RUN_FIRST_LINE), explain, signal);
       const shell = (await controlShell.run('command -v bash')).code === 0 ? 'bash' : '/bin/sh';
       // No login shell: Debian's profile would replace the PATH that the image has set.
-      return new GatewaySandbox(gateway, controlShell, { root: ROOT, shell });
+      const site = {
+        root: ROOT,
+        shell,
+        folder: AGENT_FOLDER,
+        stages: true,
+        installation: context.installation(),
+        // A pause closes the link, which only the agent's terminals outlive.
+        needAgent: ['ports', 'network', 'pause'] as const,
+      };
+      const sandbox = await connectThrough(gateway, controlShell, site, signal);
+      return Object.assign(sandbox, { lacks: { pause: pauseFailures.get(ref.identity), ...sandbox.lacks } });
+    },
+
+    async pause(ref) {
+      const { engine, id } = await placeOf(ref);
+      await engine.run('pause the container', ['pause', id]).catch((error: unknown) => {
+        // Otherwise an idle sandbox would lose its link to another try every half minute.
+        pauseFailures.set(ref.identity, messageOf(error));
+        throw error;
+      });
     },
 
     async start(ref, { signal }) {
@@ -138,4 +176,5 @@ export function createContainerProvider(context: ProviderContext, host = new Pro
       }
     },
   };
+  return { ...provider, templates: containerTemplates(provider, placeOf) };
 }

@@ -1,5 +1,6 @@
 // All that is kept on a host is in ~/.sandpiper: for each sandbox an empty file named for its identity, which is
-// made first and removed last, and its workspace unless the user has named a folder.
+// made first and removed last, a folder for its agent, and its workspace unless the user has named a folder.
+import { removeAgent } from '../../host/gateway/agent-link';
 import type { ControlShell } from '../../host/gateway/control-shell';
 import { errorSummary } from '../../host/gateway/gateway';
 import { SandpiperError } from '../../sandbox/errors';
@@ -39,6 +40,11 @@ function ownFolder({ name, identity }: SandboxRef): string {
   return `${name.replace(/[^\w-]/g, '-')}-${identity.slice(0, 8)}`;
 }
 
+/** From the home folder. */
+export function agentFolder({ identity }: SandboxRef): string {
+  return `.sandpiper/${identity}.agent`;
+}
+
 /** Returns the workspace root. `folder` is the user's choice, if any. */
 export async function makeWorkspace(
   controlShell: ControlShell,
@@ -61,6 +67,8 @@ export async function isAttached(controlShell: ControlShell, ref: SandboxRef): P
 
 /** A folder that the user has named stays. */
 export async function detach(controlShell: ControlShell, ref: SandboxRef, folder: string): Promise<void> {
+  const complaint = await removeAgent(controlShell, agentFolder(ref));
+  if (complaint !== undefined) throw failure('remove the agent', complaint);
   const { code, text } = await controlShell.run(
     REMOVE,
     [ref.identity, folder ? '' : ownFolder(ref)],

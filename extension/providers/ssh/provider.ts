@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
 import path from 'node:path';
 import * as z from 'zod';
+import { connectThrough, GATEWAY_CAPABILITIES } from '../../host/gateway/connect';
 import type { ControlShell } from '../../host/gateway/control-shell';
 import { asUser, searchPathOf } from '../../host/gateway/gateway';
-import { GATEWAY_CAPABILITIES, GatewaySandbox } from '../../host/gateway/sandbox';
 import { findProgram } from '../../host/programs';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Provider, ProviderContext, Sandbox, SandboxRef } from '../../sandbox/provider';
@@ -12,7 +12,7 @@ import { printable } from '../../sandbox/text';
 import { Answers } from './answers';
 import { SshClient } from './client';
 import { dial } from './dial';
-import { detach, isAttached, makeWorkspace } from './folders';
+import { agentFolder, detach, isAttached, makeWorkspace } from './folders';
 import { sshOptions } from './options';
 
 /** It is stored before anything is made on the host, and the root is added after. */
@@ -118,8 +118,19 @@ export function createSshProvider(
         const { code, text } = await controlShell.run('[ -x "$SHELL" ] && printf %s "$SHELL"');
         const shell = code === 0 ? text : '/bin/sh';
         const loginShell = POSIX_SHELL.test(shell) ? shell : '/bin/sh';
-        const sandbox: Sandbox = new GatewaySandbox(client, controlShell, { root, shell, loginShell });
-        sandbox.dial = (port) => dial(client, port, sandbox.closed);
+        const site = {
+          root,
+          shell,
+          loginShell,
+          folder: agentFolder(ref),
+          // A folder of the user's may have a group or permissions that its new files must inherit.
+          stages: sshOptions(ref.options).folder === '',
+          installation: context.installation(),
+        };
+        const sandbox = await connectThrough(client, controlShell, site, signal);
+        if (!sandbox.dial) sandbox.dial = (port) => dial(client, port, sandbox.closed);
+        // Everybody on the host could reach what listens on its loopback.
+        delete sandbox.listen;
         const connection = { identity: ref.identity, controlShell, sandbox };
         connections.add(connection);
         controlShell.closed.addEventListener('abort', () => connections.delete(connection));

@@ -58,7 +58,10 @@ export function declaredCapabilities(
 export async function negotiateCapabilities(sandbox: Sandbox, request: Negotiation): Promise<Negotiated> {
   const { declared, disabled, signal, probeMs = PROBE_STEP_MS } = request;
   const forced = request.transport === 'base64' && sandbox.posix;
-  const ruledOut: Objections = forced ? { nativeSyncIn: FORCED, nativeSyncOut: FORCED } : {};
+  const ruledOut: Objections = {
+    ...sandbox.lacks,
+    ...(forced && { nativeSyncIn: FORCED, nativeSyncOut: FORCED }),
+  };
   const found = await new Probe(sandbox, snapshotOf(declared, disabled, ruledOut), probeMs, signal).run();
   const objections = { ...ruledOut, ...found };
   const capabilities = snapshotOf(declared, disabled, objections);

@@ -9,13 +9,19 @@ import { operation, providerContext, type TestContext } from '../../support/prov
 export interface Subject {
   /** What the provider's `traits` must say. It is stated here because it decides which tests there are. */
   capabilities: readonly Capability[];
+  /** What its link has, if that is less. */
+  only?: readonly Capability[];
   isolated: boolean;
   /** The sandbox is a stand-in's, on this computer, so there is no isolation to test. */
   standIn?: boolean;
+  /** Although it counts as isolated, its ports are this computer's, and can be dialled. */
+  sharesLoopback?: boolean;
   /** A second variant of a provider, whose file access is that of the first, and is tested there. */
   sameFiles?: boolean;
   /** It runs over base64 beside its native transport even when the run is not thorough. */
   bothTransports?: boolean;
+  /** It differs from another variant in nothing that base64 uses. */
+  nativeOnly?: boolean;
   /** It has Python, and its native transport hides temporary files from watchers. */
   watched?: boolean;
   /** Its pause keeps files and not memory, so the sandbox is then stopped. */
@@ -50,7 +56,7 @@ export class Fixture {
   constructor(readonly subject: Subject) {}
 
   can(capability: Capability) {
-    return this.subject.capabilities.includes(capability);
+    return (this.subject.only ?? this.subject.capabilities).includes(capability);
   }
 
   get needsRelay() {

@@ -31,7 +31,8 @@ export function describeConformance(label: string, subject: Subject) {
     describeCommands(fixture.relayed);
     describeTerminals(fixture);
     if (subject.isolated && !subject.standIn) describeIsolation(fixture);
-    if (fixture.can('ports') && !subject.standIn) describeSockets(fixture, subject.isolated);
+    if (subject.sharesLoopback) describeSockets(fixture, false);
+    else if (fixture.can('ports') && !subject.standIn) describeSockets(fixture, subject.isolated);
     if (!subject.sameFiles) describeTransports(fixture);
     describeLifecycle(fixture);
     describeDestroying(fixture);
@@ -53,6 +54,7 @@ function describeTransports(fixture: Fixture) {
   const native = fixture.can('nativeSyncIn') || fixture.can('nativeSyncOut');
   if (native) describeTransport('native', (sandbox) => sandbox.files, fixture.can('watch'));
   if (fixture.subject.watched) describeWatched(workspaceOver((sandbox) => sandbox.files));
+  if (fixture.subject.nativeOnly) return;
   if (native && !THOROUGH && !fixture.subject.bothTransports) return;
   const oneShotFiles = async () => (await fixture.negotiated('base64')).files;
   describeTransport('base64', fixture.needsRelay ? oneShotFiles : () => fixture.shellFiles(), false);

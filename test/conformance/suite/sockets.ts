@@ -85,7 +85,8 @@ export function describeSockets(fixture: Fixture, isolated: boolean) {
         connection.once('data', (line) => connection.end(`got ${line}`)),
       );
       const script = `exec 3<>/dev/tcp/127.0.0.1/${port}; echo hello >&3; cat <&3`;
-      expect(String((await run(sandbox, ['bash', '-c', script])).stdout)).toBe('got hello\n');
+      const either = `if command -v bash >/dev/null; then bash -c "$0"; else echo hello | nc 127.0.0.1 ${port}; fi`;
+      expect(String((await run(sandbox, ['sh', '-c', either, script])).stdout)).toBe('got hello\n');
       await expect(sandbox.listen(port, () => {})).rejects.toMatchObject({ code: 'unavailable' });
     });
 

@@ -140,7 +140,9 @@ class Destruction {
     task.progress('Deleting');
     // On a computer that outlives the sandbox, what was suspended would otherwise stay so for good.
     const keepsShells =
-      sandbox.session?.capabilities.persistentTerminals.available && sandbox.record.isolated;
+      sandbox.session?.capabilities.persistentTerminals.available &&
+      sandbox.record.isolated &&
+      !sandbox.provider.keepsHome;
     if (!keepsShells && sandbox.record.suspended.length > 0) {
       if (!(await verifyIdentity(this.lock))) return;
       await sandbox.attempt('end its programs', () => this.endOurJobs());

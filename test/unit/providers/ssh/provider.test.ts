@@ -6,6 +6,7 @@ import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { createSshProvider } from '../../../../extension/providers/ssh/provider';
+import { WITHOUT_AGENT } from '../../../support/agents';
 import { isAlive } from '../../../support/cli';
 import { noise } from '../../../support/files-suite';
 import { readFiles, temporaryFolder } from '../../../support/folders';
@@ -14,15 +15,19 @@ import { run, screenOf, sh } from '../../../support/processes';
 import { startSshd } from '../../../support/sshd';
 
 const terminal = { columns: 80, rows: 24 };
-/** The link's own shell takes the one session, so every command logs in by itself. */
+/** The link's own shell takes the one session, so the agent's link, or else every command, logs in by itself. */
 const UNSHARED = 'MaxSessions 1';
 
-async function setUp({ options = {}, answers = [], variables = {}, ...settings } = {}) {
+async function setUp({ options = {}, answers = [], variables = {}, context = {}, ...settings } = {}) {
   const sshd = await startSshd(settings);
   onTestFinished(sshd.dispose);
   const ask = vi.fn(async (_question) => answers.shift());
   const environment = () => ({ ...sshd.environment, ...variables });
-  return { sshd, ask, ...planned(createSshProvider, { host: 'direct', ...options }, { environment, ask }) };
+  return {
+    sshd,
+    ask,
+    ...planned(createSshProvider, { host: 'direct', ...options }, { environment, ask, ...context }),
+  };
 }
 
 async function linked(settings = {}) {
@@ -123,10 +128,11 @@ describe('questions', () => {
       known: false,
       passphrase: answers[2],
       server: UNSHARED,
+      context: WITHOUT_AGENT,
       answers,
     });
     expect(await Promise.all([sh(sandbox, 'echo 1'), sh(sandbox, 'echo 2')])).toEqual(['1\n', '2\n']);
-    expect(sshd.logins).toBe(4);
+    expect(sshd.logins).toBe(5);
     const passphrase = [{ message: expect.stringContaining('passphrase'), secret: true }];
     expect(ask.mock.calls).toEqual([
       [{ message: expect.stringContaining('fingerprint is SHA256:'), choices: ['yes', 'no'] }],
@@ -154,9 +160,12 @@ describe('questions', () => {
   });
 });
 
-describe('a link', () => {
+describe.each([
+  ['through the agent', {}],
+  ['without the agent', WITHOUT_AGENT],
+])('a link %s', (_how, context) => {
   it("shares one login, reads the profile unseen, and overrides the configuration's own command", async () => {
-    const { sshd, sandbox } = await linked({ client: 'RemoteCommand false\nRequestTTY force' });
+    const { sshd, sandbox } = await linked({ context, client: 'RemoteCommand false\nRequestTTY force' });
     const { stdout, stderr } = await run(sandbox, ['sh', '-c', 'echo $FROM_PROFILE']);
     expect([String(stdout), String(stderr)]).toEqual(['yes\n', '']);
     expect(sshd.logins).toBe(2);
@@ -166,7 +175,11 @@ describe('a link', () => {
     const socket = path.join(temporaryFolder(), 'agent');
     const started = execFileSync('ssh-agent', ['-s', '-a', socket], { encoding: 'utf8' });
     onTestFinished(() => void process.kill(Number(/SSH_AGENT_PID=(\d+)/.exec(started)[1])));
-    const { sandbox } = await linked({ client: 'ForwardAgent yes', variables: { SSH_AUTH_SOCK: socket } });
+    const { sandbox } = await linked({
+      context,
+      client: 'ForwardAgent yes',
+      variables: { SSH_AUTH_SOCK: socket },
+    });
     // The launcher drops the variable, so it is looked for in the shell that sshd started.
     const first = await sh(sandbox, 'cat /proc/$PPID/environ');
     expect(first).toContain('SSH_CONNECTION=');
@@ -174,7 +187,7 @@ describe('a link', () => {
   });
 
   it('gives a terminal long arguments and control characters as they are, and has no escape key', async () => {
-    const { sandbox } = await linked({ server: UNSHARED });
+    const { sandbox } = await linked({ context, server: UNSHARED });
     const value = `\x03\r\x7f\x16ぁ${'x'.repeat(10_000)}`;
     const argv = ['sh', '-c', 'printf %s "$1" > argument; head -n 2 > typed', 'sh', value];
     const process = await sandbox.spawn({ argv, terminal });
@@ -183,14 +196,14 @@ describe('a link', () => {
     expect(readFiles(sandbox.root)).toEqual({ argument: value, typed: '\n~.\n' });
   });
 
-  it('reports a signal that nobody asked for as a shell would', async () => {
-    const { sandbox } = await linked();
-    const { end, stderr } = await run(sandbox, ['sh', '-c', 'kill -KILL $$']);
-    expect([end, String(stderr)]).toEqual([{ kind: 'exit', code: 137 }, '']);
+  it('reads the profile anew for each command', async () => {
+    const { sshd, sandbox } = await linked({ context });
+    writeFileSync(path.join(sshd.home, '.profile'), 'export INSTALLED=since');
+    expect(await sh(sandbox, 'echo $INSTALLED')).toBe('since\n');
   });
 
   it('ends a process whose start is cancelled on the way', async () => {
-    const { sshd, sandbox } = await linked();
+    const { sshd, sandbox } = await linked({ context });
     const [pidFile, go] = ['pid', 'go'].map((name) => path.join(sshd.home, name));
     writeFileSync(
       path.join(sshd.home, '.profile'),
@@ -204,9 +217,19 @@ describe('a link', () => {
     mkdirSync(go);
     await expect.poll(() => isAlive(Number(readFileSync(pidFile)))).toBe(false);
   });
+});
+
+describe('without the agent, a link', () => {
+  const context = WITHOUT_AGENT;
+
+  it('reports a signal that nobody asked for as a shell would', async () => {
+    const { sandbox } = await linked({ context });
+    const { end, stderr } = await run(sandbox, ['sh', '-c', 'kill -KILL $$']);
+    expect([end, String(stderr)]).toEqual([{ kind: 'exit', code: 137 }, '']);
+  });
 
   it("loses only that process when a command's own login is cut", async () => {
-    const { sshd, sandbox } = await linked({ server: UNSHARED });
+    const { sshd, sandbox } = await linked({ context, server: UNSHARED });
     const process = await sandbox.spawn({ argv: ['sleep', '600'] });
     [...sshd.connections].at(-1).destroy();
     expect(await process.ended).toEqual({ kind: 'lost' });
@@ -218,9 +241,9 @@ describe('a link', () => {
 describe.each([
   ['one login', ''],
   ['a login for each command', UNSHARED],
-])('over %s', (_how, server) => {
+])('without the agent, over %s', (_how, server) => {
   it('ends processes as lost when it is cut, and leaves none running', async () => {
-    const { sshd, sandbox } = await linked({ server });
+    const { sshd, sandbox } = await linked({ server, context: WITHOUT_AGENT });
     const argv = ['sleep', '600'];
     const processes = await Promise.all([sandbox.spawn({ argv }), sandbox.spawn({ argv, terminal })]);
     await sh(sandbox, 'true');
@@ -234,7 +257,7 @@ describe.each([
   });
 
   it('reaches a port, passes on the end of its input, and says when one refuses', async () => {
-    const { sandbox } = await linked({ server });
+    const { sandbox } = await linked({ server, context: WITHOUT_AGENT });
     const echo = createServer({ allowHalfOpen: true }, async (socket) =>
       socket.end(await buffer(socket.iterator({ destroyOnReturn: false }))),
     );
