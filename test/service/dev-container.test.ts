@@ -138,7 +138,7 @@ describe('a hostile folder', () => {
   });
 });
 
-test('a dev container has its user, variables and limits, and runs its commands in order', async () => {
+test('a dev container has its user, variables, ports and limits, and runs its commands in order', async () => {
   const note = (word) => `echo ${word} >> /tmp/order`;
   const metadata = { remoteUser: 'user', containerEnv: { A: 'image' }, postCreateCommand: note('image') };
   const folder = project(
@@ -146,12 +146,14 @@ test('a dev container has its user, variables and limits, and runs its commands 
       image: registry.publish('tools', { Labels: { 'devcontainer.metadata': JSON.stringify(metadata) } }),
       containerEnv: { DB_PASSWORD: 'two words' },
       remoteEnv: { PATH: '${containerEnv:PATH}:${containerWorkspaceFolder}/bin' },
+      forwardPorts: [18080],
       postAttachCommand: note('attach'),
       postStartCommand: note('start'),
       // Neither can end without the other, and one leaves a server behind.
       postCreateCommand: {
-        one: 'mkfifo /tmp/pipe; echo both > /tmp/pipe; sleep 600 &',
+        one: 'mkfifo /tmp/pipe; echo both > /tmp/pipe',
         other: ['sh', '-c', 'until [ -p /tmp/pipe ]; do sleep 0.1; done; cat /tmp/pipe >> /tmp/order'],
+        server: 'httpd -f -p 127.0.0.1:18080 &',
       },
       updateContentCommand: 'cat later >> /tmp/order',
       onCreateCommand: ['sh', 'create.sh', '$A; b'],
@@ -164,9 +166,11 @@ test('a dev container has its user, variables and limits, and runs its commands 
     stderr: expect.stringMatching(/updateContentCommand exited with 1 \(cat: .*later.*were not run/),
   });
   writeFiles(folder, { later: 'update\n' });
-  expect(await sandpiper.run(['boot', '--name', 'box', '--sync', folder, ...flags])).toMatchObject({
-    code: 0,
-  });
+  const again = await sandpiper.run(['boot', '--name', 'box', '--sync', folder, ...flags]);
+  expect(again.code, again.stderr).toBe(0);
+  const served = async () =>
+    (await fetch(`${/Port 18080 is at (\S+)\./.exec(again.stderr)[1]}/later`)).text();
+  await expect.poll(served).toBe('update\n');
   const order = () => sandpiper.sh('box', 'xargs < /tmp/order');
   await expect.poll(order).toBe('$A; b update image both start attach\n');
   expect(await sandpiper.sh('box', 'echo $(id -un) $A $DB_PASSWORD $PATH')).toBe(
