@@ -4,6 +4,7 @@ import { SandpiperError } from '../sandbox/errors';
 import type { Sandbox } from '../sandbox/provider';
 import { withAbortListener } from '../sandbox/waiting';
 import { AgentConnection } from './connection';
+import { answerDatagrams } from './datagrams';
 import { i64, str, u32 } from './fields';
 import { AgentFiles } from './files';
 import { firstRevisionFiles } from './first-revision';
@@ -46,7 +47,8 @@ export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<A
     spawn,
     attach: (id) => attachProcess(agent, id),
     dial: (port) => dial(agent, port),
-    listen: (port, onConnection) => listen(agent, port, onConnection),
+    listen: (port, onConnection, options) => listen(agent, port, onConnection, options),
+    answerDatagrams: (port, answer) => answerDatagrams(agent, port, answer),
     async close() {
       await agent.disconnect(FRAME.goodbye);
     },

@@ -28,6 +28,11 @@ export function i64(value: number): Buffer {
   return bytes;
 }
 
+/** An IPv4 address. */
+export function address(dotted: string): Buffer {
+  return Buffer.from(dotted.split('.').map(Number));
+}
+
 export function str(value: string): Buffer {
   const bytes = Buffer.allocUnsafe(4 + Buffer.byteLength(value));
   bytes.writeUInt32LE(bytes.write(value, 4));
@@ -88,6 +93,10 @@ export class Fields {
 
   bytes(length: number): Buffer {
     return this.source.subarray(this.advance(length), this.offset);
+  }
+
+  address(): string {
+    return this.bytes(4).join('.');
   }
 
   str(): string {

@@ -33,6 +33,7 @@ export const FRAME = {
   dial: 40,
   listen: 41,
   accept: 42,
+  datagrams: 43,
 } as const;
 
 export const LINK_CHANNEL = 0;
@@ -64,6 +65,7 @@ export const MAX_SPAWN_PAYLOAD = 1_048_576;
 export const MAX_DATA = 32_768;
 export const MAX_CHUNK = 65_536;
 export const MAX_AGENT_STRING = 8192;
+export const MAX_DATAGRAM = 1500;
 export const MAX_PATH = 4096;
 
 export const INPUT_WINDOW = 65_536;

@@ -2,9 +2,11 @@ import { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { SandpiperError } from '../sandbox/errors';
+import type { ListenOptions } from '../sandbox/provider';
+import { withAbortListener } from '../sandbox/waiting';
 import type { Channel } from './channel';
 import type { AgentConnection } from './connection';
-import { u16 } from './fields';
+import { address, u16 } from './fields';
 import { FRAME, INPUT_WINDOW, MAX_ACCEPTED, SOCKET_WINDOW, violation } from './protocol';
 
 /** After a failed accept, as when the sandbox is out of descriptors. */
@@ -18,9 +20,11 @@ export async function listen(
   agent: AgentConnection,
   port: number,
   onConnection: (connection: Duplex) => void,
+  options: ListenOptions = {},
 ): Promise<void> {
-  await openSocket(agent, FRAME.listen, port);
-  void acceptAll(agent, port, onConnection);
+  const { channel } = await openSocket(agent, FRAME.listen, port, options);
+  const stop = () => channel.cancel();
+  void withAbortListener(options.signal, stop, () => acceptAll(agent, port, onConnection, options));
 }
 
 /** The host asks for each connection, so a sandbox cannot have more open than the host allows. */
@@ -28,12 +32,14 @@ async function acceptAll(
   agent: AgentConnection,
   port: number,
   onConnection: (connection: Duplex) => void,
+  options: ListenOptions,
 ): Promise<void> {
   const inSlot = pLimit(MAX_ACCEPTED);
-  while (!agent.closed.aborted) {
+  while (!agent.closed.aborted && !options.signal?.aborted) {
     const release = await new Promise<() => void>((taken) => void inSlot(() => new Promise<void>(taken)));
     try {
-      onConnection(connectionOver(await openSocket(agent, FRAME.accept, port)).on('close', release));
+      const socket = await openSocket(agent, FRAME.accept, port, options);
+      onConnection(connectionOver(socket).on('close', release));
     } catch {
       await sleep(RETRY_MS, undefined, { ref: false });
       release();
@@ -47,7 +53,12 @@ interface OpenSocket {
   drained: Promise<undefined>;
 }
 
-async function openSocket(agent: AgentConnection, type: number, port: number): Promise<OpenSocket> {
+async function openSocket(
+  agent: AgentConnection,
+  type: number,
+  port: number,
+  options: ListenOptions = {},
+): Promise<OpenSocket> {
   if (!Number.isInteger(port) || port < 1 || port > 0xffff) {
     throw new SandpiperError('usage', `${port} is not a port. Give a number from 1 to 65535.`);
   }
@@ -61,9 +72,13 @@ async function openSocket(agent: AgentConnection, type: number, port: number): P
   const channel = agent.open(
     { type, window: SOCKET_WINDOW, inputCredit: INPUT_WINDOW, intercept },
     u16(port),
+    ...(options.address ? [address(options.address)] : []),
   );
 
-  const failure = await Promise.race([opened, channel.closed]);
+  const giveUp = () => channel.cancel();
+  const failure = await withAbortListener(options.signal, giveUp, () =>
+    Promise.race([opened, channel.closed]),
+  );
   if (!expected.has(FRAME.opened)) return { channel, drained };
   if (!failure) agent.fail(violation('a socket was closed before it opened'));
   if (failure?.code === 'failed') throw new SandpiperError('unavailable', failure.message);

@@ -198,13 +198,22 @@ export interface Sandbox {
   /** Connects to a TCP port on the sandbox's loopback. Each half closes by itself. Throws `unavailable` if refused. */
   dial?(port: number): Promise<Duplex>;
   /** Listens on the sandbox's loopback for as long as the link is open. */
-  listen?(port: number, onConnection: (connection: Duplex) => void): Promise<void>;
+  listen?(port: number, onConnection: (connection: Duplex) => void, options?: ListenOptions): Promise<void>;
+  /** The same for UDP, where each datagram may get one in reply. Throws `unsupported` if the agent is too old. */
+  answerDatagrams?(port: number, answer: (question: Buffer) => Promise<Buffer | undefined>): Promise<void>;
   /** Set where its loopback is this computer's own although it is isolated. Its proxy must listen on this port. */
   readonly sharedLoopback?: { proxyPort: number };
   /** For a provider that gives ports addresses of their own. `audience` is a sentence on who can reach it. */
   portUrl?(port: number): { url: string; audience: string };
   /** Ends the link and its commands. With `attach`, terminals live on. */
   close(): Promise<void>;
+}
+
+export interface ListenOptions {
+  /** Another of the loopback's IPv4 addresses than 127.0.0.1. Only where `answerDatagrams` has worked. */
+  address?: string;
+  /** Stops the listening sooner. Connections that are open go on. */
+  signal?: AbortSignal;
 }
 
 /** What the service hands a provider. */

@@ -131,6 +131,7 @@ static void open_channel(Agent *agent, Frame *frame) {
   static void (*const jobs[])(Job *) = {
       [FRAME_SCAN] = serve_scan,   [FRAME_STAT] = serve_stat,   [FRAME_READ] = serve_read,
       [FRAME_APPLY] = serve_apply, [FRAME_FLUSH] = serve_flush, [FRAME_WATCH] = serve_watch,
+      [FRAME_DATAGRAMS] = serve_datagrams,
   };
   if (frame->type == FRAME_ATTACH) {
     attach(agent, frame);

@@ -1,5 +1,6 @@
 /* A channel pumps three streams between the link and a process, a file job or a socket, within their credit. */
 #pragma once
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/types.h>
 
@@ -41,6 +42,7 @@ typedef struct Channel {
 
   Job *job;
 
+  struct in_addr address;
   uint16_t port;
   /* The socket of a channel that is not, or not yet, a connection. */
   int pending_socket;

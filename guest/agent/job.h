@@ -1,4 +1,4 @@
-/* A job serves one file channel on a thread of its own, so that a slow disk never stalls a terminal. It
+/* A job serves one channel of records on a thread of its own, so that a slow disk never stalls a terminal. It
    reads its requests from one pipe and writes its answers to another, just as a command would. */
 #pragma once
 #include <stdatomic.h>

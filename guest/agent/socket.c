@@ -1,9 +1,9 @@
 #include "socket.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -17,6 +17,8 @@ static Channel *new_socket_channel(ChannelKind kind, Frame *frame) {
   Channel *channel = channel_new(kind, (int[]){-1, -1, -1});
   channel_open(channel, frame->channel, take_u32(&frame->payload));
   channel->port = take_u16(&frame->payload);
+  bool has_address = buffer_size(&frame->payload.bytes) > 0;
+  channel->address = has_address ? take_address(&frame->payload) : loopback(0).sin_addr;
   return channel;
 }
 
@@ -32,11 +34,18 @@ static Channel *refuse(Channel *channel, Link *link) {
   return NULL;
 }
 
-static struct sockaddr_in loopback(uint16_t port) {
+struct in_addr take_address(Reader *reader) {
+  struct in_addr address = {0};
+  const uint8_t *bytes = take_bytes(reader, sizeof address);
+  if (bytes) memcpy(&address, bytes, sizeof address);
+  return address;
+}
+
+struct sockaddr_in loopback(uint16_t port) {
   return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }
 
-static bool turn_on(int fd, int level, int option) {
+bool turn_on(int fd, int level, int option) {
   return setsockopt(fd, level, option, &(int){1}, sizeof(int)) == 0;
 }
 
@@ -67,6 +76,7 @@ Channel *socket_dial(Frame *frame, Link *link) {
 Channel *socket_listen(Frame *frame, Link *link) {
   Channel *channel = new_socket_channel(LISTENER, frame);
   struct sockaddr_in address = loopback(channel->port);
+  address.sin_addr = channel->address;
   int fd = channel->pending_socket = socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0);
   if (fd < 0 || !turn_on(fd, SOL_SOCKET, SO_REUSEADDR) || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
       listen(fd, BACKLOG) < 0) {
@@ -76,10 +86,14 @@ Channel *socket_listen(Frame *frame, Link *link) {
   return channel;
 }
 
+static bool listens_for(const Channel *listener, const Channel *channel) {
+  return listener->kind == LISTENER && listener->port == channel->port && listener->address.s_addr == channel->address.s_addr;
+}
+
 Channel *socket_accept(Frame *frame, Link *link, const Channel *channels) {
   Channel *channel = new_socket_channel(ACCEPTING, frame);
   const Channel *listener = channels;
-  while (listener && (listener->kind != LISTENER || listener->port != channel->port)) listener = listener->next;
+  while (listener && !listens_for(listener, channel)) listener = listener->next;
   channel->pending_socket = duplicate(listener ? listener->pending_socket : -1);
   return channel->pending_socket >= 0 ? channel : refuse(channel, link);
 }

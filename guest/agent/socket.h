@@ -1,4 +1,4 @@
-/* TCP on the sandbox's loopback. */
+/* TCP and UDP on the sandbox's loopback. */
 #pragma once
 #include "channel.h"
 
@@ -9,3 +9,9 @@ Channel *socket_accept(Frame *frame, Link *link, const Channel *channels);
 
 /* Goes on with a dial or an accept whose wait is over. Returns false once it has sent its CLOSE. */
 bool socket_establish(Channel *channel, Link *link);
+
+void serve_datagrams(Job *job);
+
+struct in_addr take_address(Reader *reader);
+struct sockaddr_in loopback(uint16_t port);
+bool turn_on(int fd, int level, int option);

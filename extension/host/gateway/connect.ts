@@ -67,7 +67,7 @@ export async function connectThrough(
     return Object.assign(new GatewaySandbox(gateway, controlShell, site), { lacks });
   }
 
-  const { link, closed, files, attach, dial, listen } = agent;
+  const { link, closed, files, attach, dial, listen, answerDatagrams } = agent;
   const linkClosed = new Promise((resolve) =>
     closed.aborted ? resolve(0) : closed.addEventListener('abort', resolve),
   );
@@ -85,6 +85,7 @@ export async function connectThrough(
     attach,
     dial,
     listen,
+    answerDatagrams,
     spawn: (request) => spawnThroughAgent(agent, site, request),
     close: () => agent.close().then(() => finished),
   };

@@ -16,6 +16,13 @@ const IDLE = 'trap exit TERM; while :; do sleep 86400 & wait $!; [ $? != 127 ] |
 /** The first process runs as the image's user. */
 const MAKE_ROOT = `mkdir -p ${ROOT} && chown "$(stat -c %u:%g /proc/1)" ${ROOT}`;
 
+/** The agent answers names on port 53, and takes connections on ports such as 443, as any user. */
+const NO_NETWORK = ['--network=none', '--sysctl=net.ipv4.ip_unprivileged_port_start=0'];
+/** Even with no network, Docker names this computer's name servers, and leaves the container's own name out. */
+const ASK_AGENT_FOR_NAMES =
+  '{ echo nameserver 127.0.0.1 > /etc/resolv.conf; name=$(uname -n); ' +
+  'grep -q "$name" /etc/hosts || echo "127.0.0.1 $name" >> /etc/hosts; true; } 2> /dev/null';
+
 const Id = z.string().regex(/^[a-f\d]{64}$/);
 const Inspection = z.array(
   z.object({
@@ -45,7 +52,7 @@ export async function createContainer(
     '--cap-drop=ALL',
     ...KEPT_CAPABILITIES.map((name) => `--cap-add=${name}`),
     `--pids-limit=${MAX_PROCESSES}`,
-    ...(options.network ? [] : ['--network=none']),
+    ...(options.network ? [] : NO_NETWORK),
     ...engine.createFlags,
     ...extraFlags,
     '--entrypoint=/bin/sh',
@@ -54,7 +61,8 @@ export async function createContainer(
   const id = understand(engine, () => Id.parse(printed.trim()));
   try {
     await engine.run('start the container', ['start', id]);
-    await engine.run(`make ${ROOT}`, ['exec', '--user=0', '--workdir=/', id, '/bin/sh', '-c', MAKE_ROOT]);
+    const script = options.network ? MAKE_ROOT : `${MAKE_ROOT} && ${ASK_AGENT_FOR_NAMES}`;
+    await engine.run(`make ${ROOT}`, ['exec', '--user=0', '--workdir=/', id, '/bin/sh', '-c', script]);
   } catch (cause) {
     const remedy = messageOf(cause).includes('unable to find user')
       ? 'The image lacks that user. If a Feature was to add it, name another: Features are not installed.'

@@ -5,10 +5,11 @@ import { FRAME, LINK_CHANNEL, MAX_SPAWN_PAYLOAD, REVISION, VERSION } from '../..
 import { type Frame, Wire } from '../../../agent/wire';
 import { SandpiperError } from '../../../sandbox/errors';
 import type { Files } from '../../../sandbox/files';
+import { serveDatagrams } from './datagrams';
 import { serveApply, serveRead, serveScan, serveStat, serveWatch } from './files';
 import type { Processes } from './processes';
 import { closing, ServedChannel } from './served-channel';
-import { Sockets } from './sockets';
+import { placeOf, Sockets } from './sockets';
 
 export interface Services {
   greeting: Omit<Greeting, 'revision'>;
@@ -108,9 +109,11 @@ async function answer(
     case FRAME.dial:
       return sockets.dial(channel, fields.u16());
     case FRAME.listen:
-      return sockets.listen(channel, fields.u16());
+      return sockets.listen(channel, placeOf(fields));
     case FRAME.accept:
-      return sockets.accept(channel, fields.u16());
+      return sockets.accept(channel, placeOf(fields));
+    case FRAME.datagrams:
+      return serveDatagrams(channel);
     default:
       throw new SandpiperError('unsupported', `This sandbox has no channels of type ${type}.`);
   }

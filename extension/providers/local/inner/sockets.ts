@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
+import type { Fields } from '../../../agent/fields';
 import { FRAME } from '../../../agent/protocol';
 import { messageOf } from '../../../sandbox/errors';
 import type { ServedChannel } from './served-channel';
@@ -12,9 +13,18 @@ interface Listener {
   onWaiting?: () => void;
 }
 
+interface Place {
+  port: number;
+  address: string;
+}
+
+export function placeOf(fields: Fields): Place {
+  return { port: fields.u16(), address: fields.remaining > 0 ? fields.address() : '127.0.0.1' };
+}
+
 /** TCP on the sandbox's loopback. Each method returns when its channel is to be closed. */
 export class Sockets {
-  private readonly listeners = new Map<number, Listener>();
+  private readonly listeners = new Map<string, Listener>();
 
   async dial(channel: ServedChannel, port: number): Promise<void> {
     const socket = await connectTo('127.0.0.1', port).catch((error: unknown) =>
@@ -23,26 +33,26 @@ export class Sockets {
     await carry(channel, socket);
   }
 
-  async listen(channel: ServedChannel, port: number): Promise<void> {
+  async listen(channel: ServedChannel, { port, address }: Place): Promise<void> {
     const listener: Listener = { waiting: [] };
     const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
       listener.waiting.push(socket.on('error', () => undefined));
       listener.onWaiting?.();
     });
     server.maxConnections = MAX_CONNECTIONS;
-    server.on('error', () => undefined).listen(port, '127.0.0.1');
+    server.on('error', () => undefined).listen(port, address);
     await once(server, 'listening').catch((error: unknown) => Promise.reject(unusable(port, error)));
-    this.listeners.set(port, listener);
+    this.listeners.set(`${address}:${port}`, listener);
     channel.send(FRAME.opened);
 
     await channel.over;
-    this.listeners.delete(port);
+    this.listeners.delete(`${address}:${port}`);
     server.close();
     for (const socket of listener.waiting) socket.destroy();
   }
 
-  async accept(channel: ServedChannel, port: number): Promise<void> {
-    const listener = this.listeners.get(port);
+  async accept(channel: ServedChannel, { port, address }: Place): Promise<void> {
+    const listener = this.listeners.get(`${address}:${port}`);
     if (!listener) throw unusable(port, 'the agent does not listen there');
     if (listener.waiting.length === 0) {
       await Promise.race([channel.over, new Promise<void>((resolve) => (listener.onWaiting = resolve))]);

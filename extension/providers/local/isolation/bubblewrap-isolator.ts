@@ -24,7 +24,7 @@ export function bubblewrapIsolator(bubblewrap: Bubblewrap, notes: string[]): Iso
 }
 
 async function commandFor(bubblewrap: Bubblewrap, start: Start): Promise<Command> {
-  const { command, origin, sizesFolders } = bubblewrap;
+  const { command, origin, sizesFolders, opensLowPorts } = bubblewrap;
   const { agent, folders, hostname, options, toolchains } = start;
   const limits = limitsOf(options);
   const allowed = splitList(options.allowCalls);
@@ -37,6 +37,7 @@ async function commandFor(bubblewrap: Bubblewrap, start: Start): Promise<Command
     toolchains,
     tmpBytes: sizesFolders ? limits.tmpBytes : undefined,
     filtered: filter !== undefined,
+    opensLowPorts,
   });
   const description = [
     `Isolated by bubblewrap (${origin}): the canary file and the canary socket are out of its reach.`,
@@ -48,7 +49,15 @@ async function commandFor(bubblewrap: Bubblewrap, start: Start): Promise<Command
   ];
   const env = start.environment(HOME);
   const canary = await setCanary(folders.canary);
-  const plan = { canary, filter, limits, hasRlimit: rlimit.length > 0, sizesFolders, description };
+  const plan = {
+    canary,
+    filter,
+    limits,
+    hasRlimit: rlimit.length > 0,
+    sizesFolders,
+    opensLowPorts,
+    description,
+  };
   return {
     argv: [...command, ...confinement, ...rlimit, process.execPath, AGENT, canary.file, `${canary.port}`],
     cwd: '/',

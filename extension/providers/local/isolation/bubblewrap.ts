@@ -13,6 +13,8 @@ export interface Bubblewrap {
   origin: string;
   /** False before version 0.7, and if it is setuid. */
   sizesFolders: boolean;
+  /** Whether it can let programs listen on ports below 1024. Not if it is setuid. */
+  opensLowPorts: boolean;
 }
 
 const AGENT_FOLDER = '/run/sandpiper';
@@ -26,16 +28,19 @@ export interface Confinement {
   toolchains: readonly string[];
   tmpBytes: number | undefined;
   filtered: boolean;
+  opensLowPorts: boolean;
 }
 
 /** Bubblewrap's arguments, up to the command. It also writes the sandbox's own files for /etc. */
 export async function confine(confinement: Confinement): Promise<string[]> {
-  const { agent, folders, hostname, toolchains, tmpBytes, filtered } = confinement;
+  const { agent, folders, hostname, toolchains, tmpBytes, filtered, opensLowPorts } = confinement;
   const [uid, gid] = [process.getuid?.(), process.getgid?.()];
   const settings = {
     passwd: `${USER}:x:${uid}:${gid}::${HOME}:/bin/sh\n`,
     group: `${USER}:x:${gid}:\n`,
     hosts: `127.0.0.1 localhost ${hostname}\n::1 localhost\n`,
+    'nsswitch.conf': 'hosts: files dns\n',
+    'resolv.conf': 'nameserver 127.0.0.1\n',
     ...installSettings(HOME),
   };
   await writeSettings(folders, settings);
@@ -45,7 +50,7 @@ export async function confine(confinement: Confinement): Promise<string[]> {
     ...NAMESPACE,
     ...['--hostname', hostname, '--info-fd', `${DESCRIPTOR.info}`],
     ...(filtered ? ['--seccomp', `${DESCRIPTOR.filter}`] : []),
-    ...scratchMounts(tmpBytes),
+    ...scratchMounts(tmpBytes, opensLowPorts ? DESCRIPTOR.lowestPort : undefined),
     ...hostMounts(toolchains, homedir()),
     ...Object.keys(settings).flatMap((name) => readOnly(path.join(folders.settings, name), `/etc/${name}`)),
     ...readOnly(agent, AGENT),

@@ -4,6 +4,8 @@ export const DESCRIPTOR = {
   info: 3,
   /** The agent says there what it reached of the canaries. */
   report: 4,
+  /** It reads from this the lowest port that may be listened on. */
+  lowestPort: 5,
   /** It reads the seccomp filter from this. */
-  filter: 5,
+  filter: 6,
 };

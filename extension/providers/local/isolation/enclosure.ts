@@ -22,14 +22,15 @@ export interface EnclosurePlan {
   limits: Limits;
   hasRlimit: boolean;
   sizesFolders: boolean;
+  opensLowPorts: boolean;
   /** For the log, once the isolation is proved. */
   description: string[];
 }
 
 export class NamespaceEnclosure implements Enclosure {
   /** The pipes that bubblewrap is to be started with, after its standard streams. */
-  static pipes({ filter }: EnclosurePlan): 'pipe'[] {
-    return Array<'pipe'>((filter ? DESCRIPTOR.filter : DESCRIPTOR.report) - 2).fill('pipe');
+  static pipes({ filter, opensLowPorts }: EnclosurePlan): ('pipe' | 'ignore')[] {
+    return ['pipe', 'pipe', opensLowPorts ? 'pipe' : 'ignore', filter ? 'pipe' : 'ignore'];
   }
 
   private readonly started: Promise<{ first: number; agent?: number; cgroup: Cgroup } | undefined>;
@@ -44,6 +45,7 @@ export class NamespaceEnclosure implements Enclosure {
     const pipe = (descriptor: number) =>
       (bubblewrap.stdio[descriptor] as Duplex).on('error', () => undefined);
     const read = (descriptor: number) => text(pipe(descriptor)).catch(() => '');
+    if (plan.opensLowPorts) pipe(DESCRIPTOR.lowestPort).resume().end('0');
     if (plan.filter) pipe(DESCRIPTOR.filter).resume().end(plan.filter);
     this.report = read(DESCRIPTOR.report);
     this.started = read(DESCRIPTOR.info).then(async (info) => {

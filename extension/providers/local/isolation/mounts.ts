@@ -42,10 +42,15 @@ const CREDENTIALS = ['etc/npmrc', 'etc/gemrc', 'etc/gitconfig', 'etc/pip.conf', 
 /** Writable, and kept in memory. */
 export const SCRATCH_FOLDERS = ['/tmp', '/var/tmp', '/run', '/dev/shm'];
 
-export function scratchMounts(bytes: number | undefined): string[] {
+/** Each network namespace has its own. Names are answered on port 53, and connections taken on ports such as 443. */
+export const LOWEST_PORT = '/proc/sys/net/ipv4/ip_unprivileged_port_start';
+
+/** Bubblewrap copies the descriptor `lowestPort` into that setting, while it still has the right to. */
+export function scratchMounts(bytes: number | undefined, lowestPort: number | undefined): string[] {
   const size = bytes ? ['--size', String(bytes)] : [];
   return [
     ...['--proc', '/proc', '--dev', '/dev'],
+    ...(lowestPort === undefined ? [] : ['--file', `${lowestPort}`, LOWEST_PORT]),
     // Root may set most of the kernel's parameters without any capability.
     ...(process.getuid?.() === 0 ? readOnly('/proc/sys') : []),
     ...SCRATCH_FOLDERS.flatMap((folder) => [...size, '--tmpfs', folder]),
