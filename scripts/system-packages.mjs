@@ -11,6 +11,7 @@ export const KERNEL_PACKAGES = ['bc', 'bison', 'flex', 'libc6-dev', 'libelf-dev'
 export const TEST_PACKAGES = [
   'bubblewrap',
   'busybox-static',
+  'default-jdk-headless',
   'exfat-fuse',
   'exfatprogs',
   'g++',
@@ -20,8 +21,10 @@ export const TEST_PACKAGES = [
   'ntfs-3g',
   'openssh-client',
   'openssh-server',
+  'openssl',
   'perl',
   'podman',
+  'postgresql',
   'procps',
   'python3',
   'python3-pip',

@@ -84,7 +84,7 @@ async function choose(invocation: Invocation, config: Config, asked: BootRequest
   return chooseProvider(
     providers.filter(({ id }) => !never.includes(id)),
     examiner(call, needs, (id) => ({ ...optionsIn(config, id), ...asked.options })),
-    { needs, networkList: (asked.allowedHosts ?? []).length > 0 },
+    { needs, networkList: Boolean(asked.allowedHosts?.length || asked.secrets?.length) },
   );
 }
 

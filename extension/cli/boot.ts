@@ -14,6 +14,7 @@ import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 import { runSetup } from './setup';
 import { reportSync } from './sync';
+import { secretsFrom, type VariableFlags, variablesFrom } from './variables';
 
 export interface BootFlags extends DevContainerFlags {
   provider?: string;
@@ -29,6 +30,7 @@ export interface BootFlags extends DevContainerFlags {
   transport?: 'auto' | 'base64';
   idleMinutes?: number;
   allow?: string[];
+  secret?: string[];
   image?: string;
   host?: string;
   adopt?: string;
@@ -67,6 +69,7 @@ function bootRequest(flags: BootFlags): BootRequest {
     sync,
     options,
     allowedHosts: flags.allow,
+    secrets: secretsFrom(flags.secret, process.env),
     exact: true,
   };
 }
@@ -75,11 +78,17 @@ function defined<T extends object>(values: T): Partial<T> {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
-export async function bootSandbox(invocation: Invocation, flags: BootFlags): Promise<BootResult> {
+export async function bootSandbox(
+  invocation: Invocation,
+  flags: BootFlags,
+  variables?: BootRequest['variables'],
+): Promise<BootResult> {
   const { console } = invocation;
-  const asked = await withDevContainer(invocation, bootRequest(flags), flags);
+  const asked = await withDevContainer(invocation, { ...bootRequest(flags), variables }, flags);
   const { request: filled, setup } = await withDefaults(invocation, asked);
   const request = await withOfferedImage(invocation, filled, flags);
+  // An older service would boot without them, and say nothing.
+  if (request.secrets ?? variables) await (await invocation.service()).call.checkHosts([]);
   const result = await invocation.task((call, task) => call.boot(request, task));
   if (!result.isolated) console.warn(`${result.name} is not isolated: ${result.isolation}`);
   if (request.devContainer) await setUpDevContainer(invocation, result.name);
@@ -87,8 +96,8 @@ export async function bootSandbox(invocation: Invocation, flags: BootFlags): Pro
   return result;
 }
 
-export async function boot(invocation: Invocation, flags: BootFlags): Promise<number> {
-  const { name, outcome, sync } = await bootSandbox(invocation, flags);
+export async function boot(invocation: Invocation, flags: BootFlags & VariableFlags): Promise<number> {
+  const { name, outcome, sync } = await bootSandbox(invocation, flags, variablesFrom(flags, process.env));
   invocation.console.print(
     {
       created: `Created ${name}`,

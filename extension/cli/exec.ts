@@ -1,11 +1,11 @@
 import type { Writable } from 'node:stream';
 import type { ExecRequest, ExecResult } from '../client/api';
 import type { Invocation } from './invocation';
+import { type VariableFlags, variablesFrom } from './variables';
 
-export interface ExecFlags {
+export interface ExecFlags extends VariableFlags {
   timeout?: number;
   cwd?: string;
-  env?: Record<string, string>;
 }
 
 /** What a shell reports for a program that wrote to a closed pipe. */
@@ -20,8 +20,8 @@ export async function exec(
   return (await runCommand(invocation, { name, argv, ...commandOptions(flags) })).code;
 }
 
-export function commandOptions({ timeout, cwd, env }: ExecFlags): Omit<ExecRequest, 'name' | 'argv'> {
-  return { timeoutSeconds: timeout, cwd, env };
+export function commandOptions(flags: ExecFlags): Omit<ExecRequest, 'name' | 'argv'> {
+  return { timeoutSeconds: flags.timeout, cwd: flags.cwd, env: variablesFrom(flags, process.env) };
 }
 
 export async function runCommand(invocation: Invocation, request: ExecRequest): Promise<ExecResult> {

@@ -17,7 +17,16 @@ export function withBootFlags(command: Command): Command {
     .option('--max-trash-mb <n>', 'the same for the trash', positive)
     .addOption(new Option('--transport <transport>', 'how files travel').choices(['auto', 'base64']))
     .option('--idle-minutes <n>', 'pause after this long unused; 0 never does (default: 15)', zeroOrMore)
-    .option('--allow <host>', 'put this on its network list', repeated)
+    .option(
+      '--allow <host>',
+      'put this on its network list; npm, pypi, github and the like are presets',
+      repeated,
+    )
+    .option(
+      '--secret <variable@hosts>',
+      'let it use this variable at these hosts, without being able to read it',
+      repeated,
+    )
     .option('--image <image>', "a container's image, or the folder of a v86 guest image")
     .option('--devcontainer [file]', "boot a container from the folder's devcontainer.json")
     .addOption(
@@ -47,13 +56,15 @@ export function typedValue(text: string): ProviderOptions[string] {
 }
 
 export function withCommandFlags(command: Command): Command {
-  return command
+  return withVariableFlags(command, 'the command')
     .option('--timeout <seconds>', 'end the command after this long, and exit 124', positive)
-    .option('--cwd <path>', 'a folder in the workspace to run in')
-    .option('--env <name=value>', 'a variable for the command', (text, env?: Record<string, string>) => ({
-      ...env,
-      ...Object.fromEntries([pair(text)]),
-    }));
+    .option('--cwd <path>', 'a folder in the workspace to run in');
+}
+
+export function withVariableFlags(command: Command, scope = 'the whole sandbox'): Command {
+  return command
+    .option('--env <name[=value]>', `a variable for ${scope}; a name alone takes its value here`, repeated)
+    .option('--env-file <file>', 'the same, for each line of a file', repeated);
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {

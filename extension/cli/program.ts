@@ -6,16 +6,18 @@ import { config, type ConfigFlags } from './config';
 import { destroy, type DestroyFlags } from './destroy';
 import { doctor } from './doctor';
 import { exec, type ExecFlags } from './exec';
-import { providerOption, repeated, withBootFlags, withCommandFlags } from './flags';
+import { providerOption, repeated, withBootFlags, withCommandFlags, withVariableFlags } from './flags';
 import { addHistoryCommands } from './history';
 import type { Invocation } from './invocation';
 import { dismiss, list } from './list';
 import { mcp, type McpFlags } from './mcp/command';
+import { addNetworkCommands } from './network';
 import { run, type RunFlags } from './run';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
 import { changes, decide, exportFiles, sync, type SyncFlags } from './sync';
 import { addTemplateCommands } from './templates';
+import type { VariableFlags } from './variables';
 import { addWorkCommands } from './work';
 
 type JsonFlag = { json?: boolean };
@@ -39,8 +41,8 @@ export function createProgram(
       finish(await action(invocation, ...args));
   const json = () => new Option('--json', 'print JSON');
 
-  withBootFlags(command('boot', 'start a sandbox, and wait for its first sync')).action(
-    does<[BootFlags]>(boot),
+  withVariableFlags(withBootFlags(command('boot', 'start a sandbox, and wait for its first sync'))).action(
+    does<[BootFlags & VariableFlags]>(boot),
   );
   withCommandFlags(withBootFlags(command('run <argv...>', 'run one command on this folder in a new sandbox')))
     .usage('[options] -- <argv...>')
@@ -50,8 +52,8 @@ export function createProgram(
   withCommandFlags(command('exec <name> <argv...>', 'run a command in a sandbox'))
     .usage('<name> [options] -- <argv...>')
     .action(does<[string, string[], ExecFlags]>(exec));
-  command('shell <name>', 'open a terminal in a sandbox').action(
-    does((it, name: string) => it.attentively(() => shell(it, name))),
+  withVariableFlags(command('shell <name>', 'open a terminal in a sandbox')).action(
+    does((it, name: string, flags: VariableFlags) => it.attentively(() => shell(it, name, flags))),
   );
 
   command('sync <name>', 'run one full pass, and wait for it')
@@ -102,6 +104,7 @@ export function createProgram(
     does<[string]>(dismiss),
   );
 
+  addNetworkCommands(program, invocation);
   addWorkCommands(program, invocation, finish);
   addTemplateCommands(program, invocation);
   command('mcp', 'serve the Model Context Protocol on stdio, for an agent in this folder')

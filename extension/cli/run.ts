@@ -16,6 +16,7 @@ export interface RunFlags extends BootFlags, ExecFlags {
 export async function run(invocation: Invocation, argv: string[], flags: RunFlags): Promise<number> {
   const { console } = invocation;
   const startedAt = Date.now();
+  const options = commandOptions(flags);
   const { name, identity, outcome, sync } = await bootSandbox(invocation, {
     ...flags,
     sync: flags.sync ?? '.',
@@ -30,7 +31,7 @@ export async function run(invocation: Invocation, argv: string[], flags: RunFlag
       argv,
       sync: true,
       temporary,
-      ...commandOptions(flags),
+      ...options,
     }));
   } catch (error) {
     console.warn(messageOf(error));

@@ -4,10 +4,13 @@ import { SandpiperError } from '../sandbox/errors';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 import { openUserTerminal } from './user-terminal';
+import { type VariableFlags, variablesFrom } from './variables';
 
-export async function shell(invocation: Invocation, name: string): Promise<number> {
+export async function shell(invocation: Invocation, name: string, flags: VariableFlags): Promise<number> {
+  const variables = variablesFrom(flags, process.env);
   const { stdin, stdout } = openUserTerminal();
   const client = await invocation.service();
+  if (variables) await client.call.setVariables(name, variables);
   await invocation.handOverInput(name);
   const { id } = await client.call.createTerminal(name);
   const size = () => ({ columns: stdout.columns || 80, rows: stdout.rows || 24 });

@@ -1,4 +1,4 @@
-// The commands for real work in a sandbox: its network, ports, checkpoints, git and search.
+// The commands for real work in a sandbox: its ports, checkpoints, git and search.
 import { Argument, InvalidArgumentError, type Command } from 'commander';
 import { SandpiperError } from '../sandbox/errors';
 import { isSameName, count } from '../sandbox/text';
@@ -14,23 +14,6 @@ export function addWorkCommands(
   const { console } = invocation;
   const command = (usage: string, summary: string) => program.command(usage).description(summary);
   const service = async () => (await invocation.service()).call;
-
-  command('network <name>', 'show the network list and the latest attempts, or change the list')
-    .option('--allow <hosts...>', 'allow hosts, *.domains or addresses, for good')
-    .option('--revoke <hosts...>', 'take them off the list')
-    .option('--json', 'print JSON')
-    .action(async (name: string, flags: { allow?: string[]; revoke?: string[]; json?: boolean }) => {
-      const call = await service();
-      if (flags.allow) await call.allowHosts(name, flags.allow);
-      if (flags.revoke) await call.revokeHosts(name, flags.revoke);
-      const network = await call.network(name);
-      if (flags.json) return console.json(network);
-      console.print(`Allowed: ${network.allowed.join(', ') || 'nothing'}`);
-      if (flags.allow ?? flags.revoke) return;
-      console.table(
-        network.attempts.map(({ time, outcome, target }) => [new Date(time).toISOString(), outcome, target]),
-      );
-    });
 
   command('ports <name>', 'list the ports that are listened on or forwarded')
     .option('--json', 'print JSON')

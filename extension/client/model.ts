@@ -59,6 +59,17 @@ export interface SandboxInfo {
   terminals: TerminalInfo[];
   ports: PortInfo[];
   checkpoints: CheckpointInfo[];
+  /** An older service omits it. */
+  secrets?: SecretInfo[];
+}
+
+export interface SecretInfo {
+  id: string;
+  /** The variable that holds its placeholder. */
+  name: string;
+  hosts: string[];
+  /** False after a restart of the service, until a client brings the value again. */
+  hasValue: boolean;
 }
 
 export interface TerminalInfo {
@@ -153,6 +164,36 @@ export interface NetworkAttempt {
   target: string;
   outcome: 'allowed' | 'blocked' | 'refused' | 'failed';
   detail?: string;
+  /** The entry of the list that would let it through. */
+  allowWith?: string;
+  /** Only the name was looked up, so the port is unknown. */
+  byName?: boolean;
+}
+
+export interface HostTotal {
+  target: string;
+  /** Connections, and look-ups that were refused, since the service started. */
+  counts: Record<NetworkAttempt['outcome'], number>;
+  latest: NetworkAttempt;
+}
+
+export interface NetworkEntry {
+  entry: string;
+  source: 'list' | 'once' | 'secret';
+  /** What a preset stands for. Any other entry stands for itself. */
+  hosts: string[];
+  secret?: string;
+}
+
+export interface NetworkStatus {
+  /** The entries, and the hosts that they stand for. */
+  allowed: string[];
+  attempts: NetworkAttempt[];
+  /** An older service omits these three. */
+  entries?: NetworkEntry[];
+  denied?: string[];
+  /** Refusals come first. */
+  totals?: HostTotal[];
 }
 
 export interface PortInfo {
@@ -194,8 +235,8 @@ export interface ClientCalls {
   /** The service is exiting on purpose, and is not to be started again unasked. */
   stopping(): void;
   ask(question: Question): string | undefined;
-  /** The sandbox tried to reach a host that is not on its list. */
-  askNetwork(name: string, host: string): NetworkAnswer | undefined;
+  /** The sandbox tried to reach a host that is not on its list. `entry` may be a preset, for all of `hosts`. */
+  askNetwork(name: string, entry: string, details?: { hosts: string[] }): NetworkAnswer | undefined;
   /** The client shows the page, and relays it over a `page` stream with this ticket. */
   openPage(request: PageRequest, ticket: string): void;
 }

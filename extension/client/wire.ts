@@ -41,6 +41,10 @@ export function errorToWire(error: unknown): WireError {
 }
 
 export function errorFromWire(error: WireError): Error {
+  if ('message' in error && /^\[birpc\] function .* not found/.test(error.message)) {
+    const message = 'The service that runs is too old for that. Run "sandpiper service stop", and try again.';
+    return new SandpiperError('unsupported', message);
+  }
   return 'problem' in error
     ? new FileError(error.problem, error.path)
     : new SandpiperError(error.code, error.message, { keyFor: error.keyFor });

@@ -1,5 +1,6 @@
 // The words and icons for a sandbox's state, shared by the tree, the status bar and the pickers.
 import type { DisplayState, Loss, SandboxInfo } from '../client/api';
+import type { Availability, Capabilities, Capability } from '../sandbox/capabilities';
 import { syncFacts, type SyncFact } from '../client/sync-summary';
 import type { SyncMode } from '../sandbox/sync';
 import { count } from '../sandbox/text';
@@ -106,4 +107,11 @@ export function canResume(sandbox: SandboxInfo): boolean {
 
 export function lacksKey({ state, takesKey }: SandboxInfo): boolean {
   return state === 'needs-key' && takesKey;
+}
+
+export function availabilityOf({ capabilities }: SandboxInfo, capability: Capability): Availability {
+  const known: Partial<Capabilities> = capabilities;
+  return (
+    known[capability] ?? { available: false, reason: 'The service is older than this window. Restart it.' }
+  );
 }

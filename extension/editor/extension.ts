@@ -42,6 +42,8 @@ import { gitCommands } from './work/git';
 import { networkCommands } from './work/network';
 import { offerNewPorts, portCommands } from './work/ports';
 import { searchCommands } from './work/search';
+import { SecretVault } from './work/secret-vault';
+import { secretCommands } from './work/secrets';
 import { templateCommands } from './work/templates';
 import { MOUNT_SCHEME } from './workspace';
 
@@ -93,6 +95,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...exportCommands(connection),
       ...reviewCommands(changes, review),
       ...networkCommands(connection),
+      ...secretCommands(connection, own(new SecretVault(connection, context.secrets, context.globalState))),
       ...portCommands(connection),
       ...checkpointCommands(connection),
       ...templateCommands(connection),

@@ -81,11 +81,13 @@ export async function answerQuestion({ message, choices, secret }: Question): Pr
 /** Not a dialog: the user may be typing, and a keystroke must not answer it. */
 export async function askAboutHost(
   name: string,
-  host: string,
+  entry: string,
+  hosts: string[],
   hasFolder: boolean,
 ): Promise<NetworkAnswer | undefined> {
   const always = hasFolder ? 'Always for This Folder' : 'Always';
   const answers: Record<string, NetworkAnswer> = { 'Allow Once': 'once', [always]: 'always', Deny: 'deny' };
-  const question = plain(`${name} wants to reach ${host}. It could send your files there.`);
+  const what = hosts.includes(entry) ? entry : `${entry} (${hosts.join(', ')})`;
+  const question = plain(`${name} wants to reach ${what}. It could send your files there.`);
   return answers[(await vscode.window.showWarningMessage(question, ...Object.keys(answers))) ?? ''];
 }

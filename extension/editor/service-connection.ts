@@ -108,7 +108,7 @@ export class ServiceConnection extends Owner {
   private async join(): Promise<void> {
     if (this.connecting) return;
     // Held until the real connection stands, because a service without clients may exit.
-    const probe = await findService({ installation: this.installation });
+    const probe = await findService({ installation: this.installation, environment: environmentOfWindow() });
     if (probe) await this.client().finally(() => probe.close());
   }
 
@@ -116,6 +116,7 @@ export class ServiceConnection extends Owner {
     let stopsOnPurpose = false;
     const client: ServiceClient = await connectToService({
       installation: this.installation,
+      environment: environmentOfWindow(),
       handlers: { ...this.handlers(), stopping: () => void (stopsOnPurpose = true) },
       confirmUpgrade: async (status) => this.offerUpgrade(status),
     });
@@ -142,7 +143,8 @@ export class ServiceConnection extends Owner {
       historyChanged: (folder, deleted) => this.historyChanged.fire({ folder, deleted }),
       warn: (message) => notify('warning', message),
       ask: answerQuestion,
-      askNetwork: (name, host) => askAboutHost(name, host, this.sandbox(name)?.sync !== undefined),
+      askNetwork: (name, entry, details) =>
+        askAboutHost(name, entry, details?.hosts ?? [entry], this.sandbox(name)?.sync !== undefined),
       openPage: (request, ticket) =>
         inBackground(async () => showPage(request, await (await this.client()).relayPage(ticket))),
     };
@@ -195,4 +197,10 @@ export class ServiceConnection extends Owner {
     this.state = state;
     this.stateChanged.fire();
   }
+}
+
+/** With the proxy that the user has set for VS Code. A workspace's choice does not count. */
+function environmentOfWindow(): NodeJS.ProcessEnv {
+  const proxy = vscode.workspace.getConfiguration('http').inspect<string>('proxy')?.globalValue;
+  return { ...(proxy && { SANDPIPER_PROXY: proxy }), ...process.env };
 }

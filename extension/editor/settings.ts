@@ -84,6 +84,7 @@ export class Settings {
       transport: this.get('sync.transport'),
       disabledCapabilities: this.get<Capability[]>('disabledCapabilities'),
       allowedHosts: this.get<string[]>('network.allow'),
+      variables: this.get<Record<string, string>>('variables'),
       idleMinutes: this.get('idleMinutes'),
     };
   }

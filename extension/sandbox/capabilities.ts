@@ -13,6 +13,7 @@ export const CAPABILITIES = [
   'templates',
   'ports',
   'network',
+  'secrets',
   'git',
   'search',
   'agents',

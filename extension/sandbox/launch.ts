@@ -85,12 +85,24 @@ export function planLaunch(request: SpawnRequest, { root, loginShell }: LaunchSi
 export function checkRequest({ argv, cwd = '', env = {} }: SpawnRequest): void {
   const refuse = (message: string) => new SandpiperError('usage', message);
   if (!argv[0]) throw refuse('No program was named. Give the command to run.');
-  if ([...argv, ...Object.values(env)].some((text) => text.includes('\0'))) {
-    throw refuse('An argument or a variable holds a NUL character, which no program can be given.');
-  }
-  const badName = Object.keys(env).find((name) => !/^[^=\0]+$/.test(name));
-  if (badName !== undefined) throw refuse(`${JSON.stringify(badName)} cannot be the name of a variable.`);
+  refuseNul(argv);
+  checkVariables(env);
   if (!isWorkspacePath(cwd)) {
     throw refuse(`The working folder ${JSON.stringify(cwd)} is outside the workspace. Choose one inside it.`);
   }
+}
+
+export function checkVariables(variables: Readonly<Record<string, string>>): void {
+  refuseNul(Object.values(variables));
+  const badName = Object.keys(variables).find((name) => !/^[^=\0]+$/.test(name));
+  if (badName !== undefined)
+    throw new SandpiperError('usage', `${JSON.stringify(badName)} cannot be the name of a variable.`);
+}
+
+function refuseNul(texts: readonly string[]): void {
+  if (texts.some((text) => text.includes('\0')))
+    throw new SandpiperError(
+      'usage',
+      'An argument or a variable holds a NUL character, which no program can be given.',
+    );
 }

@@ -17,9 +17,12 @@ import { networkFeature, type Dialer } from './features/network';
 import { pagesFeature } from './features/pages';
 import { portsFeature } from './features/ports';
 import { searchFeature } from './features/search';
+import { secretsFeature } from './features/secrets';
 import { syncFeature } from './features/sync';
 import { templatesFeature } from './features/templates';
 import { terminalsFeature } from './features/terminals';
+import { trustFeature } from './features/trust';
+import { variablesFeature } from './features/variables';
 import type { Registry } from './registry/registry';
 import { lifecycleCalls } from './sandbox/calls';
 import { serviceCalls, type ServiceControl } from './service-calls';
@@ -34,7 +37,9 @@ interface Core {
 export function createFeatures(service: ServiceContext, { control, registry, dialer }: Core) {
   const pages = pagesFeature(service);
   const sync = syncFeature(service);
-  const network = networkFeature(service, dialer);
+  const secrets = secretsFeature(service);
+  const trust = trustFeature(service, secrets);
+  const network = networkFeature(service, { dialer, secrets, trust });
   const ports = portsFeature(service);
   const mount = mountFeature(service, pages);
   const flush = flushFeature();
@@ -45,15 +50,19 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const templates = templatesFeature(service);
   const losses = lossesFeature(service, { sync, git });
   const devContainer = devContainerFeature(service, { commands, network, ports });
+  // Last, so that the user's own variables win.
+  const variables = variablesFeature(service);
   const resolvers = {
     folder: sync.resolveFolder,
-    host: network.parseEntry,
+    secret: secrets.check,
+    addSecrets: secrets.add,
+    setVariables: variables.set,
     template: templates.resolve,
     devContainer: devContainer.creatorFor,
   };
   return {
     ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates, losses },
-    devContainer,
+    ...{ devContainer, secrets, variables },
     search: searchFeature(service, commands),
     idle: idleFeature(service),
     export: exportFeature(service, losses),

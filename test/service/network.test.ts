@@ -1,22 +1,18 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { Sandpiper } from '../support/cli';
 import { temporaryFolder, writeFiles } from '../support/folders';
-import { installWithService } from '../support/installation';
+import { sandpiperWithInternet } from '../support/network/internet';
 import { openTerminal } from '../support/terminal-view';
 
-let sandpiper, installation, site;
+let sandpiper, folder, site;
 
 beforeAll(async () => {
-  installation = await installWithService(
-    path.join(import.meta.dirname, '../support/network/service-main.ts'),
-  );
-  sandpiper = new Sandpiper({}, installation.dist).warmed();
-  const folder = path.join(installation.root, 'site');
+  folder = await mkdtemp(path.join(tmpdir(), 'sandpiper-site-'));
   writeFiles(folder, {
     'source/readme': 'from the site\n',
     'package/DEBIAN/control':
@@ -37,13 +33,13 @@ beforeAll(async () => {
     );
   });
   await once(site.listen(0, '127.0.0.1'), 'listening');
-  await writeFile(path.join(sandpiper.home, 'site-port'), String(site.address().port));
+  sandpiper = await sandpiperWithInternet({ 80: site.address().port });
 });
 
 afterAll(async () => {
   await sandpiper.dispose();
   site.close();
-  await rm(installation.root, { recursive: true });
+  await rm(folder, { recursive: true });
 });
 
 describe.each(['local', 'v86'])('%s', (name) => {
@@ -62,7 +58,7 @@ describe.each(['local', 'v86'])('%s', (name) => {
       handlers: { openPage() {}, askNetwork: (...question) => (asked.push(question), 'always') },
     });
     expect(await run(clone)).toMatchObject({ code: 0, stdout: 'from the site\n' });
-    expect(asked).toEqual([[name, 'git.test']]);
+    expect(asked).toEqual([[name, 'git.test', { hosts: ['git.test'] }]]);
 
     const status = (url) => `curl -s -o /dev/null -w '%{http_code} ' --noproxy '' ${url};`;
     expect((await run(status('rebound.test') + status(`127.0.0.1:${site.address().port}`))).stdout).toBe(

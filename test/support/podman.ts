@@ -56,23 +56,22 @@ async function packBusyBox(root: string) {
 }
 
 /** Debian 12 with Node, npm and Python, whose user is not root. It is the guest image's system, less its compiler. */
-export async function importDebian({ folder, run }) {
+export async function importDebian({ folder, run }, { user = 1000, withGitAndPip = false } = {}) {
   const [root, image] = [path.join(folder, 'debian'), 'localhost/debian:test'];
   const unused = [
     'usr/lib/gcc',
     'usr/include',
-    'usr/lib/git-core',
+    ...(withGitAndPip ? [] : ['usr/lib/git-core', 'usr/lib/python3']),
     'usr/share/perl',
     'usr/share/zoneinfo',
     'usr/lib/sandpiper',
-    'usr/lib/python3',
     'usr/lib/i386-linux-gnu/*.a',
     'dev',
   ];
   const system = path.resolve(import.meta.dirname, '../../dist/guest/root.squashfs');
   await execute('unsquashfs', ['-quiet', '-no-progress', '-dest', root, '-excludes', system, ...unused]);
   await execute('tar', ['-C', root, '--owner=0', '--group=0', '-cf', `${root}.tar`, '.']);
-  const settings = ['USER 1000:1000', 'ENV HOME=/tmp', 'ENV PATH=/usr/local/bin:/usr/bin'];
+  const settings = [`USER ${user}:${user}`, 'ENV HOME=/tmp', 'ENV PATH=/usr/local/bin:/usr/bin'];
   await run('import', ...settings.map((setting) => `--change=${setting}`), `${root}.tar`, image);
   return image;
 }

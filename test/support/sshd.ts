@@ -86,6 +86,7 @@ export async function startSshd({ passphrase = '', known = true, server = '', cl
 
   return Object.assign(state, {
     folder,
+    port,
     home: file('home'),
     environment: { PATH: `${file('bin')}:${process.env.PATH}`, SSH_AUTH_SOCK: '' },
     connections,

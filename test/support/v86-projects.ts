@@ -53,8 +53,6 @@ export const PROJECTS = {
 
 /** Serves until the test ends. */
 export async function servePackages() {
-  const [tarball, wheel] = [packForNpm(), packForPip()];
-  const files = {};
   const server = createServer((request, response) => {
     const [type, content] = files[request.url] ?? [];
     response.writeHead(content ? 200 : 404, { 'content-type': type ?? 'text/plain' }).end(content);
@@ -64,18 +62,24 @@ export async function servePackages() {
 
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
   const url = `http://${host}`;
+  const files = packageFiles(url);
+  return { host, url };
+}
+
+/** The type and content of each path of a server at `url`. */
+export function packageFiles(url: string) {
+  const tarball = packForNpm();
   const dist = {
     tarball: `${url}/npm/doubler.tgz`,
     integrity: `sha512-${createHash('sha512').update(tarball).digest('base64')}`,
   };
   const versions = { '1.0.0': { name: 'doubler', version: '1.0.0', dist } };
-  Object.assign(files, {
+  return {
     '/npm/doubler': ['application/json', JSON.stringify({ name: 'doubler', versions })],
     '/npm/doubler.tgz': ['application/octet-stream', tarball],
     '/simple/doubler/': ['text/html', `<!DOCTYPE html><a href="/${WHEEL}">${WHEEL}</a>`],
-    [`/${WHEEL}`]: ['application/octet-stream', wheel],
-  });
-  return { host, url };
+    [`/${WHEEL}`]: ['application/octet-stream', packForPip()],
+  };
 }
 
 function packForNpm() {

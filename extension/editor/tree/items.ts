@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import type { SandboxInfo, Tombstone } from '../../client/api';
 import { nameOf } from '../../sandbox/paths';
 import {
+  availabilityOf,
   isUsable,
   canPause,
   canResume,
@@ -65,6 +66,19 @@ function rowOf(node: Node): Row {
         look: { icon: 'globe' },
         command: { title: 'Network List', command: 'sandpiper.network', arguments: [node] },
       };
+    case 'secret':
+      return {
+        id: node.secret.name,
+        label: node.secret.name,
+        description: node.secret.hasValue
+          ? `secret for ${node.secret.hosts.join(', ')}`
+          : 'has no value: choose to give it',
+        look: node.secret.hasValue ? { icon: 'key' } : { icon: 'key', severity: 'warning' },
+        contextValue: 'secret',
+        command: node.secret.hasValue
+          ? undefined
+          : { title: 'Add Secret', command: 'sandpiper.addSecret', arguments: [node] },
+      };
     case 'port':
       return {
         id: `${node.port.port}`,
@@ -103,7 +117,7 @@ function rowOf(node: Node): Row {
         look: { icon: 'arrow-swap' },
       };
     case 'capability': {
-      const availability = node.sandbox.capabilities[node.capability];
+      const availability = availabilityOf(node.sandbox, node.capability);
       return {
         id: node.capability,
         label: spelledOut(node.capability),
@@ -132,8 +146,8 @@ function sandboxRow(sandbox: SandboxInfo): Row {
     pausable: canPause(sandbox),
     resumable: canResume(sandbox),
     checkpointable: isUsable(sandbox) && sandbox.capabilities.checkpoint.available,
-    // An older service may not know of templates.
-    templatable: isUsable(sandbox) && sandbox.capabilities.templates?.available,
+    templatable: isUsable(sandbox) && availabilityOf(sandbox, 'templates').available,
+    keepsSecrets: isUsable(sandbox) && availabilityOf(sandbox, 'secrets').available,
     forwardable: isUsable(sandbox) && sandbox.capabilities.ports.available,
     searchable: isUsable(sandbox) && sandbox.capabilities.search.available,
     committable: isUsable(sandbox) && sandbox.sync && sandbox.capabilities.git.available,

@@ -1,5 +1,12 @@
 // The rows of the Sandboxes tree. They are also what its menus pass to commands.
-import type { CheckpointInfo, PortInfo, SandboxInfo, TerminalInfo, Tombstone } from '../../client/api';
+import type {
+  CheckpointInfo,
+  PortInfo,
+  SandboxInfo,
+  SecretInfo,
+  TerminalInfo,
+  Tombstone,
+} from '../../client/api';
 import type { Capability } from '../../sandbox/capabilities';
 
 export type Node =
@@ -7,6 +14,7 @@ export type Node =
       | { kind: 'sandbox' | 'sync' | 'details' | 'isolation' | 'transport' }
       | { kind: 'capability'; capability: Capability }
       | { kind: 'network' }
+      | { kind: 'secret'; secret: SecretInfo }
       | { kind: 'port'; port: PortInfo }
       | { kind: 'checkpoint'; checkpoint: CheckpointInfo }
       | { kind: 'terminal'; terminal: TerminalInfo }

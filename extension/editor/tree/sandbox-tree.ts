@@ -136,6 +136,7 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
       ...sandbox.ports.map((port): Node => ({ kind: 'port', sandbox, port })),
       ...sandbox.checkpoints.map((checkpoint): Node => ({ kind: 'checkpoint', sandbox, checkpoint })),
       ...(sandbox.capabilities.network.available ? [{ kind: 'network', sandbox } as const] : []),
+      ...(sandbox.secrets ?? []).map((secret): Node => ({ kind: 'secret', sandbox, secret })),
       this.drawn.keep({ kind: 'folder', sandbox, path: '' }),
       { kind: 'details', sandbox },
     ];

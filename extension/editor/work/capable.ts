@@ -1,7 +1,7 @@
 import type { SandboxInfo } from '../../client/api';
 import type { Capability } from '../../sandbox/capabilities';
 import { pickSandbox } from '../commands/pick';
-import { isUsable } from '../describe';
+import { availabilityOf, isUsable } from '../describe';
 import type { ServiceConnection } from '../service-connection';
 
 /** The sandbox that a command is about, of those that can do what it needs. */
@@ -11,10 +11,12 @@ export function pickCapable(
   capability: Capability,
   purpose: string,
 ) {
-  const suits = (sandbox: SandboxInfo) => isUsable(sandbox) && sandbox.capabilities[capability].available;
-  const objection = ({ name, capabilities }: SandboxInfo) => {
-    const availability = capabilities[capability];
-    return availability.available ? undefined : `It is not possible in ${name}. ${availability.reason}`;
+  const suits = (sandbox: SandboxInfo) => isUsable(sandbox) && availabilityOf(sandbox, capability).available;
+  const objection = (sandbox: SandboxInfo) => {
+    const availability = availabilityOf(sandbox, capability);
+    return availability.available
+      ? undefined
+      : `It is not possible in ${sandbox.name}. ${availability.reason}`;
   };
   return pickSandbox(connection, argument, { purpose, suits, objection });
 }

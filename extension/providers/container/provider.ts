@@ -83,7 +83,7 @@ export function createContainerProvider(
           'pause',
           'templates',
           'ports',
-          ...(network ? [] : (['network'] as const)),
+          ...(network ? [] : (['network', 'secrets'] as const)),
         ],
       };
     },

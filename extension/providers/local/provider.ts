@@ -88,7 +88,7 @@ class LocalProvider implements Provider {
       ? {
           isolated: true,
           isolation: isolation.label,
-          capabilities: [...CAPABILITIES, 'network'],
+          capabilities: [...CAPABILITIES, 'network', 'secrets'],
         }
       : { isolated: false, isolation: isolation.obstacle, capabilities: CAPABILITIES };
   }

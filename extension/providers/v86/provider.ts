@@ -39,6 +39,7 @@ const TRAITS: Traits = {
     'templates',
     'ports',
     'network',
+    'secrets',
   ],
 };
 

@@ -33,6 +33,10 @@ export class SandboxAccess {
     this.provider = provider.withEnvironment?.(() => this.environment()) ?? provider;
   }
 
+  get ownEnvironment(): Environment {
+    return this.base ?? this.access.environments.current;
+  }
+
   /** A salted hash of the key that would be used now. */
   get keyMark(): string | undefined {
     const key = this.key();

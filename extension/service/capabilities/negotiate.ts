@@ -41,7 +41,7 @@ export interface Negotiated {
   /** For users' programs. */
   readonly spawn: (request: SpawnRequest) => Promise<SandboxProcess>;
   /** For our own short commands. Throws if one takes a minute, or prints 16 MB. */
-  readonly control: (argv: readonly string[]) => Promise<ControlResult>;
+  readonly control: (argv: readonly string[], input?: string) => Promise<ControlResult>;
   /** Ends what it started for itself, and leaves the link open. Never rejects. */
   readonly close: () => Promise<void>;
 }
@@ -102,7 +102,7 @@ export async function negotiateCapabilities(sandbox: Sandbox, request: Negotiati
       relays.add(relay);
       return relay.start(program);
     },
-    control: (argv) => control.run(argv),
+    control: (argv, input) => control.run(argv, { input }),
     async close() {
       if (!native) chosen.close?.();
       const cleaning = Promise.all([...relays].map((relay) => relay.clean()));

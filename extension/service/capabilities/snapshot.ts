@@ -24,7 +24,7 @@ export function snapshotOf(
   };
   const availability = (name: Capability): Availability => {
     const needsNative = name === 'nativeSyncIn' || name === 'nativeSyncOut' || name === 'concurrentSync';
-    const reason = own(name) ?? (needsNative ? native() : undefined);
+    const reason = own(name) ?? (needsNative ? native() : name === 'secrets' ? own('network') : undefined);
     return Object.freeze(reason === undefined ? { available: true } : { available: false, reason });
   };
   return Object.freeze(

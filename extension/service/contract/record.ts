@@ -54,6 +54,19 @@ const StoredDevContainerSchema = DevContainerSchema.extend({
     .optional(),
 });
 
+/** All of a secret but its value. */
+const StoredSecretSchema = z.object({
+  /** Names this value of it. */
+  id: z.string(),
+  name: z.string(),
+  hosts: z.array(z.string()),
+  placeholder: z.string(),
+  /** A short, slow hash, by which the value is known when a client brings it again. */
+  mark: z.string(),
+});
+
+const StoredAuthoritySchema = z.object({ certificate: z.string(), key: z.string() });
+
 const SandboxRecordSchema = z.object({
   identity: z.string(),
   name: z.string(),
@@ -82,6 +95,10 @@ const SandboxRecordSchema = z.object({
   disabledCapabilities: z.array(z.enum(CAPABILITIES)),
   idleMinutes: z.number(),
   allowedHosts: z.array(z.string()),
+  variables: z.record(z.string(), z.string()).optional(),
+  secrets: z.array(StoredSecretSchema).optional(),
+  /** Signs for the hosts of its secrets. Programs that run go on trusting it after the service has restarted. */
+  authority: StoredAuthoritySchema.optional(),
   checkpoints: z.array(StoredCheckpointSchema),
   /** A rollback may have left a second sandbox with this identity. The one with `id` is the true one. */
   replacing: z.boolean().optional(),
@@ -95,6 +112,8 @@ const SandboxRecordSchema = z.object({
 export type StoredTerminal = z.infer<typeof StoredTerminalSchema>;
 export type StoredCheckpoint = z.infer<typeof StoredCheckpointSchema>;
 export type StoredDevContainer = z.infer<typeof StoredDevContainerSchema>;
+export type StoredSecret = z.infer<typeof StoredSecretSchema>;
+export type StoredAuthority = z.infer<typeof StoredAuthoritySchema>;
 export type SandboxRecord = z.infer<typeof SandboxRecordSchema>;
 
 /** Returns the fields to replace, given the record as it is by the time of the change. */

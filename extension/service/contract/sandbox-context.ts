@@ -1,5 +1,5 @@
 import type { Capability } from '../../sandbox/capabilities';
-import type { Provider, SandboxRef } from '../../sandbox/provider';
+import type { Environment, Provider, SandboxRef } from '../../sandbox/provider';
 import type { RecordChange, SandboxRecord } from './record';
 import type { Job, SandboxSession } from './session';
 import type { Task } from './task';
@@ -24,6 +24,8 @@ export interface SandboxContext {
   readonly provider: Pick<Provider, 'id' | 'keepsHome' | 'losesUnflushedWrites' | 'allowHosts' | 'templates'>;
   readonly record: Readonly<SandboxRecord>;
   update(change: RecordChange): Promise<void>;
+  /** That of the client that booted it or, after a restart, that first found it. */
+  readonly environment: Environment;
 
   /** Destroyed or given up: nothing may start in it any more. */
   readonly gone: boolean;

@@ -33,6 +33,9 @@ export class ControllerContext implements SandboxContext {
   get record() {
     return this.#sandbox.record;
   }
+  get environment() {
+    return this.#sandbox.access.ownEnvironment;
+  }
   get gone() {
     return this.#sandbox.gone;
   }

@@ -1,6 +1,8 @@
+import { createServer } from 'node:http';
 import { expect, it } from 'vitest';
 import { readFiles } from '../../support/folders';
 import { startAgent } from '../../support/mcp';
+import { listening } from '../../support/network/rig';
 import { useVSCode } from '../../support/vscode';
 import { warmHome } from '../../support/warm-home';
 
@@ -120,4 +122,25 @@ it('has a walkthrough, whose steps tick when they have happened', async () => {
   await expect.poll(() => isTicked('Boot a sandbox')).toBe(true);
   await code.sandpiper.ok(['destroy', 'brief', '--force']);
   await expect.poll(() => isTicked('Destroy the sandbox')).toBe(true);
+});
+
+it('keeps a secret, and gives it to a service that has restarted', async () => {
+  const { window, sandpiper } = code;
+  const api = createServer(({ headers }, response) => response.end(`got ${headers['x-key']}`));
+  const host = `127.0.0.1:${await listening(api)}`;
+  await sandpiper.ok(['boot', '--provider', 'local', '--name', 'keyed']);
+  await window.runCommand('Sandpiper: Add Secret');
+  await window.quickInput.pick('keyed');
+  await window.quickInput.answer('The variable', 'API_KEY');
+  await window.quickInput.answer('The hosts that get API_KEY', host);
+  await window.quickInput.answer('The value of API_KEY', 'the-value');
+  await window.notifications.choose('can use API_KEY', 'New Terminal');
+  await window.terminal.run(`curl -sH "x-key: $API_KEY" ${host}; echo " for $API_KEY"`);
+  await window.terminal.waitFor('got the-value for sandpiper-secret-');
+
+  await sandpiper.killService();
+  await expect.poll(() => sandpiper.sh('keyed', `curl -sH "x-key: $API_KEY" ${host}`)).toBe('got the-value');
+  await window.runCommand('Sandpiper: Remove Secret');
+  await window.quickInput.pick('API_KEY');
+  await expect.poll(() => sandpiper.json(['secret', 'keyed'])).toEqual([]);
 });

@@ -1,8 +1,7 @@
-// The real service, on an internet in which there is one site: every name under .test, served by the test.
-import { once } from 'node:events';
-import { connect } from 'node:net';
-import path from 'node:path';
+// The real service, on an internet where every name under .test is this computer. internet.ts says which server has each port.
 import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { SYSTEM_DIALER } from '../../../extension/service/features/network';
 import { PROVIDERS } from '../../../extension/service/providers';
 import { runService } from '../../../extension/service/run-service';
 
@@ -15,11 +14,10 @@ void runService(home, path.dirname(script), PROVIDERS, {
     if (!host.endsWith('.test')) throw new Error(`${host} is unknown`);
     return [host === 'rebound.test' ? '127.0.0.1' : PUBLIC_ADDRESS];
   },
-  async connect(address) {
-    if (address !== PUBLIC_ADDRESS) throw new Error(`${address} should have been refused`);
-    const port = Number(readFileSync(path.join(home, 'site-port'), 'utf8'));
-    const socket = connect({ host: '127.0.0.1', port, allowHalfOpen: true });
-    await once(socket, 'connect');
-    return socket;
+  async connect(address, port) {
+    const servers = JSON.parse(readFileSync(path.join(home, 'servers.json'), 'utf8'));
+    if (address !== PUBLIC_ADDRESS || !servers[port])
+      throw new Error(`${address}:${port} should have been refused`);
+    return SYSTEM_DIALER.connect('127.0.0.1', servers[port]);
   },
 });

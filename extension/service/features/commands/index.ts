@@ -8,6 +8,7 @@ import { call, flag, text, texts, variables } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { TerminalSizeSchema } from '../../contract/record';
 import type { SandboxContext } from '../../contract/sandbox-context';
+import { refuseSecretsAmong } from '../../contract/secret-request';
 import { finish, inputOf, stream } from '../../contract/streams';
 import type { Task } from '../../contract/task';
 import type { FlushFeature } from '../flush';
@@ -37,7 +38,7 @@ const ExecRequest = z.object({
 
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;
-  network: Pick<NetworkFeature, 'blockedSince'>;
+  network: Pick<NetworkFeature, 'describeRefusals'>;
   flush: FlushFeature;
   history: Pick<HistoryFeature, 'deletedSince'>;
 }
@@ -52,6 +53,7 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
   ): Promise<ExecResult> {
     const sandbox = service.sandbox(request.name);
     checkRequest({ argv: request.argv, env: request.env });
+    refuseSecretsAmong(request.env ?? {}, sandbox.record);
     const warnings = new Set<string>();
     const sync = async (when: string): Promise<SyncReport | undefined> => {
       const options = sandbox.record.sync;
@@ -89,11 +91,8 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       if (hint) warnings.add(hint);
     }
 
-    const blocked = uses.network.blockedSince(sandbox, startedAt);
-    const remedy = request.temporary
-      ? `add ${blocked.map((host) => `--allow ${host}`).join(' ')}`
-      : `sandpiper network ${sandbox.name} --allow ${blocked.join(' ')}`;
-    if (blocked.length > 0) warnings.add(`Blocked: ${blocked.join(' ')}. To allow: ${remedy}`);
+    for (const refusal of uses.network.describeRefusals(sandbox, startedAt, request.temporary ?? false))
+      warnings.add(refusal);
 
     const [report] = await Promise.all([sync('after'), uses.flush.afterCommand(sandbox)]);
     for (const { path, reason } of report?.failed ?? []) warnings.add(`${path} was not synced: ${reason}`);

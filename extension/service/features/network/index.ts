@@ -1,22 +1,44 @@
+import type { NetworkAttempt, NetworkStatus } from '../../../client/model';
 import { call, text, texts } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
+import { parseEntry } from '../../contract/hosts';
 import type { SandboxContext } from '../../contract/sandbox-context';
-import type { Dialer } from './dialer';
-import { Grants } from './grants';
-import { parseEntry } from './hosts';
+import type { SecretsFeature } from '../secrets';
+import type { TrustFeature } from '../trust';
+import { Grants } from './list/grants';
+import type { Dialer } from './outside/dialer';
 import { SandboxNetwork } from './sandbox-network';
 
-export { SYSTEM_DIALER, type Dialer } from './dialer';
+export { SYSTEM_DIALER, type Dialer } from './outside/dialer';
+
+const MOST_NAMED = 10;
 
 type Service = Pick<ServiceContext, 'home' | 'clients' | 'sandbox' | 'sandboxes' | 'perSandbox'>;
 
-export function networkFeature(service: Service, dialer: Dialer) {
+interface Uses {
+  dialer: Dialer;
+  secrets: Pick<SecretsFeature, 'of' | 'onDidChange'>;
+  trust: Pick<TrustFeature, 'trustedFor'>;
+}
+
+export function networkFeature(service: Service, { dialer, secrets, trust }: Uses) {
   const grants = new Grants(service.home);
-  const networks = service.perSandbox((sandbox) => new SandboxNetwork(sandbox, { grants, dialer, ask }));
+  const networks = service.perSandbox(
+    (sandbox): SandboxNetwork =>
+      new SandboxNetwork(sandbox, {
+        ...{ grants, dialer, secrets: secrets.of(sandbox) },
+        trusted: () => trust.trustedFor(sandbox),
+        ask: (entry, hosts) => ask(sandbox.name, entry, hosts),
+        onDidChange: () => enforce(sandbox),
+      }),
+  );
+  secrets.onDidChange((sandbox) => networks.of(sandbox).enforce());
 
   /** Only a window is asked: a command line's input belongs to its command. */
-  async function ask(name: string, host: string) {
-    const answer = await service.clients.window?.remote.askNetwork(name, host).catch(() => undefined);
+  async function ask(name: string, entry: string, hosts: string[]) {
+    const answer = await service.clients.window?.remote
+      .askNetwork(name, entry, { hosts })
+      .catch(() => undefined);
     return (['once', 'always', 'deny'] as const).find((known) => known === answer);
   }
 
@@ -27,37 +49,57 @@ export function networkFeature(service: Service, dialer: Dialer) {
   }
 
   /** The sandboxes of one folder share what is allowed for good. */
-  async function enforce(name: string, revoked: string[]): Promise<void> {
-    const changed = service.sandbox(name);
+  async function enforce(changed: SandboxContext): Promise<void> {
     const folder = changed.record.sync?.folder;
     const affected = service.sandboxes.filter(
       (one) => one === changed || (folder && one.record.sync?.folder === folder),
     );
-    await Promise.all(affected.map((sandbox) => networks.of(sandbox).enforce(revoked)));
+    await Promise.all(affected.map((sandbox) => networks.of(sandbox).enforce()));
   }
+
+  const refusedSince = (sandbox: SandboxContext, time: number): NetworkAttempt[] =>
+    networks
+      .of(sandbox)
+      .attempts.stoppedSince(time)
+      .filter(({ outcome }) => outcome !== 'failed')
+      .slice(0, MOST_NAMED);
 
   const feature = {
     calls: {
-      /** The latest attempts. All of them are in the sandbox's log. Never wakes. */
-      network: call([text], async ([name]) => {
-        const network = await networkOf(name);
-        return { allowed: await network.listed(), attempts: network.attempts };
+      /** Every attempt is in the sandbox's log. Never wakes. */
+      network: call([text], async ([name]): Promise<NetworkStatus> => {
+        const { list, attempts } = await networkOf(name);
+        const { entries, hosts } = await list.permissions;
+        const allowed = [...new Set([...entries.map(({ entry }) => entry), ...hosts])];
+        return { allowed, attempts: attempts.latest, entries, denied: list.denied, totals: attempts.totals };
       }),
-      /** An entry is a host, `*.domain` or an address, for ports 80 and 443 unless it ends in `:PORT`. */
-      allowHosts: call([text, texts], async ([name, entries]) => {
-        await (await networkOf(name)).allow(entries);
-        await enforce(name, []);
-      }),
-      revokeHosts: call([text, texts], async ([name, entries]) => {
-        await (await networkOf(name)).revoke(entries);
-        await enforce(name, entries);
-      }),
+      /** An entry is a preset, or a host, `*.domain` or an address, for ports 80 and 443 unless it ends in `:PORT`. */
+      allowHosts: call([text, texts], async ([name, entries]) => (await networkOf(name)).list.allow(entries)),
+      /** Throws `usage` unless each could be on the list. */
+      checkHosts: call([texts], ([entries]) => entries.forEach(parseEntry)),
+      revokeHosts: call([text, texts], async ([name, entries]) =>
+        (await networkOf(name)).list.revoke(entries),
+      ),
     },
   } satisfies Feature;
   return {
     ...feature,
-    parseEntry,
-    blockedSince: (sandbox: SandboxContext, time: number) => networks.of(sandbox).blockedSince(time),
+    blockedSince: (sandbox: SandboxContext, time: number) =>
+      refusedSince(sandbox, time).map(({ target }) => target),
+    /** Sentences for the end of a command. A `temporary` sandbox is gone by the time that they are read. */
+    describeRefusals(sandbox: SandboxContext, since: number, temporary: boolean): string[] {
+      const refusals = refusedSince(sandbox, since);
+      const targets = refusals.flatMap(({ target, allowWith }) => (allowWith ? [target] : []));
+      const entries = [...new Set(refusals.flatMap(({ allowWith }) => allowWith ?? []))];
+      const remedy = temporary
+        ? `add ${entries.map((entry) => `--allow ${entry}`).join(' ')}`
+        : `sandpiper network ${sandbox.name} --allow ${entries.join(' ')}`;
+      const portHint = refusals.some(({ byName }) => byName) ? ' (with :PORT unless that is 80 or 443)' : '';
+      return [
+        ...(targets.length > 0 ? [`Blocked: ${targets.join(' ')}. To allow${portHint}: ${remedy}`] : []),
+        ...refusals.flatMap(({ allowWith, detail }) => (allowWith ? [] : (detail ?? []))),
+      ];
+    },
   };
 }
 

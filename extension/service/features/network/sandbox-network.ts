@@ -1,157 +1,96 @@
-import type { NetworkAnswer, NetworkAttempt } from '../../../client/model';
+import type { SecureContext } from 'node:tls';
+import { LOOPBACK } from '../../contract/hosts';
 import type { SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { Disposable, SandboxSession } from '../../contract/session';
-import type { Dialer } from './dialer';
-import { EgressPolicy } from './egress-policy';
-import type { Grants } from './grants';
-import { entryFor, loopbackTargets, parseEntry } from './hosts';
-import { HttpProxy } from './proxy';
-
-/** On the sandbox's own loopback. It never changes, because shells keep it in their environment across a pause. */
-const PROXY_PORT = 3128;
-const KEPT_ATTEMPTS = 200;
-
-function proxyPortOf({ sandbox }: SandboxSession): number {
-  return sandbox.sharedLoopback?.proxyPort ?? PROXY_PORT;
-}
-
-function proxyVariables(port: number): Record<string, string> {
-  const proxy = `http://127.0.0.1:${port}`;
-  const variables = { http_proxy: proxy, https_proxy: proxy, no_proxy: 'localhost,127.0.0.1,::1' };
-  return Object.fromEntries(
-    Object.entries(variables).flatMap(([name, value]) => [
-      [name, value],
-      [name.toUpperCase(), value],
-    ]),
-  );
-}
+import type { SandboxSecrets } from '../secrets';
+import { Attempts } from './attempts';
+import { Entrances, type Listening } from './inside/entrances';
+import { Proxy } from './inside/proxy';
+import { type ListUses, NetworkList } from './list/network-list';
+import type { Dialer } from './outside/dialer';
+import { EgressPolicy } from './outside/egress-policy';
 
 type Sandbox = Pick<
   SandboxContext,
-  'name' | 'ref' | 'provider' | 'record' | 'update' | 'session' | 'touch' | 'log' | 'attempt'
+  'name' | 'ref' | 'provider' | 'record' | 'update' | 'session' | 'touch' | 'log' | 'attempt' | 'environment'
 >;
 
-interface Uses {
-  grants: Grants;
+interface Uses extends ListUses {
   dialer: Dialer;
-  ask: (sandbox: string, host: string) => Promise<NetworkAnswer | undefined>;
+  secrets: SandboxSecrets;
+  trusted: () => SecureContext;
 }
 
 /** One sandbox's network list, and whatever enforces it: our proxy, or its provider. */
 export class SandboxNetwork implements SandboxPart {
-  attempts: NetworkAttempt[] = [];
-  private serving?: {
-    policy: EgressPolicy;
-    proxy: HttpProxy;
-    session: SandboxSession;
-    loopbackPorts: Set<number>;
-  };
+  readonly list: NetworkList;
+  readonly attempts = new Attempts();
+  private serving?: { policy: EgressPolicy; entrances: Entrances };
+  private presetVariables: Record<string, string> = {};
 
   constructor(
     private readonly sandbox: Sandbox,
     private readonly uses: Uses,
-  ) {}
+  ) {
+    this.list = new NetworkList(sandbox, uses);
+  }
 
-  /** For each terminal and command. */
   get variables(): Record<string, string> {
-    return this.serving ? proxyVariables(proxyPortOf(this.serving.session)) : {};
-  }
-
-  async listed(): Promise<string[]> {
-    const { record } = this.sandbox;
-    const granted = record.sync ? await this.uses.grants.of(record.sync.folder) : [];
-    return [...new Set([...record.allowedHosts, ...granted])];
-  }
-
-  blockedSince(time: number): string[] {
-    const recent = this.attempts.filter((attempt) => attempt.outcome === 'blocked' && attempt.time >= time);
-    return [...new Set(recent.map(({ target }) => target))].slice(0, 10);
+    return { ...this.serving?.entrances.variables, ...this.presetVariables };
   }
 
   async attach(session: SandboxSession): Promise<Disposable> {
-    await this.sandbox.attempt('set up its network', () => this.serve(session));
+    if (session.capabilities.network.available) {
+      await this.sandbox.attempt('set up its network', async () => {
+        if (session.sandbox.listen) await this.serve(session.sandbox as Listening);
+        await this.apply();
+      });
+    }
     return {
       dispose: () => {
-        this.serving?.proxy.cut();
+        this.serving?.entrances.dispose();
         this.serving = undefined;
       },
     };
   }
 
-  private async serve(session: SandboxSession): Promise<void> {
-    const { sandbox } = this;
-    if (!session.capabilities.network.available) return;
-    if (!session.sandbox.listen) return this.tellProvider();
-    const policy = new EgressPolicy(
-      {
-        listed: () => this.listed(),
-        ask: (entry) => this.uses.ask(sandbox.name, entry),
-        allowAlways: (entry) => this.allow([entry]),
-        note: (attempt) => this.note(attempt),
-      },
-      this.uses.dialer,
-    );
-    const proxy = new HttpProxy(policy, sandbox.touch);
-    await session.sandbox.listen(proxyPortOf(session), (connection) => proxy.accept(connection));
-    this.serving = { policy, proxy, session, loopbackPorts: new Set() };
-    await this.bringInLoopback();
+  didPause(): void {
+    this.list.forgetAnswers();
   }
 
-  async allow(given: string[]): Promise<void> {
-    const entries = given.map(parseEntry);
-    const { record } = this.sandbox;
-    const add = (earlier: string[]) => [...new Set([...earlier, ...entries])];
-    if (record.sync) await this.uses.grants.change(record.sync.folder, add);
-    else await this.sandbox.update(({ allowedHosts }) => ({ allowedHosts: add(allowedHosts) }));
-    this.sandbox.log.write(`Network: added ${entries.join(', ')} to the list.`);
-  }
-
-  async revoke(given: string[]): Promise<void> {
-    const entries = given.map(parseEntry);
-    const { record } = this.sandbox;
-    const remove = (earlier: string[]) => earlier.filter((entry) => !entries.includes(entry));
-    if (record.sync) await this.uses.grants.change(record.sync.folder, remove);
-    await this.sandbox.update(({ allowedHosts }) => ({ allowedHosts: remove(allowedHosts) }));
-    this.sandbox.log.write(`Network: took ${entries.join(', ')} off the list.`);
+  didStop(): void {
+    this.list.forgetAnswers();
   }
 
   /** After its list has changed, which another sandbox of the same folder may have done. */
-  async enforce(revoked: string[]): Promise<void> {
-    if (revoked.length > 0) {
-      this.serving?.policy.forget(revoked.map(parseEntry));
-      this.serving?.proxy.cut();
-    }
-    if (!this.serving && this.sandbox.session?.capabilities.network.available) await this.tellProvider();
-    await this.bringInLoopback();
+  async enforce(): Promise<void> {
+    if (this.serving ?? this.sandbox.session?.capabilities.network.available) await this.apply();
+    else await this.list.reload();
   }
 
-  /** Programs never use a proxy for loopback, so a listed service of the user's appears at the same address inside. */
-  private async bringInLoopback(): Promise<void> {
-    if (!this.serving) return;
-    const { session, proxy, loopbackPorts } = this.serving;
-    for (const target of loopbackTargets(await this.listed())) {
-      if (loopbackPorts.has(target.port)) continue;
-      loopbackPorts.add(target.port);
-      // A listener at the service's own address would relay to itself.
-      if (session.sandbox.sharedLoopback) {
-        const remedy = 'To connect directly, name its port in the option hostPorts.';
-        this.sandbox.log.write(`Network: ${entryFor(target)} is offered only through the proxy. ${remedy}`);
-        continue;
-      }
-      const listen = () =>
-        session.sandbox.listen?.(target.port, (connection) => proxy.relay(connection, target));
-      if (!(await this.sandbox.attempt(`offer ${entryFor(target)} inside`, listen)))
-        loopbackPorts.delete(target.port);
-    }
+  private async serve(listening: Listening): Promise<void> {
+    const { sandbox, list, attempts } = this;
+    const { dialer, secrets, trusted } = this.uses;
+    const policy = new EgressPolicy({
+      ...{ name: sandbox.name, list, dialer, trusted },
+      environment: () => sandbox.environment,
+      note(attempt) {
+        attempts.add(attempt);
+        sandbox.log.write(`Network: ${attempt.outcome}: ${attempt.detail ?? attempt.target}`);
+      },
+    });
+    const proxy = new Proxy({ policy, secrets, trusted, onTraffic: sandbox.touch });
+    const entrances = new Entrances(listening, proxy, policy, sandbox.log.write);
+    await entrances.open();
+    this.serving = { policy, entrances };
   }
 
-  private async tellProvider(): Promise<void> {
-    await this.sandbox.provider.allowHosts?.(this.sandbox.ref, await this.listed());
-  }
-
-  private note(attempt: Omit<NetworkAttempt, 'time'>): void {
-    this.attempts = [...this.attempts.slice(1 - KEPT_ATTEMPTS), { ...attempt, time: Date.now() }];
-    this.sandbox.log.write(`Network: ${attempt.outcome}: ${attempt.detail ?? attempt.target}`);
+  private async apply(): Promise<void> {
+    const permissions = await this.list.reload();
+    this.presetVariables = permissions.variables;
+    if (!this.serving) return this.sandbox.provider.allowHosts?.(this.sandbox.ref, permissions.hosts);
+    this.serving.policy.cutRevoked(permissions);
+    await this.serving.entrances.offerLoopback(permissions.portsOf(LOOPBACK));
   }
 }

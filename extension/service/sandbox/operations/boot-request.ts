@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { DevContainerSchema } from '../../../client/dev-container/model';
 import { CAPABILITIES } from '../../../sandbox/capabilities';
 import type { Provider, ProviderOptions } from '../../../sandbox/provider';
-import { flag, text, texts } from '../../contract/calls';
+import { flag, text, texts, variables } from '../../contract/calls';
 import { ProviderOptionsSchema, SyncOptionsSchema } from '../../contract/record';
+import { type SecretRequest, SecretRequestSchema } from '../../contract/secret-request';
 
 export const BootRequestSchema = z
   .object({
@@ -22,6 +23,9 @@ export const BootRequestSchema = z
     idleMinutes: z.number().nonnegative(),
     /** The start of its network list. */
     allowedHosts: texts,
+    /** These two are added to a sandbox that exists. */
+    variables,
+    secrets: z.array(SecretRequestSchema),
     /** Refuses to make a sandbox that would not be isolated. */
     onlyIsolated: flag,
     /** Nothing here comes from settings, so an existing sandbox must match all of it, but for `defaults`. */
@@ -41,8 +45,10 @@ export type BootRequest = z.infer<typeof BootRequestSchema>;
 export interface BootResolvers {
   /** The real path of a folder that may be synced. */
   folder: (given: string) => Promise<string>;
-  /** An entry of the network list, in its stored spelling. */
-  host: (given: string) => string;
+  /** Throws `usage` for one that cannot be used. */
+  secret: (given: SecretRequest) => SecretRequest;
+  addSecrets: (sandbox: string, secrets: SecretRequest[]) => Promise<unknown>;
+  setVariables: (sandbox: string, variables: Record<string, string>) => Promise<void>;
   /** Throws if the request asks for something that the template has decided otherwise. */
   template: (label: string, request: BootRequest) => BootTemplate;
   /** How a sandbox is created whose record names a dev container. */

@@ -4,10 +4,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { BootResult } from '../../../client/model';
 import { SandpiperError } from '../../../sandbox/errors';
 import type { Environment } from '../../../sandbox/provider';
+import { checkVariables } from '../../../sandbox/launch';
 import { untilAborted } from '../../../sandbox/waiting';
 import { checkName, freeName } from '../../../sandbox/names';
 import { pinOf } from '../../access/sandbox-access';
 import type { Client } from '../../contract/client';
+import { parseEntry } from '../../contract/hosts';
 import type { SandboxRecord } from '../../contract/record';
 import type { Task } from '../../contract/task';
 import type { Registry } from '../../registry/registry';
@@ -35,7 +37,13 @@ export async function boot(
   const { name } = given;
   if (name !== undefined) checkName(name);
   const sync = given.sync && { ...given.sync, folder: await resolve.folder(given.sync.folder) };
-  const request = { ...given, sync };
+  const request = { ...given, sync, secrets: given.secrets?.map(resolve.secret) };
+  const { variables, secrets = [] } = request;
+  checkVariables(variables ?? {});
+  const twice = secrets.find((secret) => variables?.[secret.name] !== undefined);
+  if (twice) throw new SandpiperError('usage', `${twice.name} cannot be both a secret and a plain variable.`);
+  const addSecrets = async ({ name }: SandboxController) =>
+    secrets.length > 0 && resolve.addSecrets(name, secrets);
 
   // Each wait may end with the name taken or freed, so it is looked up again.
   for (let plan: Plan | undefined; ;) {
@@ -45,7 +53,9 @@ export async function boot(
       task.progress('Waiting for its boot');
       await untilAborted(existing.firstBoot.done, task.signal);
     } else if (existing) {
-      checkMatch(existing.record, request, resolve);
+      checkMatch(existing.record, request);
+      if (variables) await resolve.setVariables(existing.name, variables);
+      await addSecrets(existing);
       return reuse(existing, request, task);
     } else if (plan) {
       const isTaken = (other: string) => registry.isTaken(other);
@@ -54,7 +64,7 @@ export async function boot(
         plan.environment,
       );
       const creatorFor = request.devContainer ? resolve.devContainer : plan.template?.creatorFor;
-      return bootNew(registry, sandbox, task, creatorFor?.(sandbox.provider));
+      return bootNew(registry, sandbox, task, creatorFor?.(sandbox.provider), () => addSecrets(sandbox));
     } else {
       plan = await planBoot(registry, resolve, request, client);
     }
@@ -74,7 +84,14 @@ async function planBoot(
   const given = { ...request.defaults, ...request.options, ...template?.options };
   const { provider, endpoint, environment } = registry.providerFor(client, id, given);
   const options = provider.resolveOptions(given);
-  const { isolated, isolation } = await provider.traits(options);
+  const { isolated, isolation, capabilities } = await provider.traits(options);
+  if (request.secrets?.length && !capabilities.includes('secrets')) {
+    throw new SandpiperError(
+      'unsupported',
+      `This ${provider.id} sandbox could not keep a secret from its programs, because its connections would not pass ` +
+        'through Sandpiper. Use v86, an isolated local sandbox, or a container with network by permission.',
+    );
+  }
   // What an isolated sandbox installed may be hostile.
   if ((request.onlyIsolated || template?.isolated) && !isolated) {
     throw new SandpiperError('refused', `A ${provider.id} sandbox would not be isolated: ${isolation}`);
@@ -95,7 +112,8 @@ async function planBoot(
     transport: request.transport ?? 'auto',
     disabledCapabilities: request.disabledCapabilities ?? [],
     idleMinutes: request.idleMinutes ?? DEFAULT_IDLE_MINUTES,
-    allowedHosts: request.allowedHosts?.map(resolve.host) ?? [],
+    allowedHosts: request.allowedHosts?.map(parseEntry) ?? [],
+    variables: request.variables,
     checkpoints: [],
     terminals: [],
     suspended: [],
@@ -112,7 +130,7 @@ async function planBoot(
   return { intent: { ...intent, id: found.id, adopted: { identity: found.identity } }, environment };
 }
 
-function checkMatch(record: SandboxRecord, request: BootRequest, resolve: BootResolvers): void {
+function checkMatch(record: SandboxRecord, request: BootRequest): void {
   const comparisons = {
     provider: [request.provider, record.provider],
     id: [request.adopt, record.id],
@@ -124,7 +142,7 @@ function checkMatch(record: SandboxRecord, request: BootRequest, resolve: BootRe
     'watch setting': [request.sync?.watch, record.sync?.watch],
     ...(request.exact && {
       'idle time': [request.idleMinutes, record.idleMinutes],
-      'network list': [request.allowedHosts?.map(resolve.host), record.allowedHosts],
+      'network list': [request.allowedHosts?.map(parseEntry), record.allowedHosts.map(parseEntry)],
       'list of includes': [request.sync?.include, record.sync?.include],
       'set of limits': [
         request.sync?.limits && { ...record.sync?.limits, ...request.sync.limits },

@@ -16,6 +16,8 @@ export async function bootNew(
   sandbox: SandboxController,
   asked: Task,
   make: Provider['create'] = (ref, operation) => sandbox.provider.create(ref, operation),
+  /** Runs once the sandbox does, before anything of the user's can. */
+  configure?: () => Promise<unknown>,
 ): Promise<BootResult> {
   const cancelling = new AbortController();
   const task = { ...asked, signal: AbortSignal.any([asked.signal, cancelling.signal]) };
@@ -23,7 +25,7 @@ export async function bootNew(
   const done = new Promise<void>((resolve) => (finish = resolve));
   sandbox.firstBoot = { cancel: (reason) => cancelling.abort(reason), done };
   try {
-    await sandbox.exclusively((lock) => create(lock, task, make));
+    await sandbox.exclusively((lock) => create(lock, task, make).then(configure));
     const sync = await syncFiles(sandbox, task);
     task.signal.throwIfAborted();
     return resultOf(sandbox, 'created', sync);

@@ -1,11 +1,14 @@
+// Hosts and ports, as the network list and secrets spell them.
 import ipaddr from 'ipaddr.js';
-import { SandpiperError } from '../../../sandbox/errors';
+import { SandpiperError } from '../../sandbox/errors';
 
 export interface Target {
   /** In lower case and punycode. An address is in its one usual spelling, without brackets. */
   host: string;
   port: number;
 }
+
+export const LOOPBACK = '127.0.0.1';
 
 const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
 const WEB_PORTS = [80, 443];
@@ -17,6 +20,7 @@ export function parseTarget(authority: string, defaultPort: number): Target | un
   const port = digits === undefined ? defaultPort : Number(digits);
   if (!given || !URL.canParse(`http://${given}`) || port < 1 || port > 65535) return undefined;
   const host = new URL(`http://${given}`).hostname.replace(/^\[|\]$|\.$/g, '');
+  if (host === 'localhost') return { host: LOOPBACK, port };
   if (ipaddr.isValid(host)) return { host: plainAddress(host), port };
   return /^[\w-]+(\.[\w-]+)*$/.test(host) ? { host, port } : undefined;
 }
@@ -30,16 +34,23 @@ export function isAddress(host: string): boolean {
   return ipaddr.isValid(host);
 }
 
+export function isLoopback(address: string): boolean {
+  return ipaddr.process(address).range() === 'loopback';
+}
+
 /** Not loopback, private, link-local, multicast, reserved, or a tunnel to any of those. */
 export function isPublic(address: string): boolean {
   const parsed = ipaddr.process(address);
   return parsed.range() === 'unicast' && (parsed.kind() === 'ipv4' || parsed.match(GLOBAL_IPV6));
 }
 
+export function authorityOf({ host, port }: Target): string {
+  return `${bracketed(host)}:${port}`;
+}
+
 /** The list entry that allows just this target. */
-export function entryFor({ host, port }: Target): string {
-  const spelled = host.includes(':') ? `[${host}]` : host;
-  return WEB_PORTS.includes(port) ? spelled : `${spelled}:${port}`;
+export function entryFor(target: Target): string {
+  return WEB_PORTS.includes(target.port) ? bracketed(target.host) : authorityOf(target);
 }
 
 /** An entry as people type it, a pasted URL too, in its stored spelling. */
@@ -51,23 +62,35 @@ export function parseEntry(text: string): string {
     return wildcard + entryFor(target);
   throw new SandpiperError(
     'usage',
-    `${JSON.stringify(text)} cannot be on the network list. Give a host, *.example.com or an address, with :PORT unless that is 80 or 443.`,
+    `${JSON.stringify(text)} cannot be on the network list. Give a preset such as npm, or a host, *.example.com or an address, with :PORT unless that is 80 or 443.`,
   );
 }
 
-export function isListed(entries: Iterable<string>, target: Target): boolean {
-  const own = entryFor(target);
-  for (const entry of entries) {
-    if (entry === own || (entry.startsWith('*.') && !isAddress(target.host) && own.endsWith(entry.slice(1))))
-      return true;
-  }
-  return false;
+export function isListed(entries: readonly string[], { host, port }: Target): boolean {
+  return portsListed(entries, host).includes(port);
 }
 
-/** The entries that name one port of this computer's loopback. */
-export function loopbackTargets(entries: readonly string[]): Target[] {
-  return entries.flatMap((entry) => {
-    const port = /^127\.0\.0\.1:(\d+)$/.exec(entry)?.[1];
-    return port ? [{ host: '127.0.0.1', port: Number(port) }] : [];
-  });
+export function portsListed(entries: readonly string[], host: string): number[] {
+  const matching = entries.map(splitEntry).filter(({ pattern }) => matches(pattern, host));
+  return [...new Set(matching.flatMap(({ port }) => port ?? WEB_PORTS))];
+}
+
+/** As `isListed`, but an entry without a port stands for every port. */
+export function coversHost(entry: string, target: Target): boolean {
+  const { pattern, port = target.port } = splitEntry(entry);
+  return port === target.port && matches(pattern, target.host);
+}
+
+function splitEntry(entry: string): { pattern: string; port?: number } {
+  const [, pattern = entry, port] = /^(.*):(\d+)$/.exec(entry) ?? [];
+  return { pattern, port: port === undefined ? undefined : Number(port) };
+}
+
+function matches(pattern: string, host: string): boolean {
+  if (!pattern.startsWith('*.')) return pattern === bracketed(host);
+  return !isAddress(host) && host.endsWith(pattern.slice(1));
+}
+
+function bracketed(host: string): string {
+  return host.includes(':') ? `[${host}]` : host;
 }

@@ -1,74 +1,22 @@
 import { once } from 'node:events';
-import { createServer as createHttpServer } from 'node:http';
-import { connect, createServer } from 'node:net';
-import { text } from 'node:stream/consumers';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { EgressPolicy } from '../../../extension/service/features/network/egress-policy';
-import { isListed, parseEntry, parseTarget } from '../../../extension/service/features/network/hosts';
-import { HttpProxy } from '../../../extension/service/features/network/proxy';
-
-const PUBLIC = '93.184.215.14';
-
-async function listening(server) {
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return server.address().port;
-}
-
-/** A proxy whose resolver is a table, and whose every connection goes to one site on loopback. */
-async function startProxy({ listed = [], names = {}, answer = undefined } = {}) {
-  const seen = { resolved: [], connected: [], asked: [], attempts: [] };
-  const site = await listening(
-    createHttpServer(async (request, response) =>
-      response.end(JSON.stringify({ url: request.url, headers: request.headers, body: await text(request) })),
-    ),
-  );
-  const policy = new EgressPolicy(
-    {
-      listed: async () => listed,
-      ask: async (entry) => (seen.asked.push(entry), answer?.(entry)),
-      allowAlways: async (entry) => void listed.push(entry),
-      note: ({ outcome, target }) => seen.attempts.push(`${outcome} ${target}`),
-    },
-    {
-      resolve: async (host) => (seen.resolved.push(host), names[host] ?? [PUBLIC]),
-      connect: async (address, port) => (
-        seen.connected.push(`${address} ${port}`),
-        connect(site, '127.0.0.1')
-      ),
-    },
-  );
-  const proxy = new HttpProxy(policy, () => {});
-  onTestFinished(() => proxy.cut());
-  const port = await listening(createServer({ allowHalfOpen: true }, (socket) => proxy.accept(socket)));
-  const send = (bytes) => {
-    const socket = connect(port, '127.0.0.1');
-    socket.write(bytes);
-    return text(socket);
-  };
-  const INNER = 'GET /inner HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n';
-  return {
-    ...seen,
-    send,
-    get: (url) =>
-      send(`GET ${url} HTTP/1.1\r\nHost: other.test\r\nProxy-Authorization: x\r\nConnection: close\r\n\r\n`),
-    tunnel: (authority) => send(`CONNECT ${authority} HTTP/1.1\r\n\r\n${INNER}`),
-  };
-}
+import { createServer } from 'node:http';
+import { describe, expect, test } from 'vitest';
+import { isListed, parseEntry, parseTarget } from '../../../../extension/service/contract/hosts';
+import { PUBLIC, startNetwork } from '../../../support/network/rig';
 
 describe('the proxy', () => {
   test('passes a listed host on, to the address that it checked and under its own name', async () => {
-    const proxy = await startProxy({ listed: ['site.test'] });
+    const proxy = await startNetwork({ listed: ['site.test'] });
     const answer = await proxy.get('http://SITE.test./a?b');
     expect(answer).toMatch(/^HTTP\/1.1 200[^]*"url":"\/a\?b"[^]*"host":"SITE.test."/);
     expect(answer).not.toMatch(/other.test|authorization/);
     expect(await proxy.tunnel('site.test:443')).toMatch(/^HTTP\/1.1 200 Connection[^]*\/inner/);
     expect(proxy.connected).toEqual([`${PUBLIC} 80`, `${PUBLIC} 443`]);
-    expect(proxy.attempts).toEqual(['allowed site.test', 'allowed site.test']);
+    expect(proxy.attempts()).toEqual(['allowed site.test', 'allowed site.test']);
   });
 
   test('does not even look up a host that is not listed, nor a listed one on another port', async () => {
-    const proxy = await startProxy({ listed: ['site.test'] });
+    const proxy = await startNetwork({ listed: ['site.test'] });
     expect(await proxy.get('http://secret-data.evil.test/')).toMatch(/^HTTP\/1.1 403[^]*not on this sandbox/);
     expect(await proxy.tunnel('site.test:22')).toMatch(/^HTTP\/1.1 403/);
     expect(proxy).toMatchObject({
@@ -76,7 +24,7 @@ describe('the proxy', () => {
       connected: [],
       asked: ['secret-data.evil.test', 'site.test:22'],
     });
-    expect(proxy.attempts).toEqual(['blocked secret-data.evil.test', 'blocked site.test:22']);
+    expect(proxy.attempts()).toEqual(['blocked secret-data.evil.test', 'blocked site.test:22']);
   });
 
   const INNER_ADDRESSES = [
@@ -97,15 +45,15 @@ describe('the proxy', () => {
   ];
 
   test.each(INNER_ADDRESSES)('refuses %s after resolving, whatever the user answers', async (address) => {
-    const proxy = await startProxy({ names: { 'inner.test': [address] }, answer: () => 'always' });
+    const proxy = await startNetwork({ names: { 'inner.test': [address] }, answer: () => 'always' });
     expect(await proxy.tunnel('inner.test:443')).toMatch(/^HTTP\/1.1 403[^]*private network/);
     expect(proxy.connected).toEqual([]);
   });
 
-  test.each(['127.0.0.1', '2130706433', '0x7f.1', '[::1]', '[::ffff:7f00:1]'])(
+  test.each(['127.0.0.1', '2130706433', '0x7f.1', '[::1]', '[::ffff:7f00:1]', 'localhost'])(
     'never asks about %s',
     async (host) => {
-      const proxy = await startProxy({ answer: () => 'always' });
+      const proxy = await startNetwork({ answer: () => 'always' });
       expect(await proxy.get(`http://${host}/`)).toMatch(/^HTTP\/1.1 403/);
       expect(proxy).toMatchObject({ asked: [], connected: [] });
     },
@@ -113,7 +61,7 @@ describe('the proxy', () => {
 
   test('of mixed answers uses the public address, and an inner one only if it is listed with its port', async () => {
     const names = { 'mixed.test': ['10.0.0.1', PUBLIC], 'db.test': ['10.0.0.2'] };
-    const proxy = await startProxy({ names, listed: ['mixed.test', 'db.test:5432', '10.0.0.2:5432'] });
+    const proxy = await startNetwork({ names, listed: ['mixed.test', 'db.test:5432', '10.0.0.2:5432'] });
     for (const authority of ['mixed.test:443', 'db.test:5432', '10.0.0.2:5432', '10.0.0.2:22'])
       await proxy.tunnel(authority);
     expect(proxy.connected).toEqual([`${PUBLIC} 443`, '10.0.0.2 5432', '10.0.0.2 5432']);
@@ -124,15 +72,14 @@ describe('the proxy', () => {
     ['always', 200, ['site.test']],
     ['deny', 403, []],
   ])('asks one time, and follows the answer %s', async (answer, status, after) => {
-    const listed = [];
-    const proxy = await startProxy({ listed, answer: () => answer });
+    const proxy = await startNetwork({ answer: () => answer });
     const answers = [
       ...(await Promise.all([proxy.get('http://site.test'), proxy.tunnel('site.test:443')])),
       await proxy.get('http://site.test'),
     ];
     expect(answers.map((one) => Number(one.split(' ')[1]))).toEqual([status, status, status]);
     expect(proxy.asked).toEqual(['site.test']);
-    expect(listed).toEqual(after);
+    expect(proxy.sandbox.record.allowedHosts).toEqual(after);
   });
 
   test.each([
@@ -141,9 +88,51 @@ describe('the proxy', () => {
     'CONNECT site.test:0 HTTP/1.1',
     '\0\0\0',
   ])('turns %j away', async (request) => {
-    const proxy = await startProxy({ listed: ['site.test'] });
+    const proxy = await startNetwork({ listed: ['site.test'] });
     expect(await proxy.send(`${request}\r\n\r\n`)).toMatch(/^HTTP\/1.1 40[03]/);
     expect(proxy.connected).toEqual([]);
+  });
+
+  test('says in a refusal how to allow the host', async () => {
+    const proxy = await startNetwork({ listed: ['db.test:5432'], names: { 'db.test': ['10.0.0.2'] } });
+    expect(await proxy.tunnel('site.test:22')).toMatch(
+      /^.*--allow site.test:22[^]*network box --allow site.test:22/,
+    );
+    expect(await proxy.tunnel('db.test:5432')).toContain('network box --allow 10.0.0.2:5432');
+  });
+
+  test('passes headers on before a body that is slow to come', async () => {
+    const site = createServer((_request, response) => response.writeHead(200).flushHeaders());
+    const socket = (await startNetwork({ listed: ['site.test'], site })).dial();
+    socket.write('GET http://site.test/ HTTP/1.1\r\nHost: site.test\r\n\r\n');
+    expect(String(await once(socket, 'data'))).toMatch(/^HTTP\/1.1 200/);
+  });
+
+  test('keeps one connection outside for many requests, and makes another once the server has closed it', async () => {
+    const site = createServer((request, response) => response.end(request.url));
+    const proxy = await startNetwork({ listed: ['site.test'], site });
+    const socket = proxy.dial();
+    const get = async (path) => {
+      socket.write(`GET http://site.test${path} HTTP/1.1\r\nHost: site.test\r\n\r\n`);
+      return String(await once(socket, 'data'));
+    };
+    const [[outside], first] = await Promise.all([once(site, 'connection'), get('/one')]);
+    expect([first, await get('/two')]).toEqual([
+      expect.stringMatching(/one$/),
+      expect.stringMatching(/two$/),
+    ]);
+    expect(proxy.connected).toHaveLength(1);
+    await once(outside.end(), 'close');
+    expect(await get('/three')).toMatch(/three$/);
+  });
+
+  test("declines Java's offer of h2c, and passes the request's body on", async () => {
+    const proxy = await startNetwork({ listed: ['site.test'] });
+    const offer = 'Connection: Upgrade, close\r\nUpgrade: h2c\r\nContent-Length: 4';
+    const answer = await proxy.send(
+      `POST http://site.test/ HTTP/1.1\r\nHost: site.test\r\n${offer}\r\n\r\nbody`,
+    );
+    expect(answer).toMatch(/^HTTP\/1.1 200[^]*"body":"body"/);
   });
 });
 
@@ -153,6 +142,7 @@ describe('the list', () => {
     ['https://example.com/', 'example.com'],
     ['example.com:8080', 'example.com:8080'],
     ['*.Example.com', '*.example.com'],
+    ['localhost:5432', '127.0.0.1:5432'],
     ['bücher.test', 'xn--bcher-kva.test'],
     ['[::FFFF:10.0.0.1]:81', '10.0.0.1:81'],
   ])('stores %j as %j', (typed, stored) => expect(parseEntry(typed)).toBe(stored));

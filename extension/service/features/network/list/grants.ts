@@ -1,7 +1,7 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
 import * as z from 'zod';
-import { readStored, writeStored } from '../../../sandbox/stored';
+import { readStored, writeStored } from '../../../../sandbox/stored';
 
 const FORMAT = { version: 1, schema: z.object({ folders: z.record(z.string(), z.array(z.string())) }) };
 
