@@ -1,100 +1,31 @@
-// Carries out steps on one side, in batches, and records what came of each.
-import { explainProblem, FileError } from '../../sandbox/errors';
-import {
-  isTrouble,
-  type Applied,
-  type Change,
-  type Content,
-  type Files,
-  type Guard,
-  type Trouble,
-} from '../../sandbox/files';
-import { ancestorsOf, nameOf, parentOf } from '../../sandbox/paths';
+// Carries out steps on one side, in batches.
+import { isTrouble, type Trouble } from '../../sandbox/files';
+import { ancestorsOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
-import { printable } from '../../sandbox/text';
 import { batchesOf } from '../plan/batches';
-import { targetOf, type Step } from '../plan/plan';
+import type { Step } from '../plan/plan';
 import { Protection } from '../policy/protection';
-import {
-  CHANGED,
-  hashing,
-  openSeen,
-  problemOf,
-  readBlockReason,
-  readWhole,
-  SMALL_FILE,
-  type ContentCache,
-} from '../scan/reading';
-import type { ScanSnapshot } from '../scan/snapshot';
-import type { AgreedState } from '../state/agreed-state';
-import {
-  executableBit,
-  isLeaf,
-  lacksHash,
-  otherSide,
-  same,
-  seenText,
-  trustedStamp,
-  versionOf,
-  versionText,
-  type Leaf,
-  type Seen,
-  type SeenFile,
-  type BlockReason,
-  type Version,
-} from '../state/entries';
+import { lacksHash, type BlockReason } from '../state/entries';
 import type { Intent } from '../state/journal';
-import type { BatchOrigin } from '../trash/batch';
 import { fatesOf } from '../trash/fates';
-import type { SharedFolder } from '../trash/shared-folder';
-import { stash, type ReplacedFile } from '../trash/stash';
+import { stash } from '../trash/stash';
 import type { Trash } from '../trash/trash';
-import { busyReason } from './busy';
-import { peekAt, startsAsProgram } from './programs';
-
-export interface ApplySetup {
-  files: Record<Side, Files>;
-  snapshots: Record<Side, ScanSnapshot>;
-  state: AgreedState;
-  shared: SharedFolder;
-  cache: ContentCache;
-  maxTrashBytes: number;
-  /** The times that files get in the sandbox, by their times here. Any other gets the present. */
-  times: ReadonlyMap<number, number>;
-  /** Whether git has a local file as executable. Undefined if it does not track it. */
-  executableInGit: (path: string) => boolean | undefined;
-  pass: string;
-  owner: BatchOrigin['sandbox'];
-  signal: AbortSignal;
-  log: (line: string) => void;
-  /** Each step ends in one of these two, unless the pass fails or the step's folder could not be made. */
-  onDone: (step: Step) => void;
-  onBlocked: (step: Step, blockReason: BlockReason) => void;
-  onSent: () => void;
-}
-
-type Group = [Step, Change][];
-
-/** Changes share a write to the journal, and are held in memory until then: at most 8 MB of small files. */
-const GROUP_SIZE = 32;
-
-function guardOf(step: Step): Guard {
-  const target = targetOf(step);
-  return target ? { stamp: target.stamp } : 'absent';
-}
+import { recordStep } from './record-step';
+import { replacedFilesOf } from './replaced-files';
+import type { ApplySetup } from './setup';
+import { StepChanges, type Group } from './step-changes';
+import { writeBlockReason } from './write-problems';
 
 export class Applier {
-  private readonly from: Side;
+  private readonly changes: StepChanges;
   /** Paths where a step came to nothing. Whatever builds on one of them is not tried. */
   private readonly stuck = new Set<string>();
-  /** The files that become executable if neither side says whether they are. */
-  private readonly programs = new Set<string>();
 
   constructor(
     private readonly to: Side,
     private readonly setup: ApplySetup,
   ) {
-    this.from = otherSide(to);
+    this.changes = new StepChanges(to, setup, (step, blockReason) => this.fail(step, blockReason));
   }
 
   async run(steps: Step[]): Promise<void> {
@@ -114,11 +45,7 @@ export class Applier {
 
   private async stashAndSend(batch: Step[], trash: Trash): Promise<void> {
     const { files, maxTrashBytes, pass, signal } = this.setup;
-    const replacedFiles = batch.flatMap((step): ReplacedFile[] => {
-      const entry = targetOf(step);
-      if (!entry || (this.to === 'sandbox' && !step.decided)) return [];
-      return [{ path: step.path, entry, author: this.authorOf(step.path, entry) }];
-    });
+    const replacedFiles = replacedFilesOf(batch, this.setup);
     const cause = this.to === 'local' ? 'sync' : 'rejected';
     const kept = await stash(replacedFiles, {
       files: files[this.to],
@@ -142,13 +69,6 @@ export class Applier {
     }
   }
 
-  private authorOf(path: string, entry: Leaf): ReplacedFile['author'] {
-    const agreed = this.setup.state.entries.get(path);
-    const bySync =
-      this.setup.shared.written.get(path) === entry.stamp || (agreed?.bySync && same(entry, agreed.version));
-    return this.to === 'sandbox' || bySync ? 'sandbox' : 'user';
-  }
-
   private async send(batch: Step[]): Promise<void> {
     const { files, state, signal } = this.setup;
     const sent: Step[] = [];
@@ -156,7 +76,7 @@ export class Applier {
     let failure: { error: unknown } | undefined;
 
     const announce = (steps: Step[]) => {
-      const more = steps.map((step) => this.intentOf(step));
+      const more = steps.map((step) => this.changes.intentOf(step));
       intents.push(...more);
       state.intend(more);
     };
@@ -177,7 +97,7 @@ export class Applier {
     };
 
     const stream = changes(
-      this.changesFor(batch, announce, (error) => (failure ??= { error })),
+      this.changes.of(batch, announce, (error) => (failure ??= { error })),
       this.setup.onSent,
     );
     let answers;
@@ -195,7 +115,8 @@ export class Applier {
       // Its folder turned out to be somebody else's, of which the next scan will tell.
       if (step.op === 'mkdir' && this.isStuck(step)) continue;
       if (!isTrouble(answer) && !(step.op === 'copy' && lacksHash(step.source))) {
-        this.record(step, answer);
+        recordStep(step, answer, this.changes, this.setup);
+        this.setup.onDone(step);
       } else {
         this.stuck.add(step.path);
         problems.push([step, isTrouble(answer) ? answer : { problem: 'failed' }]);
@@ -208,170 +129,12 @@ export class Applier {
     state.unsure = state.unsure.concat(intents.filter(({ path }) => doubtful.has(path)));
     const { local, sandbox } = this.setup.snapshots;
     const names = new Protection({ local: local.entries, sandbox: sandbox.entries });
-    for (const [step, trouble] of problems) this.fail(step, this.writeBlockReason(step, trouble, names));
+    for (const [step, trouble] of problems) this.fail(step, writeBlockReason(step, trouble, names));
     if (failure) throw failure.error;
-  }
-
-  private async *changesFor(
-    batch: Step[],
-    announce: (steps: Step[]) => void,
-    onError: (error: unknown) => void,
-  ): AsyncIterable<Group> {
-    const { files, cache, signal } = this.setup;
-    const toRead: { step: Step; path: string; file: SeenFile }[] = [];
-    const ready: Group = [];
-    const announced = () => {
-      announce(ready.map(([step]) => step));
-      return ready.splice(0);
-    };
-    for (const step of batch) {
-      const { path } = step;
-      const source = step.op === 'copy' ? step.source : undefined;
-      const target = targetOf(step);
-      if (source?.kind === 'file') {
-        const cached = cache.get(source);
-        if (cached) ready.push(this.writeOf(step, source, cached, [cached]));
-        else toRead.push({ step, path, file: source });
-      } else if (source)
-        ready.push([step, { op: 'link', path, guard: guardOf(step), target: source.target }]);
-      else if (target) ready.push([step, { op: 'remove', path, guard: { stamp: target.stamp } }]);
-      else
-        ready.push([
-          step,
-          step.op === 'mkdir' ? { op: 'mkdir', path, private: this.isPrivate(step) } : { op: 'rmdir', path },
-        ]);
-      if (ready.length === GROUP_SIZE) yield announced();
-    }
-    for await (const [item, opened] of openSeen(files[this.from], toRead)) {
-      const { step, file } = item;
-      if (file.size > SMALL_FILE && typeof opened !== 'string') {
-        if (ready.length > 0) yield announced();
-        const checked = hashing(item, opened, signal, () => announce([step]));
-        const content = reporting(checked, onError);
-        const [start, whole] = file.executable === undefined ? await peekAt(content) : [undefined, content];
-        yield [this.writeOf(step, file, start, whole)];
-        continue;
-      }
-      const problem = await problemOf(opened, async (content) => {
-        const bytes = await readWhole(item, content);
-        ready.push(this.writeOf(step, file, bytes, [bytes]));
-      });
-      if (problem) this.fail(step, readBlockReason(problem));
-      if (ready.length === GROUP_SIZE) yield announced();
-    }
-    if (ready.length > 0) yield announced();
-  }
-
-  private writeOf(
-    step: Step,
-    file: SeenFile,
-    start: Uint8Array | undefined,
-    content: Content,
-  ): [Step, Change] {
-    const { path } = step;
-    const { size, mtimeMs = NaN } = file;
-    if (file.executable === undefined && (this.setup.executableInGit(path) ?? startsAsProgram(start)))
-      this.programs.add(path);
-    return [
-      step,
-      {
-        op: 'write',
-        path,
-        guard: guardOf(step),
-        size,
-        executable: this.executableFor(step),
-        private: this.isPrivate(step),
-        mtimeMs: this.to === 'sandbox' ? this.setup.times.get(mtimeMs) : undefined,
-        content,
-      },
-    ];
-  }
-
-  private intentOf(step: Step): Intent {
-    const target = step.op === 'mkdir' ? undefined : step.target;
-    const before = lacksHash(target) ? undefined : seenText(target);
-    return { path: step.path, to: this.to, version: versionText(this.versionAfter(step)), before };
-  }
-
-  private isPrivate({ path }: Step): boolean | undefined {
-    const source = this.setup.snapshots[this.from].entries.get(path);
-    return source?.kind === 'file' || source?.kind === 'folder' ? source.private : undefined;
-  }
-
-  /** A side without the bit leaves it as it was. */
-  private executableFor(step: Step): boolean {
-    if (step.op !== 'copy') return false;
-    const agreed = this.setup.state.entries.get(step.path)?.version;
-    // An editor may have saved the file while it was still empty, before it got its first line.
-    const earlier = [step.target, agreed].filter(
-      (one) => one?.kind === 'file' && (one.size > 0 || one.executable),
-    );
-    return executableBit(step.source, ...earlier) ?? this.programs.has(step.path);
-  }
-
-  private versionAfter(step: Step): Version | undefined {
-    if (step.op === 'copy') return versionOf(step.source, this.executableFor(step));
-    return step.op === 'mkdir' ? { kind: 'folder' } : undefined;
-  }
-
-  private record(step: Step, { entry }: Applied): void {
-    const { snapshots, state, shared, onDone } = this.setup;
-    const { path } = step;
-    const version = this.versionAfter(step);
-    const source = snapshots[this.from].entries.get(path);
-    const stamp = entry?.stamp ?? '';
-    const racy = entry?.racy ?? true;
-    const exclusion = source?.exclusion;
-    let seen: Seen | undefined;
-    if (version?.kind === 'file') {
-      const executable =
-        entry?.kind === 'file' && entry.executable === undefined ? undefined : version.executable;
-      seen = { kind: 'file', size: version.size, executable, stamp, racy, hash: version.hash, exclusion };
-    } else if (version) {
-      seen = version.kind === 'link' ? { ...version, stamp, racy, exclusion } : { ...version, exclusion };
-    }
-    if (seen?.kind === 'file') seen.private = entry?.kind === 'file' && entry.private;
-    else if (seen?.kind === 'folder') seen.private = this.isPrivate(step);
-    snapshots[this.to].put(path, seen);
-    const [local, sandbox] = this.to === 'local' ? [seen, source] : [source, seen];
-    if (this.to === 'local' && isLeaf(seen)) shared.written.set(path, stamp);
-    else if (this.to === 'local') shared.written.delete(path);
-    const bySync = isLeaf(local) && shared.written.get(path) === local.stamp;
-    state.agree(
-      path,
-      version && { version, local: trustedStamp(local), sandbox: trustedStamp(sandbox), bySync },
-    );
-    state.suspects.delete(path);
-    onDone(step);
-  }
-
-  private writeBlockReason(step: Step, trouble: Trouble, names: Protection): BlockReason {
-    const { problem } = trouble;
-    if (problem === 'busy') return busyReason(trouble, this.to);
-    const where = this.to === 'local' ? 'this computer' : 'the sandbox';
-    if (problem === 'bad-name') return { kind: 'skipped', reason: `has a name that ${where} cannot hold` };
-    if (problem === 'no-links') return { kind: 'skipped', reason: explainProblem(problem) };
-    if (problem === 'denied' || problem === 'full' || problem === 'failed') {
-      return { kind: 'failed', reason: `${explainProblem(problem)} (on its way to ${where})` };
-    }
-    const isNew = step.op !== 'remove' && !targetOf(step);
-    const twin = isNew ? names.twinOf(parentOf(step.path), nameOf(step.path), this.to) : undefined;
-    if (twin === undefined) return CHANGED;
-    return { kind: 'skipped', reason: `has a name that ${where} cannot tell from "${printable(twin)}"` };
   }
 
   private fail(step: Step, blockReason: BlockReason): void {
     this.stuck.add(step.path);
     this.setup.onBlocked(step, blockReason);
-  }
-}
-
-/** A writer turns any error in its content into that file's problem. A lost link must still end the pass. */
-async function* reporting(content: Content, onError: (error: unknown) => void): AsyncIterable<Uint8Array> {
-  try {
-    yield* content;
-  } catch (error) {
-    if (!(error instanceof FileError)) onError(error);
-    throw error;
   }
 }

@@ -1,81 +1,27 @@
 // One pass: scan, compare, copy, and compare again until nothing more can be done.
 import { randomUUID } from 'node:crypto';
-import type { Files } from '../../sandbox/files';
-import type { FolderContext } from '../../sandbox/folder-context';
 import { parentOf } from '../../sandbox/paths';
-import type { HaltAnswer, Side, SyncHalt, SyncLimits, SyncOptions } from '../../sandbox/sync';
-import type { AgreedState, StoredExtras } from '../state/agreed-state';
-import { Applier } from '../apply/apply';
-import { stillBusy } from '../apply/busy';
-import { firstTimes } from '../apply/first-times';
+import type { Side, SyncHalt } from '../../sandbox/sync';
 import { passOnPrivacy } from '../apply/privacy';
-import { lacksHash, SIDES, type SeenFile, type BlockReason } from '../state/entries';
-import { UnresolvedPaths, unresolvedPathsOf, unhashedIn } from './unresolved-paths';
-import { StepPolicy, type PolicyResult } from '../policy/step-policy';
-import { RuleSources } from '../scan/rule-sources';
+import { plan } from '../plan/plan';
+import { DiskRoom } from '../policy/disk-room';
 import { IgnoreRules } from '../policy/ignore-rules';
-import type { SyncTiming } from '../policy/limits';
-import type { ChangeTracker } from '../scan/change-tracker';
-import { ScanSnapshot } from '../scan/snapshot';
-import { plan, type Place, type Step } from '../plan/plan';
+import { StepPolicy, type PolicyResult } from '../policy/step-policy';
 import { ContentCache } from '../scan/reading';
+import { RuleSources } from '../scan/rule-sources';
+import { MissingRoot } from '../scan/scan';
+import { ScanSnapshot } from '../scan/snapshot';
+import type { AgreedState, StoredExtras } from '../state/agreed-state';
+import { SIDES } from '../state/entries';
+import { applyPhase } from './apply-phase';
 import { deletionsHalt, missingRootHalt, replacedRootHalt } from './halts';
+import { hashPlaces, type Pass, type PassRequest, type ReconcilerSetup } from './pass';
 import { recover, unhashedForRecovery } from './recovery';
 import { Retries } from './retries';
-import {
-  agreedBefore,
-  type AgreedBefore,
-  doubtSteps,
-  isAnotherRoot,
-  lacksAgreed,
-  ReplacedRoot,
-  rootIdentity,
-  unhashedAgreed,
-} from './roots';
+import { ReplacedRoot } from './roots';
+import { scanPhase } from './scan-phase';
+import { UnresolvedPaths, unresolvedPathsOf, unhashedIn } from './unresolved-paths';
 import { agreeOn, holdAgain, unhashedUnreviewed } from './unreviewed';
-import { DiskRoom, type DiskSpace } from '../policy/disk-room';
-import { MissingRoot, scan } from '../scan/scan';
-import type { SharedFolder } from '../trash/shared-folder';
-import { leftoversIn, sweep } from '../apply/sweep';
-
-export interface ReconcilerSetup {
-  name: string;
-  identity: string;
-  options: SyncOptions;
-  limits: SyncLimits;
-  timing: SyncTiming;
-  local: Files;
-  shared: SharedFolder;
-  context: FolderContext;
-  diskSpace: () => DiskSpace;
-  /** Throws if nothing may be written to the local folder. */
-  checkState: () => void;
-  log: (line: string) => void;
-  onProgress: (progress: { done: number; total: number }) => void;
-  onDone: (step: Step) => void;
-}
-
-export interface PassRequest {
-  files: Record<Side, Files>;
-  trackers: Record<Side, ChangeTracker>;
-  signal: AbortSignal;
-  /** The sides to list in full, whatever the hints say. */
-  everything: readonly Side[];
-  /** Looks again at all that is outstanding, although its time has not come. */
-  retryNow?: boolean;
-  answer?: HaltAnswer;
-  /** Does nothing but make some sides win. `winners` is called once the unresolved paths are up to date. */
-  decision?: { id: string; winners: () => ReadonlyMap<string, Side> };
-}
-
-interface Pass extends PassRequest {
-  /** Names the pass in the trash. */
-  id: string;
-  cache: ContentCache;
-  scopes: Set<string>;
-  blockReasons: Map<string, BlockReason>;
-  scannedAt: number;
-}
 
 export class Reconciler {
   readonly snapshots: Record<Side, ScanSnapshot>;
@@ -84,7 +30,7 @@ export class Reconciler {
   readonly retries = new Retries();
   halt: SyncHalt | undefined;
   readonly sources: RuleSources;
-  private readonly policy: StepPolicy;
+  readonly policy: StepPolicy;
   private readonly diskRoom: DiskRoom;
   /** Folders that the next pass plans, whether or not they change. */
   private carried = new Set<string>();
@@ -92,7 +38,7 @@ export class Reconciler {
   private unfinishedId: string | undefined;
 
   constructor(
-    private readonly setup: ReconcilerSetup,
+    readonly setup: ReconcilerSetup,
     readonly state: AgreedState,
     stored: StoredExtras | undefined,
   ) {
@@ -135,10 +81,10 @@ export class Reconciler {
     try {
       // The same answer serves whether the sandbox's folder was emptied or removed.
       if (pass.answer) await pass.files.sandbox.apply([{ op: 'mkdir', path: '' }]);
-      await this.scanRoots(pass);
-      await this.hash(pass, unhashedForRecovery(this.state, this.snapshots));
+      await scanPhase(pass, this);
+      await hashPlaces(pass, this.snapshots, unhashedForRecovery(this.state, this.snapshots));
       recover(this.state, this.snapshots);
-      await this.hash(pass, unhashedUnreviewed(this.state, this.snapshots.local));
+      await hashPlaces(pass, this.snapshots, unhashedUnreviewed(this.state, this.snapshots.local));
       holdAgain(this.state, this.snapshots);
       await this.converge(pass, new Map());
       const winners = pass.decision?.winners();
@@ -153,82 +99,6 @@ export class Reconciler {
       if (error instanceof MissingRoot) this.halt = missingRootHalt(error.side, folder, this.state.fileCount);
       else if (error instanceof ReplacedRoot) this.halt = replacedRootHalt(folder);
       else throw error;
-    }
-  }
-
-  /** Scans both sides, and makes sure that what was scanned are the folders that the agreed state speaks of. */
-  private async scanRoots(pass: Pass): Promise<void> {
-    const { state, snapshots } = this;
-    const { files, trackers } = pass;
-    const local = await rootIdentity(files.local);
-    if (isAnotherRoot(state, 'local', local)) trackers.local.invalidate();
-    const listsAll =
-      trackers.sandbox.needsFullScan || trackers.sandbox.mustPoll || pass.everything.includes('sandbox');
-    await this.scanSides(pass);
-    if ((await rootIdentity(files.local)) !== local) throw new ReplacedRoot();
-    // Asking the sandbox costs a round trip. A new root there loses its watch, and changes every stamp.
-    const mayBeNew = listsAll && snapshots.sandbox.touched.size > 0;
-    const found = { local, sandbox: mayBeNew ? await rootIdentity(files.sandbox) : undefined };
-
-    for (const side of SIDES.filter((one) => isAnotherRoot(state, one, found[one]))) {
-      await this.hash(pass, unhashedAgreed(state, snapshots[side]));
-      if (!lacksAgreed(state, snapshots[side])) continue;
-      if (side === 'sandbox') {
-        // Its edits are held, and any deletion halts.
-        state.rewind();
-        state.halted = true;
-      } else if (pass.answer === 'restore' && this.halt?.reason === 'replaced-root') {
-        state.forgetAll();
-        for (const folder of snapshots.local.entries.folders()) pass.scopes.add(folder);
-      } else {
-        throw new ReplacedRoot();
-      }
-    }
-    for (const side of SIDES) {
-      if (found[side] === undefined || found[side] === state.roots[side]) continue;
-      state.roots[side] = found[side];
-      state.touch();
-    }
-  }
-
-  private async scanSides(pass: Pass): Promise<void> {
-    const { files, trackers, signal } = pass;
-    const { snapshots, sources, retries } = this;
-    const { log, limits, shared } = this.setup;
-    const startedAt = performance.now();
-    const again = pass.retryNow || startedAt >= retries.dueAt;
-    const mustSweep = SIDES.filter((side) => trackers[side].needsFullScan);
-    const requestFor = (side: Side) => {
-      // Without a watch, only a full listing shows that the deletions have stopped.
-      const everything = pass.everything.includes(side) || (again && trackers[side].mustPoll);
-      return trackers[side].nextScan(snapshots[side], everything, () => this.state.entries.folders());
-    };
-    const requests = { local: await requestFor('local'), sandbox: await requestFor('sandbox') };
-    if (again) {
-      pass.scannedAt = startedAt;
-      const outstanding = this.unresolved.of(
-        'waiting',
-        'unsteady',
-        'busy',
-        'failed',
-        ...(pass.retryNow ? (['held', 'conflict', 'halted', 'skipped'] as const) : []),
-      );
-      const folders = [
-        ...outstanding.map(({ path }) => parentOf(path)),
-        ...sources.unsettled().map(([folder]) => folder),
-      ];
-      for (const folder of new Set(folders)) {
-        pass.scopes.add(folder);
-        for (const side of SIDES) if (snapshots[side].isLookedAt(folder)) requests[side].folders.add(folder);
-      }
-    }
-    await scan({ files, snapshots, trackers, sources, maxFiles: limits.maxFiles, signal }, requests);
-    if (pass.retryNow) sources.markedFolders.confirmAll();
-    if (SIDES.some((side) => snapshots[side].touched.size > 0)) this.state.touch();
-    for (const side of mustSweep) {
-      const leftovers = leftoversIn(snapshots[side]);
-      if (leftovers.length > 0)
-        await shared.inTurn(log, () => sweep(files[side], snapshots[side], leftovers));
     }
   }
 
@@ -251,7 +121,7 @@ export class Reconciler {
       const { withdrawnFrom } = this.sources.markedFolders;
       const planned = plan(scopes, { ...sides, agreed: state.entries, winners, refuseLink, withdrawnFrom });
       agreeOn(state, planned.agreements, (path) => held.has(path));
-      if (await this.hash(pass, planned.unhashed)) continue;
+      if (await hashPlaces(pass, snapshots, planned.unhashed)) continue;
       if (mustRestore) {
         const deleted = planned.steps.filter(({ op, to }) => op === 'remove' && to === 'local');
         winners = new Map(deleted.map(({ path }) => [path, 'local']));
@@ -266,15 +136,15 @@ export class Reconciler {
         accepted,
         decidedOnly: pass.decision !== undefined,
       });
-      if (await this.hash(pass, result.unhashed)) continue;
+      if (await hashPlaces(pass, snapshots, result.unhashed)) continue;
       if (result.free.length > 0) {
         const tooLarge = this.diskRoom.refuse(result.free);
         for (const [path, blockReason] of tooLarge) blockReasons.set(path, blockReason);
-        if (tooLarge.size === 0) await this.apply(pass, result.free);
+        if (tooLarge.size === 0) await applyPhase(pass, result.free, this);
         continue;
       }
       const found = unresolvedPathsOf(planned, result.withheld);
-      if (await this.hash(pass, unhashedIn(found, snapshots))) continue;
+      if (await hashPlaces(pass, snapshots, unhashedIn(found, snapshots))) continue;
       unresolved.renew(scopes, found);
       this.conclude(result);
       return;
@@ -287,67 +157,5 @@ export class Reconciler {
     this.halt = haltedDeletions === undefined ? undefined : deletionsHalt(haltedDeletions);
     const settledAt = Math.min(dueAt, ...this.sources.unsettled().map(([, at]) => at));
     this.retries.schedule(settledAt, this.unresolved);
-  }
-
-  /** Returns whether there was anything to hash. */
-  private async hash(pass: Pass, places: Place[]): Promise<boolean> {
-    for (const side of places.length > 0 ? SIDES : []) {
-      const snapshot = this.snapshots[side];
-      const wanted = new Map<string, { path: string; file: SeenFile }>();
-      for (const place of places) {
-        const file = snapshot.entries.get(place.path);
-        if (place.side === side && lacksHash(file)) wanted.set(place.path, { path: place.path, file });
-      }
-      const blockReasons = await pass.cache.hash(pass.files[side], [...wanted.values()], pass.signal);
-      for (const [path, blockReason] of blockReasons) snapshot.markOpaque(path, blockReason);
-    }
-    return places.length > 0;
-  }
-
-  private async apply(pass: Pass, steps: Step[]): Promise<void> {
-    const { shared, limits, log, onProgress, onDone } = this.setup;
-    const busy = await stillBusy(pass.files, steps, this.unresolved.of('busy'));
-    for (const [path, blockReason] of busy) pass.blockReasons.set(path, blockReason);
-    if (busy.size > 0) return;
-    const times = await firstTimes(pass.files.sandbox, this.snapshots, steps);
-    const pulled: Step[] = [];
-    const before = agreedBefore(this.state, steps);
-    let done = 0;
-    onProgress({ done, total: steps.length });
-    for (const to of ['sandbox', 'local'] as const) {
-      const applier = new Applier(to, {
-        files: pass.files,
-        snapshots: this.snapshots,
-        state: this.state,
-        shared,
-        cache: pass.cache,
-        maxTrashBytes: limits.maxTrashBytes,
-        times,
-        executableInGit: (path) => this.rules.executableInGit(path),
-        pass: pass.id,
-        owner: { name: this.setup.name, identity: this.setup.identity },
-        signal: pass.signal,
-        log,
-        onSent: () => onProgress({ done: ++done, total: steps.length }),
-        onBlocked: (step, blockReason) => pass.blockReasons.set(step.path, blockReason),
-        onDone: (step) => {
-          // A new folder is not watched yet.
-          if (step.op === 'mkdir') pass.trackers[to].hint(step.path);
-          if (to === 'local') pulled.push(step);
-          onDone(step);
-        },
-      });
-      const own = steps.filter((step) => step.to === to);
-      if (to === 'local' && own.length > 0) this.setup.checkState();
-      await applier.run(own).finally(() => this.recordPulled(pass, pulled, before));
-    }
-  }
-
-  private async recordPulled(pass: Pass, steps: Step[], before: AgreedBefore): Promise<void> {
-    if (steps.length === 0) return;
-    this.policy.deletions.record(steps);
-    if (!isAnotherRoot(this.state, 'local', await rootIdentity(pass.files.local))) return;
-    doubtSteps(this.state, steps, before);
-    throw new ReplacedRoot();
   }
 }

@@ -8,7 +8,8 @@ import type { Step } from '../plan/plan';
 import type { AgreedState, StoredExtras } from '../state/agreed-state';
 import { SIDES } from '../state/entries';
 import { Committer } from './committer';
-import { Reconciler, type PassRequest, type ReconcilerSetup } from './reconciler';
+import type { PassRequest, ReconcilerSetup } from './pass';
+import { Reconciler } from './reconciler';
 import type { SyncSession } from './sync-session';
 
 /** How long a caller is kept waiting for a sandbox that goes on deleting, or a file that goes on changing. */
