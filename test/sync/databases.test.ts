@@ -167,6 +167,44 @@ describe.each([
   );
 });
 
+describe('restoring a database', () => {
+  /** The history holds my first 10 rows, and an app here has 5 more in its log. */
+  async function replaced() {
+    const workspace = diskWorkspace();
+    const rig = await createRig(workspace, { note: 'mine' });
+    const first = connect(rig.folder);
+    for (const sql of ['pragma journal_mode=wal', 'create table t(who, b)']) await first.ask(sql);
+    await first.add('app', 10);
+    await first.close();
+    await rig.sync.sync();
+    const other = connect(workspace.root);
+    await other.add('other', 50);
+    await other.close();
+    await workspace.run('printf theirs > note');
+    await rig.sync.sync();
+    const app = connect(rig.folder);
+    await app.add('later', 5);
+    return { rig, app };
+  }
+
+  test('asks about rows that are only in its log, takes that log away, and can be taken back', async () => {
+    const { rig, app } = await replaced();
+    await app.crash();
+    expect(await rig.undo()).toMatchObject({ outcome: 'would-replace', edited: ['app.db'] });
+    await rig.undo({ force: true });
+    expect(await rowsIn(rig.folder)).toBe('app:10');
+    const [newest] = (await rig.history().list()).entries;
+    await rig.history().restore([newest!.id]);
+    expect(await rowsIn(rig.folder)).toBe('app:10 later:5 other:50');
+  });
+
+  test('names the program that has it open, and restores no other file meanwhile', async () => {
+    const { rig } = await replaced();
+    await expect(rig.undo({ force: true })).rejects.toThrow(/"app.db" could not be restored.*by python3/);
+    expect(rig.localFiles().note).toBe('theirs');
+  });
+});
+
 test('files that only have the name of a side file travel', async () => {
   const files = {
     travel: 'x'.repeat(512),

@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { trashDirectoryOf } from '../../extension/sync/trash/shared-folder';
@@ -211,4 +211,15 @@ test("the trash leaves room on its disk: it drops the sandbox's rewrites, and th
   expect(rig.trashed().map((text) => text[0])).toEqual(['3', 'a']);
   await inSandbox(rig, 'printf small > b');
   expect(rig.sync.pending()).toMatchObject([{ path: 'b', reason: expect.stringContaining('nearly full') }]);
+});
+
+test('what was private is so again when it is restored', async () => {
+  const rig = await syncedRig(diskWorkspace(), BYSTANDERS);
+  await rig.atHome('umask 022; mkdir -p keys/old; echo 1 > keys/old/a; echo 2 > token; chmod 700 keys; chmod 600 token');
+  await rig.sync.sync();
+  await inSandbox(rig, 'rm -r keys token');
+  await rig.restart({ connect: false });
+  await rig.undo();
+  const isPrivate = (name: string) => (statSync(path.join(rig.folder, name)).mode & 0o077) === 0;
+  expect(['keys', 'keys/old', 'keys/old/a', 'token'].filter(isPrivate)).toEqual(['keys', 'token']);
 });

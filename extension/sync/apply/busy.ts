@@ -1,16 +1,15 @@
 // Changes that wait for a program on the receiving side to finish writing a file.
 import { isTrouble, type Files, type Trouble } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
-import { printable } from '../../sandbox/text';
 import type { Step } from '../plan/plan';
+import { programOf } from '../scan/reading';
 import { SIDES, type BlockReason } from '../state/entries';
 
-export function busyReason({ program }: Trouble, side: Side): BlockReason {
-  const who = program ? printable(program.slice(0, 40)) : 'a program';
+export function busyReason(trouble: Trouble, side: Side): BlockReason {
   const where = side === 'local' ? 'on this computer' : 'in the sandbox';
   return {
     kind: 'busy',
-    reason: `is being written by ${who} ${where}, so its change waits until that closes it`,
+    reason: `is being written by ${programOf(trouble)} ${where}, so its change waits until that closes it`,
   };
 }
 

@@ -20,7 +20,7 @@ import { databaseOf, logOf, mayBeDatabase, peek, SIDE_SUFFIXES, SideFiles, type 
 import { checkpointed, startsDatabase } from './sqlite';
 
 const UNFINISHED =
-  'is a database whose journal or log holds unfinished work: it travels once its program has ended that, or has opened and closed it again';
+  'is a database whose journal or log holds unfinished work: let its program end that, or open and close it again';
 const ORPHAN = 'is a side file of a database that is not there';
 /** A listing that never ends must reach the caller, who has a limit for it. */
 const MAX_HELD_BACK = 500_000;

@@ -1,7 +1,8 @@
 // Reading files that a scan has seen: to hash them, or to hand their bytes on.
 import type { Hash } from 'node:crypto';
 import { explainProblem, FileError, type FileProblem } from '../../sandbox/errors';
-import { isTrouble, onlyChunkOf, type Content, type Files } from '../../sandbox/files';
+import { isTrouble, onlyChunkOf, type Content, type Files, type Trouble } from '../../sandbox/files';
+import { printable } from '../../sandbox/text';
 import { finishHash, startHash, type SeenFile, type BlockReason } from '../state/entries';
 
 /** A file up to this size is held whole. A larger one streams. */
@@ -15,6 +16,11 @@ export function readBlockReason(problem: FileProblem): BlockReason {
     kind: problem === 'denied' || problem === 'bad-name' ? 'skipped' : 'failed',
     reason: explainProblem(problem),
   };
+}
+
+/** Who keeps a file busy. */
+export function programOf({ program }: Trouble): string {
+  return program ? printable(program.slice(0, 40)) : 'a program';
 }
 
 export async function collect(content: Content): Promise<Uint8Array> {

@@ -18,6 +18,7 @@ const Item = z.object({
   /** The name of its bytes in the batch's folder. A link has a `target` instead, and an absent file neither. */
   file: z.string().regex(ITEM_FILE).optional(),
   executable: z.boolean().optional(),
+  private: z.boolean().optional(),
   target: z.string().optional(),
   undone: z.boolean().optional(),
   /** The batch that holds what its restore replaced. */
@@ -39,6 +40,8 @@ const BatchRecord = z.object({
   /** Whose history it belongs to. Older records do not say. */
   sandbox: z.object({ name: z.string(), identity: z.string() }).optional(),
   items: z.array(Item),
+  /** Those of the folders above the items that were private. */
+  privateFolders: z.array(z.string()).optional(),
 });
 export type TrashBatch = z.infer<typeof BatchRecord> & { directory: string };
 export type BatchOrigin = Pick<TrashBatch, 'pass' | 'cause' | 'sandbox'>;

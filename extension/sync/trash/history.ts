@@ -5,6 +5,7 @@ import type { Comparison, FolderHistory, HistoryEntry, RestoreResult } from '../
 import { ancestorsOf } from '../../sandbox/paths';
 import type { EntryKind } from '../../sandbox/sync';
 import { isSameName, printable } from '../../sandbox/text';
+import { wholeDatabases } from '../databases/whole-databases';
 import { collect } from '../scan/reading';
 import { kindOf } from '../state/entries';
 import { idOf, type TrashBatch, type TrashItem } from './batch';
@@ -40,7 +41,12 @@ export interface Owner {
 }
 
 export class History {
-  constructor(private readonly setup: HistorySetup) {}
+  /** An old database must never meet a newer one's log, and what it replaces must be kept with that log. */
+  private readonly local: Files;
+
+  constructor(private readonly setup: HistorySetup) {
+    this.local = wholeDatabases(setup.local);
+  }
 
   async list(owner?: Owner, since = 0): Promise<FolderHistory> {
     const { folder, hasTrash } = this.setup.shared;
@@ -71,7 +77,7 @@ export class History {
       checkSize(path, item.size);
       const content =
         item.file === undefined ? Buffer.from(item.target ?? '') : await collect(bytesOf(stored));
-      return { then: { kind: kindOfItem(item), content }, now: await readLocal(this.setup.local, path) };
+      return { then: { kind: kindOfItem(item), content }, now: await readLocal(this.local, path) };
     });
   }
 
@@ -101,7 +107,8 @@ export class History {
   }
 
   private put(trash: Trash, versions: StoredVersion[], force: boolean | undefined): Promise<RestoreResult> {
-    const { shared, local, syncs, maxTrashBytes } = this.setup;
+    const { local } = this;
+    const { shared, syncs, maxTrashBytes } = this.setup;
     const isBySync = (path: string, stamp: string) =>
       shared.written.get(path) === stamp || syncs.some((sync) => sync.wrote(path, stamp));
     return restore(versions, { folder: shared.folder, local, trash, maxTrashBytes, isBySync, force });

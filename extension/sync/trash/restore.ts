@@ -10,7 +10,7 @@ import type { RestoreResult } from '../../sandbox/history';
 import { ancestorsOf } from '../../sandbox/paths';
 import { printable } from '../../sandbox/text';
 import { Protection } from '../policy/protection';
-import { ContentCache } from '../scan/reading';
+import { ContentCache, programOf } from '../scan/reading';
 import {
   finishHash,
   parseVersion,
@@ -60,6 +60,7 @@ export async function restore(versions: StoredVersion[], setup: RestoreSetup): P
   const differs = (path: string) =>
     wanted.get(path) ? !same(leaves.get(path), wanted.get(path)) : leaves.has(path);
   const due = versions.filter(({ item }) => differs(item.path));
+  await refuseIfInUse(local, due.map(({ item }) => item.path), present);
   const writerOf = writersIn(setup);
   const replacedFiles: ReplacedFile[] = [];
   const edited: string[] = [];
@@ -153,8 +154,20 @@ async function settledEntries(local: Files, paths: string[]): Promise<Map<string
     }
     const young = [...entries].find(([, entry]) => 'racy' in entry && entry.racy);
     if (!young) return entries;
-    if (waitMs > 2000) throw cannotRestore(young[0], 'it keeps changing');
+    if (waitMs > 2000) throw cannotRestore(young[0], 'it keeps changing. Close the program that writes it, and try again');
     await sleep(waitMs);
+  }
+}
+
+/** Better before anything has changed than with half of the files restored. */
+async function refuseIfInUse(local: Files, paths: string[], present: Map<string, Entry>): Promise<void> {
+  const answers = await local.apply(paths.map((path) => ({ op: 'probe', path })));
+  for (const [index, path] of paths.entries()) {
+    const [answer = {}, entry] = [answers[index], present.get(path)];
+    if (isTrouble(answer) && answer.problem === 'busy')
+      throw cannotRestore(path, `it is being written by ${programOf(answer)}. Close that, and try again`);
+    if (entry?.kind === 'unreadable') throw cannotRestore(path, `it ${entry.reason ?? 'cannot be read'}`);
+    if (entry?.kind === 'special') throw cannotRestore(path, 'a socket, a device or a pipe is in its place: move that away');
   }
 }
 
@@ -197,13 +210,16 @@ function changesFor(versions: StoredVersion[], folders: string[], present: Map<s
     const guard = guardOf(path);
     if (guard !== 'absent') changes.push({ op: 'remove', path, guard });
   }
-  for (const path of folders) if (present.get(path)?.kind !== 'folder') changes.push({ op: 'mkdir', path });
+  const batches = new Set(versions.map(({ batch }) => batch));
+  const werePrivate = new Set([...batches].flatMap(({ privateFolders = [] }) => privateFolders));
+  for (const path of folders.filter((at) => present.get(at)?.kind !== 'folder'))
+    changes.push({ op: 'mkdir', path, private: werePrivate.has(path) });
   for (const stored of versions.filter((other) => !isAbsent(other))) {
     const { path, target, size, executable } = stored.item;
     const guard = guardOf(path);
     if (present.get(path)?.kind === 'folder') changes.push({ op: 'rmdir', path });
     if (target !== undefined) changes.push({ op: 'link', path, guard, target });
-    else changes.push({ op: 'write', path, guard, size, executable, content: bytesOf(stored) });
+    else changes.push({ op: 'write', path, guard, size, executable, private: stored.item.private, content: bytesOf(stored) });
   }
   return changes;
 }

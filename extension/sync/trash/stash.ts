@@ -1,6 +1,7 @@
 // Copies what is about to be replaced into the trash.
 import { hasCode } from '../../sandbox/errors';
-import type { Files } from '../../sandbox/files';
+import { isTrouble, type Files } from '../../sandbox/files';
+import { ancestorsOf } from '../../sandbox/paths';
 import { count } from '../../sandbox/text';
 import { hashing, openSeen, problemOf, readBlockReason } from '../scan/reading';
 import type { Leaf, BlockReason } from '../state/entries';
@@ -60,6 +61,7 @@ export async function stash(replacedFiles: readonly ReplacedFile[], request: Sta
 
   const batch = await trash.begin(request);
   try {
+    batch.privateFolders = await privateFoldersAbove(files, admitted);
     for (const { path, entry, author } of admitted) {
       if (!entry) await trash.add(batch, { path, author, size: 0 });
       else if (entry.kind === 'link') await trash.add(batch, { path, author, size: 0, target: entry.target });
@@ -73,7 +75,7 @@ export async function stash(replacedFiles: readonly ReplacedFile[], request: Sta
         const problem = await problemOf(opened, (content) =>
           trash.add(
             batch,
-            { path, author, size, executable: file.executable },
+            { path, author, size, executable: file.executable, private: file.private || undefined },
             hashing(replaced, content, signal),
           ),
         );
@@ -104,4 +106,14 @@ export async function stash(replacedFiles: readonly ReplacedFile[], request: Sta
       return trash.conclude(batch, survivors);
     },
   };
+}
+
+async function privateFoldersAbove(files: Files, replaced: readonly ReplacedFile[]): Promise<string[] | undefined> {
+  const folders = [...new Set(replaced.flatMap(({ path }) => ancestorsOf(path)))];
+  const entries = folders.length > 0 ? await files.stat(folders) : [];
+  const found = folders.filter((_, index) => {
+    const entry = entries[index];
+    return entry && !isTrouble(entry) && entry.kind === 'folder' && entry.private;
+  });
+  return found.length > 0 ? found : undefined;
 }
