@@ -1,7 +1,7 @@
 // Real SQLite, by way of Python, on both sides of each transport.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -203,6 +203,30 @@ describe('restoring a database', () => {
     await expect(rig.undo({ force: true })).rejects.toThrow(/"app.db" could not be restored.*by python3/);
     expect(rig.localFiles().note).toBe('theirs');
   });
+});
+
+test('a log that claims a size which its pages cannot give stays where it is', async () => {
+  const workspace = diskWorkspace();
+  const rig = await createRig(workspace);
+  const app = connect(workspace.root);
+  for (const sql of ['pragma journal_mode=wal', 'create table t(who, b)']) await app.ask(sql);
+  await app.crash();
+  const file = path.join(workspace.root, 'app.db-wal');
+  const log = readFileSync(file).subarray(0, 32 + 24 + 4096);
+  // The first frame becomes a commit of 10,000 pages, with a checksum that goes on from the header's.
+  log.writeUInt32BE(10_000, 36);
+  const summed = Buffer.concat([log.subarray(32, 40), log.subarray(56)]);
+  let [first, second] = [log.readUInt32BE(24), log.readUInt32BE(28)];
+  for (let at = 0; at < summed.length; at += 8) {
+    first = (first + summed.readUInt32LE(at) + second) >>> 0;
+    second = (second + summed.readUInt32LE(at + 4) + first) >>> 0;
+  }
+  log.writeUInt32BE(first, 48);
+  log.writeUInt32BE(second, 52);
+  writeFileSync(file, log);
+  await rig.sync.sync();
+  expect(rig.skipped()).toEqual(['sandbox app.db']);
+  expect(readdirSync(rig.folder)).toEqual([]);
 });
 
 test('files that only have the name of a side file travel', async () => {

@@ -10,6 +10,7 @@ import {
 } from '../../sandbox/files';
 import {
   type Commits,
+  LARGEST_PAGE,
   readCommits,
   SMALLEST_PAGE,
   startsHotJournal,
@@ -61,6 +62,12 @@ export function logOf({ main, sides }: Unit): SideFile | undefined {
   return mayBeDatabase(main) && main.size > 0 ? sides.find(({ state }) => state.kind === 'log') : undefined;
 }
 
+/** A log may claim any size. SQLite, too, takes it for corrupt if that is more than both files and a page hold. */
+function isBelievable(state: State, log: FileEntry, main: Unit['main']): boolean {
+  if (state.kind !== 'log' || !mayBeDatabase(main) || main.size === 0) return true;
+  return state.size <= main.size + log.size + LARGEST_PAGE;
+}
+
 /** The first bytes, and the content as if they had not been read. */
 export async function peek(content: Content): Promise<{ head: Buffer; content: Content }> {
   const rest = (async function* () {
@@ -89,7 +96,7 @@ export class SideFiles {
       const known = this.states.get(path);
       const state = known?.key === key ? known.state : await this.stateOf(path, entry, main);
       if (!entry.racy && state?.kind !== 'changing') this.states.set(path, { key, state });
-      if (state) sides.push({ path, entry, state });
+      if (state) sides.push({ path, entry, state: isBelievable(state, entry, main) ? state : { kind: 'unfinished' } });
     }
     return { main, sides };
   }

@@ -10,6 +10,7 @@ const LOG_HEADER = 32;
 const FRAME_HEADER = 24;
 
 export const SMALLEST_PAGE = 512;
+export const LARGEST_PAGE = 65_536;
 
 export function startsDatabase(head: Buffer): boolean {
   return head.subarray(0, DATABASE_MAGIC.length).equals(DATABASE_MAGIC);
@@ -64,7 +65,7 @@ export async function readCommits(content: Content): Promise<Commits | undefined
     if (!header) {
       [header, pageSize] = [piece, piece.readUInt32BE(8)];
       add(header.subarray(0, 24), bigEndian);
-      const isPageSize = pageSize >= SMALLEST_PAGE && pageSize <= 65_536 && (pageSize & (pageSize - 1)) === 0;
+      const isPageSize = pageSize >= SMALLEST_PAGE && pageSize <= LARGEST_PAGE && (pageSize & (pageSize - 1)) === 0;
       isValid = startsLog(header) && isPageSize && isSum(header, 24);
       continue;
     }
