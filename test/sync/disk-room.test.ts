@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { diskSpaceAt } from '../../extension/sync/policy/disk-room';
@@ -37,6 +37,30 @@ test('on a disk that was nearly full, edits go on, but do not add up without end
   }
   expect(rig.pending()).toEqual(['held add file2', 'held add file3']);
   expect(free()).toBe(13 * MB);
+});
+
+test('a sparse file stays sparse in the sandbox, on its way back and in the trash', async () => {
+  const workspace = diskWorkspace();
+  const rig = await syncedRig(workspace);
+  await rig.atHome('printf start > disk; truncate -s 4M disk; printf middle >> disk; truncate -s 8M disk');
+  const original = readFileSync(path.join(rig.folder, 'disk'));
+  await rig.sync.sync();
+  await rig.inSandbox('printf end >> disk');
+  await rig.sync.sync();
+  const inTrash = readdirSync(rig.trashRoot, { recursive: true, encoding: 'utf8' }).find((name) => name.endsWith('0-disk'));
+  const copies = [path.join(workspace.root, 'disk'), path.join(rig.folder, 'disk'), path.join(rig.trashRoot, inTrash!)];
+  expect(copies.map((copy) => statSync(copy).blocks * 512 < MB)).toEqual([true, true, true]);
+  const edited = Buffer.concat([original, Buffer.from('end')]);
+  expect(copies.map((copy, index) => readFileSync(copy).equals(index < 2 ? edited : original))).toEqual([true, true, true]);
+});
+
+test('filling a sparse file of mine counts as growth', async () => {
+  const { rig } = await rigWith(45 * MB);
+  await rig.atHome('truncate -s 17M disk');
+  await rig.sync.sync();
+  await rig.inSandbox('yes | head -c 17M > disk');
+  await rig.sync.sync();
+  expect(rig.pending()).toEqual(['held modify disk']);
 });
 
 test('the system says how much room there is', () => {

@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { dirname, sep } from 'node:path';
 import { FileError, hasCode } from '../../sandbox/errors';
 import type { Applied, Change } from '../../sandbox/files';
+import { isHole } from '../../sandbox/holes';
 import { whenReleased } from '../../sandbox/rename';
 import { exactContent, modeFor, type Write } from '../content';
 import { temporaryName } from '../names';
@@ -66,6 +67,19 @@ function isOurs(stats: fs.Stats, mtimeMs: number): boolean {
   return Math.abs(stats.mtimeMs - mtimeMs) < 0.5 && !hasCoarseTimes(stats);
 }
 
+async function writeContent(walk: Walk, descriptor: number, change: Write): Promise<void> {
+  let position = 0;
+  let endsInHole = false;
+  for await (const chunk of exactContent(change)) {
+    if (chunk.length > 0) endsInHole = isHole(chunk);
+    for (let done = 0; !endsInHole && done < chunk.length;)
+      done += fs.writeSync(descriptor, chunk, done, chunk.length - done, position + done);
+    position += chunk.length;
+    if (walk.shouldYield) await walk.yield();
+  }
+  if (endsInHole) fs.ftruncateSync(descriptor, position);
+}
+
 export async function writeFile(setup: WriteSetup, location: string, change: Write): Promise<Applied> {
   const { walk, writers, staging } = setup;
   const { path, guard, size, executable } = change;
@@ -80,10 +94,7 @@ export async function writeFile(setup: WriteSetup, location: string, change: Wri
     let old: fs.Stats | undefined;
     let processes;
     try {
-      for await (const chunk of exactContent(change)) {
-        for (let done = 0; done < chunk.length;) done += fs.writeSync(descriptor, chunk, done);
-        if (walk.shouldYield) await walk.yield();
-      }
+      await writeContent(walk, descriptor, change);
       if (typeof guard === 'object') await refuseIfBusy(writers, location, path);
       if (staging && process.platform === 'linux' && change.mtimeMs === undefined)
         processes = await writers.processFiles();

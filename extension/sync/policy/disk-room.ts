@@ -1,5 +1,6 @@
 // Keeps a sandbox from filling the local disk, as it could at no cost to itself with sparse files.
-import { statfsSync } from 'node:fs';
+import { lstatSync, statfsSync } from 'node:fs';
+import { join } from 'node:path';
 import { megabytes } from '../../sandbox/text';
 import type { Step } from '../plan/plan';
 import type { BlockReason } from '../state/entries';
@@ -24,21 +25,27 @@ export function diskSpaceAt(folder: string): DiskSpace {
   }
 }
 
+export interface Growth {
+  path: string;
+  bytes: number;
+}
+
 export class DiskRoom {
   private graceBytes = GRACE_BYTES;
 
-  constructor(private readonly measure: () => DiskSpace) {}
+  constructor(
+    private readonly measure: () => DiskSpace,
+    private readonly reserveBytes = RESERVE_BYTES,
+  ) {}
 
-  /** Those of these steps that must not be taken unasked. The others are counted as taken. */
-  refuse(steps: readonly Step[]): Map<string, BlockReason> {
-    const growing = steps
-      .map((step) => ({ path: step.path, bytes: step.to === 'local' && !step.decided ? growthOf(step) : 0 }))
-      .filter(({ bytes }) => bytes > 0);
+  /** Those that must not be written unasked. If there are none, all are counted as written. */
+  refuse(growths: readonly Growth[]): Map<string, BlockReason> {
+    const growing = growths.filter(({ bytes }) => bytes > 0);
     if (growing.length === 0) return new Map();
     const { freeBytes, totalBytes } = this.measure();
     if (totalBytes === 0) return new Map();
 
-    const reserve = Math.min(RESERVE_BYTES, totalBytes / 3);
+    const reserve = Math.min(this.reserveBytes, totalBytes / 3);
     const reason = `It would leave less than ${megabytes(reserve)} free on this computer's disk`;
     const refused = new Map<string, BlockReason>();
     let room = Math.max(freeBytes - reserve, 0);
@@ -54,10 +61,28 @@ export class DiskRoom {
   }
 }
 
-function growthOf(step: Step): number {
-  if (step.op !== 'copy') return step.op === 'mkdir' ? BLOCK_BYTES : 0;
-  const [after = 0, before = 0] = [step.source, step.target].map((leaf) =>
-    leaf?.kind === 'file' ? Math.ceil(leaf.size / BLOCK_BYTES) * BLOCK_BYTES : 0,
-  );
-  return after - before;
+export function roomFor(size: number): number {
+  return Math.ceil(size / BLOCK_BYTES) * BLOCK_BYTES;
+}
+
+/** What these steps add to the local folder, but for those that the user has decided on. */
+export function growthsOf(steps: readonly Step[], folder: string): Growth[] {
+  return steps.flatMap((step) => {
+    const { path } = step;
+    if (step.to !== 'local' || step.decided || step.op === 'remove') return [];
+    if (step.op === 'mkdir') return { path, bytes: BLOCK_BYTES };
+    const [after = 0, before = 0] = [step.source, step.target].map((leaf) =>
+      leaf?.kind === 'file' ? roomFor(leaf.size) : 0,
+    );
+    return { path, bytes: after - (before > BLOCK_BYTES ? Math.min(before, roomTaken(join(folder, path))) : before) };
+  });
+}
+
+/** A sparse file frees less than its size. */
+function roomTaken(location: string): number {
+  try {
+    return lstatSync(location).blocks * 512;
+  } catch {
+    return 0;
+  }
 }

@@ -4,7 +4,7 @@ import { parentOf } from '../../sandbox/paths';
 import type { Side, SyncHalt } from '../../sandbox/sync';
 import { passOnPrivacy } from '../apply/privacy';
 import { plan } from '../plan/plan';
-import { DiskRoom } from '../policy/disk-room';
+import { DiskRoom, growthsOf } from '../policy/disk-room';
 import { IgnoreRules } from '../policy/ignore-rules';
 import { StepPolicy, type PolicyResult } from '../policy/step-policy';
 import { ContentCache } from '../scan/reading';
@@ -138,7 +138,7 @@ export class Reconciler {
       });
       if (await hashPlaces(pass, snapshots, result.unhashed)) continue;
       if (result.free.length > 0) {
-        const tooLarge = this.diskRoom.refuse(result.free);
+        const tooLarge = this.diskRoom.refuse(growthsOf(result.free, this.setup.options.folder));
         for (const [path, blockReason] of tooLarge) blockReasons.set(path, blockReason);
         if (tooLarge.size === 0) await applyPhase(pass, result.free, this);
         continue;

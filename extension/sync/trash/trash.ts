@@ -1,9 +1,10 @@
 // The trash of one local folder: a folder per batch, with a record and the bytes of what the batch replaced.
-import { mkdir, open, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, rm, type FileHandle } from 'node:fs/promises';
 import path from 'node:path';
 import { flushInBulk } from '../../sandbox/bulk-flush';
 import type { Content } from '../../sandbox/files';
 import type { DamagedBatch } from '../../sandbox/history';
+import { isHole } from '../../sandbox/holes';
 import { nameOf } from '../../sandbox/paths';
 import type { DiskSpace } from '../policy/disk-room';
 import {
@@ -114,7 +115,7 @@ export class Trash {
       const file = path.join(batch.directory, item.file);
       const handle = await open(file, 'w', 0o600);
       try {
-        await writeFile(handle, content);
+        await writeContent(handle, content);
       } catch (error) {
         await handle.close();
         await rm(file);
@@ -184,6 +185,18 @@ export class Trash {
 /** The sandbox replaced what a sandbox had written. */
 export function isRoutine(batch: TrashBatch, item: TrashItem): boolean {
   return batch.cause === 'sync' && item.author === 'sandbox';
+}
+
+async function writeContent(handle: FileHandle, content: Content): Promise<void> {
+  let [position, written] = [0, 0];
+  for await (const chunk of content) {
+    for (let done = isHole(chunk) ? chunk.length : 0; done < chunk.length;) {
+      done += (await handle.write(chunk, done, chunk.length - done, position + done)).bytesWritten;
+      written = position + done;
+    }
+    position += chunk.length;
+  }
+  if (written < position) await handle.truncate(position);
 }
 
 async function flushItems(batch: TrashBatch): Promise<void> {
