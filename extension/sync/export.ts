@@ -1,9 +1,11 @@
 // Copies files out of a sandbox, ignored ones too, into a folder that the caller has made.
 import { explainProblem, SandpiperError } from '../sandbox/errors';
-import { isTrouble, type Change, type Entry, type Files, type Trouble } from '../sandbox/files';
+import { isTrouble, type Change, type Entry, type FileEntry, type Files, type Trouble } from '../sandbox/files';
 import { ancestorsOf, checkedPath, joinPath, nameOf } from '../sandbox/paths';
 import type { SkippedPath } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
+import { copyOut } from './apply/copy-out';
+import { DiskRoom, type DiskSpace } from './policy/disk-room';
 import { DEFAULT_LIMITS, tooManyFiles } from './policy/limits';
 import { isGitName } from './policy/names';
 import { Protection } from './policy/protection';
@@ -11,6 +13,9 @@ import { listSide } from './scan/scan';
 import { untrustedFiles } from './scan/untrusted-files';
 import type { Seen, SeenLink } from './state/entries';
 import { depthOf, PathTable } from './state/path-table';
+
+/** Less than sync leaves, since the user has asked for these files. */
+const RESERVE_BYTES = 128 * 2 ** 20;
 
 /** Under its own name, git would adopt a repository's hooks and configuration. Under this one, it can be cloned. */
 function inertPath(path: string): string {
@@ -27,6 +32,8 @@ export interface ExportOptions {
    * else has content and is left out has failed, and a path that is gone already is no error.
    */
   lastChance?: boolean;
+  /** That of the folder's disk. Without it, files are copied until the disk is full. */
+  diskSpace?: () => DiskSpace;
 }
 
 export interface Exported {
@@ -42,17 +49,16 @@ export async function exportFiles(
   sandbox: Files,
   to: Files,
   paths: string[] | undefined,
-  { signal = new AbortController().signal, lastChance = false }: ExportOptions = {},
+  { signal = new AbortController().signal, lastChance = false, diskSpace = () => ({ freeBytes: 0, totalBytes: 0 }) }: ExportOptions = {},
 ): Promise<Exported> {
   const from = untrustedFiles(sandbox, signal);
   const { maxFiles, maxDepth } = DEFAULT_LIMITS;
   const skipped: SkippedPath[] = [];
   const skip = (path: string, reason: string) => void skipped.push({ path, side: 'sandbox', reason });
   const failed: SkippedPath[] = [];
-  const fail = (path: string, { problem }: Trouble) =>
-    void failed.push({ path, side: 'sandbox', reason: explainProblem(problem) });
-  const leaveOut = (path: string, reason: string) =>
-    (lastChance ? failed : skipped).push({ path, side: 'sandbox', reason });
+  const onFailed = (path: string, reason: string) => void failed.push({ path, side: 'sandbox', reason });
+  const fail = (path: string, { problem }: Trouble) => onFailed(path, explainProblem(problem));
+  const leaveOut = lastChance ? onFailed : skip;
   const found = new PathTable<Seen>();
 
   /** Returns the changes that were made. */
@@ -75,22 +81,12 @@ export async function exportFiles(
     });
   }
 
-  async function* writes(files: string[]): AsyncIterable<Change> {
-    let index = 0;
-    for await (const file of from.read(files)) {
-      const path = files[index++] ?? '';
-      if (isTrouble(file)) fail(path, file);
-      else
-        yield {
-          op: 'write',
-          path,
-          guard: 'absent',
-          size: file.entry.size,
-          executable: file.entry.executable,
-          content: file.content,
-        };
-    }
-  }
+  const room = new DiskRoom(diskSpace, RESERVE_BYTES);
+  const mkdir = (path: string, entry: Entry | Trouble | undefined): Change => ({
+    op: 'mkdir',
+    path,
+    private: entry && 'private' in entry && entry.private,
+  });
 
   const asked = new Set(paths?.map(checkedPath));
   const tops = asked.has('')
@@ -106,8 +102,9 @@ export async function exportFiles(
       `"${printable(path)}" ${explainProblem(entry.problem)} in the sandbox.`,
     );
   });
-  const above = new Set(level.flatMap(([path]) => ancestorsOf(path).reverse()));
-  await apply([...above].map((path) => ({ op: 'mkdir', path })));
+  const above = [...new Set(level.flatMap(([path]) => ancestorsOf(path).reverse()))];
+  const aboveEntries = above.length > 0 ? await from.stat(above) : [];
+  await apply(above.map((path, index) => mkdir(path, aboveEntries[index])));
 
   let files = 0;
   for (let folders = tops.length > 0 ? [] : ['']; level.length > 0 || folders.length > 0;) {
@@ -118,19 +115,20 @@ export async function exportFiles(
       if (isTrouble(entries)) fail(folder, entries);
       else for (const entry of entries) level.push([joinPath(folder, entry.name), entry]);
     }
-    const wanted = { file: [] as string[], folder: [] as string[] };
+    const wanted = { files: new Map<string, FileEntry>(), folders: [] as Change[] };
     for (const [path, entry] of level) {
       if (entry.kind === 'special') skip(path, 'is a socket, a device or a pipe, which holds nothing');
       else if (entry.kind === 'unreadable') leaveOut(path, 'is not a file that can be read');
       else if (depthOf(path) > maxDepth) leaveOut(path, 'lies too deep');
       else {
         found.set(path, entry);
-        if (entry.kind !== 'link') wanted[entry.kind].push(path);
+        if (entry.kind === 'file') wanted.files.set(path, entry);
+        else if (entry.kind === 'folder') wanted.folders.push(mkdir(path, entry));
       }
     }
     if (found.size + skipped.length + failed.length > maxFiles) throw tooManyFiles('sandbox', maxFiles);
-    if (wanted.file.length > 0) files += (await apply(writes(wanted.file))).length;
-    folders = await apply(wanted.folder.map((path) => ({ op: 'mkdir', path })));
+    files += await copyOut(wanted.files, { from, apply, room, onFailed });
+    folders = await apply(wanted.folders);
     level = [];
   }
 

@@ -5,6 +5,9 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { createDiskFiles } from '../../extension/files/disk-files';
+import { exportFiles } from '../../extension/sync/export';
+import { temporaryFolder } from '../support/folders';
 import { shellWorkspace } from '../support/shell-sandbox';
 import { createRig, diskWorkspace, shellIn } from '../support/sync-scenarios/rig';
 import { THOROUGH } from '../support/thorough';
@@ -227,6 +230,46 @@ test('a log that claims a size which its pages cannot give stays where it is', a
   await rig.sync.sync();
   expect(rig.skipped()).toEqual(['sandbox app.db']);
   expect(readdirSync(rig.folder)).toEqual([]);
+});
+
+describe('saving a database that is listed by its own name alone', () => {
+  async function start(journal: string) {
+    const workspace = diskWorkspace();
+    const app = connect(workspace.root);
+    for (const sql of [`pragma journal_mode=${journal}`, 'create table t(who, b)']) await app.ask(sql);
+    await app.add('app', 10);
+    async function saved(files = workspace.files) {
+      const folder = temporaryFolder();
+      const { failed } = await exportFiles(files, createDiskFiles(folder), ['app.db'], { lastChance: true });
+      expect(failed).toEqual([]);
+      return rowsIn(folder);
+    }
+    return { workspace, app, saved };
+  }
+
+  test('keeps the journal that takes half a transaction back', async () => {
+    const { app, saved } = await start('delete');
+    for (const sql of ['pragma cache_size=2', 'begin', `update t set who = 'half'`]) await app.ask(sql);
+    await app.add('half', 100);
+    await app.crash();
+    expect(await saved()).toBe('app:10');
+  });
+
+  test('keeps the rows in its log, also if that is moved into it meanwhile', async () => {
+    const { workspace, app, saved } = await start('wal');
+    expect(await saved()).toBe('app:10');
+    let isFirst = true;
+    async function* read(paths: readonly string[]) {
+      for (const one of paths) {
+        yield* workspace.files.read([one]);
+        if (!isFirst) continue;
+        isFirst = false;
+        await app.ask('pragma wal_checkpoint(truncate)');
+        await app.add('later');
+      }
+    }
+    expect(await saved({ ...workspace.files, read })).toBe('app:10 later:1');
+  });
 });
 
 test('files that only have the name of a side file travel', async () => {

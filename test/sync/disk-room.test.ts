@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
+import { createDiskFiles } from '../../extension/files/disk-files';
+import { exportFiles } from '../../extension/sync/export';
 import { diskSpaceAt } from '../../extension/sync/policy/disk-room';
 import { readFiles, temporaryFolder } from '../support/folders';
 import { diskWorkspace, syncedRig } from '../support/sync-scenarios/rig';
@@ -61,6 +63,15 @@ test('filling a sparse file of mine counts as growth', async () => {
   await rig.inSandbox('yes | head -c 17M > disk');
   await rig.sync.sync();
   expect(rig.pending()).toEqual(['held modify disk']);
+});
+
+test('an export leaves out what would fill the disk, and says so', async () => {
+  const [workspace, folder] = [diskWorkspace(), temporaryFolder()];
+  await workspace.run('truncate -s 70M huge; echo small > note');
+  const diskSpace = () => ({ freeBytes: 90 * MB, totalBytes: 90 * MB });
+  const { failed } = await exportFiles(workspace.files, createDiskFiles(folder), undefined, { diskSpace });
+  expect(failed).toMatchObject([{ path: 'huge', reason: expect.stringContaining('less than 30 MB') }]);
+  expect(readdirSync(folder)).toEqual(['note']);
 });
 
 test('the system says how much room there is', () => {

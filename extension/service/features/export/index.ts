@@ -7,6 +7,7 @@ import { createDiskFiles } from '../../../files/disk-files';
 import { allowHostOf } from '../../../sandbox/electron';
 import { SandpiperError } from '../../../sandbox/errors';
 import { exportFiles, type Exported } from '../../../sync/export';
+import { diskSpaceAt } from '../../../sync/policy/disk-room';
 import { slowCall, text, texts } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { LossSchema } from '../../contract/part';
@@ -50,7 +51,7 @@ export function exportFeature(
   }
 
   async function save(session: SandboxSession, destination: string, listed: Loss[], { signal }: Task) {
-    const options = { signal, lastChance: true };
+    const options = { signal, lastChance: true, diskSpace: () => diskSpaceAt(destination) };
     const inWorkspace = listed
       .filter((loss) => isSavable(loss) && !isInHome(loss))
       .flatMap(({ items }) => items);
@@ -78,7 +79,7 @@ export function exportFeature(
       /** Copies workspace paths (all by default), ignored ones too, into a new local folder. */
       exportFiles: slowCall([text, text, texts.optional()], ([name, destination, paths], task) =>
         exportTo(name, destination, task, async ({ files }) => [
-          await exportFiles(files, createDiskFiles(destination), paths, { signal: task.signal }),
+          await exportFiles(files, createDiskFiles(destination), paths, { signal: task.signal, diskSpace: () => diskSpaceAt(destination) }),
         ]),
       ),
       /** Copies every file that these losses list into a new local folder. Only what has `failed` would still be lost. */
