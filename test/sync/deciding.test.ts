@@ -130,3 +130,12 @@ test('without concurrency, the sandbox gets one call at a time', async () => {
   ]);
   expect(most).toBe(1);
 });
+
+test("the sandbox's work counts as not brought back where my side is skipped", async () => {
+  const files = { big: '1', 'also-big': '1', 'sub/edited': '1', 'sub/untouched': '1' };
+  const rig = await syncedRig(diskWorkspace(), files, { limits: { maxFileBytes: 100 } });
+  await rig.atHome(`seq 100 | tee big > also-big; printf 'a\\0' > sub/.gitignore`);
+  await rig.inSandbox('echo work | tee big sub/edited > sub/new');
+  await rig.sync.sync();
+  expect(rig.sync.sandboxOnly().unsynced.sort()).toEqual(['big', 'sub/edited', 'sub/new']);
+});

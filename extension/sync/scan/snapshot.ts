@@ -8,6 +8,7 @@ import type { IgnoreRules } from '../policy/ignore-rules';
 import {
   isExcluded,
   isLeaf,
+  same,
   type Agreed,
   type Exclusion,
   type Seen,
@@ -144,6 +145,13 @@ export class ScanSnapshot {
     let top = path;
     while (top !== '' && !this.isListed(parentOf(top))) top = parentOf(top);
     return this.entries.children(parentOf(top))?.get(nameOf(top))?.kind !== 'opaque';
+  }
+
+  /** The files and links at or below this path that are not known to be as agreed. */
+  changedWithin(top: string): string[] {
+    return [[top, this.entries.get(top)] as const, ...this.entries.below(top)].flatMap(([path, seen]) =>
+      isLeaf(seen) && !isExcluded(seen) && !same(seen, this.agreed.get(path)?.version) ? path : [],
+    );
   }
 
   private notePrivacy(seen: Seen, entry: NamedEntry, folder: string): void {

@@ -141,6 +141,9 @@ export class UnresolvedPaths {
       // A deletion leaves nothing in the sandbox that could be lost.
       if (side === 'sandbox' && !implied && entries.get(path))
         only[kind === 'skipped' ? 'skipped' : 'unsynced'].push(path);
+      // What cannot be compared here was never planned, whatever the sandbox has done to it.
+      if (side === 'local' && this.snapshots.local.entries.get(path)?.kind === 'opaque')
+        only.unsynced = only.unsynced.concat(this.snapshots.sandbox.changedWithin(path));
     }
     for (const [path, { exclusion }] of entries.below()) {
       if (exclusion === 'git' && nameOf(path) === '.git') only.repositories.push(path);
