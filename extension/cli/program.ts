@@ -84,7 +84,7 @@ export function createProgram(
     does<[string, string, string[]]>(exportFiles),
   );
 
-  command('pause <name>', "free a sandbox's CPU and memory").action(async (name: string) => {
+  command('pause <name>', "free a sandbox's CPU and, but for a container, its memory").action(async (name: string) => {
     await invocation.task((call, task) => call.pause(name, task));
     invocation.console.print(`Paused ${name}`);
   });

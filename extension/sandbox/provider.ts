@@ -131,6 +131,11 @@ export interface Provider {
   readonly keepsHome?: boolean;
   /** Whether it can end without notice while this computer runs on, and then loses what it has not flushed. */
   readonly losesUnflushedWrites?: boolean;
+  /**
+   * Tells the processes that every such sandbox has. With this, any other keeps it from being paused as idle, also
+   * a quiet one in the background.
+   */
+  readonly isOwnProcess?: (process: { name: string; session?: number }) => boolean;
   /** Called with the link closed. It leaves the sandbox paused, or stopped where memory cannot be kept. */
   pause?(ref: SandboxRef, operation: Operation): Promise<void>;
   /** Ends a sandbox that lives inside the service, keeping its files. One without this outlives the service. */

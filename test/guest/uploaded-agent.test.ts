@@ -25,7 +25,7 @@ import { DIST, isAlive } from '../support/cli';
 import { foreignDisk } from '../support/disk-images';
 import { describeFiles, outcomes, texts, write } from '../support/files-suite';
 import { holding } from '../support/files-suite/sharing';
-import { readFiles, temporaryFolder } from '../support/folders';
+import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
 import { screenOf, sh } from '../support/processes';
 import { THOROUGH } from '../support/thorough';
 
@@ -161,6 +161,20 @@ test('an agent is uploaded once, again if it is damaged, and a newer one finds t
   expect(uploaded()).toEqual([expect.not.stringContaining(path.basename(file))]);
 });
 
+test('nothing is run from a folder that others could write to, and the agent gets a new one', async () => {
+  const { root, folder, connect, remove } = hostWith();
+  const plant = () => {
+    writeFiles(folder, { 'agent-planted': `#!/bin/sh\ntouch '${root}/ran'` });
+    for (const name of [folder, path.join(folder, 'agent-planted')]) chmodSync(name, 0o777);
+  };
+  plant();
+  await remove();
+  plant();
+  await (await connect({ installation: WITHOUT_AGENT.installation() })).close();
+  expect((await connect()).lacks).toBeUndefined();
+  expect([statSync(folder).mode & 0o777, readdirSync(root)]).toEqual([0o700, []]);
+});
+
 // It takes a minute of silence.
 if (THOROUGH) {
   test('a terminal runs on behind a link that is open but dead', async () => {
@@ -258,7 +272,7 @@ test.each([
   ['Read-only file system', { wrapper: mounted('ro') }],
   ['No space left', { wrapper: mounted('size=4k') }],
   ['could not be verified', { tools: { sha256sum: '#!/bin/sh\necho 0 -' } }],
-  ['open to other users', { wrapper: (folder) => ['sh', '-c', 'mkdir -p -m 755 "$0"; exec "$@"', folder] }],
+  ['is a link', { wrapper: (folder) => ['sh', '-c', 'ln -sfn "$(mktemp -d "$0.XXX")" "$0"; exec "$@"', folder] }],
 ])('base64 takes over, saying "%s"', async (reason, settings) => {
   const sandbox = await hostWith(settings).connect();
   const request = { declared: AGENT_CAPABILITIES, disabled: [], transport: 'auto', signal } as const;

@@ -137,6 +137,19 @@ test('a template carries tools to another folder and no workspace, and keeps to 
   expect(await sandpiper.json(['ls'])).toEqual([]);
 });
 
+test('an idle container is paused only once its quiet job in the background has ended', async () => {
+  const client = await sandpiper.connect();
+  const options = { image: IMAGE, engine: 'podman' };
+  await client.call.boot({ name: 'quiet', provider: 'container', options, idleMinutes: 0.005 });
+  const view = await openTerminal(client, 'quiet');
+  // Like a server that overwrites its environment, it does not show who started it.
+  await view.type('echo job-$((1+1)); (env -i /bin/sh -c "/bin/sleep 1.5; : > /ended" &)\r');
+  await view.sees('job-2');
+  await expect.poll(async () => (await client.call.state()).sandboxes[0].state).toBe('paused');
+  expect(await podman.run('diff', '--latest')).toContain('/ended');
+  await client.call.destroy('quiet', { force: true });
+});
+
 test('typing resumes a paused container, and an engine that cannot pause is not asked again', async () => {
   const bin = temporaryFolder({
     podman: `#!/bin/sh

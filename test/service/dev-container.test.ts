@@ -191,6 +191,17 @@ test('a dev container has its user, variables, ports and limits, and runs its co
   await expect.poll(order).toBe('$A; b update image both start attach start attach\n');
 });
 
+test("a start command's server in the background is back after a pause, and its image need name no PATH", async () => {
+  const folder = project({
+    image: IMAGE,
+    remoteEnv: { PATH: '${containerEnv:PATH}:/more' },
+    postStartCommand: 'nohup sleep 600 &',
+  });
+  expect(await boot('served', folder, '--devcontainer')).toMatchObject({ code: 0, stderr: '' });
+  await sandpiper.ok(['pause', 'served']);
+  await expect.poll(() => sandpiper.sh('served', 'ps | grep -c "sleep 60[0]$"; true')).toBe('1\n');
+});
+
 test('a person who names no image is offered the Dockerfile, and is asked before the build', async () => {
   const cwd = temporaryFolder({ Dockerfile: `\ufeffFROM ${IMAGE}\nCOPY note /note\n`, note: 'built-in\n' });
   const run = ['run', '--provider', 'container', '--', 'cat', '/note'];

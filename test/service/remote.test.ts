@@ -124,6 +124,18 @@ test('destroying an SSH sandbox in a named folder loses nothing, and says that i
   expect(existsSync(path.join(sshd.home, '.sandpiper'))).toBe(false);
 });
 
+test('a forced destroy also ends what runs in the background on the SSH host', async () => {
+  const sshd = await startSshd();
+  onTestFinished(sshd.dispose);
+  const sandpiper = Sandpiper.forTest(sshd.environment);
+  const { call } = await sandpiper.connect();
+  await call.boot({ name, provider: 'ssh', options: { host: 'direct' } });
+  const pid = Number(await sandpiper.sh(name, 'nohup sleep 60 >/dev/null 2>&1 & echo $!'));
+  expect(isAlive(pid)).toBe(true);
+  await call.destroy(name, { force: true });
+  expect(isAlive(pid)).toBe(false);
+});
+
 test('replacing the container under its name in the middle of a destroy stops it, and the newcomer lives', async () => {
   const podman = await startPodman();
   onTestFinished(podman.dispose);

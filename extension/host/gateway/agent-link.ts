@@ -19,7 +19,11 @@ export interface AgentPlace {
 const KEPT_CHARACTERS = 4096;
 const HANG_UP_MS = 2000;
 
-const LOCATE = 'case $1 in /*) folder=$1 ;; *) folder=$HOME/$1 ;; esac';
+// Nothing is run from a folder that somebody else could have filled.
+const LOCATE = `
+case $1 in /*) folder=$1 ;; *) folder=$HOME/$1 ;; esac
+is_own() { [ ! -L "$folder" ] && [ -d "$folder" ] && [ -O "$folder" ]; }
+is_private() { is_own && case $(stat -c %a "$folder") in *00) ;; *) false ;; esac; }`;
 
 // It says "MARKER:WORD;" at each step, and what it prints in between explains a failure. Nothing is sent after the
 // agent's bytes until it is "ready", so it does no harm that `head` reads ahead.
@@ -33,12 +37,18 @@ exec 2>&1
 say begun
 system=$(uname -sm)
 choose "$system" || give_up foreign "$system"
+if ! is_private; then
+  [ -n "$sum" ] || give_up unbuilt
+  if is_own; then chmod 700 "$folder" && rm -rf "$folder"; fi
+  [ -e "$folder" ] || mkdir -m 700 "$folder" || give_up unwritable
+  is_private || give_up exposed
+fi
 agent=$folder/agent-$sum
 if [ -z "$sum" ]; then
   for agent in "$folder"/agent-*; do :; done
   [ -x "$agent" ] || give_up unbuilt
 elif ! is_whole "$agent"; then
-  { [ -d "$folder" ] || mkdir -m 700 "$folder"; } && rm -f "$folder"/new-* || give_up unwritable
+  rm -f "$folder"/new-* || give_up unwritable
   say "send-$processor"
   new=$folder/new-$$
   head -c "$size" >"$new" && chmod 700 "$new" || { rm -f "$new"; give_up unwritable; }
@@ -50,7 +60,7 @@ fi
 
 const REMOVE = `
 ${LOCATE}
-for agent in "$folder"/agent-*; do [ ! -x "$agent" ] || "$agent" stop "$folder"; done
+for agent in "$folder"/agent-*; do [ -x "$agent" ] && is_private && "$agent" stop "$folder"; done
 rm -rf "$folder"`;
 
 function explain(word: string, details: string, { folder }: AgentPlace): string {
@@ -60,6 +70,7 @@ function explain(word: string, details: string, { folder }: AgentPlace): string 
     foreign: `The agent runs only on Linux, for x86 and arm64, and this is another system${said}.`,
     unbuilt: NOT_BUILT,
     unwritable: `The agent could not be written to ${place}${said}.`,
+    exposed: `The agent cannot run in ${place}, which is a link, another user's, or on a disk that keeps nothing private.`,
     noexec: `The agent cannot run in ${place}, whose disk allows no programs (noexec).`,
     altered: `The agent's upload could not be verified${said}.`,
   };
@@ -113,6 +124,11 @@ export async function openAgentLink(
   if (obstacle === undefined) return streamOver(program);
   await hangUp(program);
   return obstacle;
+}
+
+/** By a process's name, which is the start of its file's. */
+export function isAgent(name: string): boolean {
+  return /^agent-[a-f\d]{9}$/.test(name);
 }
 
 /** Ends the agent and its terminals, and removes its folder. Returns a complaint, or nothing. */

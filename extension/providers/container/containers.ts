@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Candidate, SandboxRef } from '../../sandbox/provider';
 import type { Engine } from './engine';
+import { type Limits, limitsFor, withoutDefaults } from './limits';
 import type { ContainerOptions } from './options';
 
 export const ROOT = '/workspace';
@@ -23,6 +24,8 @@ const ASK_AGENT_FOR_NAMES =
   '{ echo nameserver 127.0.0.1 > /etc/resolv.conf; name=$(uname -n); ' +
   'grep -q "$name" /etc/hosts || echo "127.0.0.1 $name" >> /etc/hosts; true; } 2> /dev/null';
 
+const ABOUT_LIMITS = /cgroup|\bcfs\b|resource limit/i;
+
 const Id = z.string().regex(/^[a-f\d]{64}$/);
 const Inspection = z.array(
   z.object({
@@ -36,12 +39,41 @@ function containerName({ name, identity }: SandboxRef): string {
   return `sandpiper-${name.replace(/[^\w-]/g, '-')}-${identity.slice(0, 8)}`;
 }
 
-/** Cannot be cancelled, since the container might then appear after the caller has looked for what is left. */
-export async function createContainer(
+/**
+ * An engine may refuse a limit that it seems to have, as in a CI job that has a smaller one itself. A limit that
+ * nobody asked for is then left out.
+ */
+export async function createLimited(
   engine: Engine,
   ref: SandboxRef,
   options: ContainerOptions,
-  extraFlags: readonly string[] = [],
+  flags: readonly string[],
+) {
+  const create = async (limits: Limits) => ({
+    id: await createContainer(engine, ref, options, [...limits.flags, ...flags]),
+    limits,
+  });
+  const [all, asked] = [limitsFor(engine.resources, options), withoutDefaults(engine.resources, options)];
+  try {
+    return await create(all);
+  } catch (error) {
+    if (!ABOUT_LIMITS.test(messageOf(error)) || asked.flags.length === all.flags.length) throw error;
+    for (const { id, identity } of await findContainers(engine, ref))
+      if (identity === ref.identity) await removeContainer(engine, id);
+    return create(asked);
+  }
+}
+
+export async function removeContainer(engine: Engine, id: string): Promise<void> {
+  await engine.run('remove the container', ['rm', '--force', '--volumes', id]);
+}
+
+/** Cannot be cancelled, since the container might then appear after the caller has looked for what is left. */
+async function createContainer(
+  engine: Engine,
+  ref: SandboxRef,
+  options: ContainerOptions,
+  extraFlags: readonly string[],
 ) {
   const flags = [
     `--name=${containerName(ref)}`,
@@ -64,12 +96,17 @@ export async function createContainer(
     const script = options.network ? MAKE_ROOT : `${MAKE_ROOT} && ${ASK_AGENT_FOR_NAMES}`;
     await engine.run(`make ${ROOT}`, ['exec', '--user=0', '--workdir=/', id, '/bin/sh', '-c', script]);
   } catch (cause) {
-    const remedy = messageOf(cause).includes('unable to find user')
-      ? 'The image lacks that user. If a Feature was to add it, name another: Features are not installed.'
-      : 'The image needs /bin/sh and the usual tools, as BusyBox has them.';
-    throw new SandpiperError('failed', `${messageOf(cause)} ${remedy}`, { cause });
+    throw new SandpiperError('failed', `${messageOf(cause)} ${remedyFor(messageOf(cause))}`, { cause });
   }
   return id;
+}
+
+function remedyFor(complaint: string): string {
+  if (complaint.includes('unable to find user'))
+    return 'The image lacks that user. If a Feature was to add it, name another: Features are not installed.';
+  return ABOUT_LIMITS.test(complaint)
+    ? "If you have set memoryMB or cpus, ask for less. Otherwise check the engine's cgroups."
+    : 'The image needs /bin/sh and the usual tools, as BusyBox has them.';
 }
 
 /** Those with our label, and the one with our name. Filters of two kinds cannot be joined by "or". */

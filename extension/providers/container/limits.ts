@@ -8,6 +8,8 @@ export interface Resources {
   cpus?: number;
 }
 
+type Asked = Pick<ContainerOptions, keyof Resources>;
+
 export interface Limits {
   flags: string[];
   /** What is in force, as a sentence. */
@@ -19,6 +21,10 @@ export interface Limits {
 /** Leaves the engine enough to answer, and the container nearly all that it would have without a limit. */
 const DEFAULT_SHARE = 0.9;
 
+const NO_CONTROLLER =
+  'the engine lacks the cgroup controller. ' +
+  'A rootless engine needs cgroup v2, with "memory" and "cpu" delegated to your user.';
+
 /** Reads "BYTES CPUS", followed by the names of the cgroup controllers that the engine may use. */
 export function parseResources(line: string): Resources {
   const [bytes, cpus, ...controllers] = line.match(/\w+/g) ?? [];
@@ -27,7 +33,13 @@ export function parseResources(line: string): Resources {
   return { memoryMB: amount('memory', Number(bytes) / 2 ** 20), cpus: amount('cpu', Number(cpus)) };
 }
 
-export function limitsFor(resources: Resources, asked: Pick<ContainerOptions, keyof Resources>): Limits {
+/** For an engine that has refused them. */
+export function withoutDefaults(resources: Resources, asked: Asked): Limits {
+  const kept = { memoryMB: asked.memoryMB && resources.memoryMB, cpus: asked.cpus && resources.cpus };
+  return limitsFor(kept, asked, 'the engine refused the default limits.');
+}
+
+export function limitsFor(resources: Resources, asked: Asked, whyNot = NO_CONTROLLER): Limits {
   const limit = (key: keyof Resources) => {
     const most = resources[key];
     return most && Math.min(asked[key] || most * DEFAULT_SHARE, most);
@@ -39,9 +51,7 @@ export function limitsFor(resources: Resources, asked: Pick<ContainerOptions, ke
     ...(cpus ? [count(cpus, 'processor')] : []),
   ];
   const free = [...(memoryMB ? [] : ['memory']), ...(cpus ? [] : ['processors'])];
-  const lack =
-    `Nothing limits the container's ${free.join(' or ')}, because the engine lacks the cgroup controller. ` +
-    'A rootless engine needs cgroup v2, with "memory" and "cpu" delegated to your user.';
+  const lack = `Nothing limits the container's ${free.join(' or ')}, because ${whyNot}`;
   return {
     flags: [...(memoryMB ? [`--memory=${memoryMB}m`] : []), ...(cpus ? [`--cpus=${cpus}`] : [])],
     summary: [

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import * as z from 'zod';
+import { isAgent } from '../../host/gateway/agent-link';
 import { connectThrough, GATEWAY_CAPABILITIES } from '../../host/gateway/connect';
 import { ControlShell } from '../../host/gateway/control-shell';
 import { RUN_FIRST_LINE } from '../../host/gateway/gateway';
@@ -8,11 +9,10 @@ import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Provider, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { describedFlags, prepareImage } from './build';
-import { createContainer, findContainers, inspect, ROOT } from './containers';
+import { createLimited, findContainers, inspect, removeContainer, ROOT } from './containers';
 import { Engine, ENGINE_VARIABLES } from './engine';
 import { examineEngine } from './examine';
 import { imageFor } from './images';
-import { limitsFor } from './limits';
 import { containerOptions, ENGINE_NAMES, enginesOf } from './options';
 import { fetchImage } from './pull';
 import { containerTemplates } from './templates';
@@ -115,9 +115,8 @@ export function createContainerProvider(
       if (!choice) await fetchImage(engine, options.image, operation);
       progress('Starting the container');
       await writeStored(fileOf(ref), FORMAT, { engine: engine.name, store });
-      const limits = limitsFor(engine.resources, options);
-      const flags = [...limits.flags, ...(choice ? describedFlags(engine, choice.user) : [])];
-      const id = await createContainer(engine, ref, options, flags);
+      const flags = choice ? describedFlags(engine, choice.user) : [];
+      const { id, limits } = await createLimited(engine, ref, options, flags);
       log(limits.summary);
       if (limits.warning) context.warn(limits.warning);
       log(`${engine.label} has started the container ${id}, from ${options.image}.`);
@@ -147,6 +146,9 @@ export function createContainerProvider(
       return Object.assign(sandbox, { lacks: { pause: pauseFailures.get(ref.identity), ...sandbox.lacks } });
     },
 
+    // A pause frees no memory here, so it is never worth stopping a program for. Session 1 is the first process's.
+    isOwnProcess: ({ name, session }) => session === 1 || isAgent(name),
+
     async pause(ref) {
       const { engine, id } = await placeOf(ref);
       await engine.run('pause the container', ['pause', id]).catch((error: unknown) => {
@@ -169,7 +171,7 @@ export function createContainerProvider(
       if (!ref.id) return;
       const { engine, id } = await placeOf(ref);
       try {
-        await engine.run('remove the container', ['rm', '--force', '--volumes', id]);
+        await removeContainer(engine, id);
       } catch (error) {
         const found = await find(ref).catch(() => undefined);
         if (!found || found.some((candidate) => candidate.id === id)) throw error;

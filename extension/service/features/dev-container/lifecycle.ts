@@ -32,6 +32,7 @@ interface Uses {
 export class Lifecycle implements SandboxPart {
   private readonly oneAtATime = pLimit(1);
   private readonly starting = new Map<SandboxSession, Promise<string | undefined>>();
+  private readonly started = new WeakSet<SandboxSession>();
   private forwarding?: Promise<string[]>;
 
   constructor(
@@ -110,16 +111,29 @@ export class Lifecycle implements SandboxPart {
     const [onStart, onAttach] = [stepsOf('postStartCommand'), stepsOf('postAttachCommand')];
     // A new sandbox's first sync is still to come, and its set-up follows that.
     if (onStart.length + onAttach.length === 0 || this.sandbox.firstBoot) return Promise.resolve(undefined);
+    // A script lasts for as long as anything holds its output, such as a server that it left in the background.
+    const scripts: Promise<unknown>[] = [];
+    const runScript: RunScript = (...args) => {
+      const script = this.uses.runScript(...args);
+      scripts.push(script);
+      return script;
+    };
     const runAll = async (steps: Step[]) => {
-      for (const step of steps) await runStep(this.uses.runScript, this.sandbox, step, unattended());
+      for (const step of steps) await runStep(runScript, this.sandbox, step, unattended());
+    };
+    // A server among them ends with the connection, so the next connection starts it again.
+    const remember = async (start: string) => {
+      await Promise.allSettled(scripts);
+      if (!session.sandbox.closed.aborted) await this.store({ lastStart: start });
     };
     const run = async () => {
       const start = (await session.control(['sh', '-c', NAME_START])).stdout.toString().slice(0, 100);
-      if (start === this.stored?.lastStart) return runAll(isAttaching ? onAttach : []);
-      await runAll([...onStart, ...onAttach]).finally(async () => {
-        // A server among them ends with the connection, so the next connection starts it again.
-        if (!session.sandbox.closed.aborted) await this.store({ lastStart: start });
-      });
+      if (start === this.stored?.lastStart || this.started.has(session))
+        return runAll(isAttaching ? onAttach : []);
+      this.started.add(session);
+      await runAll([...onStart, ...onAttach]).finally(
+        () => void this.sandbox.attempt('note its start', () => remember(start)),
+      );
     };
     const starting =
       this.starting.get(session) ??

@@ -10,6 +10,8 @@ import { withContainerVariables } from '../../../client/dev-container/variables'
 import type { PreparedImage } from '../../../sandbox/images';
 
 const METADATA_LABEL = 'devcontainer.metadata';
+/** What both engines give a container whose image names none. */
+const USUAL_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 export function mergeSettings(own: Settings, image: PreparedImage, folder: string) {
   const { layers: inherited, notes } = metadataOf(image, folder);
@@ -20,11 +22,12 @@ export function mergeSettings(own: Settings, image: PreparedImage, folder: strin
         .flatMap((variables) => Object.entries(variables))
         .map(([name, value]) => [name, withContainerVariables(value ?? '', from)]),
     );
+  const inImage = { PATH: USUAL_PATH, ...image.variables };
   const containerEnv = fill(
     layers.map((layer) => layer.containerEnv),
-    image.variables,
+    inImage,
   );
-  const inContainer = { ...image.variables, ...containerEnv };
+  const inContainer = { ...inImage, ...containerEnv };
   const last = (key: 'remoteUser' | 'containerUser') => layers.findLast((layer) => layer[key])?.[key];
   const steps = STAGES.flatMap((stage) =>
     layers.flatMap((layer) => layer.steps.filter((step) => step.stage === stage)),

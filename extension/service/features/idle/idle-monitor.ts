@@ -1,6 +1,6 @@
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { Disposable, SandboxSession } from '../../contract/session';
-import { hasForegroundJob, listProcesses } from '../../processes/process-table';
+import { hasForegroundJob, isShell, listProcesses } from '../../processes/process-table';
 
 const LONGEST_INTERVAL_MS = 30_000;
 const SHORTEST_INTERVAL_MS = 250;
@@ -30,7 +30,7 @@ export class IdleMonitor implements Disposable {
 
   private get seemsIdle(): boolean {
     const { jobs, firstBoot, lastUsed } = this.sandbox;
-    return jobs.every(({ isShell }) => isShell) && !firstBoot && Date.now() - lastUsed >= this.idleMs;
+    return jobs.every((job) => job.isShell) && !firstBoot && Date.now() - lastUsed >= this.idleMs;
   }
 
   private schedule(milliseconds: number): void {
@@ -52,12 +52,24 @@ export class IdleMonitor implements Disposable {
       if (sandbox.jobs.some((job) => hasForegroundJob(table, job))) sandbox.touch();
     }
     if (!this.seemsIdle) return this.renew();
-    if (!session.capabilities.pause.available) return;
+    if (!session.capabilities.pause.available || (await this.isKeptAwake())) return;
     await sandbox.exclusively(async (locked) => {
       if (this.disposed || !this.seemsIdle) return;
       sandbox.log.write('Pausing, since it is idle.');
       await locked.pause();
     });
+  }
+
+  /** A shell that waits is no program, unless it runs a script that a terminal or a command has started. */
+  private async isKeptAwake(): Promise<boolean> {
+    const { provider, jobs, tree } = this.sandbox;
+    const { isOwnProcess } = provider;
+    if (!isOwnProcess) return false;
+    return (await listProcesses(this.session, tree)).some((process) =>
+      process.inTree
+        ? !jobs.some(({ pid }) => pid === process.pid)
+        : !isShell(process) && !isOwnProcess(process),
+    );
   }
 
   private async renew(): Promise<void> {

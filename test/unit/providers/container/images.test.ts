@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { checkDockerfile } from '../../../../extension/providers/container/dockerfile';
 import { isImageName } from '../../../../extension/providers/container/image-names';
-import { limitsFor, parseResources } from '../../../../extension/providers/container/limits';
+import { limitsFor, parseResources, withoutDefaults } from '../../../../extension/providers/container/limits';
 import { PullProgress } from '../../../../extension/providers/container/pull';
 
 describe('a Dockerfile', () => {
@@ -102,6 +102,13 @@ describe('limits', () => {
     expect(limits(`${machine} [memory pids]`)).toEqual({ flags: ['--memory=9000m'], summary: lack });
     expect(limits(`${machine} [memory pids]`, { cpus: 1 }).warning).toEqual(lack);
     expect(limits(machine).flags).toEqual([]);
+  });
+
+  it('are only those that were asked for, once the engine has refused the defaults', () => {
+    expect(withoutDefaults(parseResources(`${machine} memory cpu`), { memoryMB: 512, cpus: 0 })).toEqual({
+      flags: ['--memory=512m'],
+      summary: expect.stringMatching(/limited to 512 MB .* processors, because the engine refused/),
+    });
   });
 });
 

@@ -1,8 +1,12 @@
 import { once } from 'node:events';
+import { chmodSync } from 'node:fs';
 import { createServer } from 'node:http';
+import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { findProgram } from '../../../../extension/host/programs';
 import { createContainerProvider } from '../../../../extension/providers/container/provider';
 import { noise } from '../../../support/files-suite';
+import { temporaryFolder } from '../../../support/folders';
 import { planned } from '../../../support/planned';
 import { IMAGE, startPodman } from '../../../support/podman';
 import { run, screenOf, sh } from '../../../support/processes';
@@ -63,6 +67,21 @@ describe('creating', () => {
     expect(seen).toMatch(/^NoNewPrivs:\s+1$/m);
     expect(seen).not.toContain('password');
     expect(seen).not.toMatch(/^\d+: (eth|tap)/m);
+  });
+
+  it('does without a default limit that the engine refuses at the start', async () => {
+    const real = findProgram('podman', process.env.PATH);
+    // As under a cgroup that has a smaller quota itself.
+    const bin = temporaryFolder({
+      podman: `#!/bin/sh
+        [ "$1" = start ] && [ "$(${real} inspect --format '{{.HostConfig.CpuQuota}}' "$2")" != 0 ] || exec ${real} "$@"
+        echo 'write /sys/fs/cgroup/cpu/job/cpu.cfs_quota_us: invalid argument' >&2; exit 125`,
+    });
+    chmodSync(path.join(bin, 'podman'), 0o755);
+    const environment = () => ({ ...podman.environment, PATH: `${bin}:${process.env.PATH}` });
+    const { provider, ref, create } = setUp({}, environment);
+    const id = await create();
+    expect(await provider.find(ref)).toMatchObject([{ id, state: 'running' }]);
   });
 
   it("gives the workspace to the image's own user, and keeps its variables", async () => {
