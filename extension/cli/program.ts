@@ -84,10 +84,12 @@ export function createProgram(
     does<[string, string, string[]]>(exportFiles),
   );
 
-  command('pause <name>', "free a sandbox's CPU and, but for a container, its memory").action(async (name: string) => {
-    await invocation.task((call, task) => call.pause(name, task));
-    invocation.console.print(`Paused ${name}`);
-  });
+  command('pause <name>', "free a sandbox's CPU and, but for a container, its memory").action(
+    async (name: string) => {
+      await invocation.task((call, task) => call.pause(name, task));
+      invocation.console.print(`Paused ${name}`);
+    },
+  );
   command('resume <name>', 'bring a paused or stopped sandbox back')
     .addOption(providerOption())
     .action(async (name: string, flags: { option?: ProviderOptions }) => {

@@ -1,6 +1,13 @@
 // Copies files out of a sandbox, ignored ones too, into a folder that the caller has made.
 import { explainProblem, SandpiperError } from '../sandbox/errors';
-import { isTrouble, type Change, type Entry, type FileEntry, type Files, type Trouble } from '../sandbox/files';
+import {
+  isTrouble,
+  type Change,
+  type Entry,
+  type FileEntry,
+  type Files,
+  type Trouble,
+} from '../sandbox/files';
 import { ancestorsOf, checkedPath, joinPath, nameOf } from '../sandbox/paths';
 import type { SkippedPath } from '../sandbox/sync';
 import { printable } from '../sandbox/text';
@@ -49,7 +56,11 @@ export async function exportFiles(
   sandbox: Files,
   to: Files,
   paths: string[] | undefined,
-  { signal = new AbortController().signal, lastChance = false, diskSpace = () => ({ freeBytes: 0, totalBytes: 0 }) }: ExportOptions = {},
+  {
+    signal = new AbortController().signal,
+    lastChance = false,
+    diskSpace = () => ({ freeBytes: 0, totalBytes: 0 }),
+  }: ExportOptions = {},
 ): Promise<Exported> {
   const from = untrustedFiles(sandbox, signal);
   const { maxFiles, maxDepth } = DEFAULT_LIMITS;

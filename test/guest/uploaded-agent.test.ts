@@ -272,7 +272,10 @@ test.each([
   ['Read-only file system', { wrapper: mounted('ro') }],
   ['No space left', { wrapper: mounted('size=4k') }],
   ['could not be verified', { tools: { sha256sum: '#!/bin/sh\necho 0 -' } }],
-  ['is a link', { wrapper: (folder) => ['sh', '-c', 'ln -sfn "$(mktemp -d "$0.XXX")" "$0"; exec "$@"', folder] }],
+  [
+    'is a link',
+    { wrapper: (folder) => ['sh', '-c', 'ln -sfn "$(mktemp -d "$0.XXX")" "$0"; exec "$@"', folder] },
+  ],
 ])('base64 takes over, saying "%s"', async (reason, settings) => {
   const sandbox = await hostWith(settings).connect();
   const request = { declared: AGENT_CAPABILITIES, disabled: [], transport: 'auto', signal } as const;

@@ -49,11 +49,21 @@ test('a sparse file stays sparse in the sandbox, on its way back and in the tras
   await rig.sync.sync();
   await rig.inSandbox('printf end >> disk');
   await rig.sync.sync();
-  const inTrash = readdirSync(rig.trashRoot, { recursive: true, encoding: 'utf8' }).find((name) => name.endsWith('0-disk'));
-  const copies = [path.join(workspace.root, 'disk'), path.join(rig.folder, 'disk'), path.join(rig.trashRoot, inTrash!)];
+  const inTrash = readdirSync(rig.trashRoot, { recursive: true, encoding: 'utf8' }).find((name) =>
+    name.endsWith('0-disk'),
+  );
+  const copies = [
+    path.join(workspace.root, 'disk'),
+    path.join(rig.folder, 'disk'),
+    path.join(rig.trashRoot, inTrash!),
+  ];
   expect(copies.map((copy) => statSync(copy).blocks * 512 < MB)).toEqual([true, true, true]);
   const edited = Buffer.concat([original, Buffer.from('end')]);
-  expect(copies.map((copy, index) => readFileSync(copy).equals(index < 2 ? edited : original))).toEqual([true, true, true]);
+  expect(copies.map((copy, index) => readFileSync(copy).equals(index < 2 ? edited : original))).toEqual([
+    true,
+    true,
+    true,
+  ]);
 });
 
 test('filling a sparse file of mine counts as growth', async () => {

@@ -215,7 +215,9 @@ test("the trash leaves room on its disk: it drops the sandbox's rewrites, and th
 
 test('what was private is so again when it is restored', async () => {
   const rig = await syncedRig(diskWorkspace(), BYSTANDERS);
-  await rig.atHome('umask 022; mkdir -p keys/old; echo 1 > keys/old/a; echo 2 > token; chmod 700 keys; chmod 600 token');
+  await rig.atHome(
+    'umask 022; mkdir -p keys/old; echo 1 > keys/old/a; echo 2 > token; chmod 700 keys; chmod 600 token',
+  );
   await rig.sync.sync();
   await inSandbox(rig, 'rm -r keys token');
   await rig.restart({ connect: false });

@@ -21,7 +21,10 @@ export interface SandboxContext {
   /** Where its state is kept. It is removed with the sandbox. */
   readonly folder: string;
   readonly ref: SandboxRef;
-  readonly provider: Pick<Provider, 'id' | 'keepsHome' | 'isOwnProcess' | 'losesUnflushedWrites' | 'allowHosts' | 'templates'>;
+  readonly provider: Pick<
+    Provider,
+    'id' | 'keepsHome' | 'isOwnProcess' | 'losesUnflushedWrites' | 'allowHosts' | 'templates'
+  >;
   readonly record: Readonly<SandboxRecord>;
   update(change: RecordChange): Promise<void>;
   /** That of the client that booted it or, after a restart, that first found it. */

@@ -1,7 +1,14 @@
 // Copies a sandbox's files into a new folder as they are, each database together with its side files.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explainProblem, type FileProblem } from '../../sandbox/errors';
-import { isTrouble, type Change, type Entry, type FileEntry, type Files, type Trouble } from '../../sandbox/files';
+import {
+  isTrouble,
+  type Change,
+  type Entry,
+  type FileEntry,
+  type Files,
+  type Trouble,
+} from '../../sandbox/files';
 import { databaseOf, mayBeDatabase, SIDE_SUFFIXES } from '../databases/side-files';
 import { roomFor, type DiskRoom } from '../policy/disk-room';
 
@@ -12,7 +19,10 @@ const KEEPS_CHANGING = 'keeps changing: end the program that writes it, and try 
 export interface CopyOutSetup {
   from: Files;
   /** Returns the paths where the change was made. */
-  apply: (changes: Iterable<Change> | AsyncIterable<Change>, onTrouble: (path: string, trouble: Trouble) => void) => Promise<string[]>;
+  apply: (
+    changes: Iterable<Change> | AsyncIterable<Change>,
+    onTrouble: (path: string, trouble: Trouble) => void,
+  ) => Promise<string[]>;
   room: DiskRoom;
   onFailed: (path: string, reason: string) => void;
 }
@@ -69,7 +79,8 @@ export async function copyOut(files: ReadonlyMap<string, FileEntry>, setup: Copy
       else if (entry && waitMs !== undefined) left.push([path, entry]);
       else setup.onFailed(path, KEEPS_CHANGING);
     }
-    if (spoiled.length > 0) await setup.apply(spoiled, (path, { problem }) => setup.onFailed(path, explainProblem(problem)));
+    if (spoiled.length > 0)
+      await setup.apply(spoiled, (path, { problem }) => setup.onFailed(path, explainProblem(problem)));
     if (left.length > 0) await sleep(waitMs);
   }
   return copied;
@@ -98,7 +109,9 @@ async function checkUnchanged(from: Files, databases: Unit[]): Promise<void> {
 
 async function copy(units: Unit[], { from, apply, room }: CopyOutSetup): Promise<void> {
   const unitOf = new Map(units.flatMap((unit) => [...unit.members.keys()].map((path) => [path, unit])));
-  const refusalOf = (reason: string) => ({ refusal: `${reason.replace(/^It /, '')}: name a folder on another disk` });
+  const refusalOf = (reason: string) => ({
+    refusal: `${reason.replace(/^It /, '')}: name a folder on another disk`,
+  });
   const growths = units.map(({ path, members }) => ({
     path,
     bytes: [...members.values()].reduce((sum, { size }) => sum + roomFor(size), 0),
@@ -128,8 +141,18 @@ async function copy(units: Unit[], { from, apply, room }: CopyOutSetup): Promise
       const grown = size - (unit.members.get(path)?.size ?? 0);
       const reason = room.refuse([{ path, bytes: grown > 0 ? size : 0 }]).get(path)?.reason;
       if (reason) unit.trouble = refusalOf(reason);
-      else yield { op: 'write', path, guard: 'absent', size, executable, private: file.entry.private, content: file.content };
+      else
+        yield {
+          op: 'write',
+          path,
+          guard: 'absent',
+          size,
+          executable,
+          private: file.entry.private,
+          content: file.content,
+        };
     }
   }
-  for (const path of paths.length > 0 ? await apply(writes(), onTrouble) : []) unitOf.get(path)?.copied.push(path);
+  for (const path of paths.length > 0 ? await apply(writes(), onTrouble) : [])
+    unitOf.get(path)?.copied.push(path);
 }

@@ -10,7 +10,8 @@ export function replacedFilesOf(steps: readonly Step[], { state, shared }: Apply
     const entry = targetOf(step);
     if (!entry || (to === 'sandbox' && !decided)) return [];
     const agreed = state.entries.get(path);
-    const bySync = shared.written.get(path) === entry.stamp || (agreed?.bySync && same(entry, agreed.version));
+    const bySync =
+      shared.written.get(path) === entry.stamp || (agreed?.bySync && same(entry, agreed.version));
     return [{ path, entry, author: to === 'sandbox' || bySync ? 'sandbox' : 'user' }];
   });
 }

@@ -96,7 +96,8 @@ export class SideFiles {
       const known = this.states.get(path);
       const state = known?.key === key ? known.state : await this.stateOf(path, entry, main);
       if (!entry.racy && state?.kind !== 'changing') this.states.set(path, { key, state });
-      if (state) sides.push({ path, entry, state: isBelievable(state, entry, main) ? state : { kind: 'unfinished' } });
+      if (state)
+        sides.push({ path, entry, state: isBelievable(state, entry, main) ? state : { kind: 'unfinished' } });
     }
     return { main, sides };
   }

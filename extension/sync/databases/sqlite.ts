@@ -65,7 +65,8 @@ export async function readCommits(content: Content): Promise<Commits | undefined
     if (!header) {
       [header, pageSize] = [piece, piece.readUInt32BE(8)];
       add(header.subarray(0, 24), bigEndian);
-      const isPageSize = pageSize >= SMALLEST_PAGE && pageSize <= LARGEST_PAGE && (pageSize & (pageSize - 1)) === 0;
+      const isPageSize =
+        pageSize >= SMALLEST_PAGE && pageSize <= LARGEST_PAGE && (pageSize & (pageSize - 1)) === 0;
       isValid = startsLog(header) && isPageSize && isSum(header, 24);
       continue;
     }

@@ -74,7 +74,10 @@ export function growthsOf(steps: readonly Step[], folder: string): Growth[] {
     const [after = 0, before = 0] = [step.source, step.target].map((leaf) =>
       leaf?.kind === 'file' ? roomFor(leaf.size) : 0,
     );
-    return { path, bytes: after - (before > BLOCK_BYTES ? Math.min(before, roomTaken(join(folder, path))) : before) };
+    return {
+      path,
+      bytes: after - (before > BLOCK_BYTES ? Math.min(before, roomTaken(join(folder, path))) : before),
+    };
   });
 }
 

@@ -9,7 +9,14 @@ import type { StepPolicy } from '../policy/step-policy';
 import type { ScanSnapshot } from '../scan/snapshot';
 import type { AgreedState } from '../state/agreed-state';
 import type { Pass, ReconcilerSetup } from './pass';
-import { agreedBefore, doubtSteps, isAnotherRoot, ReplacedRoot, rootIdentity, type AgreedBefore } from './roots';
+import {
+  agreedBefore,
+  doubtSteps,
+  isAnotherRoot,
+  ReplacedRoot,
+  rootIdentity,
+  type AgreedBefore,
+} from './roots';
 import type { UnresolvedPaths } from './unresolved-paths';
 
 interface ApplyParts {
@@ -61,7 +68,12 @@ export async function applyPhase(pass: Pass, steps: Step[], parts: ApplyParts): 
   }
 }
 
-async function recordPulled(pass: Pass, steps: Step[], before: AgreedBefore, { state, policy }: ApplyParts): Promise<void> {
+async function recordPulled(
+  pass: Pass,
+  steps: Step[],
+  before: AgreedBefore,
+  { state, policy }: ApplyParts,
+): Promise<void> {
   if (steps.length === 0) return;
   policy.deletions.record(steps);
   if (!isAnotherRoot(state, 'local', await rootIdentity(pass.files.local))) return;

@@ -51,7 +51,11 @@ export interface Pass extends PassRequest {
 }
 
 /** Returns whether there was anything to hash. */
-export async function hashPlaces(pass: Pass, snapshots: Record<Side, ScanSnapshot>, places: Place[]): Promise<boolean> {
+export async function hashPlaces(
+  pass: Pass,
+  snapshots: Record<Side, ScanSnapshot>,
+  places: Place[],
+): Promise<boolean> {
   for (const side of places.length > 0 ? SIDES : []) {
     const snapshot = snapshots[side];
     const wanted = new Map<string, { path: string; file: SeenFile }>();

@@ -93,7 +93,6 @@ async function scanSides(pass: Pass, parts: ScanParts): Promise<void> {
   if (SIDES.some((side) => snapshots[side].touched.size > 0)) state.touch();
   for (const side of mustSweep) {
     const leftovers = leftoversIn(snapshots[side]);
-    if (leftovers.length > 0)
-      await shared.inTurn(log, () => sweep(files[side], snapshots[side], leftovers));
+    if (leftovers.length > 0) await shared.inTurn(log, () => sweep(files[side], snapshots[side], leftovers));
   }
 }

@@ -60,7 +60,11 @@ export async function restore(versions: StoredVersion[], setup: RestoreSetup): P
   const differs = (path: string) =>
     wanted.get(path) ? !same(leaves.get(path), wanted.get(path)) : leaves.has(path);
   const due = versions.filter(({ item }) => differs(item.path));
-  await refuseIfInUse(local, due.map(({ item }) => item.path), present);
+  await refuseIfInUse(
+    local,
+    due.map(({ item }) => item.path),
+    present,
+  );
   const writerOf = writersIn(setup);
   const replacedFiles: ReplacedFile[] = [];
   const edited: string[] = [];
@@ -154,7 +158,8 @@ async function settledEntries(local: Files, paths: string[]): Promise<Map<string
     }
     const young = [...entries].find(([, entry]) => 'racy' in entry && entry.racy);
     if (!young) return entries;
-    if (waitMs > 2000) throw cannotRestore(young[0], 'it keeps changing. Close the program that writes it, and try again');
+    if (waitMs > 2000)
+      throw cannotRestore(young[0], 'it keeps changing. Close the program that writes it, and try again');
     await sleep(waitMs);
   }
 }
@@ -167,7 +172,8 @@ async function refuseIfInUse(local: Files, paths: string[], present: Map<string,
     if (isTrouble(answer) && answer.problem === 'busy')
       throw cannotRestore(path, `it is being written by ${programOf(answer)}. Close that, and try again`);
     if (entry?.kind === 'unreadable') throw cannotRestore(path, `it ${entry.reason ?? 'cannot be read'}`);
-    if (entry?.kind === 'special') throw cannotRestore(path, 'a socket, a device or a pipe is in its place: move that away');
+    if (entry?.kind === 'special')
+      throw cannotRestore(path, 'a socket, a device or a pipe is in its place: move that away');
   }
 }
 
@@ -219,7 +225,16 @@ function changesFor(versions: StoredVersion[], folders: string[], present: Map<s
     const guard = guardOf(path);
     if (present.get(path)?.kind === 'folder') changes.push({ op: 'rmdir', path });
     if (target !== undefined) changes.push({ op: 'link', path, guard, target });
-    else changes.push({ op: 'write', path, guard, size, executable, private: stored.item.private, content: bytesOf(stored) });
+    else
+      changes.push({
+        op: 'write',
+        path,
+        guard,
+        size,
+        executable,
+        private: stored.item.private,
+        content: bytesOf(stored),
+      });
   }
   return changes;
 }

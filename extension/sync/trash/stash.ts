@@ -108,7 +108,10 @@ export async function stash(replacedFiles: readonly ReplacedFile[], request: Sta
   };
 }
 
-async function privateFoldersAbove(files: Files, replaced: readonly ReplacedFile[]): Promise<string[] | undefined> {
+async function privateFoldersAbove(
+  files: Files,
+  replaced: readonly ReplacedFile[],
+): Promise<string[] | undefined> {
   const folders = [...new Set(replaced.flatMap(({ path }) => ancestorsOf(path)))];
   const entries = folders.length > 0 ? await files.stat(folders) : [];
   const found = folders.filter((_, index) => {

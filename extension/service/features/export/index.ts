@@ -79,7 +79,10 @@ export function exportFeature(
       /** Copies workspace paths (all by default), ignored ones too, into a new local folder. */
       exportFiles: slowCall([text, text, texts.optional()], ([name, destination, paths], task) =>
         exportTo(name, destination, task, async ({ files }) => [
-          await exportFiles(files, createDiskFiles(destination), paths, { signal: task.signal, diskSpace: () => diskSpaceAt(destination) }),
+          await exportFiles(files, createDiskFiles(destination), paths, {
+            signal: task.signal,
+            diskSpace: () => diskSpaceAt(destination),
+          }),
         ]),
       ),
       /** Copies every file that these losses list into a new local folder. Only what has `failed` would still be lost. */

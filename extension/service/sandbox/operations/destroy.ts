@@ -139,7 +139,8 @@ class Destruction {
     this.lock.step({ type: 'destroy' });
     task.progress('Deleting');
     // On a computer that outlives the sandbox, its programs would otherwise run on, or stay suspended, for good.
-    const keepsShells = sandbox.session?.capabilities.persistentTerminals.available && sandbox.record.isolated;
+    const keepsShells =
+      sandbox.session?.capabilities.persistentTerminals.available && sandbox.record.isolated;
     if (sandbox.provider.keepsHome || (!keepsShells && sandbox.record.suspended.length > 0)) {
       if (!(await verifyIdentity(this.lock))) return;
       await sandbox.attempt('end its programs', () => this.endOurJobs());
