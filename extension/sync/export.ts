@@ -75,7 +75,7 @@ export async function exportFiles(
   /** Returns the changes that were made. */
   async function apply(
     changes: Iterable<Change> | AsyncIterable<Change>,
-    onTrouble = fail,
+    onTrouble: (path: string, trouble: Trouble) => void = fail,
   ): Promise<string[]> {
     const sent: string[] = [];
     async function* noted() {

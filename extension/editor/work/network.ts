@@ -47,8 +47,7 @@ export function networkCommands(connection: ServiceConnection): Commands {
 /** An older service knows only what is allowed. */
 function listRows(status: NetworkStatus, actions: Actions): Row[] {
   const { allowed, denied = [], totals = [] } = status;
-  const entries =
-    status.entries ?? allowed.map((entry) => ({ entry, source: 'list', hosts: [entry] }) as NetworkEntry);
+  const entries = status.entries ?? allowed.map((entry) => ({ entry, source: 'list', hosts: [entry] }));
   const isRefused = ({ latest: { allowWith } }: HostTotal) =>
     allowWith !== undefined && !allowed.includes(allowWith);
   const section = (title: string, rows: Row[]) => (rows.length > 0 ? [separator(title), ...rows] : []);
