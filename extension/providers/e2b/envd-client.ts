@@ -64,7 +64,7 @@ export class EnvdClient {
 
   constructor(private readonly sdk: Sdk.Sandbox) {
     this.rpc = sdk.commands['rpc'];
-    this.streamingRpc = sdk.commands['streamingRpc'];
+    this.streamingRpc = sdk.commands['streamingRpc'] as Rpc;
     this.files = sdk.files;
     setMaxListeners(0, this.closed);
   }

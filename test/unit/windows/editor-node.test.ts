@@ -40,7 +40,9 @@ const cli = String.raw`c:\Users\Tëst\.vscode\extensions\100%\cli.js`;
 
 test("the launcher is ASCII whatever the user's name", () => {
   const site = { platform: 'win32', home, execPath: String.raw`C:\Program Files\Code.exe` } as const;
-  expect(launcherFile(site)).toBe(String.raw`C:\Users\Tëst\AppData\Local\Microsoft\WindowsApps\sandpiper.cmd`);
+  expect(launcherFile(site)).toBe(
+    String.raw`C:\Users\Tëst\AppData\Local\Microsoft\WindowsApps\sandpiper.cmd`,
+  );
   expect(launcherScript(cli, site)).toMatch(/^[ -~\r\n]*$/);
   expect(launcherScript(cli, site)).toContain(
     String.raw`"C:\Program Files\Code.exe" "%USERPROFILE%\.vscode\extensions\100%%\cli.js" %*`,
