@@ -10,7 +10,7 @@ function describeContainer(
   { imageIn = async (_podman) => IMAGE, own = {} } = {},
 ) {
   describeConformance(`container, ${label}`, {
-    capabilities: [...AGENT_CAPABILITIES, 'pause', 'templates', 'network'],
+    capabilities: [...AGENT_CAPABILITIES, 'pause', 'templates', 'network', 'secrets'],
     isolated: true,
     async setup(context) {
       const podman = await startPodman();

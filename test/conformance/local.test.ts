@@ -16,7 +16,7 @@ const capabilities = [
 ] as const;
 
 describeConformance('local, isolated', {
-  capabilities: [...capabilities, 'network'],
+  capabilities: [...capabilities, 'network', 'secrets'],
   isolated: true,
   watched: true,
   setup: (context) => ({ provider: createLocalProvider(context) }),

@@ -22,6 +22,7 @@ export const V86_CAPABILITIES = [
   'templates',
   'ports',
   'network',
+  'secrets',
 ] as const;
 
 export const DISK_FULL = Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });
