@@ -195,7 +195,7 @@ test("a start command's server in the background is back after a pause, and its 
   const folder = project({
     image: IMAGE,
     remoteEnv: { PATH: '${containerEnv:PATH}:/more' },
-    postStartCommand: 'nohup sleep 600 &',
+    postStartCommand: 'sleep 600 &',
   });
   expect(await boot('served', folder, '--devcontainer')).toMatchObject({ code: 0, stderr: '' });
   await sandpiper.ok(['pause', 'served']);

@@ -107,7 +107,9 @@ describe('terminal start', () => {
   test.each(table)('a %s %s leaves no shell, and a retry finishes', async (fault, step) => {
     await call().boot({ name });
     if (!step.endsWith('shell')) {
-      for (const { pid } of bench.processes().slice(0, 1)) process.kill(pid, 'SIGKILL');
+      // The service may have other children for a moment.
+      const { pid } = bench.processes().find(({ program }) => program === 'bwrap');
+      process.kill(pid, 'SIGKILL');
       await expect.poll(async () => (await call().state()).sandboxes[0].state).toBe('stopped');
     }
     const { id } = await call().createTerminal(name);

@@ -152,5 +152,5 @@ test("an ordinary user's local sandbox has names and low ports too", async () =>
   const sandpiper = ordinaryUser().sandpiper();
   await sandpiper.ok(['boot', '--provider', 'local', '--name', 'box', '--allow', 'site.invalid']);
   // Only a connection would have the name looked up outside.
-  expect(await sandpiper.sh('box', 'getent ahostsv4 site.invalid')).toMatch(/^127\./);
+  expect(await sandpiper.sh('box', 'getent ahosts site.invalid')).toMatch(/^127\./);
 });

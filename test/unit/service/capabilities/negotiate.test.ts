@@ -154,7 +154,8 @@ describe('the probe', () => {
 describe('with one capability removed', () => {
   test.for(CAPABILITIES)('%s is reported with its reason, before and after connecting', async (name) => {
     const link = await negotiated({ disabled: [name] });
-    expect(link.missing).toEqual(name.startsWith('native') ? NATIVE : [name]);
+    const together = { nativeSyncIn: NATIVE, nativeSyncOut: NATIVE, network: ['network', 'secrets'] };
+    expect(link.missing).toEqual(together[name] ?? [name]);
     expect(link.capabilities[name].reason).toBe('It was turned off.');
     expect(declaredCapabilities(CAPABILITIES, [name])).toEqual(link.capabilities);
     const others = CAPABILITIES.filter((other) => other !== name);

@@ -24,6 +24,14 @@ test('any other name does not exist, is not looked up outside, and shows as one 
   expect(rig.resolved).toEqual([]);
 });
 
+test('a name that was refused a moment ago is found as soon as it is allowed', async () => {
+  let answer;
+  const rig = await startNetwork({ answer: () => answer });
+  expect(await rig.lookUp('site.test')).toBe('NXDOMAIN');
+  answer = 'once';
+  expect(await rig.lookUp('site.test')).toMatch(/^127\./);
+});
+
 test('a look-up waits for the user, and ssh to a host that is allowed for the web asks again', async () => {
   const rig = await startNetwork({ answer: (entry) => (entry === 'site.test' ? 'once' : 'deny') });
   const address = await rig.lookUp('site.test');
