@@ -46,7 +46,7 @@ const TOOLS = {
     'db.test:5432',
     `set -- /usr/lib/postgresql/*/bin/psql; "$1" -h db.test -U test -Atc "select 'hello'" postgres`,
   ],
-  nc: ['nc.test:22', 'echo | nc nc.test 22 | grep -q OpenSSH && echo hello'],
+  nc: ['nc.test:22', `nc nc.test 22 -e sh -c 'head -n 1 > banner' && grep -q OpenSSH banner && echo hello`],
 };
 const REAL = Object.keys(TOOLS).filter((tool) => tool !== 'nc');
 

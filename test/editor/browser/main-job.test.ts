@@ -98,7 +98,7 @@ describe.each([
     const { explorer, tree } = window;
     await window.showView('Sandpiper');
     await tree.act('project', 'Destroy');
-    expect(await window.dialog.text()).toMatch(/No unsaved work would be lost[^]*build/);
+    expect(await window.dialog.text()).toMatch(/No unsaved work was found[^]*build/);
     await window.dialog.choose('Destroy');
     await tree.item('project').waitFor({ state: 'detached' });
     await window.terminal.wrapper.waitFor({ state: 'detached' });

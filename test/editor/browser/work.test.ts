@@ -141,6 +141,7 @@ it('keeps a secret, and gives it to a service that has restarted', async () => {
   await sandpiper.killService();
   await expect.poll(() => sandpiper.sh('keyed', `curl -sH "x-key: $API_KEY" ${host}`)).toBe('got the-value');
   await window.runCommand('Sandpiper: Remove Secret');
+  await window.quickInput.pick('keyed');
   await window.quickInput.pick('API_KEY');
   await expect.poll(() => sandpiper.json(['secret', 'keyed'])).toEqual([]);
 });
