@@ -19,7 +19,7 @@ it('checks a key when it is entered', async () => {
   const { window } = code;
   await window.runCommand('Sandpiper: Set E2B API Key');
   await window.quickInput.answer('It is checked', 'e2b_0123456789abcdef');
-  await window.quickInput.answer(/E2B.*key/, ` ${server.key} `);
+  await window.quickInput.answer('did not accept that key', ` ${server.key} `);
   await window.notifications.waitFor('was stored');
 });
 

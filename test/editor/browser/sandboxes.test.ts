@@ -43,7 +43,7 @@ it("shows the sandbox's transport, and its files as text", async () => {
 
 it('offers to restore the sandbox when sync halts', async () => {
   await sh('rm -r src');
-  await code.window.tree.item('Sync halted').waitFor();
+  await code.window.tree.item('Sync halted, 1 file skipped').waitFor();
   expect(await code.window.notifications.item('has halted').innerText()).toContain('Accept 8 Deletions');
   await code.window.notifications.choose('has halted', 'Restore the Sandbox');
   await expect.poll(() => sh('cat src/7.txt')).toBe('7\n');

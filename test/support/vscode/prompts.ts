@@ -1,5 +1,8 @@
 import type { Page } from 'playwright-core';
-import { exactly, type Text } from './waiting';
+import { exactly, retry, type Text } from './waiting';
+
+/** After this long, a notification is looked for behind the bell. */
+const POP_UP_MS = 10_000;
 
 /** The palette, a quick pick or an input box. */
 export class QuickInput {
@@ -66,12 +69,30 @@ export class Notifications {
 
   /** Returns its whole message. */
   waitFor(text: Text) {
-    return this.item(text).locator('.notification-list-item-message').innerText();
+    return this.use(text, (item) => item.locator('.notification-list-item-message').innerText());
   }
 
   choose(text: Text, button: Text) {
-    return this.item(text)
-      .locator('.monaco-button', { hasText: exactly(button) })
-      .click();
+    return this.use(text, (item) => item.locator('.monaco-button', { hasText: exactly(button) }).click());
+  }
+
+  /** VS Code pops up no more than three in quick succession. Any other is only behind the bell. */
+  private async use(text: Text, action) {
+    const item = this.item(text);
+    const bell = this.page.locator('[id="status.notifications"]');
+    const centre = this.page.locator('.notifications-center.visible');
+    const isBehindBell = await item.waitFor({ timeout: POP_UP_MS }).then(
+      () => false,
+      () => true,
+    );
+    if (isBehindBell) {
+      await retry(async (limit) => {
+        if ((await centre.count()) === 0) await bell.click(limit);
+        await item.waitFor(limit);
+      });
+    }
+    const result = await action(item);
+    if (isBehindBell && (await centre.count()) > 0) await bell.click();
+    return result;
   }
 }
