@@ -7,6 +7,7 @@ import { afterAll, expect, inject, onTestFinished, test } from 'vitest';
 import { installNode } from '../../scripts/code-server.mjs';
 import { root } from '../../scripts/programs.mjs';
 import { temporaryFolder } from '../support/folders';
+import { scaled } from '../support/thorough';
 
 const scratch = mkdtempSync(path.join(tmpdir(), 'sandpiper-install-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -45,7 +46,7 @@ const SOURCES = {
   },
 };
 
-test.each(Object.keys(SOURCES))(
+test.each(scaled(['npm pack'], Object.keys(SOURCES)))(
   'the command line installs from %s, and runs its main job on this Node and on 24',
   { timeout: 900_000 },
   async (source) => {

@@ -13,7 +13,7 @@ const WARM_UP = 5;
 
 // A VM that leaked would hold 256 MB, so a few cycles tell.
 test.each([
-  ['local', 50],
+  ['local', scaled(20, 50)],
   ['v86', Number(process.env.SANDPIPER_VM_CYCLES ?? scaled(3, 6))],
 ])(
   'on %s, memory, open files, threads and children are level after %i cycles',

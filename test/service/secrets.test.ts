@@ -54,7 +54,7 @@ function foundInMemory(pid, words) {
 test("a VM uses a secret, which is then in neither its memory, nor its disk, nor Sandpiper's state", async () => {
   const { key, host, trust, env, curl } = await startApi();
   const sandpiper = Sandpiper.forTest(trust).warmed();
-  await sandpiper.ok(['boot', '--name', 'box', '--secret', `API_KEY@${host}`], { env });
+  await sandpiper.ok(['boot', '--name', 'box', '-o', 'diskGB=1', '--secret', `API_KEY@${host}`], { env });
   const [placeholder, answer] = (await sandpiper.sh('box', `echo $API_KEY | tee kept; ${curl}; sync`)).split(
     '\n',
   );
