@@ -140,6 +140,8 @@ export interface Provider {
   pause?(ref: SandboxRef, operation: Operation): Promise<void>;
   /** Ends a sandbox that lives inside the service, keeping its files. One without this outlives the service. */
   stop?(ref: SandboxRef): Promise<void>;
+  /** Completes what it does in the background, before the service exits. */
+  finish?(): Promise<void>;
   /** Frees what sandboxes share, such as images, and none of the remaining ones needs. */
   release?(remaining: readonly SandboxRef[]): Promise<void>;
   /** Pushes `expiresAt` back, never forward. Returns a warning when the plan's cap is near. */

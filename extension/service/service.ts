@@ -185,7 +185,8 @@ export class Service implements Served, ServiceControl {
       await sandbox.firstBoot?.done;
       await sandbox.exclusively(shutDown);
     });
-    await atMost(SHUT_DOWN_MS, Promise.allSettled(shuttingDown));
+    const finishing = this.registry.providers.map(async (provider) => provider.finish?.());
+    await atMost(SHUT_DOWN_MS, Promise.allSettled([...shuttingDown, ...finishing]));
     this.log.write('Stopped.');
     this.log.close();
     // After the answer to whoever asked.

@@ -54,7 +54,7 @@ export async function discardTree(root: string): Promise<void> {
  * Removes whatever a sandbox may have left: read-only folders, names that are not UTF-8, and trees too deep for
  * a path. It follows no link, provided that nothing writes the tree any more.
  */
-export async function removeTree(root: string): Promise<void> {
+export async function removeTree(root: string, onEntries?: (count: number) => void): Promise<void> {
   const stats = await lstat(root).catch((error: unknown) => {
     if (!hasCode(error, 'ENOENT')) throw error;
   });
@@ -64,6 +64,7 @@ export async function removeTree(root: string): Promise<void> {
   const top = Buffer.from(root);
   async function remove(folder: Buffer): Promise<void> {
     const entries = await readdir(folder, { withFileTypes: true, encoding: 'buffer' });
+    onEntries?.(entries.length);
     const locate = ({ name }: { name: Buffer }) => Buffer.concat([folder, Buffer.from(path.sep), name]);
     await Promise.all(entries.filter((entry) => !entry.isDirectory()).map((entry) => unlink(locate(entry))));
     for (let child of entries.filter((entry) => entry.isDirectory()).map(locate)) {

@@ -1,4 +1,5 @@
 import { rm } from 'node:fs/promises';
+import path from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Capability } from '../../sandbox/capabilities';
 import { SandpiperError } from '../../sandbox/errors';
@@ -18,7 +19,8 @@ import type {
 } from '../../sandbox/provider';
 import { AgentProcess } from './agent-process';
 import { checkUp } from './checkup';
-import { discardTree, foldersOf } from './folders';
+import { Discards } from './discards';
+import { foldersOf } from './folders';
 import { probeIsolation } from './isolation/choose';
 import type { Isolation, System } from './isolation/isolator';
 import { type Obstacle, TURNED_OFF } from './isolation/obstacles';
@@ -67,6 +69,7 @@ class LocalProvider implements Provider {
   readonly startOptions = ['memoryMB', 'processes', 'tmpMB', 'allowCalls', 'hostPorts'];
   readonly templates: Templates;
   private readonly slots = new Map<string, Slot>();
+  private readonly discards: Discards;
   private probe: Promise<Isolation> | undefined;
   /** Set once a sandbox has reached a canary. No probe can outweigh that. */
   private leak: Obstacle | undefined;
@@ -76,6 +79,7 @@ class LocalProvider implements Provider {
     private readonly system: System,
   ) {
     this.templates = homeTemplates(this, system.platform);
+    this.discards = new Discards(path.join(context.folder, 'discarded'), context.warn);
   }
 
   resolveOptions(given: ProviderOptions): LocalOptions {
@@ -162,10 +166,14 @@ class LocalProvider implements Provider {
       const record = await readRecord(ref.folder);
       if (record && record.identity !== (ref.id ?? ref.identity)) return;
       await agent?.stop();
-      await discardTree(foldersOf(ref).all);
+      await this.discards.add(foldersOf(ref).all);
       // Last, so that a removal that fails half way is found and finished.
       await rm(recordFile(ref.folder), { force: true });
     });
+  }
+
+  finish(): Promise<void> {
+    return this.discards.empty();
   }
 
   private async inTurn<T>(ref: SandboxRef, task: (slot: Slot) => Promise<T>): Promise<T> {

@@ -7,7 +7,7 @@ import { buildSync } from 'esbuild';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { findProgram } from '../../../../extension/host/programs';
 import { createLocalProvider } from '../../../../extension/providers/local/provider';
-import { readFiles, temporaryFolder } from '../../../support/folders';
+import { readFiles, temporaryFolder, writeFiles } from '../../../support/folders';
 import { run, screenOf, sh } from '../../../support/processes';
 import { operation, providerContext } from '../../../support/provider-context';
 import { NOTHING_SHIPPED, programs, setUp } from './set-up';
@@ -225,6 +225,17 @@ describe.each(MODES)('with %o', (options) => {
 });
 
 describe('destroying', () => {
+  it('ends with a large tree deleted, and so what a killed service left', async () => {
+    const { context, provider, ref, boot } = setUp();
+    await sh(await boot(), 'for n in $(seq 40); do mkdir $n; (cd $n; touch $(seq 40)); done');
+    const discarded = path.join(context.folder, 'discarded');
+    writeFiles(discarded, { 'earlier/file': '' });
+    await provider.destroy(ref);
+    expect(readdirSync(ref.folder)).toEqual([]);
+    await provider.finish();
+    expect(readdirSync(discarded)).toEqual([]);
+  });
+
   it('removes locked, deep and oddly named trees that are still being written, and follows no link', async () => {
     const outside = temporaryFolder({ file: 'safe' });
     const { provider, ref, boot } = setUp();

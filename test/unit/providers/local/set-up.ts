@@ -15,6 +15,7 @@ export function setUp(options = {}, variables = {}, overrides = {}) {
   const ref = context.newRef(provider, options);
   onTestFinished(async () => {
     await provider.destroy(ref);
+    await provider.finish();
     context.dispose();
   });
   const connect = () => provider.connect(ref, operation());
