@@ -15,6 +15,7 @@ function newScreen(setup = {}) {
   const screen = new Screen({
     bundles: path.join(DIST, 'service'),
     size,
+    isWatched: () => false,
     onAnswer() {},
     onPrompt() {},
     onCwd() {},
@@ -109,4 +110,19 @@ test.each(['\x1b', '\x1b\\', '\u009c'])('a replay does not repeat a question tha
   const model = new ScreenModel(size);
   expect(model.write(Buffer.from(`\x1bP$qm${end}`)).answers).not.toBe('');
   expect(new ScreenModel(size).write(model.replay()).answers).toBe('');
+});
+
+test('a question is answered if nobody watched when it was asked, whoever has come or gone since', async () => {
+  const answers = [];
+  let isWatched = true;
+  const { print, shown } = newScreen({
+    isWatched: () => isWatched,
+    onAnswer: (data) => answers.push(String(data)),
+  });
+  for (const line of ['seen', 'unseen', 'seen', 'unseen']) {
+    void print(`${line}\x1b[6n\r\n`);
+    isWatched = !isWatched;
+  }
+  await shown();
+  expect(answers).toEqual(['\x1b[2;7R', '\x1b[4;7R']);
 });

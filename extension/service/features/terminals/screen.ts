@@ -15,13 +15,23 @@ const RESET_MODES = '\x1b[?1000l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?25h\x1b[?
 const ENTER_FULL_SCREEN = '\x1b[?1049h';
 const LEAVE_FULL_SCREEN = '\x1b[?1049l';
 
+interface Batch {
+  parts: Uint8Array[];
+  cost: number;
+  /** Noted as it is written, since viewers come and go while it waits for the parser. */
+  wasWatched?: boolean;
+  timer?: NodeJS.Timeout;
+}
+
 export interface ScreenSetup {
   /** The folder of the service's bundles. */
   bundles: string;
   size: TerminalSize;
   /** An earlier replay, to start from. */
   stored?: string;
-  /** The program asked the terminal something, and this is the answer. */
+  /** Whether output that is written now reaches a terminal, which then answers its questions. */
+  isWatched: () => boolean;
+  /** The program asked something while nobody watched, and this is the answer. */
   onAnswer: (data: Uint8Array) => void;
   onPrompt: () => void;
   onCwd: (cwd: string) => void;
@@ -42,7 +52,7 @@ export class Screen {
   private size: TerminalSize;
   /** What the thread is to draw first. */
   private stored: Piece[];
-  private batch: { parts: Uint8Array[]; cost: number; timer?: NodeJS.Timeout } = { parts: [], cost: 0 };
+  private batch: Batch = { parts: [], cost: 0 };
   private unparsed = 0;
   private readonly progress = new NextChange();
   private isDisposed = false;
@@ -86,7 +96,10 @@ export class Screen {
   }
 
   private async draw({ data, cost }: Piece): Promise<void> {
+    const isWatched = this.setup.isWatched();
+    if (this.batch.wasWatched !== isWatched) this.sendBatch();
     const { batch } = this;
+    batch.wasWatched = isWatched;
     batch.parts.push(data);
     batch.cost += data.length + cost;
     if (batch.cost >= BATCH_COST) this.sendBatch();
@@ -95,19 +108,19 @@ export class Screen {
   }
 
   private sendBatch(): void {
-    const { parts, cost, timer } = this.batch;
+    const { parts, cost, wasWatched, timer } = this.batch;
     if (parts.length === 0) return;
     clearTimeout(timer);
     this.batch = { parts: [], cost: 0 };
-    void this.parse(Buffer.concat(parts), cost);
+    void this.parse(Buffer.concat(parts), cost, !wasWatched);
   }
 
-  private async parse(data: Uint8Array, cost: number): Promise<void> {
+  private async parse(data: Uint8Array, cost: number, shouldAnswer = false): Promise<void> {
     this.unparsed += cost;
     const { answers, prompted, cwd } = (await this.request({ kind: 'write', data }))?.effects ?? {};
     this.unparsed -= cost;
     this.progress.announce();
-    if (answers) this.setup.onAnswer(Buffer.from(answers));
+    if (answers && shouldAnswer) this.setup.onAnswer(Buffer.from(answers));
     if (prompted) this.setup.onPrompt();
     if (cwd !== undefined) this.setup.onCwd(cwd);
   }

@@ -51,9 +51,10 @@ export class Terminal {
       bundles: owner.bundles,
       size: state.size,
       stored: state.screen,
+      isWatched: () => this.viewers.size > 0,
       // With nobody watching, a program that asks the terminal something would wait for ever.
       onAnswer: (data) => {
-        if (this.viewers.size === 0 && this.live) this.typed.answer(this.live.stdin, data);
+        if (this.live) this.typed.answer(this.live.stdin, data);
       },
       onLost: (reason) => sandbox.log.write(`A terminal's scrollback was dropped: ${reason}`),
       onPrompt: owner.onPrompt,
