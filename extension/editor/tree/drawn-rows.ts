@@ -10,11 +10,14 @@ type Roots = Pick<ServiceState, 'sandboxes' | 'tombstones'>;
 /** The rows that can be redrawn by themselves. VS Code knows each by the object that it was given. */
 export class DrawnRows {
   private outline: unknown;
+  /** The window has yet to fetch the top rows, and will then get the newest ones without being told again. */
+  private isAwaitingFetch = true;
   private readonly rows = new Map<string, Row>();
 
   /** Starts anew, with the top rows of this state. */
   roots(state: Roots | undefined): Node[] {
     this.outline = outlineOf(state);
+    this.isAwaitingFetch = false;
     this.rows.clear();
     return [
       ...(state?.sandboxes ?? []).map((sandbox) => this.keep({ kind: 'sandbox', sandbox })),
@@ -33,8 +36,9 @@ export class DrawnRows {
 
   /** Brings the rows up to date, and returns those to redraw. */
   update(state: Roots | undefined): Row[] | 'all' {
+    if (this.isAwaitingFetch) return [];
     if (!state || !isDeepStrictEqual(outlineOf(state), this.outline)) {
-      this.outline = undefined;
+      this.isAwaitingFetch = true;
       return 'all';
     }
     return state.sandboxes.flatMap((sandbox) => {

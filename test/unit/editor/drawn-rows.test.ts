@@ -48,3 +48,13 @@ test.each([
 ])('everything is redrawn when %s', (_, state) => {
   expect(draw().drawn.update(state)).toBe('all');
 });
+
+test('nothing is redrawn while the window has yet to fetch the rows', () => {
+  const drawn = new DrawnRows();
+  expect(drawn.update(stateOf(sandbox('a')))).toEqual([]);
+  drawn.roots(stateOf(sandbox('a')));
+  expect(drawn.update(stateOf())).toBe('all');
+  expect(drawn.update(stateOf(sandbox('b')))).toEqual([]);
+  drawn.roots(stateOf(sandbox('b')));
+  expect(drawn.update(stateOf())).toBe('all');
+});
