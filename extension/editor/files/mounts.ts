@@ -17,6 +17,7 @@ import {
 const INTENT = 'mountIntent';
 /** Longer than any reload. An older intent is from a window that was closed instead. */
 const INTENT_LIFETIME_MS = 120_000;
+const MAX_RETRIES = 4;
 
 interface Intent {
   name: string;
@@ -24,6 +25,7 @@ interface Intent {
   /** The window's folder on this computer. */
   folder?: string;
   at: number;
+  retries?: number;
 }
 
 /** Adds sandboxes to the workspace as folders, and removes them with their sandbox. */
@@ -59,16 +61,26 @@ export class Mounts extends Owner {
     await reveal(name);
   }
 
-  /** Finishes a mount that reloaded the window. If the reload has lost it, it is tried once more. */
+  /** Finishes a mount that reloaded the window. A reload can lose it, and so can the one that a retry causes. */
   async finishAfterReload(): Promise<void> {
     const intent = this.memory.get<Intent>(INTENT);
     // VS Code sometimes comes back with its new workspace empty, without even the folder that it had.
     const { workspaceFile, workspaceFolders = [] } = vscode.workspace;
-    const lost = workspaceFile?.scheme === 'untitled' && workspaceFolders.length === 0 && intent?.folder;
+    const lost = isUntitled(workspaceFile) && workspaceFolders.length === 0 && intent?.folder;
     if (!intent || (!lost && intent.window !== windowKey())) return;
-    await this.memory.update(INTENT, undefined);
-    if (Date.now() - intent.at > INTENT_LIFETIME_MS) return;
-    if (mountOf(intent.name)) return reveal(intent.name);
+    const retries = (intent.retries ?? 0) + 1;
+    const isStale = Date.now() - intent.at > INTENT_LIFETIME_MS;
+    const isMounted = mountOf(intent.name) !== undefined;
+    const isOver = isStale || isMounted || retries > MAX_RETRIES;
+    await this.memory.update(INTENT, isOver ? undefined : { ...intent, retries });
+    if (isStale) return;
+    if (isMounted) return reveal(intent.name);
+    if (isOver) {
+      throw new SandpiperError(
+        'failed',
+        `VS Code lost the mount of ${intent.name} each time it reloaded. Save this window as a workspace, and mount it again.`,
+      );
+    }
     await this.prepareForReload();
     append(intent.name, lost ? [{ uri: vscode.Uri.file(lost) }] : []);
   }
@@ -97,6 +109,12 @@ export class Mounts extends Owner {
   private async prepareForReload(): Promise<void> {
     await (await this.connection.client()).call.prepareForReload();
   }
+}
+
+/** code-server presents an untitled workspace as the file that holds it. */
+function isUntitled(workspaceFile: vscode.Uri | undefined): boolean {
+  if (!workspaceFile) return false;
+  return workspaceFile.scheme === 'untitled' || /\/Untitled-\d+\.code-workspace$/.test(workspaceFile.path);
 }
 
 /** Always at the end: a change of the first folder reloads even a saved workspace. */
