@@ -189,8 +189,8 @@ describe.each(MODES)('with %o', (options) => {
     const { context, provider, ref, connect } = setUp(options);
     const contents = `
       import { createLocalProvider } from './extension/providers/local/provider';
-      const [bundles, ref, script] = JSON.parse(process.argv[2]);
-      const provider = createLocalProvider({ bundles, environment: () => process.env });
+      const [context, ref, script] = JSON.parse(process.argv[2]);
+      const provider = createLocalProvider({ ...context, environment: () => process.env });
       const operation = { signal: new AbortController().signal, progress() {}, log() {} };
       await provider.create(ref, operation);
       const sandbox = await provider.connect(ref, operation);
@@ -198,7 +198,7 @@ describe.each(MODES)('with %o', (options) => {
     const outfile = path.join(temporaryFolder(), 'service.mjs');
     const resolveDir = path.resolve(import.meta.dirname, '../../../..');
     buildSync({ stdin: { contents, resolveDir }, bundle: true, platform: 'node', format: 'esm', outfile });
-    const request = JSON.stringify([context.bundles, ref, `echo kept > file; ${holdLock('lock')}`]);
+    const request = JSON.stringify([context, ref, `echo kept > file; ${holdLock('lock')}`]);
     const service = spawn(process.execPath, [outfile, request], { stdio: ['ignore', 'pipe', 'inherit'] });
     onTestFinished(() => void service.kill('SIGKILL'));
     await once(service.stdout, 'data');

@@ -25,10 +25,10 @@ test('any other name does not exist, is not looked up outside, and shows as one 
 });
 
 test('a name that was refused a moment ago is found as soon as it is allowed', async () => {
-  let answer;
-  const rig = await startNetwork({ answer: () => answer });
+  const user = {};
+  const rig = await startNetwork({ answer: () => user.answer });
   expect(await rig.lookUp('site.test')).toBe('NXDOMAIN');
-  answer = 'once';
+  user.answer = 'once';
   expect(await rig.lookUp('site.test')).toMatch(/^127\./);
 });
 
