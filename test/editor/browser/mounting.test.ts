@@ -1,15 +1,22 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { useVSCode } from '../../support/vscode';
+import { COUNTER, expectUnbrokenCount, startCounter } from '../../support/vscode/counter';
+import { warmHome } from '../../support/warm-home';
 
-const code = useVSCode({ files: { 'notes.txt': 'first\n' } });
+const code = useVSCode({
+  files: COUNTER,
+  settings: { 'sandpiper.defaultProvider': 'v86', 'sandpiper.v86.host': 'webview' },
+});
 
-it('puts both folders back when the reload of a mount loses the workspace', async () => {
+it('puts both folders and the machine back when the reload of a mount loses the workspace', async () => {
   const { window } = code;
-  await code.sandpiper.ok(['boot', '--provider', 'local', '--name', 'box', '--sync', '.'], {
-    cwd: code.folder,
-  });
-  await window.statusBarItem('box: in sync').waitFor();
+  warmHome(code.home);
+  await window.runCommand('Sandpiper: Boot Sandbox');
+  await window.quickInput.acceptWhenOffered('Linux VM in a tab');
+  await window.terminal.waitForPrompt();
+  await window.statusBarItem('project: in sync').waitFor();
+  const pid = await startCounter(window.terminal);
   let emptied;
   window.page.on('framenavigated', (frame) => {
     const workspace = new URL(frame.url()).searchParams.get('workspace');
@@ -21,7 +28,9 @@ it('puts both folders back when the reload of a mount loses the workspace', asyn
   await window.runCommand('Sandpiper: Mount Workspace');
 
   await expect.poll(() => emptied).toMatch(/Untitled-\d+\.code-workspace$/);
-  await expect.poll(() => readFileSync(emptied, 'utf8')).toContain('sandpiper://box/');
-  await window.explorer.item('box (sandbox)').waitFor();
+  await expect.poll(() => readFileSync(emptied, 'utf8')).toContain('sandpiper://project/');
+  await window.explorer.item('project (sandbox)').waitFor();
   await window.explorer.item('project').waitFor();
+  await expectUnbrokenCount(window.terminal, pid);
+  expect(await window.editor.tab('project (Linux VM)').count()).toBe(1);
 });

@@ -21,6 +21,8 @@ class Hosting implements SandboxPart {
   page?: { window: Client };
   /** Saved for a window's reload, and to be continued when a window connects. */
   awaitsWindow = false;
+  /** Settles when it has been continued after the last reload. */
+  continued?: Promise<unknown>;
 
   constructor(readonly sandbox: SandboxContext) {}
 
@@ -65,6 +67,8 @@ export function pagesFeature(service: Pick<ServiceContext, 'clients' | 'perSandb
   }
 
   async function prepareForReload(client: Client): Promise<void> {
+    // One reload can follow another at once, and find a machine on its way into a page.
+    for (const { continued } of hostings.all) await continued;
     const hosted = hostings.all.filter(({ page }) => page?.window === client);
     const expectReload = (expected: boolean) => {
       client.leaving = expected;
@@ -95,7 +99,8 @@ export function pagesFeature(service: Pick<ServiceContext, 'clients' | 'perSandb
     didConnect({ hello }) {
       for (const hosting of hello?.hostsPages ? hostings.all : []) {
         const { sandbox, awaitsWindow } = hosting;
-        if (awaitsWindow) void sandbox.attempt('continue after the reload', () => sandbox.use());
+        if (awaitsWindow)
+          hosting.continued = sandbox.attempt('continue after the reload', () => sandbox.use());
         hosting.awaitsWindow = false;
       }
     },

@@ -216,6 +216,12 @@ export class Terminal {
     const { signal } = this.closing;
     // The link may close again, or a destroy may begin, while the shell starts.
     while (!this.deliver()) {
+      // Finding its shell again is no reason to undo a pause. The next session starts this anew.
+      if (this.state.shell && !this.typed.isWaiting && !sandbox.readySession) {
+        if (!sandbox.busy) return;
+        await untilAborted(sandbox.unlocked(), signal);
+        continue;
+      }
       const session = await sandbox.use(unattended(signal));
       if (this.attached?.session === session) {
         // Others may be waiting for the lock too. Asking again at once would keep it busy for all.

@@ -40,6 +40,10 @@ export class TypedInput {
   private readonly change = new NextChange();
   private delivery?: Delivery;
 
+  get isWaiting(): boolean {
+    return this.held.bytes > 0;
+  }
+
   /** Takes a client's input, which includes what its terminal answers by itself. */
   add(data: Uint8Array): void {
     if (!isTerminalAnswer(data) || this.admitsAnswer(data)) this.held.add(data);
