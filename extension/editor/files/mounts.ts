@@ -68,19 +68,17 @@ export class Mounts extends Owner {
     const { workspaceFile, workspaceFolders = [] } = vscode.workspace;
     const lost = isUntitled(workspaceFile) && workspaceFolders.length === 0 && intent?.folder;
     if (!intent || (!lost && intent.window !== windowKey())) return;
+    await this.memory.update(INTENT, undefined);
+    if (Date.now() - intent.at > INTENT_LIFETIME_MS) return;
+    if (mountOf(intent.name)) return reveal(intent.name);
     const retries = (intent.retries ?? 0) + 1;
-    const isStale = Date.now() - intent.at > INTENT_LIFETIME_MS;
-    const isMounted = mountOf(intent.name) !== undefined;
-    const isOver = isStale || isMounted || retries > MAX_RETRIES;
-    await this.memory.update(INTENT, isOver ? undefined : { ...intent, retries });
-    if (isStale) return;
-    if (isMounted) return reveal(intent.name);
-    if (isOver) {
+    if (retries > MAX_RETRIES) {
       throw new SandpiperError(
         'failed',
         `VS Code lost the mount of ${intent.name} each time it reloaded. Save this window as a workspace, and mount it again.`,
       );
     }
+    await this.memory.update(INTENT, { ...intent, retries });
     await this.prepareForReload();
     append(intent.name, lost ? [{ uri: vscode.Uri.file(lost) }] : []);
   }
