@@ -38,6 +38,7 @@ export async function buildGuestImage(outFolder, { quick = false } = {}) {
     'kernel.config',
     'node',
     'recipe',
+    'tracer',
   );
   const isCompiled = isCached(STEP, ['compiled', sources]) || (await isKernelCompiled());
   const kernelKind = quick && !isCompiled ? 'stock' : 'compiled';

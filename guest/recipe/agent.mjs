@@ -39,24 +39,25 @@ export async function buildInit(modules) {
   );
 }
 
-/** Returns a folder with `agent-PROCESSOR` for each processor, to be uploaded to containers and SSH hosts. */
-export async function buildAgents() {
+/** Static programs that are uploaded to sandboxes. Each is built from the folder of its name. */
+const UPLOADED = ['agent', 'tracer'];
+export const UPLOADED_FILES = UPLOADED.flatMap((name) => PROCESSORS.map((processor) => `${name}-${processor}`));
+
+/** Returns a folder with `UPLOADED_FILES`. */
+export async function buildUploaded() {
   const [parts, toolchains] = [await unpackParts(), await unpackAll(await downloadToolchains())];
   const inputs = {
     packages: [basename(parts), basename(toolchains)],
-    sources: await hashSources('agent', ...RECIPES),
+    sources: await hashSources(...UPLOADED, ...RECIPES),
   };
   return cached('guest-agents', inputs, (folder) =>
-    withProgress('Compiling the agent for containers and SSH hosts', async () => {
-      const sources = await sourcesIn('agent');
-      const build = (processor) =>
-        compile(
-          processor,
-          processor === 'ia32' ? parts : toolchains,
-          sources,
-          join(folder, `agent-${processor}`),
-        );
-      await Promise.all(PROCESSORS.map(build));
+    withProgress('Compiling the agent for containers and SSH hosts, and the tracer', async () => {
+      const build = async (file) => {
+        const [name, processor] = file.split('-');
+        const sysroot = processor === 'ia32' ? parts : toolchains;
+        await compile(processor, sysroot, await sourcesIn(name), join(folder, file));
+      };
+      await Promise.all(UPLOADED_FILES.map(build));
     }),
   );
 }

@@ -1,7 +1,6 @@
 import { copyFile, link, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { buildAgents, buildInit, unpackParts } from './agent.mjs';
-import { PROCESSORS } from './compile.mjs';
+import { buildInit, buildUploaded, unpackParts, UPLOADED_FILES } from './agent.mjs';
 import { compileKernel } from './kernel.mjs';
 import { composeNotices } from './notices.mjs';
 import { NPM } from './npm.mjs';
@@ -12,15 +11,13 @@ import { unpackStockKernel } from './stock-kernel.mjs';
 
 export const MANIFEST = 'manifest.json';
 
-const AGENTS = PROCESSORS.map((processor) => `agent-${processor}`);
-
 const FILE_NAMES = {
   bios: 'bios.bin',
   kernel: 'kernel',
   initrd: 'initrd',
   root: 'root.squashfs',
   notices: 'NOTICES.txt',
-  ...Object.fromEntries(AGENTS.map((name) => [name, name])),
+  ...Object.fromEntries(UPLOADED_FILES.map((name) => [name, name])),
 };
 
 /** The emulator's timers look faulty to Linux, and the guest has no second user to keep secrets from. */
@@ -32,7 +29,7 @@ const KERNELS = { compiled: compileKernel, stock: unpackStockKernel };
 export async function assembleImage(folder, kernelKind) {
   // Quick steps come first, so that a failure in one does not wait for the kernel.
   const parts = await unpackParts();
-  const [root, agents] = await Promise.all([buildRoot(), buildAgents()]);
+  const [root, uploaded] = await Promise.all([buildRoot(), buildUploaded()]);
   const kernel = await KERNELS[kernelKind]();
   const init = await buildInit(kernel.modules);
 
@@ -41,7 +38,7 @@ export async function assembleImage(folder, kernelKind) {
   await linkOrCopy(join(kernel.folder, 'kernel'), at('kernel'));
   await linkOrCopy(join(init, 'initrd'), at('initrd'));
   await linkOrCopy(join(root, 'root.squashfs'), at('root'));
-  for (const name of AGENTS) await linkOrCopy(join(agents, name), at(name));
+  for (const name of UPLOADED_FILES) await linkOrCopy(join(uploaded, name), at(name));
 
   const inDocs = (docs) => (item) => ({ ...item, copyright: join(docs, item.name, 'copyright') });
   const packages = [
