@@ -48,10 +48,10 @@ export function reportSync(console: Console, name: string, report: SyncReport): 
     'Waiting for you:',
     report.pending.map((change) => describePending(change).join(': ')),
   );
-  const decisions = describeDecisions(report);
+  const decisions = describeDecisions(name, report);
   const remedy = report.halt
     ? haltRemedy(name, report.halt)
-    : `Use "sandpiper accept", "reject" or "resolve".`;
+    : `Then use "sandpiper accept", "reject" or "resolve".`;
   if (decisions) console.warn(`${decisions} ${remedy}`);
   return exitCodeOf(report);
 }
@@ -63,7 +63,7 @@ function haltRemedy(name: string, { reason, side }: SyncHalt): string {
 }
 
 function exitCodeOf(report: SyncReport): number {
-  if (describeDecisions(report)) return EXIT.decision;
+  if (report.halt || report.pending.length > 0) return EXIT.decision;
   return report.failed.length > 0 ? EXIT.failed : EXIT.done;
 }
 
@@ -120,7 +120,7 @@ export async function decide(
   if (chosen.length === 0) invocation.console.print('No changes are held');
   if (paths.length > 0 || chosen.length === pending.length) return EXIT.done;
   invocation.console.warn(
-    `${count(pending.length - chosen.length, 'conflict')} left. Use "sandpiper resolve".`,
+    `${count(pending.length - chosen.length, 'conflict')} left. See "sandpiper diff ${name}", and use "sandpiper resolve".`,
   );
   return EXIT.decision;
 }

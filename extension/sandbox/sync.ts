@@ -74,7 +74,7 @@ export interface PendingChange {
 }
 
 export interface Decision {
-  /** A folder stands for everything that is pending below it. */
+  /** A folder stands for everything that is pending below it, but accepting one with a version adds no file to it. */
   path: string;
   version?: string;
 }
@@ -114,13 +114,14 @@ export function stopsEverything(halt: SyncHalt | undefined): halt is SyncHalt {
   return halt !== undefined && halt.reason !== 'deletions';
 }
 
-/** One sentence on what waits for the user, if anything does. */
-export function describeDecisions({ halt, pending }: SyncReport): string | undefined {
+/** What waits for the user in the sandbox of this name, if anything does. */
+export function describeDecisions(name: string, { halt, pending }: SyncReport): string | undefined {
   if (halt) return `Sync has halted. ${halt.message}`;
   const conflicts = pending.filter(({ kind }) => kind === 'conflict').length;
   const held = pending.length - conflicts;
   const parts = [conflicts && count(conflicts, 'conflict'), held && count(held, 'held change')].filter(
     Boolean,
   );
-  return parts.length ? `Sync needs a decision on ${parts.join(' and ')}.` : undefined;
+  if (parts.length === 0) return undefined;
+  return `Sync needs a decision on ${parts.join(' and ')}. See "sandpiper diff ${name}".`;
 }

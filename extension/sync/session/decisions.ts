@@ -31,7 +31,15 @@ export class Choice {
     const asked = new Map(decisions.map(({ path, version }) => [path, version]));
     const unmatched = new Set(asked.keys());
     for (const change of shown) {
-      const matches = [change.path, ...ancestorsOf(change.path), ''].filter((path) => asked.has(path));
+      // A version names one change, so it brings in no other content, such as a file added to a folder since.
+      const covers = (path: string) =>
+        path === change.path ||
+        asked.get(path) === undefined ||
+        keep === 'local' ||
+        change.effect === 'delete';
+      const matches = [change.path, ...ancestorsOf(change.path), ''].filter(
+        (path) => asked.has(path) && covers(path),
+      );
       if (matches.length === 0) continue;
       for (const path of matches) unmatched.delete(path);
       const version = asked.get(change.path);

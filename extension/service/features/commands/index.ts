@@ -98,7 +98,7 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
     for (const { path, reason } of report?.failed ?? []) warnings.add(`${path} was not synced: ${reason}`);
     const deleted = report && !request.temporary && (await uses.history.deletedSince(sandbox, startedAt));
     if (deleted) warnings.add(deleted);
-    const decisions = report && describeDecisions(report);
+    const decisions = report && describeDecisions(sandbox.name, report);
     if (decisions) warnings.add(decisions);
     return { ...outcome, warnings: [...warnings], needsDecision: decisions !== undefined };
   }
