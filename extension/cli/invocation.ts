@@ -13,6 +13,7 @@ export class Invocation {
   readonly console = new Console();
   private readonly interruption = new AbortController();
   private attentive = 0;
+  private ignoresCtrlC = false;
   private interruptedAt?: number;
   private connecting?: Promise<ServiceClient>;
 
@@ -24,6 +25,7 @@ export class Invocation {
 
   /** The first asks the service to stop in good order. The second does not wait for that. */
   private interrupt(signal: string): void {
+    if (this.ignoresCtrlC && signal === 'SIGINT') return;
     this.interruptedAt ??= Date.now();
     if (this.attentive === 0 || Date.now() - this.interruptedAt > ECHO_MS) process.exit(EXIT.interrupted);
     this.interruption.abort(signal === 'SIGINT' ? new Interruption() : cancelled());
@@ -33,6 +35,12 @@ export class Invocation {
   async attentively<T>(work: () => Promise<T>): Promise<T> {
     this.attentive++;
     return work().finally(() => this.attentive--);
+  }
+
+  /** While another program, such as a pager, has the terminal. */
+  async ignoringCtrlC<T>(work: () => Promise<T>): Promise<T> {
+    this.ignoresCtrlC = true;
+    return work().finally(() => (this.ignoresCtrlC = false));
   }
 
   /** Wakes the sandbox while its questions can still be asked: from then on, what is typed goes into it. */
