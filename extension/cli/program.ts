@@ -1,9 +1,11 @@
 import { Command, Option } from 'commander';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { Side } from '../sandbox/sync';
+import { acceptPatch } from './accept-patch';
 import { boot, type BootFlags } from './boot';
 import { config, type ConfigFlags } from './config';
 import { destroy, type DestroyFlags } from './destroy';
+import { showDiff } from './diff';
 import { doctor } from './doctor';
 import { exec, type ExecFlags } from './exec';
 import { providerOption, repeated, withBootFlags, withCommandFlags, withVariableFlags } from './flags';
@@ -66,9 +68,17 @@ export function createProgram(
   command('changes <name>', 'list held changes and conflicts')
     .addOption(json())
     .action(does<[string, JsonFlag]>(changes));
-  command('accept <name> [paths...]', 'take held changes').action(
-    does((it, name: string, paths: string[]) => decide(it, name, 'sandbox', paths)),
-  );
+  command(
+    'diff <name> [paths...]',
+    'show held changes and conflicts, as a patch unless on a terminal',
+  ).action(does<[string, string[]]>(showDiff));
+  command('accept <name> [paths...]', 'take held changes')
+    .option('-p, --patch', 'show each one, and ask')
+    .action(
+      does((it, name: string, paths: string[], { patch }: { patch?: boolean }) =>
+        patch ? acceptPatch(it, name, paths) : decide(it, name, 'sandbox', paths),
+      ),
+    );
   command('reject <name> [paths...]', 'discard held changes').action(
     does((it, name: string, paths: string[]) => decide(it, name, 'local', paths)),
   );
