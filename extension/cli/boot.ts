@@ -36,6 +36,8 @@ export interface BootFlags extends DevContainerFlags {
   adopt?: string;
   from?: string;
   option?: ProviderOptions;
+  /** No flag sets this. */
+  inspect?: boolean;
 }
 
 function bootRequest(flags: BootFlags): BootRequest {
@@ -70,6 +72,7 @@ function bootRequest(flags: BootFlags): BootRequest {
     options,
     allowedHosts: flags.allow,
     secrets: secretsFrom(flags.secret, process.env),
+    inspect: flags.inspect,
     exact: true,
   };
 }

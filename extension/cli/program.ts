@@ -14,6 +14,7 @@ import type { Invocation } from './invocation';
 import { dismiss, list } from './list';
 import { mcp, type McpFlags } from './mcp/command';
 import { addNetworkCommands } from './network';
+import { addReportCommands } from './report';
 import { run, type RunFlags } from './run';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
@@ -50,6 +51,7 @@ export function createProgram(
     .usage('[options] -- <argv...>')
     .option('--keep <glob>', 'bring back this ignored output too', repeated)
     .action(does((it, argv: string[], flags: RunFlags) => it.attentively(() => run(it, argv, flags))));
+  addReportCommands(program, invocation, finish);
   command('ls', 'list the sandboxes').addOption(json()).action(does<[JsonFlag]>(list));
   withCommandFlags(command('exec <name> <argv...>', 'run a command in a sandbox'))
     .usage('<name> [options] -- <argv...>')

@@ -1,4 +1,5 @@
 import type { DestroyResult, Loss } from '../client/api';
+import { named, oneLine } from '../client/report/summary';
 import { messageOf } from '../sandbox/errors';
 import { restoreCommand, type HistoryEntry } from '../sandbox/history';
 import { bootSandbox, type BootFlags } from './boot';
@@ -50,7 +51,8 @@ export async function run(invocation: Invocation, argv: string[], flags: RunFlag
     console.warn(`${name} is kept: ${messageOf(error)}`);
     trouble = EXIT.failed;
   }
-  reportReplaced(invocation, name, await replacedSince(invocation, name, startedAt));
+  offerUndo(invocation, name, await replacedSince(invocation, name, startedAt));
+  if (outcome === 'created') await sumUp(invocation, name, identity);
   return code || trouble;
 }
 
@@ -65,11 +67,17 @@ async function destroy(invocation: Invocation, name: string, identity: string): 
   return result.outcome === 'would-lose' && isOnlyHome ? attempt(result.losses) : result;
 }
 
-function reportReplaced({ console }: Invocation, name: string, entries: HistoryEntry[]): void {
+function offerUndo({ console }: Invocation, name: string, entries: HistoryEntry[]): void {
   const own = entries.filter(({ author, action }) => author === 'user' && action !== 'rejected');
-  if (own.length === 0) return;
-  console.list('Your files that it changed:', own.map(({ path, action }) => `${path} (${action})`).sort());
-  console.note(`To undo that: ${restoreCommand(name, own)}`);
+  const paths = [...new Set(own.map(({ path }) => path))].sort();
+  if (own.length > 0) console.note(`To bring back your ${named(paths)}: ${restoreCommand(name, own)}`);
+}
+
+/** The run's outcome does not depend on it. */
+async function sumUp(invocation: Invocation, name: string, identity: string): Promise<void> {
+  const { call } = await invocation.service();
+  const line = await call.report(name, { identity, asKnown: true }).then(oneLine, () => undefined);
+  if (line) invocation.console.note(`${line} See: sandpiper report ${name}`);
 }
 
 function report({ console }: Invocation, name: string, result: DestroyResult, kept: string[]): number {

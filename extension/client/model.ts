@@ -174,6 +174,8 @@ export interface HostTotal {
   target: string;
   /** Connections, and look-ups that were refused, since the service started. */
   counts: Record<NetworkAttempt['outcome'], number>;
+  /** Of the connections that were made. An older service omits it. */
+  bytes?: { sent: number; received: number };
   latest: NetworkAttempt;
 }
 

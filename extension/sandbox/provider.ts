@@ -210,6 +210,8 @@ export interface Sandbox {
   answerDatagrams?(port: number, answer: (question: Buffer) => Promise<Buffer | undefined>): Promise<void>;
   /** Set where its loopback is this computer's own although it is isolated. Its proxy must listen on this port. */
   readonly sharedLoopback?: { proxyPort: number };
+  /** A sentence on how its programs can reach the network without the list, if they can. */
+  readonly networkBypass?: string;
   /** For a provider that gives ports addresses of their own. `audience` is a sentence on who can reach it. */
   portUrl?(port: number): { url: string; audience: string };
   /** Ends the link and its commands. With `attach`, terminals live on. */

@@ -11,11 +11,13 @@ import { flushFeature } from './features/flush';
 import { gitFeature } from './features/git';
 import { historyFeature } from './features/history';
 import { idleFeature } from './features/idle';
+import { inspectionFeature } from './features/inspection';
 import { lossesFeature } from './features/losses';
 import { mountFeature } from './features/mount';
 import { networkFeature, type Dialer } from './features/network';
 import { pagesFeature } from './features/pages';
 import { portsFeature } from './features/ports';
+import { reportFeature } from './features/report';
 import { searchFeature } from './features/search';
 import { secretsFeature } from './features/secrets';
 import { syncFeature } from './features/sync';
@@ -39,17 +41,19 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const sync = syncFeature(service);
   const secrets = secretsFeature(service);
   const trust = trustFeature(service, secrets);
-  const network = networkFeature(service, { dialer, secrets, trust });
+  const inspection = inspectionFeature(service);
+  const network = networkFeature(service, { dialer, secrets, trust, inspection });
   const ports = portsFeature(service);
   const mount = mountFeature(service, pages);
   const flush = flushFeature();
   const terminals = terminalsFeature(service, { sync, pages, flush });
   const history = historyFeature(service, sync);
-  const commands = commandsFeature(service, { sync, network, history, flush });
+  const commands = commandsFeature(service, { sync, network, history, flush, inspection });
+  const report = reportFeature(service, { sync, network, history, commands, inspection });
   const git = gitFeature(service, { sync, commands });
   const templates = templatesFeature(service);
   const losses = lossesFeature(service, { sync, git });
-  const devContainer = devContainerFeature(service, { commands, network, ports });
+  const devContainer = devContainerFeature(service, { commands, inspection, network, ports });
   // Last, so that the user's own variables win.
   const variables = variablesFeature(service);
   const resolvers = {
@@ -57,12 +61,13 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
     secret: secrets.check,
     addSecrets: secrets.add,
     setVariables: variables.set,
+    beginInspection: report.beginInspection,
     template: templates.resolve,
     devContainer: devContainer.creatorFor,
   };
   return {
     ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates, losses },
-    ...{ devContainer, secrets, variables },
+    ...{ devContainer, secrets, variables, report },
     search: searchFeature(service, commands),
     idle: idleFeature(service),
     export: exportFeature(service, losses),

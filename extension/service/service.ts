@@ -67,11 +67,12 @@ export class Service implements Served, ServiceControl {
     const { redact } = access.environments;
     const log = (this.log = new Log(path.join(home, 'service.log'), redact));
     const warn = (message: string) => clients.tell('warn', redact(message));
+    const installation = () => this.installation;
     const providers = Object.entries(setup.providers).map(([id, create]) => {
       const provider: Provider = create({
         bundles,
         folder: path.join(home, 'providers', id),
-        installation: () => this.installation,
+        installation,
         environment: () => access.current(provider),
         ask: (question) => clients.ask(question),
         warn,
@@ -86,7 +87,7 @@ export class Service implements Served, ServiceControl {
       onDidChange: () => this.changed(),
       onDidLog: (name, line) => clients.tell('logged', name, line),
     }));
-    const basics = { home, bundles, clients, log, warn, redact, status: () => this.status };
+    const basics = { home, bundles, installation, clients, log, warn, redact, status: () => this.status };
     const context = createServiceContext(basics, registry, parts);
     const features = createFeatures(context, { control: this, registry, dialer });
     this.features = Object.values(features);

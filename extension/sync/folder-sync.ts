@@ -17,14 +17,15 @@ import type {
 } from '../sandbox/sync';
 import { stopsEverything } from '../sandbox/sync';
 import { wholeDatabases } from './databases/whole-databases';
-import { isExcluded } from './state/entries';
+import { isExcluded, isLeaf, kindOf } from './state/entries';
 import { diskSpaceAt, type DiskSpace } from './policy/disk-room';
 import { guardStateFolder } from './state/state-folder';
 import { AgreedState } from './state/agreed-state';
 import { Choice, readVersion } from './session/decisions';
 import { DEFAULT_LIMITS, DEFAULT_TIMING, type SyncTiming } from './policy/limits';
 import { SyncSession } from './session/sync-session';
-import type { Step } from './plan/plan';
+import { digestOf } from './session/unresolved-paths';
+import { targetOf, type Step } from './plan/plan';
 import { distrustUnflushed } from './session/recovery';
 import { Runner, type RunnerSetup } from './session/runner';
 import type { SharedFolder } from './trash/shared-folder';
@@ -142,6 +143,17 @@ export class FolderSync {
     return this.runner.reconciler.unresolved.skipped;
   }
 
+  /** The sandbox's changes that have not come back and cannot be accepted, as in push mode or during a halt. */
+  unsent(): Pick<PendingChange, 'path' | 'effect'>[] {
+    return this.runner.reconciler.unresolved.unsent();
+  }
+
+  /** Tells why a sandbox's change to a path would be held in any mode. It is good until the next pass. */
+  holdReasons(): (path: string) => string | undefined {
+    const protection = this.runner.reconciler.sources.protection();
+    return (path) => protection.holdReason(path);
+  }
+
   sandboxOnly(): SandboxOnly {
     return this.runner.reconciler.unresolved.sandboxOnly();
   }
@@ -167,10 +179,10 @@ export class FolderSync {
   }
 
   /** The bytes that a diff shows: none for what is absent, and a link's target. */
-  async readVersion(path: string, side: Side, version: string): Promise<Uint8Array> {
-    if (side === 'local') return readVersion(this.setup.local, path, side, version);
+  async readVersion(path: string, side: Side, version: string, maxBytes?: number): Promise<Uint8Array> {
+    if (side === 'local') return readVersion(this.setup.local, path, side, version, maxBytes);
     const { files, concurrent } = this.connected();
-    const read = () => readVersion(files.sandbox, path, side, version);
+    const read = () => readVersion(files.sandbox, path, side, version, maxBytes);
     return concurrent ? read() : this.runner.exclusively(read);
   }
 
@@ -184,6 +196,24 @@ export class FolderSync {
   wrote(path: string, stamp: string): boolean {
     const agreed = this.runner.reconciler.state.entries.get(path);
     return agreed?.bySync === true && agreed.local === stamp;
+  }
+
+  /** A local file or link, if it is still as sync wrote it. */
+  async readWritten(path: string, maxBytes: number) {
+    const seen = this.runner.reconciler.snapshots.local.entries.get(path);
+    if (!isLeaf(seen) || !this.wrote(path, seen.stamp)) return undefined;
+    return { kind: kindOf(seen), content: await this.readVersion(path, 'local', digestOf(seen), maxBytes) };
+  }
+
+  /** Hears of each file and link that sync writes or removes in the local folder. Returns what ends that. */
+  onDidChangeLocal(listener: (path: string, effect: PendingChange['effect']) => void): () => void {
+    const onStep = (step: Step) => {
+      if (step.to !== 'local') return;
+      if (step.op === 'copy') listener(step.path, step.target ? 'modify' : 'add');
+      else if (targetOf(step)) listener(step.path, 'delete');
+    };
+    this.runner.listeners.add(onStep);
+    return () => void this.runner.listeners.delete(onStep);
   }
 
   /** Brings back the ignored files that match, and returns those that came. The others are pending. */

@@ -34,6 +34,9 @@ test('the manifest describes every file of the image, and a new build mends a da
     'agent-ia32',
     'agent-x64',
     'agent-arm64',
+    'tracer-ia32',
+    'tracer-x64',
+    'tracer-arm64',
   ]);
   const found = readdirSync(folder).filter((name) => name !== 'manifest.json');
   expect(new Set(found.map((name) => describeFile(folder, name)))).toEqual(new Set(Object.values(files)));

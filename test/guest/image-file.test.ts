@@ -6,7 +6,7 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { expect, test } from 'vitest';
 import yazl from 'yazl';
-import { readAgents } from '../../extension/host/gateway/agent-files';
+import { readBuilds } from '../../extension/host/uploaded-programs';
 import { Images, readImage } from '../../extension/providers/v86/images';
 import { packImage, unpackImage } from '../../scripts/image-file.mjs';
 import { root } from '../../scripts/programs.mjs';
@@ -49,7 +49,7 @@ test('the real image is saved and taken, the provider accepts it, and nothing bu
   expect(await new Images(temporaryFolder()).obtain(id, path.join(checkout, 'dist/guest'))).toMatchObject({
     id,
   });
-  expect(await readAgents(path.join(checkout, 'dist'))).toHaveLength(3);
+  expect(await readBuilds(path.join(checkout, 'dist'), 'agent')).toHaveLength(3);
 });
 
 test('a .vsix will do', async () => {

@@ -4,7 +4,7 @@ import { Duplex } from 'node:stream';
 import { SandpiperError } from '../../sandbox/errors';
 import { atMost, untilAborted } from '../../sandbox/waiting';
 import type { HostProcess } from '../process';
-import { type AgentFile, NOT_BUILT, PROCESSORS } from './agent-files';
+import { notBuilt, PROCESSORS, type ProgramBuild } from '../uploaded-programs';
 import type { ControlShell } from './control-shell';
 import { errorSummary, firstLine, type Gateway, quote, RUN_FIRST_LINE, stop } from './gateway';
 
@@ -68,7 +68,7 @@ function explain(word: string, details: string, { folder }: AgentPlace): string 
   const place = folder.startsWith('/') ? folder : `~/${folder}`;
   const reasons: Record<string, string> = {
     foreign: `The agent runs only on Linux, for x86 and arm64, and this is another system${said}.`,
-    unbuilt: NOT_BUILT,
+    unbuilt: notBuilt('agent'),
     unwritable: `The agent could not be written to ${place}${said}.`,
     exposed: `The agent cannot run in ${place}, which is a link, another user's, or on a disk that keeps nothing private.`,
     noexec: `The agent cannot run in ${place}, whose disk allows no programs (noexec).`,
@@ -77,7 +77,7 @@ function explain(word: string, details: string, { folder }: AgentPlace): string 
   return reasons[word] ?? `The agent did not start${said}.`;
 }
 
-function defineChoose(agents: readonly AgentFile[]): string {
+function defineChoose(agents: readonly ProgramBuild[]): string {
   const cases = Object.entries(PROCESSORS).map(([processor, machines]) => {
     const { sha256 = '', bytes } = agents.find((agent) => agent.processor === processor) ?? {};
     const patterns = machines.split('|').map((machine) => `'Linux ${machine}'`);
@@ -89,7 +89,7 @@ function defineChoose(agents: readonly AgentFile[]): string {
 /** Returns a sentence instead if the agent cannot run there. Throws if the sandbox could not be asked. */
 export async function openAgentLink(
   gateway: Gateway,
-  agents: readonly AgentFile[],
+  agents: readonly ProgramBuild[],
   place: AgentPlace,
   signal: AbortSignal,
 ): Promise<Duplex | string> {

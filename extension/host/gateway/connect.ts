@@ -5,7 +5,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import type { LaunchSite } from '../../sandbox/launch';
 import type { Sandbox } from '../../sandbox/provider';
 import { cancellationOf, withAbortListener, withDeadline } from '../../sandbox/waiting';
-import { readAgents } from './agent-files';
+import { readBuilds } from '../uploaded-programs';
 import { type AgentPlace, openAgentLink } from './agent-link';
 import { spawnThroughAgent } from './agent-spawn';
 import type { ControlShell } from './control-shell';
@@ -53,7 +53,7 @@ export async function connectThrough(
       `The sandbox did not answer within ${OPEN_SECONDS} s. Check that it is running.`,
     );
   const open = async (signal: AbortSignal) => {
-    const link = await openAgentLink(gateway, await readAgents(site.installation), site, signal);
+    const link = await openAgentLink(gateway, await readBuilds(site.installation, 'agent'), site, signal);
     return typeof link === 'string'
       ? link
       : { link, ...(await connectAgent(link, { hostname: '', signal })) };

@@ -1,4 +1,4 @@
-import { NOT_BUILT, readAgents } from '../../host/gateway/agent-files';
+import { notBuilt, readBuilds } from '../../host/uploaded-programs';
 import { messageOf } from '../../sandbox/errors';
 import type { Checkup, Problem, ProviderContext } from '../../sandbox/provider';
 import { Engine } from './engine';
@@ -6,7 +6,7 @@ import { toolsOf } from './images';
 import { enginesOf, type ContainerOptions, type EngineName } from './options';
 import { hasImage } from './pull';
 
-const WITHOUT_AGENT = `${NOT_BUILT} Until then, a container syncs by base64, and has no ports, no pause and no network list.`;
+const WITHOUT_AGENT = `${notBuilt('agent')} Until then, a container syncs by base64, and has no ports, no pause and no network list.`;
 
 export async function examineEngine(
   context: ProviderContext,
@@ -30,7 +30,7 @@ export async function examineEngine(
     const mustPull = image !== '' && !(await hasImage(engine, image, signal));
     const notes = [
       ...(mustPull ? [`${engine.label} must first download ${image}.`] : []),
-      ...((await readAgents(context.installation())).length > 0 ? [] : [WITHOUT_AGENT]),
+      ...((await readBuilds(context.installation(), 'agent')).length > 0 ? [] : [WITHOUT_AGENT]),
     ];
     return { tools: toolsOf(image), notes };
   }

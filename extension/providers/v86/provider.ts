@@ -148,7 +148,9 @@ class V86Provider implements Provider {
   }
 
   async connect(ref: SandboxRef, { signal }: Operation): ReturnType<Provider['connect']> {
-    return this.#mustRun(ref).connect(signal);
+    const sandbox = await this.#mustRun(ref).connect(signal);
+    if (readOptions(ref.options).relayUrl === '') return sandbox;
+    return Object.assign(sandbox, { networkBypass: 'What went through its relay was not seen.' });
   }
 
   start(ref: SandboxRef, operation: Operation): Promise<void> {

@@ -32,6 +32,8 @@ export interface ServiceContext {
   readonly home: string;
   /** Holds the built bundles. */
   readonly bundles: string;
+  /** The `dist` folder of the newest client. An upgrade may delete it. */
+  readonly installation: () => string;
   readonly clients: Clients;
 
   readonly sandboxes: SandboxContext[];

@@ -98,6 +98,7 @@ export async function readVersion(
   path: string,
   side: Side,
   version: string,
+  maxBytes = MAX_DIFF_BYTES,
 ): Promise<Uint8Array> {
   if (!isWorkspacePath(path))
     throw new SandpiperError('usage', `"${printable(path)}" is not a path in the folder.`);
@@ -107,10 +108,10 @@ export async function readVersion(
   if (!entry || isTrouble(entry)) {
     if (entry?.problem !== 'absent' && entry?.problem !== 'not-folder') throw changedSince(path);
   } else if (entry.kind === 'file') {
-    if (entry.size > MAX_DIFF_BYTES) {
+    if (entry.size > maxBytes) {
       throw new SandpiperError(
         'refused',
-        `"${printable(path)}" is larger than 50 MiB, too large to show. Export it instead.`,
+        `"${printable(path)}" is larger than ${maxBytes / 2 ** 20} MiB, too large to show. Export it instead.`,
       );
     }
     const file: SeenFile = (seen = { ...entry });

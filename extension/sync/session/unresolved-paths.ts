@@ -152,13 +152,24 @@ export class UnresolvedPaths {
     return (this.sandboxOnlyCache = only);
   }
 
+  unsent(): Pick<PendingChange, 'path' | 'effect'>[] {
+    return this.listed('one-way', 'halted', 'failed', 'busy', 'waiting', 'unsteady')
+      .filter(({ side }) => side === 'sandbox')
+      .map(({ path }) => ({ path, effect: this.effectAt(path) }));
+  }
+
   summary(): Summary {
     return { pending: this.pending, skipped: this.skipped, sandboxOnly: this.sandboxOnly() };
   }
 
+  private effectAt(path: string): PendingChange['effect'] {
+    if (!this.snapshots.local.entries.get(path)) return 'add';
+    return this.snapshots.sandbox.entries.get(path) ? 'modify' : 'delete';
+  }
+
   private describe({ path, kind, reason }: UnresolvedPath & { kind: 'held' | 'conflict' }): PendingChange {
     const [local, sandbox] = SIDES.map((side) => this.snapshots[side].entries.get(path));
-    const effect = !local ? 'add' : sandbox ? 'modify' : 'delete';
+    const effect = this.effectAt(path);
     const kinds = { local: kindOf(local), sandbox: kindOf(sandbox) };
     return { path, kind, effect, reason, version: `${digestOf(local)}.${digestOf(sandbox)}`, kinds };
   }

@@ -13,6 +13,7 @@ import { finish, inputOf, stream } from '../../contract/streams';
 import type { Task } from '../../contract/task';
 import type { FlushFeature } from '../flush';
 import type { HistoryFeature } from '../history';
+import type { InspectionFeature } from '../inspection';
 import type { NetworkFeature } from '../network';
 import type { SyncFeature } from '../sync';
 import { Commands, STOPPED_CODES, type CommandIo, type Outcome } from './execute';
@@ -36,15 +37,19 @@ const ExecRequest = z.object({
   temporary: flag.optional(),
 });
 
+type RunListener = (sandbox: SandboxContext, argv: readonly string[], code: number) => void;
+
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;
   network: Pick<NetworkFeature, 'describeRefusals'>;
   flush: FlushFeature;
+  inspection: InspectionFeature;
   history: Pick<HistoryFeature, 'deletedSince'>;
 }
 
 export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSandbox'>, uses: Uses) {
   const commands = service.perSandbox((sandbox) => new Commands(sandbox));
+  const runListeners: RunListener[] = [];
 
   async function runWithSync(
     request: z.infer<typeof ExecRequest>,
@@ -73,7 +78,9 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       await sandbox.use(task);
       sandbox.touch();
       await untilAborted(sync('before'), task.signal);
-      outcome = await commands.of(sandbox).execute(request, io, task, warnings);
+      const argv = uses.inspection.of(sandbox).traced(request.argv);
+      outcome = await commands.of(sandbox).execute({ ...request, argv }, io, task, warnings);
+      for (const listener of runListeners) listener(sandbox, request.argv, outcome.code);
     } catch (error) {
       if (!task.signal.aborted) throw error;
       return {
@@ -91,8 +98,11 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       if (hint) warnings.add(hint);
     }
 
-    for (const refusal of uses.network.describeRefusals(sandbox, startedAt, request.temporary ?? false))
-      warnings.add(refusal);
+    // An inspection's report names them, without advice to allow what may be a thief's host.
+    if (!uses.inspection.of(sandbox).hasBegun) {
+      for (const refusal of uses.network.describeRefusals(sandbox, startedAt, request.temporary ?? false))
+        warnings.add(refusal);
+    }
 
     const [report] = await Promise.all([sync('after'), uses.flush.afterCommand(sandbox)]);
     for (const { path, reason } of report?.failed ?? []) warnings.add(`${path} was not synced: ${reason}`);
@@ -122,6 +132,8 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
   } satisfies Feature;
   return {
     ...feature,
+    /** Hears of each command of a client's that has ended. */
+    onDidRun: (listener: RunListener) => void runListeners.push(listener),
     /** Runs a script of ours that may take long. Like a command, it can be cancelled and keeps the sandbox awake. */
     runScript: (sandbox: SandboxContext, run: ScriptRun, task: Task) =>
       runScript(commands.of(sandbox), run, task),

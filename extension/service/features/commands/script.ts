@@ -7,6 +7,8 @@ export interface ScriptRun {
   script: string;
   args?: string[];
   input?: AsyncIterable<Uint8Array>;
+  /** Changes what is started to run the script. */
+  wrap?: (argv: readonly string[]) => readonly string[];
   /** By default, output is collected and returned. */
   onOutput?: (data: Uint8Array) => Promise<void>;
   /** The script is ended once it has printed more than this. */
@@ -38,7 +40,8 @@ export async function runScript(commands: Commands, run: ScriptRun, task: Task) 
     }
   };
 
-  const request = { argv: ['sh', '-c', run.script, 'sh', ...(run.args ?? [])] };
+  const argv = ['sh', '-c', run.script, 'sh', ...(run.args ?? [])];
+  const request = { argv: run.wrap?.(argv) ?? argv };
   const signal = AbortSignal.any([task.signal, enough.signal]);
   const { code } = await commands.execute(request, { input: input(), output }, { ...task, signal });
   task.signal.throwIfAborted();

@@ -6,22 +6,27 @@ import type { Provider } from '../../../sandbox/provider';
 import { slowCall, text } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import type { CommandsFeature } from '../commands';
+import type { InspectionFeature } from '../inspection';
 import type { NetworkFeature } from '../network';
 import type { PortsFeature } from '../ports';
 import { Lifecycle } from './lifecycle';
 import { mergeSettings } from './merge';
+import type { RunScript } from './run-step';
 import { withStagedBuild } from './staging';
 
 interface Uses {
   commands: Pick<CommandsFeature, 'runScript'>;
+  inspection: InspectionFeature;
   network: Pick<NetworkFeature, 'blockedSince'>;
   ports: Pick<PortsFeature, 'forward'>;
 }
 
 export function devContainerFeature(
   service: Pick<ServiceContext, 'sandbox' | 'perSandbox' | 'warn'>,
-  { commands: { runScript }, network: { blockedSince }, ports: { forward } }: Uses,
+  { commands, inspection, network: { blockedSince }, ports: { forward } }: Uses,
 ) {
+  const runScript: RunScript = (sandbox, run, task) =>
+    commands.runScript(sandbox, { ...run, wrap: (argv) => inspection.of(sandbox).traced(argv) }, task);
   const parts = service.perSandbox(
     (sandbox) => new Lifecycle(sandbox, { runScript, blockedSince, forward, warn: service.warn }),
   );

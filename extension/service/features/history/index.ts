@@ -1,7 +1,7 @@
 // Sync history: what sync replaced in a folder, with or without the sandbox that did it.
 import * as z from 'zod';
 import { SandpiperError } from '../../../sandbox/errors';
-import { describeDeletions } from '../../../sandbox/history';
+import { describeDeletions, type FolderHistory } from '../../../sandbox/history';
 import { listed } from '../../../sandbox/text';
 import { call, flag, text, texts } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
@@ -75,6 +75,16 @@ export function historyFeature(
   } satisfies Feature;
   return {
     ...feature,
+    /** Reads the user's last version of a file that the sandbox replaced. The history is listed at the first use. */
+    usersVersions({ name, record }: SandboxContext) {
+      const history = histories.of(record.sync?.folder ?? '');
+      let listing: Promise<FolderHistory> | undefined;
+      return async (path: string, maxBytes: number) => {
+        const { entries } = await (listing ??= history.list({ name, identity: record.identity }));
+        const entry = entries.find((one) => one.path === path && one.author === 'user');
+        return entry && entry.size <= maxBytes ? (await history.compare(entry.id, path)).then : undefined;
+      };
+    },
     /** A line on the user's files that the sandbox has deleted since then, if it has. */
     async deletedSince({ name, record }: SandboxContext, since: number) {
       if (!record.sync) return undefined;

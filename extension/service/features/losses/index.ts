@@ -12,7 +12,7 @@ import { unknownLoss, type SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { SandboxSession } from '../../contract/session';
 import type { Task } from '../../contract/task';
-import { isShell, listProcesses, membersOf } from '../../processes/process-table';
+import { listPrograms } from '../../processes/list-programs';
 import type { GitFeature } from '../git';
 import type { SyncFeature } from '../sync';
 import { listHome, markBrought } from './home';
@@ -101,9 +101,10 @@ async function findLosses(
     );
     add('ignored', only.ignored, 'ignored path', 'that sync does not bring back');
   });
-  await check('programs', async () =>
-    add('programs', await listPrograms(sandbox, session), 'program', 'running'),
-  );
+  await check('programs', async () => {
+    const programs = (await listPrograms(sandbox, session)).map(({ name, pid }) => `${name} (${pid})`);
+    add('programs', programs, 'program', 'running');
+  });
   if (!files || sandbox.provider.keepsHome) return losses;
 
   let unchecked = 'anything outside its workspace.';
@@ -129,23 +130,6 @@ async function findLosses(
   }
   losses.push({ kind: 'unchecked', summary: `Not checked: ${unchecked}`, items: [], blocking: false });
   return losses;
-}
-
-/** What runs because of us, but for the terminals' own shells. */
-async function listPrograms(sandbox: SandboxContext, session: SandboxSession): Promise<string[]> {
-  if (!session.sandbox.posix)
-    return sandbox.jobs.filter((job) => !job.isShell).map(({ pid }) => `a command (${pid})`);
-  const table = await listProcesses(session, sandbox.tree);
-  const shells = new Set(sandbox.jobs.filter((job) => job.isShell).map(({ pid }) => pid));
-  const ours = new Set([
-    ...sandbox.jobs.flatMap((job) => membersOf(table, job)),
-    ...table.filter((p) => p.inTree),
-  ]);
-  // One line per job: its short-lived children would otherwise be a new loss each time.
-  const programs = [...ours].filter((process) => !(shells.has(process.pid) && isShell(process)));
-  return programs
-    .filter((process) => !programs.some(({ pid }) => pid === process.parent))
-    .map(({ name, pid }) => `${name} (${pid})`);
 }
 
 async function listWorkspace(files: Files): Promise<string[]> {

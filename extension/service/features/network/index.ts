@@ -3,6 +3,7 @@ import { call, text, texts } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { parseEntry } from '../../contract/hosts';
 import type { SandboxContext } from '../../contract/sandbox-context';
+import type { InspectionFeature } from '../inspection';
 import type { SecretsFeature } from '../secrets';
 import type { TrustFeature } from '../trust';
 import { Grants } from './list/grants';
@@ -19,15 +20,17 @@ interface Uses {
   dialer: Dialer;
   secrets: Pick<SecretsFeature, 'of' | 'onDidChange'>;
   trust: Pick<TrustFeature, 'trustedFor'>;
+  inspection: InspectionFeature;
 }
 
-export function networkFeature(service: Service, { dialer, secrets, trust }: Uses) {
+export function networkFeature(service: Service, { dialer, secrets, trust, inspection }: Uses) {
   const grants = new Grants(service.home);
   const networks = service.perSandbox(
     (sandbox): SandboxNetwork =>
       new SandboxNetwork(sandbox, {
         ...{ grants, dialer, secrets: secrets.of(sandbox) },
         trusted: () => trust.trustedFor(sandbox),
+        eavesdrop: (host) => inspection.of(sandbox).eavesdrop(host),
         ask: (entry, hosts) => ask(sandbox.name, entry, hosts),
         onDidChange: () => enforce(sandbox),
       }),
@@ -84,6 +87,11 @@ export function networkFeature(service: Service, { dialer, secrets, trust }: Use
   } satisfies Feature;
   return {
     ...feature,
+    /** Undefined if its connections have not passed through this service. */
+    trafficOf(sandbox: SandboxContext) {
+      const { sight, attempts } = networks.of(sandbox);
+      return sight && { ...sight, totals: attempts.totals, forgotten: attempts.forgotten };
+    },
     blockedSince: (sandbox: SandboxContext, time: number) =>
       refusedSince(sandbox, time).map(({ target }) => target),
     /** Sentences for the end of a command. A `temporary` sandbox is gone by the time that they are read. */

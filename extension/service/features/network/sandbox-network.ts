@@ -6,6 +6,7 @@ import type { Disposable, SandboxSession } from '../../contract/session';
 import type { SandboxSecrets } from '../secrets';
 import { Attempts } from './attempts';
 import { Entrances, type Listening } from './inside/entrances';
+import type { Eavesdrop } from './inside/http-relay';
 import { Proxy } from './inside/proxy';
 import { type ListUses, NetworkList } from './list/network-list';
 import type { Dialer } from './outside/dialer';
@@ -20,12 +21,15 @@ interface Uses extends ListUses {
   dialer: Dialer;
   secrets: SandboxSecrets;
   trusted: () => SecureContext;
+  eavesdrop: Eavesdrop;
 }
 
 /** One sandbox's network list, and whatever enforces it: our proxy, or its provider. */
 export class SandboxNetwork implements SandboxPart {
   readonly list: NetworkList;
   readonly attempts = new Attempts();
+  /** Set once its connections have passed through us. `gap` says how they could also go round. */
+  sight?: { gap?: string };
   private serving?: { policy: EgressPolicy; entrances: Entrances };
   private presetVariables: Record<string, string> = {};
 
@@ -44,6 +48,7 @@ export class SandboxNetwork implements SandboxPart {
     if (session.capabilities.network.available) {
       await this.sandbox.attempt('set up its network', async () => {
         if (session.sandbox.listen) await this.serve(session.sandbox as Listening);
+        if (this.serving) this.sight = { gap: session.sandbox.networkBypass };
         await this.apply();
       });
     }
@@ -71,16 +76,18 @@ export class SandboxNetwork implements SandboxPart {
 
   private async serve(listening: Listening): Promise<void> {
     const { sandbox, list, attempts } = this;
-    const { dialer, secrets, trusted } = this.uses;
+    const { dialer, secrets, trusted, eavesdrop } = this.uses;
     const policy = new EgressPolicy({
       ...{ name: sandbox.name, list, dialer, trusted },
       environment: () => sandbox.environment,
-      note(attempt) {
-        attempts.add(attempt);
+      note(attempt, socket) {
+        attempts.add(attempt, socket);
+        // A name can carry data too.
+        eavesdrop(attempt.target)?.(Buffer.from(attempt.target));
         sandbox.log.write(`Network: ${attempt.outcome}: ${attempt.detail ?? attempt.target}`);
       },
     });
-    const proxy = new Proxy({ policy, secrets, trusted, onTraffic: sandbox.touch });
+    const proxy = new Proxy({ policy, secrets, trusted, eavesdrop, onTraffic: sandbox.touch });
     const entrances = new Entrances(listening, proxy, policy, sandbox.log.write);
     await entrances.open();
     this.serving = { policy, entrances };

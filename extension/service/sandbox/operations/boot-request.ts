@@ -28,6 +28,8 @@ export const BootRequestSchema = z
     secrets: z.array(SecretRequestSchema),
     /** Refuses to make a sandbox that would not be isolated. */
     onlyIsolated: flag,
+    /** Plants decoys, and follows its commands. It must be new, isolated and in `review` mode. */
+    inspect: flag,
     /** Nothing here comes from settings, so an existing sandbox must match all of it, but for `defaults`. */
     exact: flag,
     /** Takes on this existing sandbox of the provider's instead of creating one. */
@@ -49,6 +51,7 @@ export interface BootResolvers {
   secret: (given: SecretRequest) => SecretRequest;
   addSecrets: (sandbox: string, secrets: SecretRequest[]) => Promise<unknown>;
   setVariables: (sandbox: string, variables: Record<string, string>) => Promise<void>;
+  beginInspection: (sandbox: string) => Promise<void>;
   /** Throws if the request asks for something that the template has decided otherwise. */
   template: (label: string, request: BootRequest) => BootTemplate;
   /** How a sandbox is created whose record names a dev container. */

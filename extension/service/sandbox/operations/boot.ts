@@ -53,6 +53,8 @@ export async function boot(
       task.progress('Waiting for its boot');
       await untilAborted(existing.firstBoot.done, task.signal);
     } else if (existing) {
+      if (request.inspect)
+        throw new SandpiperError('refused', `${existing.name} exists, and an inspection needs a new sandbox. Choose another name.`);
       checkMatch(existing.record, request);
       if (variables) await resolve.setVariables(existing.name, variables);
       await addSecrets(existing);
@@ -64,7 +66,10 @@ export async function boot(
         plan.environment,
       );
       const creatorFor = request.devContainer ? resolve.devContainer : plan.template?.creatorFor;
-      return bootNew(registry, sandbox, task, creatorFor?.(sandbox.provider), () => addSecrets(sandbox));
+      return bootNew(registry, sandbox, task, creatorFor?.(sandbox.provider), async () => {
+        await addSecrets(sandbox);
+        if (request.inspect) await resolve.beginInspection(sandbox.name);
+      });
     } else {
       plan = await planBoot(registry, resolve, request, client);
     }
@@ -79,6 +84,8 @@ async function planBoot(
 ): Promise<Plan> {
   if (request.devContainer && (request.from ?? request.adopt) !== undefined)
     throw new SandpiperError('usage', 'A dev container cannot be adopted, or start from a template.');
+  if (request.inspect && (request.adopt !== undefined || (request.sync && request.sync.mode !== 'review')))
+    throw new SandpiperError('usage', 'An inspection needs a new sandbox, in review mode, so that it changes nothing.');
   const template = request.from === undefined ? undefined : resolve.template(request.from, request);
   const id = template?.provider ?? request.provider ?? registry.providers[0]?.id ?? '';
   const given = { ...request.defaults, ...request.options, ...template?.options };
@@ -93,7 +100,7 @@ async function planBoot(
     );
   }
   // What an isolated sandbox installed may be hostile.
-  if ((request.onlyIsolated || template?.isolated) && !isolated) {
+  if ((request.onlyIsolated || request.inspect || template?.isolated) && !isolated) {
     throw new SandpiperError('refused', `A ${provider.id} sandbox would not be isolated: ${isolation}`);
   }
   const { sync } = request;

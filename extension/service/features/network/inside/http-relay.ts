@@ -15,10 +15,14 @@ interface Client {
   routes: Map<string, Promise<Route>>;
 }
 
+/** Gives what is to hear the bytes of one connection or request to a host, if anything is. */
+export type Eavesdrop = (host: string) => ((sent: Uint8Array) => void) | undefined;
+
 export interface RelayUses {
   policy: EgressPolicy;
   secrets: Pick<SandboxSecrets, 'covers' | 'substitutionFor'>;
   onTraffic: () => void;
+  eavesdrop?: Eavesdrop;
   /** Takes over a connection to the proxy that has sent CONNECT. */
   onTunnel: (connection: Duplex, authority: string) => void;
 }
@@ -77,6 +81,9 @@ export class HttpRelay {
   ): Promise<void> {
     const { url = '', headers, socket } = incoming;
     const [, named, rest = url] = /^(?:https?|ws):\/\/([^/?#]*)(.*)$/i.exec(url) ?? [];
+    const meant = this.clients.get(socket)?.only?.target ?? parseTarget(named ?? '', 80);
+    const hear = meant && this.uses.eavesdrop?.(entryFor(meant));
+    hear?.(Buffer.from([url, ...incoming.rawHeaders].join(' ')));
     try {
       const route = await this.routeFor(socket, /^https:/i.test(url) ? undefined : named);
       const { target } = route;
@@ -90,6 +97,8 @@ export class HttpRelay {
     } catch (error) {
       refuse(response, error);
     }
+    // Not sooner, since this makes the body flow. That of a refused request is heard too.
+    if (hear) incoming.on('data', hear);
   }
 
   private async routeFor(connection: Duplex, authority = ''): Promise<Route> {

@@ -8,7 +8,7 @@ import { Denial } from '../outside/denial';
 import type { EgressPolicy, Upstream } from '../outside/egress-policy';
 import { Route } from '../outside/route';
 import { refusalOf } from './forward';
-import { HttpRelay } from './http-relay';
+import { type Eavesdrop, HttpRelay } from './http-relay';
 
 const TLS_HANDSHAKE = 0x16;
 const REQUEST_LINE = new RegExp(`^(${METHODS.join('|')}) `);
@@ -18,6 +18,7 @@ export interface ProxyUses {
   secrets: Pick<SandboxSecrets, 'covers' | 'substitutionFor' | 'certificateFor'>;
   trusted: () => SecureContext;
   onTraffic: () => void;
+  eavesdrop?: Eavesdrop;
 }
 
 /** Carries a sandbox's connections out. It listens nowhere: it is handed each one. */
@@ -79,7 +80,11 @@ export class Proxy {
     if (connection.destroyed) return void upstream.socket.destroy();
     if (upstream.proxy || REQUEST_LINE.test(start?.toString('latin1', 0, 16) ?? ''))
       return this.http.accept(connection, new Route(target, upstream, policy));
-    if (start?.[0] !== TLS_HANDSHAKE) return splice(connection, upstream.socket, onTraffic);
+    if (start?.[0] !== TLS_HANDSHAKE) {
+      const hear = this.uses.eavesdrop?.(entryFor(target));
+      if (hear) connection.on('data', hear);
+      return splice(connection, upstream.socket, onTraffic);
+    }
     await this.openTls(connection, target, upstream).catch((error: unknown) => {
       policy.deny(target, error);
       for (const side of [connection, upstream.socket]) side.destroy();

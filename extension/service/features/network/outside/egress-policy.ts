@@ -33,7 +33,7 @@ export interface EgressUses {
   environment: () => Environment;
   /** The authorities that this computer's tools trust. */
   trusted: () => SecureContext;
-  note: (attempt: Omit<NetworkAttempt, 'time'>) => void;
+  note: (attempt: Omit<NetworkAttempt, 'time'>, socket?: Socket) => void;
 }
 
 /** Decides on each connection of one sandbox, and makes those that are allowed. */
@@ -54,7 +54,7 @@ export class EgressPolicy {
       const { socket } = upstream;
       this.open.set(upstream, target);
       socket.on('error', () => socket.destroy()).once('close', () => this.open.delete(upstream));
-      this.uses.note({ target: entryFor(target), outcome: 'allowed' });
+      this.uses.note({ target: entryFor(target), outcome: 'allowed' }, socket);
       // The list may have shrunk meanwhile.
       if (!mayGoOn(await this.uses.list.permissions, target, upstream)) socket.destroy();
       return upstream;

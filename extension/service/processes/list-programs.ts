@@ -1,0 +1,21 @@
+import type { SandboxContext } from '../contract/sandbox-context';
+import type { SandboxSession } from '../contract/session';
+import { isShell, listProcesses, membersOf } from './process-table';
+
+/** What runs because of us, but for the terminals' own shells. */
+export async function listPrograms(
+  sandbox: Pick<SandboxContext, 'jobs' | 'tree'>,
+  session: SandboxSession,
+): Promise<{ name: string; pid: number }[]> {
+  if (!session.sandbox.posix)
+    return sandbox.jobs.filter((job) => !job.isShell).map(({ pid }) => ({ name: 'a command', pid }));
+  const table = await listProcesses(session, sandbox.tree);
+  const shells = new Set(sandbox.jobs.filter((job) => job.isShell).map(({ pid }) => pid));
+  const ours = new Set([
+    ...sandbox.jobs.flatMap((job) => membersOf(table, job)),
+    ...table.filter((p) => p.inTree),
+  ]);
+  // One for each job, since its children may be short-lived.
+  const programs = [...ours].filter((process) => !(shells.has(process.pid) && isShell(process)));
+  return programs.filter((process) => !programs.some(({ pid }) => pid === process.parent));
+}
