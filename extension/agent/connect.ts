@@ -20,7 +20,9 @@ export interface AgentSetup {
   signal?: AbortSignal;
 }
 
-export interface AgentSandbox extends Required<Omit<Sandbox, 'portUrl' | 'sharedLoopback' | 'lacks' | 'networkBypass'>> {
+export interface AgentSandbox extends Required<
+  Omit<Sandbox, 'portUrl' | 'sharedLoopback' | 'lacks' | 'networkBypass'>
+> {
   /** Ends every process, and then the link. Throws unless the agent confirmed that its disk is flushed. */
   shutdown(): Promise<void>;
 }

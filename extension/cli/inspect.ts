@@ -38,7 +38,10 @@ export async function inspect(invocation: Invocation, argv: string[], flags: Ins
     console.warn(`There is no report: ${messageOf(error)}`);
     code ||= EXIT.failed;
   }
-  const result = await invocation.task((call, task) => call.destroy(name, { identity, force: true }, task), regardless);
+  const result = await invocation.task(
+    (call, task) => call.destroy(name, { identity, force: true }, task),
+    regardless,
+  );
   if (result.outcome !== 'would-lose' && result.warning) console.warn(result.warning);
   return code;
 }

@@ -32,7 +32,7 @@ export async function printInFull(invocation: Invocation, report: Report): Promi
 function linesOf(report: Report, inFull: boolean): Piece[][] {
   const { heading, sections, provenance } = summarise(report, inFull ? IN_FULL : ONE_SCREEN);
   return [
-    [[heading, 'bold']],
+    [[heading[0], 'bold'], [heading[1]]],
     [],
     ...sections.flatMap((section) => sectionLines(section, inFull)),
     [],
@@ -52,7 +52,10 @@ function sectionLines({ title, rows, notes }: Section, inFull: boolean): Piece[]
     const { level, branch = '', subject, detail } = row;
     return [
       [[`${MARKS[level]} `, level], [branch, 'faint'], [subject, level], [detail && `  ${detail}`]],
-      ...diffOf(row).map((line): Piece[] => [['    '], [line, (['+', '-'] as const).find((sign) => line.startsWith(sign))]]),
+      ...diffOf(row).map((line): Piece[] => [
+        ['    '],
+        [line, (['+', '-'] as const).find((sign) => line.startsWith(sign))],
+      ]),
     ];
   });
   return [...lines, ...notes.map((note): Piece[] => [[`  ${note}`]])].map((line, at) => [
@@ -71,8 +74,12 @@ function render(lines: Piece[][], width: number): string {
 
 /** The longest piece is cut first, so that a long name cannot push what is said of it off the line. */
 function fitted(line: Piece[], width: number): Piece[] {
-  const pieces = line.map(([text, style]) => ({ characters: [...visible(text.replaceAll('\t', '  '))], style }));
-  const length = (most: number) => pieces.reduce((sum, { characters }) => sum + Math.min(most, characters.length), 0);
+  const pieces = line.map(([text, style]) => ({
+    characters: [...visible(text.replaceAll('\t', '  '))],
+    style,
+  }));
+  const length = (most: number) =>
+    pieces.reduce((sum, { characters }) => sum + Math.min(most, characters.length), 0);
   let most = width;
   while (most > 1 && length(most) > width) most--;
   return pieces.map(({ characters, style }) => [

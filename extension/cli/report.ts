@@ -6,7 +6,11 @@ import { inspect, type InspectFlags } from './inspect';
 import type { Invocation } from './invocation';
 import { printInFull, printReport } from './report-text';
 
-export function addReportCommands(program: Command, invocation: Invocation, finish: (code: number) => void): void {
+export function addReportCommands(
+  program: Command,
+  invocation: Invocation,
+  finish: (code: number) => void,
+): void {
   withCommandFlags(withBootFlags(program.command('inspect <argv...>')))
     .description('run a command in a new isolated sandbox, change nothing here, and say what it did')
     .usage('[options] -- <argv...>')

@@ -3,7 +3,10 @@ import { describeState } from './registry/describe';
 import type { Registry } from './registry/registry';
 import type { PartFactory } from './sandbox/parts';
 
-type Basics = Pick<ServiceContext, 'home' | 'bundles' | 'installation' | 'clients' | 'status' | 'log' | 'warn' | 'redact'>;
+type Basics = Pick<
+  ServiceContext,
+  'home' | 'bundles' | 'installation' | 'clients' | 'status' | 'log' | 'warn' | 'redact'
+>;
 
 /** The service as features see it: the registry, with a context in the place of each controller. */
 export function createServiceContext(basics: Basics, registry: Registry, parts: PartFactory): ServiceContext {

@@ -41,7 +41,9 @@ export async function buildInit(modules) {
 
 /** Static programs that are uploaded to sandboxes. Each is built from the folder of its name. */
 const UPLOADED = ['agent', 'tracer'];
-export const UPLOADED_FILES = UPLOADED.flatMap((name) => PROCESSORS.map((processor) => `${name}-${processor}`));
+export const UPLOADED_FILES = UPLOADED.flatMap((name) =>
+  PROCESSORS.map((processor) => `${name}-${processor}`),
+);
 
 /** Returns a folder with `UPLOADED_FILES`. */
 export async function buildUploaded() {

@@ -25,11 +25,13 @@ export function programRows(programs: readonly ReportedProgram[], room: number) 
       const way = [];
       for (let at: Node | undefined = node; at && !shown.has(at); at = at.parent) way.push(at);
       // What is too deep for its whole way hangs from what is shown above it.
-      const taken = shown.size + way.length <= room ? way : wanted === all || shown.size >= room ? [] : way.slice(0, 1);
+      const taken =
+        shown.size + way.length <= room ? way : wanted === all || shown.size >= room ? [] : way.slice(0, 1);
       for (const one of taken) shown.add(one);
     }
   }
-  const nearest = (nodes: Node[]): Node[] => nodes.flatMap((node) => (shown.has(node) ? [node] : nearest(node.children)));
+  const nearest = (nodes: Node[]): Node[] =>
+    nodes.flatMap((node) => (shown.has(node) ? [node] : nearest(node.children)));
   const rowsOf = (nodes: Node[], indent: string | undefined): Row[] =>
     nearest(nodes).flatMap((node, at, { length }) => {
       const [branch, below] = at === length - 1 ? ['└ ', '  '] : ['├ ', '│ '];
@@ -86,7 +88,12 @@ function withoutLaunchers(node: Node): Node[] {
   const isManager = LAUNCHER.test(first) || LAUNCHER.test(second);
   const [only, ...others] = node.children;
   const passesOn = only && others.length === 0 && onlyStarts(node, only);
-  const isHelper = (child: Node) => isManager && !child.running && !isTelling(child) && child.children.length === 0 && /^\/(usr\/)?bin\//.test(child.executable ?? '');
+  const isHelper = (child: Node) =>
+    isManager &&
+    !child.running &&
+    !isTelling(child) &&
+    child.children.length === 0 &&
+    /^\/(usr\/)?bin\//.test(child.executable ?? '');
   const children = node.children.filter((child) => !isHelper(child)).flatMap(withoutLaunchers);
   const stays = !(isManager || passesOn) || isTelling(node) || (node.running && !passesOn);
   for (const child of children) child.parent = stays ? node : node.parent;
@@ -99,7 +106,9 @@ function onlyStarts(node: Node, { argv: [program = '', ...args] }: Node): boolea
   const [, flag, script = ''] = node.argv;
   if (flag === '-c') return /^[\w@%+=:,./ -]*$/.test(script);
   const passed = node.argv.slice(-args.length - 1);
-  return [baseName(passed[0] ?? ''), ...passed.slice(1)].join('\0') === [baseName(program), ...args].join('\0');
+  return (
+    [baseName(passed[0] ?? ''), ...passed.slice(1)].join('\0') === [baseName(program), ...args].join('\0')
+  );
 }
 
 function breadthFirst(tops: Node[]): Node[] {

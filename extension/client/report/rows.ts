@@ -23,7 +23,9 @@ const LONGEST_PROGRAM = 60;
 /** As in "a, b, c and 4 more". */
 export function named(names: readonly string[], total = names.length, most = NAMED): string {
   const first = names.slice(0, total > most + 1 ? most : most + 1);
-  return listed(total > first.length ? [...first, `${(total - first.length).toLocaleString('en')} more`] : first);
+  return listed(
+    total > first.length ? [...first, `${(total - first.length).toLocaleString('en')} more`] : first,
+  );
 }
 
 export function times(amount: number): string {
@@ -46,8 +48,14 @@ export function baseName(path: string): string {
 export function decoyRow({ path, kind, read, changed, sentTo, during }: ReportedDecoy): Row {
   const deeds = [read && 'read', changed && 'changed', sentTo.length > 0 && `addressed to ${named(sentTo)}`];
   const program = during && commandLine(during);
-  const when = program ? `, while ${program.length > LONGEST_PROGRAM ? `${program.slice(0, LONGEST_PROGRAM)}…` : program} ran` : '';
-  return { level: 'alarm', subject: path, detail: `${kind}: ${listed(deeds.filter((deed) => deed !== false))}${when}` };
+  const when = program
+    ? `, while ${program.length > LONGEST_PROGRAM ? `${program.slice(0, LONGEST_PROGRAM)}…` : program} ran`
+    : '';
+  return {
+    level: 'alarm',
+    subject: path,
+    detail: `${kind}: ${listed(deeds.filter((deed) => deed !== false))}${when}`,
+  };
 }
 
 export function hostRow(reported: ReportedHost): Row {
@@ -57,16 +65,22 @@ export function hostRow(reported: ReportedHost): Row {
   const facts = [
     refused > 0 && `refused${times(refused)}${isPreset ? ` (--allow ${allowWith} lets it through)` : ''}`,
     failed > 0 && `failed${times(failed)}`,
-    allowed > 0 && `allowed${times(allowed)}, sent ${byteSize(sentBytes)}, received ${byteSize(receivedBytes)}`,
+    allowed > 0 &&
+      `allowed${times(allowed)}, sent ${byteSize(sentBytes)}, received ${byteSize(receivedBytes)}`,
   ];
-  return { level: refused === 0 ? 'plain' : isPreset ? 'notice' : 'alarm', subject: host, detail: facts.filter(Boolean).join(', ') };
+  return {
+    level: refused === 0 ? 'plain' : isPreset ? 'notice' : 'alarm',
+    subject: host,
+    detail: facts.filter(Boolean).join(', '),
+  };
 }
 
 export function fileRow({ path, effect, held, diff }: ReportedFile): Row {
   const lines = diff?.split('\n') ?? [];
   const [added, removed] = ['+', '-'].map((sign) => lines.filter((line) => line.startsWith(sign)).length);
   const isWhole = !lines.at(-1)?.startsWith('Too long');
-  const size = isWhole && effect !== 'delete' ? [added && `+${added}`, removed && `-${removed}`].filter(Boolean) : [];
+  const size =
+    isWhole && effect !== 'delete' ? [added && `+${added}`, removed && `-${removed}`].filter(Boolean) : [];
   const deed = [{ add: 'new', modify: 'changed', delete: 'deleted' }[effect], ...size].join(' ');
   const level = held ? 'alarm' : effect === 'add' ? 'plain' : 'notice';
   return { level, subject: path, detail: held ? `${deed}, held: ${held}` : deed, diff };

@@ -15,7 +15,8 @@ export interface Section {
 }
 
 export interface Summary {
-  heading: string;
+  /** The command, which may be long, and the rest of the sentence. */
+  heading: [subject: string, rest: string];
   sections: Section[];
   /** Where each part was seen from, and what could not be. */
   provenance: string[];
@@ -46,15 +47,25 @@ export function summarise(report: Report, room: Room): Summary {
   const seen = REPORT_PARTS.filter((part) => report.coverage[part].source !== 'unseen');
   const sections = seen.map((part): Section => {
     const { rows, notes } = SECTIONS[part](report, room[part]);
-    return { part, title: TITLES[part], rows, notes: rows.length + notes.length > 0 ? notes : [NOTHING[part]] };
+    return {
+      part,
+      title: TITLES[part],
+      rows,
+      notes: rows.length + notes.length > 0 ? notes : [NOTHING[part]],
+    };
   });
-  const worst = ({ rows }: Section) => Math.min(LEVELS.length - 1, ...rows.map(({ level }) => LEVELS.indexOf(level)));
+  const worst = ({ rows }: Section) =>
+    Math.min(LEVELS.length - 1, ...rows.map(({ level }) => LEVELS.indexOf(level)));
   const { name, provider, command, inspected } = report;
-  const heading =
+  const heading: Summary['heading'] =
     inspected && command
-      ? `${commandLine(command.argv)} exited with ${command.code} in ${name} (${provider})`
-      : `What is known of ${name} (${provider})`;
-  return { heading, sections: sections.sort((a, b) => worst(a) - worst(b)), provenance: provenanceOf(report) };
+      ? [commandLine(command.argv), ` exited with ${command.code} in ${name} (${provider})`]
+      : [name, ` (${provider}), as far as it is known`];
+  return {
+    heading,
+    sections: sections.sort((a, b) => worst(a) - worst(b)),
+    provenance: provenanceOf(report),
+  };
 }
 
 /** The files that it changed and the hosts that it was refused. Undefined if there are neither. */
@@ -76,16 +87,26 @@ const SECTIONS: Record<ReportPart, (report: Report, room: number) => Content> = 
 
   files({ files, coverage }, room) {
     const ignored = files.filter(({ state }) => state === 'ignored').map(({ path }) => path);
-    const content = fit(files.filter(({ state }) => state !== 'ignored').map(fileRow), room, coverage.files.omitted);
-    if (ignored.length > 0) content.notes.push(`New, and ignored by sync: ${named(ignored, ignored.length, Math.min(room, 1000))}`);
+    const content = fit(
+      files.filter(({ state }) => state !== 'ignored').map(fileRow),
+      room,
+      coverage.files.omitted,
+    );
+    if (ignored.length > 0)
+      content.notes.push(`New, and ignored by sync: ${named(ignored, ignored.length, Math.min(room, 1000))}`);
     return content;
   },
 
   outside({ outside, coverage }, room) {
     const caches = outside.filter(({ kind }) => kind === 'cache').sort((a, b) => b.files - a.files);
-    const content = fit(outside.filter(({ kind }) => kind !== 'cache').map(placeRow), room, coverage.outside.omitted);
+    const content = fit(
+      outside.filter(({ kind }) => kind !== 'cache').map(placeRow),
+      room,
+      coverage.outside.omitted,
+    );
     const files = caches.reduce((sum, cache) => sum + cache.files, 0);
-    if (files > 0) content.notes.push(`Caches: ${count(files, 'file')} in ${named(caches.map(({ path }) => path))}`);
+    if (files > 0)
+      content.notes.push(`Caches: ${count(files, 'file')} in ${named(caches.map(({ path }) => path))}`);
     return content;
   },
 
@@ -103,7 +124,13 @@ const SECTIONS: Record<ReportPart, (report: Report, room: number) => Content> = 
 function fit(rows: Row[], room: number, omitted: number): Content {
   if (rows.length <= room && omitted === 0) return { rows, notes: [] };
   const [shown, left] = [rows.slice(0, room - 1), rows.slice(room - 1)];
-  const names = left.length > 0 ? `: ${named(left.map(({ subject }) => subject), left.length + omitted)}` : '';
+  const names =
+    left.length > 0
+      ? `: ${named(
+          left.map(({ subject }) => subject),
+          left.length + omitted,
+        )}`
+      : '';
   return { rows: shown, notes: [`${(left.length + omitted).toLocaleString('en')} more${names}`] };
 }
 
@@ -112,7 +139,9 @@ function provenanceOf({ coverage }: Report): string[] {
   const [outside, inside] = [from('outside'), from('inside')];
   const gaps = REPORT_PARTS.flatMap((part) => {
     const { source, gap } = coverage[part];
-    return gap === undefined ? [] : [`${TITLES[part]}: ${source === 'unseen' ? 'not seen' : 'seen in part'}. ${gap}`];
+    return gap === undefined
+      ? []
+      : [`${TITLES[part]}: ${source === 'unseen' ? 'not seen' : 'seen in part'}. ${gap}`];
   });
   return [
     ...(outside ? [`Seen from this computer: ${outside} (but not inside TLS).`] : []),

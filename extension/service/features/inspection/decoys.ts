@@ -88,7 +88,11 @@ const DESIGNS: Design[] = [
     divert: 'GH_CONFIG_DIR',
     content: (token) => `git.internal:\n    oauth_token: gho_${token}${token.slice(4)}\n`,
   },
-  { path: '.git-credentials', kind: 'git password', content: (token) => `https://git:${token}@git.internal\n` },
+  {
+    path: '.git-credentials',
+    kind: 'git password',
+    content: (token) => `https://git:${token}@git.internal\n`,
+  },
   {
     path: '.config/google-chrome/Default/Login Data',
     kind: 'browser passwords',
@@ -165,5 +169,8 @@ export async function plantDecoys({ control }: Pick<SandboxSession, 'control'>) 
 }
 
 function newToken(): string {
-  return Array.from({ length: TOKEN_LENGTH }, () => TOKEN_CHARACTERS[randomInt(TOKEN_CHARACTERS.length)]).join('');
+  return Array.from(
+    { length: TOKEN_LENGTH },
+    () => TOKEN_CHARACTERS[randomInt(TOKEN_CHARACTERS.length)],
+  ).join('');
 }

@@ -96,6 +96,11 @@ export class Inspection implements SandboxPart {
   get programs(): Findings<'programs'> {
     if (!this.tracer) return unseen(this.failures.tracer ?? 'Only an inspection follows what they start.');
     const { programs, running, blind } = this.tracer;
-    return { items: programs.list(running), source: 'inside', gap: blind.programs, omitted: programs.omitted };
+    return {
+      items: programs.list(running),
+      source: 'inside',
+      gap: blind.programs,
+      omitted: programs.omitted,
+    };
   }
 }

@@ -10,7 +10,8 @@ export class TokenScanner<Owner> {
   private readonly pattern: RegExp;
 
   constructor(tokens: [token: string, owner: Owner][]) {
-    for (const [token, owner] of tokens) for (const spelling of spellingsOf(token)) this.owners.set(spelling, owner);
+    for (const [token, owner] of tokens)
+      for (const spelling of spellingsOf(token)) this.owners.set(spelling, owner);
     this.pattern = new RegExp([...this.owners.keys()].join('|'), 'g');
   }
 
@@ -20,7 +21,8 @@ export class TokenScanner<Owner> {
     return (bytes) => {
       const text = tail + Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
       tail = text.slice(-OVERLAP);
-      for (const [found] of text.replace(BREAKS, '').matchAll(this.pattern)) onFound(this.owners.get(found) as Owner);
+      for (const [found] of text.replace(BREAKS, '').matchAll(this.pattern))
+        onFound(this.owners.get(found) as Owner);
     };
   }
 }

@@ -89,13 +89,16 @@ export class Tracer {
       rest = (records.pop() ?? '').slice(0, LONGEST_RECORD);
       for (const record of records) this.take(record.slice(0, LONGEST_RECORD));
     }
-    if (!this.hasEnded) this.loseSight('The tracer inside was ended, and the programs that it followed with it.');
+    if (!this.hasEnded)
+      this.loseSight('The tracer inside was ended, and the programs that it followed with it.');
     this.hasEnded = true;
     this.answered.announce();
   }
 
   private take(record: string): void {
-    const [kind, first = '', second = '', third = '', ...rest] = record.split('\t').map((field) => unescape(field));
+    const [kind, first = '', second = '', third = '', ...rest] = record
+      .split('\t')
+      .map((field) => unescape(field));
     if (kind === 'start') this.programs.add(Number(first), Number(second), third, rest);
     else if (kind === 'decoy') this.touch(this.watched[Number(first)], second, Number(third));
     else if (kind === 'running' && this.listing.size < MOST_RUNNING) this.listing.add(Number(first));
@@ -110,7 +113,11 @@ export class Tracer {
 
   private touch(file: string | undefined, action: string, program: number): void {
     if (file === undefined || (action !== 'read' && action !== 'changed')) return;
-    this.touches.set(file, { during: this.programs.argvOf(program), ...this.touches.get(file), [action]: true });
+    this.touches.set(file, {
+      during: this.programs.argvOf(program),
+      ...this.touches.get(file),
+      [action]: true,
+    });
   }
 }
 

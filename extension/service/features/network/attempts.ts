@@ -25,7 +25,12 @@ export class Attempts {
     const counts = earlier?.counts ?? { allowed: 0, blocked: 0, refused: 0, failed: 0 };
     counts[outcome]++;
     this.hosts.delete(target);
-    this.hosts.set(target, { target, counts, bytes: earlier?.bytes ?? { sent: 0, received: 0 }, latest: attempt });
+    this.hosts.set(target, {
+      target,
+      counts,
+      bytes: earlier?.bytes ?? { sent: 0, received: 0 },
+      latest: attempt,
+    });
     if (socket) {
       this.open.set(socket, target);
       socket.once('close', () => this.open.delete(socket) && addBytes(this.hosts.get(target), socket));
@@ -60,5 +65,6 @@ function hasRefusals({ counts }: HostTotal): boolean {
 }
 
 function addBytes(total: Required<HostTotal> | undefined, { bytesWritten, bytesRead }: Socket): void {
-  if (total) total.bytes = { sent: total.bytes.sent + bytesWritten, received: total.bytes.received + bytesRead };
+  if (total)
+    total.bytes = { sent: total.bytes.sent + bytesWritten, received: total.bytes.received + bytesRead };
 }

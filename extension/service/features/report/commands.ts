@@ -26,12 +26,16 @@ export class CommandLog {
     this.commands.delete(key);
     this.commands.set(key, { argv, depth: 0, runs, running: false });
     const [oldest] = this.commands;
-    if (oldest && this.commands.size > MOST_COMMANDS && this.commands.delete(oldest[0])) this.omitted += oldest[1].runs;
+    if (oldest && this.commands.size > MOST_COMMANDS && this.commands.delete(oldest[0]))
+      this.omitted += oldest[1].runs;
   }
 
   /** With the programs of these names, which are running. */
   list(running: readonly string[]): ReportedProgram[] {
     const names = [...new Set(running)].slice(0, MOST_COMMANDS);
-    return [...this.commands.values(), ...names.map((name) => ({ argv: [name], depth: 0, runs: 1, running: true }))];
+    return [
+      ...this.commands.values(),
+      ...names.map((name) => ({ argv: [name], depth: 0, runs: 1, running: true })),
+    ];
   }
 }

@@ -53,9 +53,11 @@ export class ChangedFiles {
     for (const file of items.slice(0, MOST_DIFFS)) {
       const change = pending.get(file.path);
       if (change) {
-        file.diff = this.diffs.get(change.version) ?? (await pendingDiff(sources, change).catch(() => undefined));
+        file.diff =
+          this.diffs.get(change.version) ?? (await pendingDiff(sources, change).catch(() => undefined));
         diffs.set(change.version, file.diff);
-      } else if (file.state === 'synced') file.diff ??= await syncedDiff(sources, file).catch(() => undefined);
+      } else if (file.state === 'synced')
+        file.diff ??= await syncedDiff(sources, file).catch(() => undefined);
     }
     this.diffs = diffs;
     const { error, halt } = engine.status;
@@ -70,12 +72,15 @@ export class ChangedFiles {
     const files = [...this.synced.values()].filter(({ path }) => !pending.has(path));
     for (const { path, effect } of pending.values()) files.push({ path, effect, state: 'waiting' });
     for (const file of files) file.held = holdReason(file.path);
-    for (const { path, effect } of engine.unsent()) files.push({ path, effect, state: 'skipped', held: holdReason(path) });
+    for (const { path, effect } of engine.unsent())
+      files.push({ path, effect, state: 'skipped', held: holdReason(path) });
     for (const { path, side, reason } of engine.skipped())
-      if (side === 'sandbox') files.push({ path, effect: 'add', state: 'skipped', held: `It ${reason.split(':')[0]}` });
+      if (side === 'sandbox')
+        files.push({ path, effect: 'add', state: 'skipped', held: `It ${reason.split(':')[0]}` });
     for (const path of only.repositories) {
       if (path !== '.git') files.push({ path, effect: 'add', state: 'ignored' });
-      else if (startedWithoutGit) files.push({ path, effect: 'add', state: 'skipped', held: MADE_REPOSITORY });
+      else if (startedWithoutGit)
+        files.push({ path, effect: 'add', state: 'skipped', held: MADE_REPOSITORY });
     }
     for (const path of only.ignored) files.push({ path, effect: 'add', state: 'ignored' });
     return files;

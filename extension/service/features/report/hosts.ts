@@ -19,7 +19,10 @@ export function addHosts(earlier: readonly ReportedHost[], totals: readonly Host
     });
   }
   const all = [...hosts.values()].sort(
-    (a, b) => Number(b.refused > 0) - Number(a.refused > 0) || b.sentBytes - a.sentBytes || (a.host < b.host ? -1 : 1),
+    (a, b) =>
+      Number(b.refused > 0) - Number(a.refused > 0) ||
+      b.sentBytes - a.sentBytes ||
+      (a.host < b.host ? -1 : 1),
   );
   return { items: all.slice(0, MOST_HOSTS), omitted: Math.max(0, all.length - MOST_HOSTS) };
 }

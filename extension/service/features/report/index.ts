@@ -22,25 +22,32 @@ export function reportFeature(
 ) {
   const store = new ReportStore(service.home, () => service.sandboxes.map(({ record }) => record));
   const reports = service.perSandbox((sandbox) => new SandboxReport(sandbox, uses, store));
-  uses.commands.onDidRun((sandbox, argv, code) => reports.of(sandbox).commands.add(argv.map(service.redact), code));
+  uses.commands.onDidRun((sandbox, argv, code) =>
+    reports.of(sandbox).commands.add(argv.map(service.redact), code),
+  );
 
   const feature = {
     calls: {
       /** Never wakes. For a sandbox that is gone, the last that was stored. */
-      report: slowCall([text, ReportOptions], async ([name, { asKnown = false, identity }], task): Promise<Report> => {
-        let absence = `${name} is another sandbox by now.`;
-        try {
-          const sandbox = service.sandbox(name);
-          if ((identity ?? sandbox.record.identity) === sandbox.record.identity)
-            return await reports.of(sandbox).gather(task, asKnown);
-        } catch (error) {
-          if (!hasCode(error, 'not-found')) throw error;
-          absence = messageOf(error);
-        }
-        const stored = await (identity === undefined ? store.lastNamed(name) : store.read({ name, identity }));
-        if (stored) return stored;
-        throw new SandpiperError('not-found', `${absence} No report of that name is kept either.`);
-      }),
+      report: slowCall(
+        [text, ReportOptions],
+        async ([name, { asKnown = false, identity }], task): Promise<Report> => {
+          let absence = `${name} is another sandbox by now.`;
+          try {
+            const sandbox = service.sandbox(name);
+            if ((identity ?? sandbox.record.identity) === sandbox.record.identity)
+              return await reports.of(sandbox).gather(task, asKnown);
+          } catch (error) {
+            if (!hasCode(error, 'not-found')) throw error;
+            absence = messageOf(error);
+          }
+          const stored = await (identity === undefined
+            ? store.lastNamed(name)
+            : store.read({ name, identity }));
+          if (stored) return stored;
+          throw new SandpiperError('not-found', `${absence} No report of that name is kept either.`);
+        },
+      ),
     },
   } satisfies Feature;
   return {

@@ -62,7 +62,10 @@ export async function findOutside(
     for (const record of records) {
       const home = `${heading[1]}/`;
       if (heading.length < 2) heading.push(record);
-      else places.add((record.startsWith(home) ? `~/${record.slice(home.length)}` : record).slice(0, LONGEST_PATH));
+      else
+        places.add(
+          (record.startsWith(home) ? `~/${record.slice(home.length)}` : record).slice(0, LONGEST_PATH),
+        );
     }
   };
   const run = { script: LIST, args: [session.sandbox.root], onOutput, limitBytes: MOST_BYTES };

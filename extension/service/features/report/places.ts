@@ -43,7 +43,8 @@ const RULES: [Kind, RegExp][] = [
 ];
 
 /** Sandpiper's own, which it renews at each connection. */
-const OURS = /^(?:~\/\.sandpiper-brought|.*\/\.sandpiper-trust\/(?:bundle\.pem|extra\.pem|apt\.conf|java\.jks))$/;
+const OURS =
+  /^(?:~\/\.sandpiper-brought|.*\/\.sandpiper-trust\/(?:bundle\.pem|extra\.pem|apt\.conf|java\.jks))$/;
 
 export function classify(file: string): { kind: Kind; group: string } | undefined {
   if (OURS.test(file)) return undefined;

@@ -36,7 +36,9 @@ export class SandboxReport implements SandboxPart {
   private files = new ChangedFiles();
   commands = new CommandLog();
   /** These two are found only by asking the sandbox. */
-  private outside: Findings<'outside'> = unseen('It is looked at only when a running sandbox is asked for its report.');
+  private outside: Findings<'outside'> = unseen(
+    'It is looked at only when a running sandbox is asked for its report.',
+  );
   private running: string[] = [];
   private marking?: Promise<unknown>;
 
@@ -85,7 +87,10 @@ export class SandboxReport implements SandboxPart {
   private load(): Promise<unknown> {
     return (this.loading ??= (async () => {
       const { sandbox } = this;
-      await sandbox.attempt('read its report', async () => (this.earlier = await this.store.read(sandbox.record)));
+      await sandbox.attempt(
+        'read its report',
+        async () => (this.earlier = await this.store.read(sandbox.record)),
+      );
       const { earlier } = this;
       if (!earlier) return;
       this.files = new ChangedFiles(earlier.files);

@@ -2,7 +2,14 @@
 import { mkdir, readdir, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import * as z from 'zod';
-import { FILE_EFFECTS, FILE_STATES, OUTSIDE_KINDS, REPORT_PARTS, SOURCES, type Report } from '../../../sandbox/report';
+import {
+  FILE_EFFECTS,
+  FILE_STATES,
+  OUTSIDE_KINDS,
+  REPORT_PARTS,
+  SOURCES,
+  type Report,
+} from '../../../sandbox/report';
 import { readStored, writeStored, type StoredFormat } from '../../../sandbox/stored';
 import { isSameName } from '../../../sandbox/text';
 import { flag, text, texts } from '../../contract/calls';
@@ -17,7 +24,14 @@ const FORMAT: StoredFormat<Report> = {
     ...{ name: text, identity: text, provider: text, inspected: flag, time: amount },
     command: z.object({ argv: texts, code: amount }).optional(),
     decoys: z.array(
-      z.object({ path: text, kind: text, read: flag, changed: flag, sentTo: texts, during: texts.optional() }),
+      z.object({
+        path: text,
+        kind: text,
+        read: flag,
+        changed: flag,
+        sentTo: texts,
+        during: texts.optional(),
+      }),
     ),
     network: z.array(
       z.object({
@@ -38,7 +52,10 @@ const FORMAT: StoredFormat<Report> = {
         ...{ runs: amount, varied: flag.optional(), running: flag },
       }),
     ),
-    coverage: z.record(z.enum(REPORT_PARTS), z.object({ source: z.enum(SOURCES), gap: text.optional(), omitted: amount })),
+    coverage: z.record(
+      z.enum(REPORT_PARTS),
+      z.object({ source: z.enum(SOURCES), gap: text.optional(), omitted: amount }),
+    ),
   }),
 };
 
@@ -80,7 +97,8 @@ export class ReportStore {
   }
 
   private async newestFirst(names: string[]): Promise<string[]> {
-    const timeOf = async (file: string) => (await stat(path.join(this.folder, file)).catch(() => undefined))?.mtimeMs ?? 0;
+    const timeOf = async (file: string) =>
+      (await stat(path.join(this.folder, file)).catch(() => undefined))?.mtimeMs ?? 0;
     const timed = await Promise.all(names.map(async (file) => ({ file, time: await timeOf(file) })));
     return timed.sort((a, b) => b.time - a.time).map(({ file }) => file);
   }

@@ -54,7 +54,10 @@ export async function boot(
       await untilAborted(existing.firstBoot.done, task.signal);
     } else if (existing) {
       if (request.inspect)
-        throw new SandpiperError('refused', `${existing.name} exists, and an inspection needs a new sandbox. Choose another name.`);
+        throw new SandpiperError(
+          'refused',
+          `${existing.name} exists, and an inspection needs a new sandbox. Choose another name.`,
+        );
       checkMatch(existing.record, request);
       if (variables) await resolve.setVariables(existing.name, variables);
       await addSecrets(existing);
@@ -85,7 +88,10 @@ async function planBoot(
   if (request.devContainer && (request.from ?? request.adopt) !== undefined)
     throw new SandpiperError('usage', 'A dev container cannot be adopted, or start from a template.');
   if (request.inspect && (request.adopt !== undefined || (request.sync && request.sync.mode !== 'review')))
-    throw new SandpiperError('usage', 'An inspection needs a new sandbox, in review mode, so that it changes nothing.');
+    throw new SandpiperError(
+      'usage',
+      'An inspection needs a new sandbox, in review mode, so that it changes nothing.',
+    );
   const template = request.from === undefined ? undefined : resolve.template(request.from, request);
   const id = template?.provider ?? request.provider ?? registry.providers[0]?.id ?? '';
   const given = { ...request.defaults, ...request.options, ...template?.options };
