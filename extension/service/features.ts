@@ -12,6 +12,7 @@ import { gitFeature } from './features/git';
 import { historyFeature } from './features/history';
 import { idleFeature } from './features/idle';
 import { lossesFeature } from './features/losses';
+import { mcpFeature } from './features/mcp';
 import { mountFeature } from './features/mount';
 import { networkFeature, type Dialer } from './features/network';
 import { pagesFeature } from './features/pages';
@@ -64,6 +65,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
     ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates, losses },
     ...{ devContainer, secrets, variables },
     search: searchFeature(service, commands),
+    mcp: mcpFeature(service),
     idle: idleFeature(service),
     export: exportFeature(service, losses),
     examine: examineFeature(service),
