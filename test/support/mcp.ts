@@ -5,8 +5,12 @@ import { onTestFinished } from 'vitest';
 import { DIST } from './cli';
 
 /** The official client, on `sandpiper mcp` in this folder. */
-export async function startAgent(home: string, cwd: string, ...flags: string[]) {
-  const client = new Client({ name: 'tests', version: '1' });
+export function startAgent(home: string, cwd: string, ...flags: string[]) {
+  return startNamedAgent('tests', home, cwd, ...flags);
+}
+
+export async function startNamedAgent(name: string, home: string, cwd: string, ...flags: string[]) {
+  const client = new Client({ name, version: '1' });
   const args = [path.join(DIST, 'cli.js'), 'mcp', ...flags];
   await client.connect(
     new StdioClientTransport({
@@ -21,7 +25,8 @@ export async function startAgent(home: string, cwd: string, ...flags: string[]) 
     const { content, isError } = await client.callTool({ name, arguments: input }, undefined, {
       timeout: 170_000,
     });
-    return `${isError ? 'ERROR ' : ''}${content[0].text}`;
+    return `${isError ? 'ERROR ' : ''}${content.map(({ text }) => text).join('\n')}`;
   };
-  return { client, use };
+  const tools = async () => (await client.listTools()).tools.map(({ name }) => name).sort();
+  return { client, use, tools };
 }

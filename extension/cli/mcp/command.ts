@@ -12,6 +12,7 @@ export interface McpFlags {
   sandbox?: string[];
   provider?: string;
   never?: string[];
+  allow?: string[];
 }
 
 export async function mcp(invocation: Invocation, version: string, flags: McpFlags): Promise<number> {
@@ -26,12 +27,14 @@ export async function mcp(invocation: Invocation, version: string, flags: McpFla
     service: () => invocation.service(),
     folder,
     given: flags.sandbox ?? [],
+    allowedHosts: flags.allow,
     provider() {
       const config = readConfig();
       const asked = { provider: flags.provider ?? config.provider, sync: { folder } };
       return resolveProvider(invocation, config, asked, flags.never);
     },
   };
+  if (flags.allow) await (await invocation.service()).call.checkHosts(flags.allow);
   await serveMcp(setup, version, invocation.interrupted);
   return EXIT.done;
 }

@@ -11,16 +11,16 @@ const ABSENT: FileVersion = { kind: 'absent', content: new Uint8Array() };
 const BASE85 = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~';
 const BINARY_LINE_BYTES = 52;
 
-/** Empty for a change that a patch cannot express, which is a folder's. */
-export function gitPatch({ path, before, after }: FileChange): Buffer {
+/** Empty for a folder's change, which a patch cannot express. Without `binary`, such content is only mentioned. */
+export function gitPatch({ path, before, after }: FileChange, { binary = true } = {}): Buffer {
   const changesType = (before.kind === 'link') !== (after.kind === 'link');
   const lines = changesType
-    ? section(path, before, ABSENT).concat(section(path, ABSENT, after))
-    : section(path, before, after);
+    ? section(path, before, ABSENT, binary).concat(section(path, ABSENT, after, binary))
+    : section(path, before, after, binary);
   return Buffer.from(lines.map((line) => `${line}\n`).join(''), 'latin1');
 }
 
-function section(path: string, before: FileVersion, after: FileVersion): string[] {
+function section(path: string, before: FileVersion, after: FileVersion, binary: boolean): string[] {
   const [oldMode, newMode] = [MODES[before.kind], MODES[after.kind]];
   const isSame = Buffer.compare(before.content, after.content) === 0;
   if (oldMode === newMode && isSame) return [];
@@ -32,8 +32,10 @@ function section(path: string, before: FileVersion, after: FileVersion): string[
   if (oldMode && newMode && isSame) return head;
   head.push(`index ${blobId(before)}..${blobId(after)}${oldMode === newMode ? ` ${oldMode}` : ''}`);
   if (isSame) return head;
-  if (before.content.includes(0) || after.content.includes(0))
+  if (before.content.includes(0) || after.content.includes(0)) {
+    if (!binary) return head.concat(`Binary files ${oldName} and ${newName} differ`);
     return head.concat('GIT binary patch', literal(after.content), literal(before.content));
+  }
   // A tab shows where a name with spaces ends.
   const end = path.includes(' ') ? '\t' : '';
   head.push(`--- ${oldMode ? oldName + end : '/dev/null'}`, `+++ ${newMode ? newName + end : '/dev/null'}`);

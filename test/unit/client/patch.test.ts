@@ -71,7 +71,7 @@ test('git applies the patch of any change, and takes it back', () => {
     else if (before.kind !== 'absent')
       writeFileSync(file, before.content, { mode: before.kind === 'file' ? 0o644 : 0o755 });
   }
-  const input = Buffer.concat(changes.map(gitPatch));
+  const input = Buffer.concat(changes.map((change) => gitPatch(change)));
   const apply = (...flags) => {
     execFileSync('git', ['apply', '--whitespace=nowarn', ...flags], { cwd: folder, input });
     return changes.map((change) => versionAt(path.join(folder, change.path)));
