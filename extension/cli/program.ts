@@ -123,6 +123,7 @@ export function createProgram(
     .option('--sandbox <name>', 'let the agent use this sandbox too', repeated)
     .option('--provider <id>', 'what the agent boots, or auto (default: v86)')
     .option('--never <id>', 'a provider that auto must not pick', repeated)
+    .option('--allow <host>', 'let what the agent boots reach this host, or a preset such as npm', repeated)
     .action(does((it, flags: McpFlags) => mcp(it, version, flags)));
 
   command('doctor', 'say which providers work here, and the remedy for the others')
