@@ -8,6 +8,9 @@ const MAX_EDITS = 200;
 /** Of each text, between its first and its last difference. */
 const MAX_COMPARED_LINES = 200_000;
 
+/** V8 hashes a string of over 16 kB by its length alone, which makes a map of them quadratic. */
+const LONGEST_ANCHOR = 10_000;
+
 /** A stretch of the old lines that gives way to a stretch of the new. Ends are exclusive. */
 interface Edit {
   oldStart: number;
@@ -126,7 +129,8 @@ function betweenAnchors(old: string[], now: string[]): Edit[] {
 /** Where each line is, or -1 for one that is there twice. */
 function uniqueLines(lines: string[]): Map<string, number> {
   const found = new Map<string, number>();
-  for (const [at, line] of lines.entries()) found.set(line, found.has(line) ? -1 : at);
+  for (const [at, line] of lines.entries())
+    if (line.length <= LONGEST_ANCHOR) found.set(line, found.has(line) ? -1 : at);
   return found;
 }
 

@@ -5,6 +5,8 @@ import { notesOn, outputOf } from './shell';
 import { answer, READ_ONLY, sandbox, withProgress, type Opened, type Request, type Toolbox } from './tools';
 
 const MOST_RUNNING = 16;
+const TIMED_OUT =
+  'exec waits for all that holds its output, also after a &. Use start for that, or a longer timeoutSeconds.';
 
 const id = z.int().describe('As start gave it.');
 const waitFor = z.string().min(1).optional().describe('Return as soon as it has printed this text.');
@@ -32,7 +34,11 @@ export function addCommandTools(toolbox: Toolbox): void {
       const line = { command, timeoutSeconds, signal: request.signal };
       const result = await withProgress(request, outputOf(await open(sandbox), line));
       const { code, stdout, stderr } = result;
-      return answer(`exit code: ${code}\nstdout:\n${stdout}\nstderr:\n${stderr}`, notesOn(result));
+      return answer(
+        `exit code: ${code}\nstdout:\n${stdout}\nstderr:\n${stderr}`,
+        notesOn(result),
+        result.stopped === 'timeout' ? TIMED_OUT : '',
+      );
     },
   );
 

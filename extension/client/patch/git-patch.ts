@@ -10,6 +10,7 @@ const MODES: Partial<Record<EntryKind, string>> = { file: '100644', executable: 
 const ABSENT: FileVersion = { kind: 'absent', content: new Uint8Array() };
 const BASE85 = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~';
 const BINARY_LINE_BYTES = 52;
+const BINARY_LINE_CHARACTERS = 67;
 
 /** Empty for a folder's change, which a patch cannot express. Without `binary`, such content is only mentioned. */
 export function gitPatch({ path, before, after }: FileChange, { binary = true } = {}): Buffer {
@@ -55,21 +56,20 @@ function blobId({ kind, content }: FileVersion): string {
   return createHash('sha1').update(`blob ${content.length}\0`).update(content).digest('hex');
 }
 
-function literal(content: Uint8Array): string[] {
+function literal(content: Uint8Array): string {
   const packed = deflateSync(content);
-  const lines = [`literal ${content.length}`];
+  const padded = Buffer.concat([packed, Buffer.alloc(3)]);
+  const encoded = Buffer.alloc(Math.ceil(packed.length / BINARY_LINE_BYTES) * BINARY_LINE_CHARACTERS);
+  let end = 0;
   for (let start = 0; start < packed.length; start += BINARY_LINE_BYTES) {
     const length = Math.min(BINARY_LINE_BYTES, packed.length - start);
-    const padded = Buffer.alloc(Math.ceil(length / 4) * 4);
-    packed.copy(padded, 0, start, start + length);
     // A to Z, and then a to z, say how many bytes the line holds.
-    let line = BASE85.charAt(9 + length);
-    for (let at = 0; at < padded.length; at += 4) {
-      const word = padded.readUInt32BE(at);
-      for (let power = 85 ** 4; power >= 1; power /= 85) line += BASE85.charAt(Math.floor(word / power) % 85);
+    encoded[end++] = BASE85.charCodeAt(9 + length);
+    for (let at = start; at < start + length; at += 4, end += 5) {
+      for (let digit = 4, word = padded.readUInt32BE(at); digit >= 0; digit--, word = (word / 85) >>> 0)
+        encoded[end + digit] = BASE85.charCodeAt(word % 85);
     }
-    lines.push(line);
+    encoded[end++] = 0x0a;
   }
-  lines.push('');
-  return lines;
+  return `literal ${content.length}\n${encoded.toString('latin1', 0, end)}`;
 }
