@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { SandboxInfo } from '../client/api';
 import type { FileChange } from '../client/patch/change';
 import { gitPatch } from '../client/patch/git-patch';
-import { describeWait, pendingAt, readChanges } from '../client/patch/pending';
+import { describeWait, hidesFolder, pendingAt, readChanges } from '../client/patch/pending';
 import { readableDiff, visible, type DiffLine } from '../client/patch/readable';
 import { joinPath } from '../sandbox/paths';
 import type { PendingChange } from '../sandbox/sync';
@@ -40,7 +40,13 @@ export async function showDiff(invocation: Invocation, name: string, given: stri
     await page(invocation, () => each((change, one) => `${renderChange(change, one)}\n`));
   } else {
     const prefix = sync ? wayFromRepository(sync.folder) : '';
-    const patches = each((change) => {
+    const patches = each((change, one) => {
+      if (hidesFolder(one)) {
+        problems.add(
+          `${one.path} is left out: a patch cannot hold a conflict with a folder. Use "sandpiper resolve".`,
+        );
+        return '';
+      }
       const patch = gitPatch({ ...change, path: joinPath(prefix, change.path) });
       if (patch.length === 0) console.warn(`${change.path} is a folder, which a patch cannot hold.`);
       return patch;

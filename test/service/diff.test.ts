@@ -60,6 +60,14 @@ test('git applies the diff to the same effect as accepting, in a folder below th
   expect(shell(path.join(copy, 'app'), LISTING)).toBe(shell(folder, LISTING));
   expect(readFileSync(path.join(folder, 'to-folder/in'), 'utf8')).toBe('y\n');
   expect(await sandpiper.ok(['diff', 'patch'])).toBe('');
+
+  await sandpiper.sh('patch', 'echo theirs > empty; echo theirs > both');
+  shell(folder, 'echo mine > empty; mkdir both; echo mine > both/mine');
+  const conflicts = await sandpiper.run(['diff', 'patch']);
+  expect(conflicts).toMatchObject({ code: 1, stderr: expect.stringContaining('both is left out') });
+  expect(conflicts.stdout).toMatch(/^diff --git a\/app\/empty[^]*\n-mine\n\+theirs\n$/);
+  const asked = await sandpiper.run(['accept', 'patch', '-p', 'both'], { input: 'n\n' });
+  expect(asked).toMatchObject({ code: 3, stdout: expect.stringContaining('accepting deletes it') });
 });
 
 test('a terminal gets colour, a pager, and nothing of the sandbox that acts on it', async () => {

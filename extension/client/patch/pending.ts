@@ -26,10 +26,17 @@ export async function pendingAt(
   return pending.filter((one) => paths.length === 0 || paths.some((top) => isWithin(one.path, top)));
 }
 
-export function describeWait({ kind, reason }: PendingChange): string {
-  return kind === 'conflict'
-    ? `Conflict, from the local version to the sandbox's. ${reason}`
-    : `Held. ${reason}`;
+/** A conflict between a folder and something else is one change, and lists nothing of what the folder holds. */
+export function hidesFolder({ kind, kinds }: PendingChange): boolean {
+  return kind === 'conflict' && (kinds?.local === 'folder' || kinds?.sandbox === 'folder');
+}
+
+export function describeWait(pending: PendingChange): string {
+  const { kind, kinds, reason } = pending;
+  if (kind === 'held') return `Held. ${reason}`;
+  const text = `Conflict, from the local version to the sandbox's. ${reason}`;
+  if (!hidesFolder(pending)) return text;
+  return `${text}. What the folder holds is not shown${kinds?.local === 'folder' ? ', and accepting deletes it' : ''}`;
 }
 
 /** From the local file to the sandbox's, exactly as `pending.version` names them. */
