@@ -13,6 +13,7 @@ import { historyFeature } from './features/history';
 import { idleFeature } from './features/idle';
 import { inspectionFeature } from './features/inspection';
 import { lossesFeature } from './features/losses';
+import { mcpFeature } from './features/mcp';
 import { mountFeature } from './features/mount';
 import { networkFeature, type Dialer } from './features/network';
 import { pagesFeature } from './features/pages';
@@ -69,6 +70,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
     ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates, losses },
     ...{ devContainer, secrets, variables, report },
     search: searchFeature(service, commands),
+    mcp: mcpFeature(service),
     idle: idleFeature(service),
     export: exportFeature(service, losses),
     examine: examineFeature(service),
