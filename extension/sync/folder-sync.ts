@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, SandpiperError } from '../sandbox/errors';
 import type { Files } from '../sandbox/files';
 import type { FolderContext } from '../sandbox/folder-context';
+import { ancestorsOf, nameOf, parentOf } from '../sandbox/paths';
 import type {
   Decision,
   HaltAnswer,
@@ -17,9 +18,10 @@ import type {
 } from '../sandbox/sync';
 import { stopsEverything } from '../sandbox/sync';
 import { wholeDatabases } from './databases/whole-databases';
-import { isExcluded } from './state/entries';
+import { isExcluded, isLeaf, lacksHash, same, SIDES, versionOf } from './state/entries';
 import { diskSpaceAt, type DiskSpace } from './policy/disk-room';
 import { guardStateFolder } from './state/state-folder';
+import { holdsOn, type Arrival } from './policy/arrivals';
 import { AgreedState } from './state/agreed-state';
 import { Choice, readVersion } from './session/decisions';
 import { DEFAULT_LIMITS, DEFAULT_TIMING, type SyncTiming } from './policy/limits';
@@ -28,6 +30,8 @@ import type { Step } from './plan/plan';
 import { distrustUnflushed } from './session/recovery';
 import { Runner, type RunnerSetup } from './session/runner';
 import type { SharedFolder } from './trash/shared-folder';
+
+export { isSecretPath } from './policy/names';
 
 export interface FolderSyncSetup {
   options: SyncOptions;
@@ -184,6 +188,47 @@ export class FolderSync {
   wrote(path: string, stamp: string): boolean {
     const agreed = this.runner.reconciler.state.entries.get(path);
     return agreed?.bySync === true && agreed.local === stamp;
+  }
+
+  /** Whether the sandbox has this path, or had it from here until it deleted it. */
+  hasReached(path: string): boolean {
+    const { state, snapshots } = this.runner.reconciler;
+    return (state.entries.get(path) ?? snapshots.sandbox.entries.get(path)) !== undefined;
+  }
+
+  /** Whether the rules let a file of this name travel. It need not exist. */
+  wouldCarry(path: string): boolean {
+    const { rules } = this.runner.reconciler;
+    return [path, ...ancestorsOf(path)].every(
+      (at) => !rules.classifierFor(parentOf(at), 'local')(nameOf(at), at !== path),
+    );
+  }
+
+  /** Whether the last pass found the same on both sides, or nothing on either. */
+  isInSync(path: string): boolean {
+    const [local, sandbox] = SIDES.map((side) => this.runner.reconciler.snapshots[side].entries.get(path));
+    if (local?.kind === 'opaque' || sandbox?.kind === 'opaque') return false;
+    return same(local, sandbox) && this.wouldCarry(path);
+  }
+
+  /** Which of these changes of the sandbox's, coming by another way than sync, need the user's word, and why. */
+  holdsOn(arrivals: readonly Arrival[]): Map<string, string> {
+    const { sources } = this.runner.reconciler;
+    return holdsOn(arrivals, (sandbox) => sources.protection(sandbox));
+  }
+
+  /** These local files came from the sandbox by another way, so what it has there now is a later change. */
+  async takeAsSynced(paths: readonly string[]): Promise<void> {
+    const { reconciler, exclusively } = this.runner;
+    await exclusively(() => {
+      for (const path of paths) {
+        const local = reconciler.snapshots.local.entries.get(path);
+        if (!isLeaf(local) || lacksHash(local)) continue;
+        const version = versionOf(local, local.kind === 'file' && local.executable === true);
+        reconciler.state.agree(path, { version });
+        for (const snapshot of Object.values(reconciler.snapshots)) snapshot.touched.add(parentOf(path));
+      }
+    });
   }
 
   /** Brings back the ignored files that match, and returns those that came. The others are pending. */

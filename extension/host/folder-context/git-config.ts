@@ -77,14 +77,36 @@ export class GitConfig {
     }
   }
 
+  /** Sections and keys are spelled in lower case. */
+  value(key: string): string | undefined {
+    const setting = this.settings.findLast((one) => one.key === key);
+    return setting && (setting.value ?? 'true');
+  }
+
+  flag(key: string): boolean | undefined {
+    const value = this.value(key);
+    return value === undefined ? undefined : !/^(?:false|no|off|0|)$/i.test(value);
+  }
+
+  /** Such as `lfs`, of `filter.lfs.clean`. */
+  subsections(section: string): string[] {
+    const names = this.settings.flatMap(({ key }) => {
+      const end = key.lastIndexOf('.');
+      return key.startsWith(`${section}.`) && end > section.length ? key.slice(section.length + 1, end) : [];
+    });
+    return [...new Set(names)];
+  }
+
   get ignoreCase(): boolean {
-    const setting = this.last('core.ignorecase');
-    return setting !== undefined && !/^(?:false|no|off|0|)$/i.test(setting.value ?? 'true');
+    return this.flag('core.ignorecase') ?? false;
   }
 
   get excludesFile(): string {
-    const value = this.last('core.excludesfile')?.value;
-    return value === undefined ? inUserFolder('ignore') : locate(this.top, value);
+    return this.fileAt('core.excludesfile', 'ignore');
+  }
+
+  get attributesFile(): string {
+    return this.fileAt('core.attributesfile', 'attributes');
   }
 
   /** Those outside the git folder too, and those that would be read if they existed. */
@@ -115,7 +137,8 @@ export class GitConfig {
     });
   }
 
-  private last(key: string): Setting | undefined {
-    return this.settings.findLast((setting) => setting.key === key);
+  private fileAt(key: string, usualName: string): string {
+    const value = this.value(key);
+    return value === undefined ? inUserFolder(usualName) : locate(this.top, value);
   }
 }

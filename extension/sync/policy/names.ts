@@ -39,6 +39,10 @@ export function isSecretName(name: string): boolean {
   return SECRETS.test(folded) && !NOT_SECRETS.test(folded);
 }
 
+export function isSecretPath(path: string): boolean {
+  return path.split('/').some(isSecretName);
+}
+
 export const IGNORE_FILES = ['.gitignore', '.sandpiperignore'] as const;
 
 /** Whether git would take a folder with these children for a repository, and obey its `config`. */

@@ -2,7 +2,7 @@
 import type { Files } from '../../sandbox/files';
 import type { FolderContext } from '../../sandbox/folder-context';
 import type { Side } from '../../sandbox/sync';
-import { HeldTargets } from '../policy/held-targets';
+import { HeldTargets, type SideView } from '../policy/held-targets';
 import type { IgnoreRules } from '../policy/ignore-rules';
 import type { SyncTiming } from '../policy/limits';
 import { Protection } from '../policy/protection';
@@ -36,9 +36,9 @@ export class RuleSources {
   }
 
   /** Good for one plan. */
-  protection(): Protection {
-    const { local, sandbox } = this.snapshots;
-    const targets = new HeldTargets(this.context, this.snapshots, () => this.repositories.origins());
+  protection(sandbox: SideView = this.snapshots.sandbox): Protection {
+    const { local } = this.snapshots;
+    const targets = new HeldTargets(this.context, { local, sandbox }, () => this.repositories.origins());
     return new Protection(
       { local: local.entries, sandbox: sandbox.entries },
       { targets, markers: this.markedFolders },
