@@ -1,8 +1,9 @@
 // The commands for real work in a sandbox: its ports, checkpoints, git and search.
 import { Argument, InvalidArgumentError, type Command } from 'commander';
 import { SandpiperError } from '../sandbox/errors';
-import { isSameName, count } from '../sandbox/text';
+import { isSameName } from '../sandbox/text';
 import { EXIT } from './exit-codes';
+import { addGitCommands } from './git';
 import type { Invocation } from './invocation';
 import { reportSync } from './sync';
 
@@ -65,22 +66,7 @@ export function addWorkCommands(
       console.print(`Created ${copy}`);
     });
 
-  command('send-history <name>', "give the sandbox the current branch's history").action(
-    async (name: string) => {
-      const { branch } = await invocation.task((call, task) => call.sendHistory(name, task));
-      console.print(`Sent the history of ${branch} to ${name}`);
-    },
-  );
-  command('fetch-commits <name>', "bring the sandbox's commits home as a branch").action(
-    async (name: string) => {
-      const fetched = await invocation.task((call, task) => call.fetchCommits(name, task));
-      console.print(
-        fetched
-          ? `Fetched ${count(fetched.commits, 'commit')} as ${fetched.branch}`
-          : 'There are no new commits',
-      );
-    },
-  );
+  addGitCommands(program, invocation, finish);
 
   command('search <name> [text]', "find text in the sandbox's files or, without any, list them")
     .option('--regex', 'the text is an extended regular expression')

@@ -7,5 +7,6 @@ export type { ServiceCalls, StreamRequest };
 
 export type BootRequest = Parameters<ServiceCalls['boot']>[0];
 export type DestroyRequest = Parameters<ServiceCalls['destroy']>[1];
+export type MergeRequest = Parameters<ServiceCalls['mergeCommits']>[1];
 export type SearchRequest = Parameters<ServiceCalls['findText']>[1];
 export type ExecRequest = Extract<StreamRequest, { kind: 'exec' }>['request'];

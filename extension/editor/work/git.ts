@@ -1,4 +1,6 @@
-import { count } from '../../sandbox/text';
+import * as vscode from 'vscode';
+import type { MergeRequest } from '../../client/api';
+import { describeFetched, describeMerge, notesOnHistory, somePaths, type HeldMerge } from '../../client/git';
 import type { Commands } from '../commands/command';
 import { notify } from '../messages';
 import type { ServiceConnection } from '../service-connection';
@@ -8,13 +10,11 @@ export function gitCommands(connection: ServiceConnection): Commands {
   return {
     async sendHistory(argument) {
       const { name } = await pickCapable(connection, argument, 'git', 'send the git history to');
-      const { branch } = await connection.run(`Sending the history to ${name}`, (service, task) =>
+      const sent = await connection.run(`Sending the history to ${name}`, (service, task) =>
         service.sendHistory(name, task),
       );
-      notify(
-        'info',
-        `${name} has the history of ${branch}, and none of your hooks, configuration or credentials.`,
-      );
+      const summary = `${name} has the history of ${sent.branch}, with every file that was ever committed to it.`;
+      notify(sent.secrets?.length ? 'warning' : 'info', [summary, ...notesOnHistory(name, sent)].join(' '));
     },
 
     async fetchCommits(argument) {
@@ -22,12 +22,46 @@ export function gitCommands(connection: ServiceConnection): Commands {
       const fetched = await connection.run(`Fetching commits from ${name}`, (service, task) =>
         service.fetchCommits(name, task),
       );
-      notify(
-        'info',
-        fetched
-          ? `Fetched ${count(fetched.commits, 'commit')} as the branch ${fetched.branch}.`
-          : `${name} has no new commits.`,
-      );
+      if (fetched) notify('info', `${describeFetched(fetched)}.`, { Merge: () => merge(connection, name) });
+      else notify('info', `${name} has no new commits.`);
+    },
+
+    async mergeCommits(argument) {
+      const { name } = await pickCapable(connection, argument, 'git', 'merge commits from');
+      await merge(connection, name);
     },
   };
+}
+
+export async function merge(
+  connection: ServiceConnection,
+  name: string,
+  request: MergeRequest = {},
+): Promise<void> {
+  const result = await connection.run(`Merging the commits of ${name}`, (service, task) =>
+    service.mergeCommits(name, request, task),
+  );
+  if (result.outcome === 'held') return review(connection, name, request, result);
+  const message = describeMerge(name, result).join(' ');
+  if (result.outcome !== 'conflict') return notify('info', message);
+  notify('warning', message, {
+    'Open Source Control': () => vscode.commands.executeCommand('workbench.view.scm'),
+  });
+}
+
+/** Not a dialog, which would keep the user from scrolling the diff. */
+async function review(
+  connection: ServiceConnection,
+  name: string,
+  { branch }: MergeRequest,
+  { commit, held, diff }: HeldMerge,
+): Promise<void> {
+  await vscode.window.showTextDocument(
+    await vscode.workspace.openTextDocument({ language: 'diff', content: diff }),
+  );
+  const paths = somePaths(held.map(({ path }) => path));
+  notify('warning', `Nothing is merged yet: the changes of ${name} to ${paths} wait for your review.`, {
+    'Merge All': () => merge(connection, name, { branch, accept: commit }),
+    'Merge Without Them': () => merge(connection, name, { branch, withoutHeld: true }),
+  });
 }

@@ -1,91 +1,143 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFile, realpath, type FileHandle } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { hasCode, messageOf, SandpiperError } from '../sandbox/errors';
-import { inertGit, isInRepository } from './git';
+import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
+import type { Environment } from '../../sandbox/provider';
+import { GitConfig, LIST_CONFIG } from '../folder-context/git-config';
+import { inertGit, isInRepository } from '../git';
 
-const LONGEST_BUNDLE_HEADER = 1024 * 1024;
+const LONGEST_OUTPUT_BYTES = 2 ** 28;
 
-/** The user's repository. Only plumbing is run in it, with its hooks switched off. */
+/** These say who the user is and where their settings are, and not which repository is meant. */
+const USERS_VARIABLES = /^GIT_(?:CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM)|(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL))$/;
+
+export interface GitRun {
+  input?: Readable | Uint8Array | string;
+  /** Another index than the repository's own. */
+  index?: string;
+  settings?: Record<string, string>;
+  /** Exit codes from 1 to this are answers too. */
+  highestCode?: number;
+}
+
+export interface Head {
+  /** None if it is detached. */
+  branch?: string;
+  /** None before the first commit. */
+  commit?: string;
+}
+
+/** The user's repository. Only plumbing is run in it, and none of its hooks, filters or drivers. */
 export class Repository {
-  private constructor(private readonly folder: string) {}
+  config: GitConfig;
+  private readonly variables: Environment;
 
-  static async open(folder: string): Promise<Repository> {
-    if (!isInRepository(folder)) {
-      throw new SandpiperError('refused', `${folder} is not a git repository. Run "git init" in it first.`);
-    }
-    const repository = new Repository(folder);
-    const top = await repository.git(['rev-parse', '--show-toplevel']);
-    if ((await realpath(top)) === folder) return repository;
-    throw new SandpiperError(
-      'refused',
-      `The history of ${top} holds files from outside the synced folder. Sync that folder instead.`,
+  private constructor(
+    readonly folder: string,
+    environment: Environment,
+  ) {
+    this.config = new GitConfig('', folder);
+    this.variables = Object.fromEntries(
+      Object.entries(environment).filter(([name]) => USERS_VARIABLES.test(name)),
     );
   }
 
-  async head(): Promise<{ branch: string; commit: string; shallow: string[] }> {
-    const commit = await this.git(['rev-parse', '--verify', 'HEAD^{commit}']).catch((cause: unknown) => {
-      throw new SandpiperError('refused', `${this.folder} has no commit yet.`, { cause });
-    });
-    const branch = await this.git(['symbolic-ref', '--short', 'HEAD']).catch(() => 'main');
-    const shallowFile = path.resolve(this.folder, await this.git(['rev-parse', '--git-path', 'shallow']));
-    const shallow = await readFile(shallowFile, 'utf8').catch(() => '');
-    return { branch, commit, shallow: shallow.split('\n').filter(Boolean) };
-  }
-
-  /** Every object that the commit reaches. */
-  pack(commit: string): AsyncIterable<Uint8Array> {
-    return this.stream(['pack-objects', '--revs', '--stdout', '--quiet'], `${commit}\n`);
-  }
-
-  /** `git fetch` would take a bundle's objects unchecked, so its pack is read by a stricter command. */
-  async takeBundle(bundle: FileHandle): Promise<{ commit: string; commits: number }> {
-    const { buffer, bytesRead } = await bundle.read(Buffer.alloc(LONGEST_BUNDLE_HEADER), { position: 0 });
-    const headerEnd = buffer.subarray(0, bytesRead).indexOf('\n\n');
-    const commit = /^([0-9a-f]{40}|[0-9a-f]{64}) HEAD$/m.exec(
-      buffer.toString('latin1', 0, Math.max(headerEnd, 0)),
-    )?.[1];
-    if (!commit)
-      throw new SandpiperError('damaged', 'What the sandbox sent is no git bundle. Nothing was fetched.');
-    const pack = bundle.createReadStream({ start: headerEnd + 2, autoClose: false });
-    await this.git(['index-pack', '--stdin', '--strict', '--fix-thin'], pack).finally(() => pack.destroy());
-    const counting = ['rev-list', '--count', `${commit}^{commit}`, '--not', '--branches', '--remotes'];
-    return { commit, commits: Number(await this.git(counting)) };
-  }
-
-  /** Moves the branch forward if that drops no commit and no work tree has it. Otherwise, takes the next free name. */
-  async branchFor(base: string, commit: string): Promise<string> {
-    for (let number = 1; ; number++) {
-      const branch = number === 1 ? base : `${base}-${number}`;
-      const ref = `refs/heads/${branch}`;
-      const [old = '', workTree] = (
-        await this.git(['for-each-ref', '--format=%(objectname) %(worktreepath)', ref])
-      ).split(' ');
-      if (old && (workTree || (await this.git(['rev-list', '-n', '1', old, '--not', commit])))) continue;
-      await this.git(['update-ref', '-m', 'Fetched from a sandbox', ref, commit, old]);
-      return branch;
+  static async open(folder: string, environment: Environment): Promise<Repository> {
+    if (!isInRepository(folder)) {
+      throw new SandpiperError('refused', `${folder} is not a git repository. Run "git init" in it first.`);
     }
+    const repository = new Repository(folder, environment);
+    const [top, listing, version] = await Promise.all([
+      repository.git(['rev-parse', '--show-toplevel']),
+      repository.git(LIST_CONFIG),
+      repository.git(['version']),
+    ]);
+    if ((await realpath(top)) !== folder) {
+      throw new SandpiperError(
+        'refused',
+        `The history of ${top} holds files from outside the synced folder. Sync that folder instead.`,
+      );
+    }
+    // An older git would overlook the settings that switch its filters off.
+    if (!isAtLeast(version, 2, 31)) {
+      throw new SandpiperError(
+        'unsupported',
+        `This needs git 2.31 or later, and this computer has ${version}.`,
+      );
+    }
+    repository.config = new GitConfig(listing, folder);
+    return repository;
   }
 
-  private async git(args: string[], input?: Readable): Promise<string> {
-    return (await text(this.stream(args, input))).trim();
+  async head(): Promise<Head> {
+    const [ref, commit] = await Promise.all([
+      this.git(['symbolic-ref', '-q', 'HEAD'], { highestCode: 1 }),
+      this.git(['rev-parse', '-q', '--verify', 'HEAD^{commit}'], { highestCode: 1 }),
+    ]);
+    return { branch: ref.replace(/^refs\/heads\//, '') || undefined, commit: commit || undefined };
   }
 
-  private async *stream(args: string[], input: Readable | string = ''): AsyncIterable<Uint8Array> {
+  /** Who a commit here would be by, if the user has told git. */
+  get author(): { name: string; email: string } | undefined {
+    const { config, variables } = this;
+    const name = variables.GIT_AUTHOR_NAME || config.value('author.name') || config.value('user.name');
+    const email = variables.GIT_AUTHOR_EMAIL || config.value('author.email') || config.value('user.email');
+    return name && email ? { name, email } : undefined;
+  }
+
+  /** Where git keeps these files of its own, which in a linked work tree is not all in one folder. */
+  async locate<Name extends string>(...names: Name[]): Promise<Record<Name, string>> {
+    const lines = await this.lines(['rev-parse', ...names.flatMap((name) => ['--git-path', name])]);
+    const located = names.map((name, at) => [name, path.resolve(this.folder, lines[at] ?? '')]);
+    return Object.fromEntries(located) as Record<Name, string>;
+  }
+
+  async git(args: string[], run?: GitRun): Promise<string> {
+    return (await this.bytes(args, run)).toString().trim();
+  }
+
+  async lines(args: string[], run?: GitRun): Promise<string[]> {
+    return (await this.git(args, run)).split('\n').filter(Boolean);
+  }
+
+  /** What a command with `-z` prints, with one character for each byte. */
+  async records(args: string[], run?: GitRun): Promise<string[]> {
+    return (await this.bytes(args, run)).toString('latin1').split('\0').slice(0, -1);
+  }
+
+  async bytes(args: string[], run?: GitRun): Promise<Buffer> {
+    const parts: Uint8Array[] = [];
+    let size = 0;
+    for await (const part of this.stream(args, run)) {
+      parts.push(part);
+      if ((size += part.length) > LONGEST_OUTPUT_BYTES)
+        throw new SandpiperError('refused', `git ${args[0]} printed more than 256 MB, and was ended.`);
+    }
+    return Buffer.concat(parts);
+  }
+
+  async *stream(args: string[], run: GitRun = {}): AsyncIterable<Uint8Array> {
+    const { input = '', index, settings, highestCode = 0 } = run;
     const { prefix, options } = inertGit(this.folder);
-    const child = spawn('git', [...prefix, ...args], options);
+    const env = {
+      ...options.env,
+      ...this.variables,
+      ...asVariables({ ...withoutDrivers(this.config), ...settings }),
+      GIT_INDEX_FILE: index,
+    };
+    const child = spawn('git', [...prefix, ...args], { ...options, env });
     const ending = Promise.all([once(child, 'close') as Promise<[number | null]>, text(child.stderr)]);
     ending.catch(() => undefined);
     child.stdin.on('error', () => undefined); // Its exit code says why it stopped reading.
-    if (typeof input === 'string') child.stdin.end(input);
+    if (typeof input === 'string' || input instanceof Uint8Array) child.stdin.end(input);
     else input.pipe(child.stdin);
     try {
       yield* child.stdout;
       const [[code], stderr] = await ending;
-      if (code !== 0) throw new Error(stderr.trim().slice(-2000));
+      if (code === null || code > highestCode) throw new Error(stderr.trim().slice(-2000));
     } catch (cause) {
       const why = hasCode(cause, 'ENOENT') ? 'it is not installed on this computer' : messageOf(cause);
       throw new SandpiperError('failed', `git failed in ${this.folder}: ${why}`, { cause });
@@ -93,4 +145,34 @@ export class Repository {
       child.kill();
     }
   }
+}
+
+export function isAtLeast(version: string, major: number, minor: number): boolean {
+  const [first = 0, second = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+  return first > major || (first === major && second >= minor);
+}
+
+/** A filter or a merge driver may be a script in the folder. Files pass unfiltered, and merge as text. */
+function withoutDrivers(config: GitConfig): Record<string, string> {
+  const settings: Record<string, string> = { 'submodule.recurse': 'false', 'core.safecrlf': 'false' };
+  for (const name of config.subsections('filter')) {
+    for (const key of ['clean', 'smudge', 'process']) settings[`filter.${name}.${key}`] = '';
+    settings[`filter.${name}.required`] = 'false';
+  }
+  for (const name of config.subsections('merge')) {
+    const key = `merge.${name}.driver`;
+    // `true` is the usual way to say "keep ours".
+    if (config.value(key) !== 'true') settings[key] = 'git merge-file -L ours -L base -L theirs %A %O %B';
+  }
+  return settings;
+}
+
+/** Unlike `-c`, these can name a driver that has `=` in its name. */
+function asVariables(settings: Record<string, string>): Environment {
+  const entries = Object.entries(settings);
+  const variables = entries.flatMap(([key, value], at): [string, string][] => [
+    [`GIT_CONFIG_KEY_${at}`, key],
+    [`GIT_CONFIG_VALUE_${at}`, value],
+  ]);
+  return { GIT_CONFIG_COUNT: `${entries.length}`, ...Object.fromEntries(variables) };
 }

@@ -92,7 +92,7 @@ async function findLosses(
     const only = engine.sandboxOnly();
     add('unsynced', only.unsynced, 'change', 'not brought back');
     add('skipped', only.skipped, 'skipped file', 'found only in the sandbox');
-    const isHome = only.repositories.includes('.git') && (await git.isRepositoryHome(session));
+    const isHome = only.repositories.includes('.git') && (await git.isRepositoryHome(sandbox, session));
     add(
       'repositories',
       only.repositories.filter((path) => !(isHome && path === '.git')),

@@ -1,0 +1,358 @@
+// `git merge`, for a work tree in which sync may have put some of the incoming changes already.
+// All of it is worked out before anything is changed.
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { SandpiperError } from '../../sandbox/errors';
+import { count, listed } from '../../sandbox/text';
+import { countCommits } from './commits';
+import {
+  asRecords,
+  differences,
+  emptyTree,
+  filtersOf,
+  isFile,
+  isSame,
+  listIndex,
+  MODES,
+  parseEntry,
+  readable,
+  type Entry,
+  type IndexEntry,
+  type Version,
+} from './entries';
+import { isAtLeast, type Head, type Repository } from './repository';
+import { putting, ScratchIndex, updateIndex, type IndexChange } from './scratch-index';
+import { combine, obstacleTo, readWorkTree, type WorkTree } from './uncommitted';
+
+const NAMED_PATHS = 5;
+const UNFINISHED = {
+  MERGE_HEAD: 'merge',
+  'rebase-merge': 'rebase',
+  'rebase-apply': 'rebase',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+};
+
+export interface Incoming {
+  commit: string;
+  /** A name of it here, for conflict markers. */
+  label: string;
+  message: string;
+  /** Whether the file here is known to be this commit's, but for later edits. */
+  hasArrived: (path: string) => boolean;
+}
+
+interface Change {
+  path: string;
+  ours?: Version;
+  theirs?: Version;
+  /** With markers, in a conflict. */
+  merged?: Version;
+  /** Its stages. */
+  conflict?: Entry[];
+}
+
+/** What the work tree and the index are to hold. */
+interface Outcome {
+  files: Map<string, Version | undefined>;
+  index: IndexChange[];
+}
+
+export class Merge {
+  private leavesOut = false;
+
+  private constructor(
+    private readonly repository: Repository,
+    private readonly scratch: string,
+    private readonly incoming: Incoming,
+    private readonly state: {
+      head: Head;
+      isFastForward: boolean;
+      tree: string;
+      changes: Change[];
+      staged: Map<string, IndexEntry>;
+      workTree: WorkTree;
+      /** The paths at which the two commits differ. */
+      differing: string[];
+    },
+  ) {}
+
+  /** Adds objects, and changes nothing else. `scratch` is an empty folder. */
+  static async plan(repository: Repository, scratch: string, incoming: Incoming): Promise<Merge> {
+    const [head, index] = await Promise.all([repository.head(), listIndex(repository)]);
+    await refuseIfBusy(repository, index);
+    const ours = head.commit ?? (await emptyTree(repository));
+    const isFastForward = !head.commit || (await countCommits(repository, ours, [incoming.commit])) === 0;
+    const { tree, conflicts } = isFastForward
+      ? { tree: incoming.commit, conflicts: new Map<string, Entry[]>() }
+      : await mergeTrees(repository, incoming);
+
+    const toTheirs = await differences(repository, 'diff-tree', [ours, incoming.commit]);
+    const toMerged = isFastForward ? toTheirs : await differences(repository, 'diff-tree', [ours, tree]);
+    const changes = new Map<string, Change>();
+    for (const [path, conflict] of conflicts) {
+      const kept = conflict.find(({ stage }) => stage === 2);
+      changes.set(path, { path, ours: kept, theirs: kept, merged: kept, conflict });
+    }
+    for (const { path, before, after } of toMerged)
+      changes.set(path, { ...changes.get(path), path, ours: before, theirs: before, merged: after });
+    for (const { path, after } of toTheirs) {
+      const change = changes.get(path);
+      if (change) change.theirs = after;
+    }
+
+    const staged = new Map(index.map((entry) => [entry.path, entry]));
+    const workTree = await readWorkTree(repository, scratch, [...changes.keys()], staged);
+    const differing = toTheirs.map(({ path }) => path);
+    const state = { head, isFastForward, tree, changes: [...changes.values()], staged, workTree, differing };
+    return new Merge(repository, scratch, incoming, state);
+  }
+
+  get conflicts(): string[] {
+    return this.state.changes.flatMap(({ path, conflict }) => (conflict ? path : []));
+  }
+
+  get differing(): string[] {
+    return this.state.differing;
+  }
+
+  /** The changes that the folder has not had yet, with the targets of those that are links. */
+  async unseen(): Promise<{ path: string; target?: string }[]> {
+    const unseen = [];
+    for (const { path, theirs, merged } of this.state.changes) {
+      const file = this.state.workTree.versions.get(path);
+      if (hasContentOf(file, theirs) || hasContentOf(file, merged)) continue;
+      const isLink = merged?.mode === MODES.link;
+      const target = isLink ? await this.repository.bytes(['cat-file', 'blob', merged.id]) : undefined;
+      unseen.push({ path, target: target?.toString() });
+    }
+    return unseen;
+  }
+
+  /** What the merge does to these paths, as a patch. */
+  async *diff(paths: ReadonlySet<string>): AsyncIterable<Uint8Array> {
+    const trees = [await this.treeWithout(paths), this.state.tree];
+    yield* this.repository.stream(['diff-tree', '-p', '--text', '--no-ext-diff', '--no-textconv', ...trees]);
+  }
+
+  /** These paths stay as they are. */
+  async leaveOut(paths: ReadonlySet<string>): Promise<void> {
+    const { state } = this;
+    state.tree = await this.treeWithout(paths);
+    state.changes = state.changes.filter(({ path }) => !paths.has(path));
+    state.differing = state.differing.filter((path) => !paths.has(path));
+    this.leavesOut = true;
+  }
+
+  /** The files that come in without having passed through the filter that they have here. */
+  async unfiltered(): Promise<Map<string, string>> {
+    const { changes, staged } = this.state;
+    const known = new Set([...staged.values()].map(({ id }) => id));
+    const paths = changes.filter(({ merged }) => isFile(merged) && !known.has(merged.id));
+    return filtersOf(
+      this.repository,
+      paths.map(({ path }) => path),
+    );
+  }
+
+  /** If it is cut short, the same merge can be run again, since it finds its own files in place. */
+  async apply(): Promise<void> {
+    const { repository, incoming } = this;
+    const { head } = this.state;
+    const outcome = await this.outcome();
+    const commit = this.conflicts.length > 0 ? undefined : await this.commit();
+    await this.writeFiles(outcome.files);
+    await this.writeIndex(outcome.index);
+    if (head.commit) await repository.git(['update-ref', 'ORIG_HEAD', head.commit]);
+    if (commit) {
+      await repository.git([
+        'update-ref',
+        '-m',
+        `merge ${incoming.label}`,
+        'HEAD',
+        commit,
+        head.commit ?? '',
+      ]);
+      return;
+    }
+    const files = await repository.locate('MERGE_HEAD', 'MERGE_MSG', 'MERGE_MODE');
+    await writeFile(files.MERGE_MSG, `${incoming.message}\n`);
+    await writeFile(files.MERGE_MODE, 'no-ff');
+    await writeFile(files.MERGE_HEAD, `${incoming.commit}\n`);
+  }
+
+  private async treeWithout(paths: ReadonlySet<string>): Promise<string> {
+    const index = new ScratchIndex(this.repository, this.scratch);
+    await index.git(['read-tree', this.state.tree]);
+    const changes = this.state.changes.filter(({ path }) => paths.has(path));
+    await index.update(changes.map(({ path, ours }) => putting(path, ours)));
+    return index.tree();
+  }
+
+  private async commit(): Promise<string> {
+    const { repository, incoming } = this;
+    const { head, tree, isFastForward } = this.state;
+    if (isFastForward && !this.leavesOut) return incoming.commit;
+    if (!repository.author) {
+      throw new SandpiperError(
+        'refused',
+        'Nothing was merged, because git has no name for the merge commit. Set user.name and user.email with "git config".',
+      );
+    }
+    const parents = [head.commit, incoming.commit].flatMap((id) => (id ? ['-p', id] : []));
+    return repository.git(['commit-tree', ...parents, '-m', incoming.message, `${tree}^{tree}`]);
+  }
+
+  /** Throws if uncommitted work is in the way. */
+  private async outcome(): Promise<Outcome> {
+    const { repository, incoming } = this;
+    const { head, changes, staged, workTree } = this.state;
+    const range = [incoming.commit, ...(head.commit ? ['--not', head.commit] : [])];
+    const committed = new Set(
+      await repository.lines(['rev-list', '--objects', '--no-object-names', '--missing=allow-any', ...range]),
+    );
+    const files: Outcome['files'] = new Map();
+    const index: IndexChange[] = [];
+    const clashes = new Set<string>();
+    const carryOver = async (mine: Version | undefined, change: Change, base: Version | undefined) => {
+      const { path, ours, theirs, merged, conflict } = change;
+      if ([ours, theirs, merged].some((one) => hasContentOf(mine, one)) || (mine && committed.has(mine.id))) {
+        const hasOwnMode = isFile(mine) && mine.mode !== ours?.mode && mine.mode !== theirs?.mode;
+        return hasOwnMode && isFile(merged) ? { ...merged, mode: mine.mode } : merged;
+      }
+      if (!conflict && isSame(base, merged)) return mine;
+      const combined = conflict ? undefined : await combine(repository, this.scratch, [mine, base, merged]);
+      if (!combined) clashes.add(path);
+      return combined;
+    };
+
+    for (const change of changes) {
+      const { path, ours, theirs, conflict } = change;
+      const [file, entry] = [workTree.versions.get(path), staged.get(path)];
+      const base = incoming.hasArrived(path) ? theirs : ours;
+      const isLeftOut = !file && entry?.skipWorktree && !conflict;
+      if (!isLeftOut) files.set(path, await carryOver(file, change, base));
+      const mine = entry?.intentToAdd ? ours : entry;
+      const next = await carryOver(mine, change, isSame(mine, file) ? base : ours);
+      index.push(conflict ? { path, entries: conflict } : putting(path, next));
+    }
+
+    const leaving = new Set([...files].flatMap(([path, version]) => (version ? [] : path)));
+    for (const [path, version] of files) {
+      if (!version || isSame(version, workTree.versions.get(path))) continue;
+      const obstacle = obstacleTo(repository, path, leaving);
+      const isOwnFolder = version.mode === MODES.submodule && obstacle?.startsWith(`${path}/`);
+      if (obstacle && !isOwnFolder) clashes.add(obstacle);
+    }
+    if (clashes.size > 0) {
+      throw new SandpiperError(
+        'refused',
+        `Nothing was merged, because it would overwrite uncommitted changes to ${named([...clashes])}. ` +
+          'Commit them, then merge again.',
+      );
+    }
+    await this.refuseIfStaged(index);
+    return { files, index };
+  }
+
+  /** They would end up in the commit that resolves the conflict, and `git merge --abort` would discard them. */
+  private async refuseIfStaged(index: IndexChange[]): Promise<void> {
+    if (this.conflicts.length === 0) return;
+    const merged = new Map(this.state.changes.map(({ path, merged }) => [path, merged]));
+    const staged = await differences(this.repository, 'diff-index', ['--cached', 'HEAD']);
+    const own = [
+      ...staged.filter(({ path }) => !merged.has(path)),
+      ...index.filter(({ path, entries: [entry] }) => !entry?.stage && !isSame(entry, merged.get(path))),
+    ];
+    if (own.length === 0) return;
+    throw new SandpiperError(
+      'refused',
+      `Nothing was merged, because it has a conflict and you have staged changes to ${named(own.map(({ path }) => path))}. ` +
+        'Commit or unstage them, then merge again.',
+    );
+  }
+
+  /** Git writes them, so it converts them, and follows no link on the way. */
+  private async writeFiles(files: Outcome['files']): Promise<void> {
+    const { index, versions } = this.state.workTree;
+    const changes = [...files].filter(([path, version]) => !isSame(version, versions.get(path)));
+    if (changes.length === 0) return;
+    const before = await index.tree();
+    const after = new ScratchIndex(this.repository, this.scratch);
+    await after.git(['read-tree', before]);
+    await after.update(changes.map(([path, version]) => putting(path, version)));
+    await index.git(['read-tree', '-m', '-u', before, await after.tree()]);
+  }
+
+  private async writeIndex(changes: IndexChange[]): Promise<void> {
+    const { repository } = this;
+    const { staged } = this.state;
+    await updateIndex(repository, changes);
+    const entries = changes.flatMap(({ entries }) => entries.filter(({ stage }) => stage === 0));
+    for (const [flag, option] of [
+      ['skipWorktree', '--skip-worktree'],
+      ['assumeUnchanged', '--assume-unchanged'],
+    ] as const) {
+      const paths = entries.flatMap(({ path }) => (staged.get(path)?.[flag] ? path : []));
+      if (paths.length > 0)
+        await repository.git(['update-index', option, '-z', '--stdin'], { input: asRecords(paths) });
+    }
+    // Without it, `git merge --abort` takes the new files for changed.
+    await repository.git(['update-index', '-q', '--unmerged', '--ignore-submodules', '--refresh'], {
+      highestCode: 1,
+    });
+  }
+}
+
+/** The executable bit aside. */
+function hasContentOf(file: Version | undefined, version: Version | undefined): boolean {
+  return file?.id === version?.id && isFile(file) === isFile(version);
+}
+
+function named(paths: string[]): string {
+  const more = paths.length - NAMED_PATHS;
+  return listed([...paths.slice(0, NAMED_PATHS).map(readable), ...(more > 0 ? [count(more, 'other')] : [])]);
+}
+
+async function refuseIfBusy(repository: Repository, index: IndexEntry[]): Promise<void> {
+  const refuse = (why: string) => new SandpiperError('refused', `Nothing was merged, because ${why}`);
+  const files = await repository.locate('index.lock', ...Object.keys(UNFINISHED));
+  for (const [name, operation] of Object.entries(UNFINISHED)) {
+    if (existsSync(files[name] ?? ''))
+      throw refuse(`a ${operation} is under way here. Finish it, or run "git ${operation} --abort".`);
+  }
+  const unmerged = new Set(index.flatMap(({ path, stage }) => (stage > 0 ? path : [])));
+  if (unmerged.size > 0) throw refuse(`git has a conflict in ${named([...unmerged])}. Resolve it first.`);
+  const lock = files['index.lock'] ?? '';
+  if (existsSync(lock))
+    throw refuse(`another git is at work here. Try again or, if none is running, delete ${lock}.`);
+}
+
+async function mergeTrees(repository: Repository, { commit, label }: Incoming) {
+  const [version, base, labelled] = await Promise.all([
+    repository.git(['version']),
+    repository.git(['merge-base', 'HEAD', commit], { highestCode: 1 }),
+    repository.git(['rev-parse', '-q', '--verify', label], { highestCode: 1 }),
+  ]);
+  if (!isAtLeast(version, 2, 38)) {
+    throw new SandpiperError(
+      'unsupported',
+      `Both sides have new commits. Merging those needs git 2.38 or later, and this computer has ${version}.`,
+    );
+  }
+  if (!base) {
+    throw new SandpiperError(
+      'refused',
+      `Nothing was merged, because ${label} has no history in common with your branch.`,
+    );
+  }
+  const [tree, ...stages] = await repository.records(
+    ['merge-tree', '--write-tree', '-z', '--no-messages', 'HEAD', labelled === commit ? label : commit],
+    { highestCode: 1 },
+  );
+  if (!tree) throw new SandpiperError('failed', `git could not merge ${label}.`);
+  const conflicts = new Map<string, Entry[]>();
+  for (const entry of stages.filter(Boolean).map(parseEntry))
+    conflicts.set(entry.path, [...(conflicts.get(entry.path) ?? []), entry]);
+  return { tree, conflicts };
+}

@@ -1,0 +1,75 @@
+// Brings the sandbox's commits home as branches.
+import { open } from 'node:fs/promises';
+import path from 'node:path';
+import type { FetchedBranch } from '../../../client/git';
+import {
+  branchFor,
+  checkComplete,
+  countCommits,
+  existingCommits,
+  takePack,
+} from '../../../host/repository/commits';
+import { SandpiperError } from '../../../sandbox/errors';
+import type { GitContext } from './context';
+import { lacking, listTips, type Tip, type Tips } from './tips';
+
+const LARGEST_PACK_BYTES = 2 * 2 ** 30;
+const MOST_BRANCHES = 200;
+
+export async function fetchCommits(context: GitContext): Promise<{ tips: Tips; fetched: FetchedBranch[] }> {
+  const { sandbox, session, repository, task } = context;
+  const tips = await listTips(session);
+  if (!tips)
+    throw new SandpiperError('refused', `${sandbox.name} has no repository. Send it the history first.`);
+  const wanted = await lacking(repository, tips);
+  const commits = [...new Set(wanted.map(({ commit }) => commit))];
+  if (commits.length === 0) return { tips, fetched: [] };
+  if (commits.length > MOST_BRANCHES) {
+    throw new SandpiperError(
+      'refused',
+      `${sandbox.name} has new commits on more than ${MOST_BRANCHES} branches, so none were fetched. Delete some there.`,
+    );
+  }
+
+  task.progress('Fetching commits');
+  const others = [...tips.shared, ...tips.own.map(({ commit }) => commit)];
+  const had = await existingCommits(
+    repository,
+    others.filter((commit) => !commits.includes(commit)),
+  );
+  await download(context, [...commits, ...had.map((commit) => `^${commit}`)]);
+  await checkComplete(repository, commits);
+
+  const fetched: FetchedBranch[] = [];
+  for (const tip of wanted) {
+    const commits = await countCommits(repository, tip.commit, ['--all']);
+    if (commits > 0)
+      fetched.push({ branch: await branchFor(repository, nameFor(sandbox.name, tip), tip.commit), commits });
+  }
+  return { tips, fetched };
+}
+
+function download(context: GitContext, revisions: string[]): Promise<void> {
+  return context.withScratchFolder(async (folder) => {
+    const file = await open(path.join(folder, 'commits.pack'), 'w+');
+    try {
+      const isWhole = await context.stream(
+        'git pack-objects --revs --stdout --quiet',
+        { input: revisions.map((revision) => `${revision}\n`).join('') },
+        LARGEST_PACK_BYTES,
+        (data) => file.appendFile(data),
+      );
+      if (!isWhole)
+        throw new SandpiperError('refused', 'The commits hold more than 2 GB, so they were not fetched.');
+      const pack = file.createReadStream({ start: 0, autoClose: false });
+      await takePack(context.repository, pack).finally(() => pack.destroy());
+    } finally {
+      await file.close();
+    }
+  });
+}
+
+function nameFor(sandbox: string, { name, isBranch }: Tip): string {
+  const whole = name === 'HEAD' && !isBranch ? sandbox : `${sandbox}-${name.slice(0, 60)}`;
+  return whole.replace(/[^\w-]/g, '-');
+}

@@ -1,0 +1,165 @@
+// Brings the sandbox's commits into the current branch, and leaves sync and the sandbox's git in agreement with it.
+import type { DoneMerge, HeldMerge, MergeResult } from '../../../client/git';
+import { somePaths } from '../../../client/git';
+import { countCommits } from '../../../host/repository/commits';
+import { readable } from '../../../host/repository/entries';
+import { Merge } from '../../../host/repository/merge';
+import { messageOf, SandpiperError } from '../../../sandbox/errors';
+import { stopsEverything } from '../../../sandbox/sync';
+import type { GitContext } from './context';
+import { fetchCommits } from './fetch';
+import { mirror } from './send';
+import { lacking, type Tip, type Tips } from './tips';
+
+const LONGEST_DIFF_BYTES = 2 ** 20;
+
+/** The paths at which the workspace is not as in this commit. It fails if another is checked out by now. */
+const LIST_UNCOMMITTED = `
+[ "$(git rev-parse HEAD)" = "$1" ] || exit 0
+printf 'at\\0'
+git --no-optional-locks status --porcelain -z --no-renames --untracked-files=all --ignore-submodules`;
+
+export interface MergeRequest {
+  /** A branch of the sandbox's. By default, what it has checked out. */
+  branch?: string;
+  /** The commit whose held changes the user has seen. */
+  accept?: string;
+  withoutHeld?: boolean;
+}
+
+export async function mergeCommits(context: GitContext, request: MergeRequest): Promise<MergeResult> {
+  const { sandbox, engine, repository, task, uses } = context;
+  task.progress('Syncing');
+  const { halt } = await engine.settle();
+  if (stopsEverything(halt)) throw new SandpiperError('refused', `Sync has halted. ${halt.message}`);
+  const { tips } = await fetchCommits(context);
+
+  task.progress('Merging');
+  // No sandbox's sync writes the folder meanwhile, and no other merge does.
+  const merged = await uses.sync.shared.for(repository.folder).inTurn(sandbox.log.write, () => {
+    task.signal.throwIfAborted();
+    return context.withScratchFolder((scratch) => mergeTip(context, scratch, tips, request));
+  });
+  if (!('result' in merged)) return merged;
+
+  const { result, commit, paths } = merged;
+  try {
+    const wasCheckedOut = await settleSync(context, commit, paths);
+    if (result.outcome === 'merged' && wasCheckedOut && tips.shared.length > 0) await mirror(context);
+  } catch (error) {
+    result.warning = `${sandbox.name} could not be brought up to date: ${messageOf(error)}`;
+  }
+  return { ...result, unsynced: engine.sandboxOnly().unsynced.length };
+}
+
+async function mergeTip(
+  context: GitContext,
+  scratch: string,
+  tips: Tips,
+  request: MergeRequest,
+): Promise<MergeResult | { result: Omit<DoneMerge, 'unsynced'>; commit: string; paths: string[] }> {
+  const { sandbox, engine, repository } = context;
+  const head = await repository.head();
+  const into = head.branch ?? 'HEAD';
+  const ours = head.commit ? [head.commit] : [];
+  const tip = choose(sandbox.name, tips, await lacking(repository, tips, ours), request);
+  if (!tip) return { outcome: 'up-to-date', into, unsynced: engine.sandboxOnly().unsynced.length };
+
+  const { commit } = tip;
+  const pointing = ['for-each-ref', `--points-at=${commit}`, '--format=%(refname:short)', 'refs/heads'];
+  const [label = commit] = await repository.lines(pointing);
+  const isCheckedOut = tips.own.some((one) => isHead(one) && one.commit === commit);
+  const merge = await Merge.plan(repository, scratch, {
+    commit,
+    label,
+    message: `Merge the commits of sandbox ${sandbox.name}`,
+    hasArrived: (path) => isCheckedOut && engine.isInSync(readable(path)),
+  });
+
+  const unseen = await merge.unseen();
+  const holds = engine.holdsOn(unseen.map(({ path, target }) => ({ path: readable(path), target })));
+  const held = new Set(unseen.map(({ path }) => path).filter((path) => holds.has(readable(path))));
+  const isRefused = held.size > 0 && request.accept !== commit;
+  if (isRefused && !request.withoutHeld) {
+    const listed = [...holds].map(([path, reason]) => ({ path, reason }));
+    return { outcome: 'held', commit, held: listed, ...(await diffOf(merge, held, label)) };
+  }
+  if (isRefused) await merge.leaveOut(held);
+
+  const commits = await countCommits(repository, commit, ours);
+  const unfiltered = [...(await merge.unfiltered()).keys()].map(readable);
+  await merge.apply();
+  const conflicts = merge.conflicts.map(readable);
+  const outcome = conflicts.length > 0 ? 'conflict' : 'merged';
+  const leftOut = isRefused ? [...holds.keys()] : [];
+  return {
+    result: { outcome, into, commits, conflicts, leftOut, unfiltered },
+    commit,
+    paths: merge.differing.map(readable),
+  };
+}
+
+function isHead({ name, isBranch }: Tip): boolean {
+  return name === 'HEAD' && !isBranch;
+}
+
+/** Undefined if there is nothing to merge. Another branch may be an abandoned try, so it is never taken unasked. */
+function choose(name: string, { own }: Tips, unmerged: Tip[], { branch }: MergeRequest): Tip | undefined {
+  if (branch !== undefined) {
+    const isMeant = (tip: Tip) => tip.isBranch && tip.name === branch;
+    if (own.some(isMeant)) return unmerged.find(isMeant);
+    throw new SandpiperError('not-found', `${name} has no branch named ${JSON.stringify(branch)}.`);
+  }
+  const others = unmerged.flatMap((tip) => (tip.isBranch ? tip.name : []));
+  const head = unmerged.find(isHead);
+  if (head || others.length === 0) return head;
+  throw new SandpiperError(
+    'refused',
+    `The new commits of ${name} are on ${somePaths(others)}, which it does not have checked out. Name the branch to merge.`,
+  );
+}
+
+async function diffOf(
+  merge: Merge,
+  paths: ReadonlySet<string>,
+  label: string,
+): Promise<Pick<HeldMerge, 'diff' | 'wholeDiff'>> {
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  for await (const part of merge.diff(paths)) {
+    parts.push(part);
+    if ((size += part.length) > LONGEST_DIFF_BYTES) break;
+  }
+  const diff = Buffer.concat(parts).toString();
+  return size > LONGEST_DIFF_BYTES ? { diff, wholeDiff: `git diff HEAD...${label}` } : { diff };
+}
+
+/**
+ * Sync takes a merged file for an edit of the user's, in conflict with the sandbox's. Where the sandbox has nothing
+ * but what it committed, the merged file wins. Returns whether it still has that commit checked out.
+ */
+async function settleSync(context: GitContext, commit: string, paths: string[]): Promise<boolean> {
+  const { engine, repository } = context;
+  const { pending } = await engine.settle();
+  const [at, ...records] = (await context.inside(LIST_UNCOMMITTED, { args: [commit] })).split('\0');
+  if (at !== 'at') return false;
+  const uncommitted = new Set(records.map((record) => readable(record.slice(3))));
+  const merged = new Set(paths);
+  const waiting = pending.filter(({ path }) => merged.has(path));
+  await engine.decide(
+    'local',
+    waiting.filter(({ path }) => !uncommitted.has(path)),
+  );
+
+  const edited = waiting.filter(({ path, kind }) => kind === 'conflict' && uncommitted.has(path));
+  if (edited.length > 0) {
+    const differing = new Set(
+      (await repository.records(['diff-index', '-z', '--name-only', '--ignore-submodules', commit])).map(
+        readable,
+      ),
+    );
+    await engine.takeAsSynced(edited.map(({ path }) => path).filter((path) => !differing.has(path)));
+  }
+  await engine.sync();
+  return true;
+}
