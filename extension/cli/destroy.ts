@@ -99,6 +99,9 @@ export function reportLosses(console: Console, losses: Loss[]): void {
         `${summary}:`,
         items.map((item) => item || '.'),
       );
-    if (kind === 'repositories') console.note('"sandpiper fetch-commits" brings commits home.');
+    if (kind === 'repositories' && items.includes('.git'))
+      console.note(
+        '"sandpiper fetch-commits" brings its commits home, and "sandpiper merge" merges them too.',
+      );
   }
 }

@@ -2,6 +2,7 @@
 import { Option, type Command } from 'commander';
 import { describeFetched, describeMerge, notesOnHistory, type HeldMerge } from '../client/git';
 import type { MergeRequest } from '../client/api';
+import { listedBriefly } from '../sandbox/text';
 import type { Console } from './console';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
@@ -43,6 +44,13 @@ export async function merge(
 ): Promise<number> {
   const { console } = invocation;
   const result = await invocation.task((call, task) => call.mergeCommits(name, request, task));
+  if (result.outcome === 'other-branch') {
+    console.warn(
+      `Nothing was merged, because the new commits are on ${listedBriefly(result.branches)}, which ${name} does not ` +
+        `have checked out. Run "sandpiper merge ${name} BRANCH".`,
+    );
+    return EXIT.decision;
+  }
   if (result.outcome !== 'held') {
     const [summary, ...notes] = describeMerge(name, result);
     console.print(summary);

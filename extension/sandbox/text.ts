@@ -15,6 +15,11 @@ export function listed(words: readonly string[]): string {
   return words.length < 2 ? words.join('') : `${words.slice(0, -1).join(', ')} and ${words.at(-1)}`;
 }
 
+/** As in "a, b, c, d, e and 3 others". */
+export function listedBriefly(words: readonly string[], most = 5): string {
+  return listed(words.length > most ? [...words.slice(0, most), count(words.length - most, 'other')] : words);
+}
+
 export function megabytes(bytes: number): string {
   return `${Math.ceil(bytes / 2 ** 20).toLocaleString('en')} MB`;
 }

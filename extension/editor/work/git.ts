@@ -1,8 +1,10 @@
 import * as vscode from 'vscode';
 import type { MergeRequest } from '../../client/api';
-import { describeFetched, describeMerge, notesOnHistory, somePaths, type HeldMerge } from '../../client/git';
+import { describeFetched, describeMerge, notesOnHistory, type HeldMerge } from '../../client/git';
+import { listedBriefly } from '../../sandbox/text';
 import type { Commands } from '../commands/command';
 import { notify } from '../messages';
+import { plain } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
 import { pickCapable } from './capable';
 
@@ -42,6 +44,13 @@ export async function merge(
     service.mergeCommits(name, request, task),
   );
   if (result.outcome === 'held') return review(connection, name, request, result);
+  if (result.outcome === 'other-branch') {
+    const chosen = await vscode.window.showQuickPick(
+      result.branches.map((branch) => ({ label: plain(branch), branch })),
+      { placeHolder: `The branch of ${name} to merge. The one that it has checked out has nothing new.` },
+    );
+    return chosen && merge(connection, name, { branch: chosen.branch });
+  }
   const message = describeMerge(name, result).join(' ');
   if (result.outcome !== 'conflict') return notify('info', message);
   notify('warning', message, {
@@ -59,7 +68,7 @@ async function review(
   await vscode.window.showTextDocument(
     await vscode.workspace.openTextDocument({ language: 'diff', content: diff }),
   );
-  const paths = somePaths(held.map(({ path }) => path));
+  const paths = listedBriefly(held.map(({ path }) => path));
   notify('warning', `Nothing is merged yet: the changes of ${name} to ${paths} wait for your review.`, {
     'Merge All': () => merge(connection, name, { branch, accept: commit }),
     'Merge Without Them': () => merge(connection, name, { branch, withoutHeld: true }),

@@ -8,6 +8,7 @@ import {
   isUntouched,
   listIndex,
   quoted,
+  statOf,
   type Difference,
   type IndexEntry,
 } from './entries';
@@ -27,7 +28,7 @@ export interface Checkout extends Head {
   rules: { excludes: string; userAttributes: string; attributes: string };
 }
 
-/** A file that counts as unchanged here, although its bytes are not the ones that git stores. */
+/** A file that counts as unchanged here, although git elsewhere would store it differently. */
 export interface Converted {
   path: string;
   /** The ids of its bytes, and of what git stores. */
@@ -73,14 +74,26 @@ export async function readCheckout(repository: Repository): Promise<Checkout> {
 
 /** Of these entries, which look changed elsewhere. */
 export async function findConverted(repository: Repository, suspects: IndexEntry[]): Promise<Converted[]> {
-  const untouched = suspects.filter((entry) => entry.stage === 0 && isUntouched(repository, entry));
+  const files = suspects.filter((entry) => entry.stage === 0 && statOf(repository, entry.path)?.isFile());
+  const filters = await filtersOf(
+    repository,
+    files.map(({ path }) => path),
+  );
+  // Only its filter could tell whether a touched file has changed. A wrong yes would get it committed unfiltered.
+  const untouched = files.filter(
+    (entry) =>
+      isUntouched(repository, entry) ||
+      (filters.has(entry.path) && statOf(repository, entry.path)?.size === entry.size),
+  );
   if (untouched.length === 0) return [];
   const paths = untouched.map(({ path }) => path);
-  const filters = await filtersOf(repository, paths);
   const contents = await repository.lines(['hash-object', '--no-filters', '--stdin-paths'], {
     input: paths.map((path) => `${quoted(path)}\n`).join(''),
   });
-  return untouched
-    .map(({ path, id }, at) => ({ path, content: contents[at] ?? id, stored: id, filter: filters.get(path) }))
-    .filter(({ content, stored }) => content !== stored);
+  return untouched.map(({ path, id }, at) => ({
+    path,
+    content: contents[at] ?? id,
+    stored: id,
+    filter: filters.get(path),
+  }));
 }

@@ -4,6 +4,10 @@ import type { Repository } from './repository';
 
 const asLines = (lines: readonly string[]) => lines.map((line) => `${line}\n`).join('');
 
+const range = (wanted: string[], had: string[]) => asLines([...wanted, ...had.map((id) => `^${id}`)]);
+
+const LIST_OBJECTS = ['rev-list', '--objects', '--missing=allow-any', '--stdin'];
+
 export function isPartial({ config }: Repository): boolean {
   const isPromisor = (remote: string) => config.flag(`remote.${remote}.promisor`);
   return (
@@ -39,8 +43,13 @@ export async function countCommits(repository: Repository, commit: string, not: 
   return Number(await repository.git(['rev-list', '--count', commit, '--not', ...not]));
 }
 
+export interface Tag {
+  id: string;
+  ref: string;
+}
+
 /** The tags in a commit's history. */
-export async function tagsOf(repository: Repository, commit: string): Promise<{ id: string; ref: string }[]> {
+export async function tagsOf(repository: Repository, commit: string): Promise<Tag[]> {
   const listing = ['for-each-ref', `--merged=${commit}`, '--format=%(objectname) %(refname)', 'refs/tags'];
   return (await repository.lines(listing)).map((line) => {
     const [id = '', ref = ''] = line.split(' ');
@@ -49,19 +58,29 @@ export async function tagsOf(repository: Repository, commit: string): Promise<{ 
 }
 
 /** The objects that `wanted` reach and `had` do not, as far as this clone has them. */
-export function pack(repository: Repository, wanted: string[], had: string[]): AsyncIterable<Uint8Array> {
-  const input = asLines([...wanted, ...had.map((id) => `^${id}`)]);
-  if (!isPartial(repository))
-    return repository.stream(['pack-objects', '--revs', '--stdout', '--quiet'], { input });
+export async function* pack(
+  repository: Repository,
+  wanted: string[],
+  had: string[],
+): AsyncIterable<Uint8Array> {
+  const packing = ['pack-objects', '--stdout', '--quiet', '--delta-base-offset'];
+  const input = range(wanted, had);
+  if (!isPartial(repository)) return yield* repository.stream([...packing, '--revs'], { input });
   // `pack-objects` cannot walk past a missing tree by itself.
-  return (async function* () {
-    const objects = await repository.bytes(['rev-list', '--objects', '--missing=allow-any', '--stdin'], {
-      input,
-    });
-    yield* repository.stream(['pack-objects', '--stdout', '--quiet', '--missing=allow-any'], {
-      input: objects,
-    });
-  })();
+  const objects = await repository.bytes(LIST_OBJECTS, { input });
+  yield* repository.stream([...packing, '--missing=allow-any'], { input: objects });
+}
+
+/** The raw paths of the objects that `wanted` reach and `had` do not. Of files that are alike, one is named. */
+export async function pathsIn(repository: Repository, wanted: string[], had: string[]): Promise<string[]> {
+  const paths = new Set<string>();
+  let rest = '';
+  for await (const part of repository.stream(LIST_OBJECTS, { input: range(wanted, had) })) {
+    const lines = (rest + Buffer.from(part).toString('latin1')).split('\n');
+    rest = lines.pop() ?? '';
+    for (const line of lines) if (line.includes(' ')) paths.add(line.slice(line.indexOf(' ') + 1));
+  }
+  return [...paths];
 }
 
 /** Unlike `git fetch`, it checks every object. */

@@ -32,7 +32,6 @@ export interface Difference {
 }
 
 export const readable = (raw: string) => Buffer.from(raw, 'latin1').toString();
-export const rawPath = (text: string) => Buffer.from(text).toString('latin1');
 
 /** As a command with `-z` reads them. */
 export function asRecords(records: readonly string[]): Buffer {
@@ -95,7 +94,10 @@ export async function differences(
   args: string[],
 ): Promise<Difference[]> {
   const plain = ['-r', '-z', '--no-renames', '--ignore-submodules=none'];
-  const records = await repository.records([command, ...plain, ...args]);
+  return parseDifferences(await repository.records([command, ...plain, ...args]));
+}
+
+export function parseDifferences(records: string[]): Difference[] {
   const version = (mode = '', id = '') => (Number(mode) === 0 ? undefined : { mode, id });
   const found: Difference[] = [];
   for (let at = 0; at < records.length; at += 2) {
@@ -128,7 +130,9 @@ export function statOf(repository: Repository, raw: string): BigIntStats | undef
 /** Whether git takes the file for unchanged without reading it, whatever a filter made of it. */
 export function isUntouched(repository: Repository, entry: IndexEntry): boolean {
   const stat = statOf(repository, entry.path);
-  return !!stat?.isFile() && stat.mtimeNs === entry.mtimeNs && stat.size % 2n ** 32n === entry.size;
+  if (!stat?.isFile() || stat.mtimeNs !== entry.mtimeNs) return false;
+  // Git forgets the size when it doubts a time that it compares in whole seconds.
+  return entry.size === 0n ? stat.mtimeNs % 10n ** 9n !== 0n : stat.size % 2n ** 32n === entry.size;
 }
 
 /** The filter that each of these paths passes through on this computer, if it has one. */

@@ -1,9 +1,9 @@
 // `git merge`, for a work tree in which sync may have put some of the incoming changes already.
 // All of it is worked out before anything is changed.
 import { existsSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
+import { statfs, writeFile } from 'node:fs/promises';
 import { SandpiperError } from '../../sandbox/errors';
-import { count, listed } from '../../sandbox/text';
+import { listedBriefly, megabytes } from '../../sandbox/text';
 import { countCommits } from './commits';
 import {
   asRecords,
@@ -24,7 +24,6 @@ import { isAtLeast, type Head, type Repository } from './repository';
 import { putting, ScratchIndex, updateIndex, type IndexChange } from './scratch-index';
 import { combine, obstacleTo, readWorkTree, type WorkTree } from './uncommitted';
 
-const NAMED_PATHS = 5;
 const UNFINISHED = {
   MERGE_HEAD: 'merge',
   'rebase-merge': 'rebase',
@@ -277,11 +276,26 @@ export class Merge {
     const { index, versions } = this.state.workTree;
     const changes = [...files].filter(([path, version]) => !isSame(version, versions.get(path)));
     if (changes.length === 0) return;
+    await this.refuseIfTooLarge(changes.flatMap(([, version]) => (isFile(version) ? version.id : [])));
     const before = await index.tree();
     const after = new ScratchIndex(this.repository, this.scratch);
     await after.git(['read-tree', before]);
     await after.update(changes.map(([path, version]) => putting(path, version)));
     await index.git(['read-tree', '-m', '-u', before, await after.tree()]);
+  }
+
+  /** A small pack can hold very large files. */
+  private async refuseIfTooLarge(ids: string[]): Promise<void> {
+    const { repository } = this;
+    const input = ids.map((id) => `${id}\n`).join('');
+    const sizes = await repository.lines(['cat-file', '--batch-check=%(objectsize)'], { input });
+    const needed = sizes.reduce((sum, size) => sum + (Number(size) || 0), 0);
+    const { bavail, bsize } = await statfs(repository.folder);
+    if (needed <= bavail * bsize) return;
+    throw new SandpiperError(
+      'refused',
+      `Nothing was merged, because the files need ${megabytes(needed)}, and the disk has less than that free.`,
+    );
   }
 
   private async writeIndex(changes: IndexChange[]): Promise<void> {
@@ -310,8 +324,7 @@ function hasContentOf(file: Version | undefined, version: Version | undefined): 
 }
 
 function named(paths: string[]): string {
-  const more = paths.length - NAMED_PATHS;
-  return listed([...paths.slice(0, NAMED_PATHS).map(readable), ...(more > 0 ? [count(more, 'other')] : [])]);
+  return listedBriefly(paths.map(readable));
 }
 
 async function refuseIfBusy(repository: Repository, index: IndexEntry[]): Promise<void> {

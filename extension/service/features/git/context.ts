@@ -1,7 +1,10 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import path from 'node:path';
+import { MODES, readable, statOf, type Entry } from '../../../host/repository/entries';
 import { Repository } from '../../../host/repository/repository';
 import { SandpiperError } from '../../../sandbox/errors';
+import { joinPath } from '../../../sandbox/paths';
+import { stopsEverything, type SyncReport } from '../../../sandbox/sync';
 import type { FolderSync } from '../../../sync/folder-sync';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { SandboxSession } from '../../contract/session';
@@ -30,6 +33,8 @@ export class GitContext {
     readonly engine: FolderSync,
     readonly repository: Repository,
     readonly task: Task,
+    /** The workspace path of both. It is the root, but for a submodule. */
+    readonly at = '',
   ) {}
 
   static async open(uses: Uses, sandbox: SandboxContext, task: Task): Promise<GitContext> {
@@ -44,6 +49,35 @@ export class GitContext {
     const repository = await Repository.open(sync.folder, sandbox.environment);
     const session = await sandbox.use(task);
     return new GitContext(uses, sandbox, session, await uses.sync.engineOf(sandbox), repository, task);
+  }
+
+  /** Those that are checked out here, and whose folders sync has brought. */
+  async submodules(index: readonly Entry[]): Promise<GitContext[]> {
+    const { uses, sandbox, session, engine, repository, task } = this;
+    const contexts: GitContext[] = [];
+    for (const entry of index) {
+      if (entry.mode !== MODES.submodule || entry.stage > 0) continue;
+      const at = this.pathOf(entry.path);
+      if (!statOf(repository, `${entry.path}/.git`) || !engine.hasReached(at)) continue;
+      // One that git cannot open, as after its folder was moved, is only files.
+      const folder = path.join(repository.folder, readable(entry.path));
+      const inner = await Repository.open(folder, sandbox.environment).catch(() => undefined);
+      if (inner) contexts.push(new GitContext(uses, sandbox, session, engine, inner, task, at));
+    }
+    return contexts;
+  }
+
+  /** The workspace path of one of git's. */
+  pathOf(raw: string): string {
+    return joinPath(this.at, readable(raw));
+  }
+
+  /** Syncs, since git on either side must find the files as they are now. */
+  async settle(): Promise<SyncReport> {
+    this.task.progress('Syncing');
+    const report = await this.engine.settle();
+    if (!stopsEverything(report.halt)) return report;
+    throw new SandpiperError('refused', `Sync has halted. ${report.halt.message}`);
   }
 
   /** Runs a script in the sandbox, and returns what it printed, with one character for each byte. */
@@ -62,7 +96,7 @@ export class GitContext {
   /** Returns false if it was ended for printing too much. */
   async stream(
     script: string,
-    { args, input = '' }: Run,
+    { args = [], input = '' }: Run,
     limitBytes: number,
     onOutput: (data: Uint8Array) => Promise<void>,
   ): Promise<boolean> {
@@ -71,7 +105,13 @@ export class GitContext {
       const bytes = Buffer.from(input);
       for (let at = 0; at < bytes.length; at += 2 ** 16) yield bytes.subarray(at, at + 2 ** 16);
     }
-    const run = { script: `set -e\n${script}`, args, input: chunks(), limitBytes, onOutput };
+    const run = {
+      script: `set -e; cd "./$1"; shift\n${script}`,
+      args: [this.at, ...args],
+      input: chunks(),
+      limitBytes,
+      onOutput,
+    };
     return !(await this.uses.commands.runScript(this.sandbox, run, this.task)).truncated;
   }
 

@@ -9,21 +9,37 @@ import {
   existingCommits,
   takePack,
 } from '../../../host/repository/commits';
+import { listIndex } from '../../../host/repository/entries';
 import { SandpiperError } from '../../../sandbox/errors';
 import type { GitContext } from './context';
-import { lacking, listTips, type Tip, type Tips } from './tips';
+import { isHead, lacking, listTips, type Tip, type Tips } from './tips';
 
 const LARGEST_PACK_BYTES = 2 * 2 ** 30;
 const MOST_BRANCHES = 200;
 
 export async function fetchCommits(context: GitContext): Promise<{ tips: Tips; fetched: FetchedBranch[] }> {
-  const { sandbox, session, repository, task } = context;
-  const tips = await listTips(session);
-  if (!tips)
-    throw new SandpiperError('refused', `${sandbox.name} has no repository. Send it the history first.`);
+  const tips = await listTips(context.session);
+  if (tips) return { tips, fetched: await fetchWithSubmodules(context, tips) };
+  throw new SandpiperError(
+    'refused',
+    `${context.sandbox.name} has no repository. Send it the history first.`,
+  );
+}
+
+async function fetchWithSubmodules(context: GitContext, tips: Tips): Promise<FetchedBranch[]> {
+  const fetched = await fetchTips(context, tips);
+  for (const submodule of await context.submodules(await listIndex(context.repository))) {
+    const inner = await listTips(context.session, submodule.at);
+    if (inner) fetched.push(...(await fetchWithSubmodules(submodule, inner)));
+  }
+  return fetched;
+}
+
+async function fetchTips(context: GitContext, tips: Tips): Promise<FetchedBranch[]> {
+  const { sandbox, repository, task, at } = context;
   const wanted = await lacking(repository, tips);
   const commits = [...new Set(wanted.map(({ commit }) => commit))];
-  if (commits.length === 0) return { tips, fetched: [] };
+  if (commits.length === 0) return [];
   if (commits.length > MOST_BRANCHES) {
     throw new SandpiperError(
       'refused',
@@ -32,7 +48,7 @@ export async function fetchCommits(context: GitContext): Promise<{ tips: Tips; f
   }
 
   task.progress('Fetching commits');
-  const others = [...tips.shared, ...tips.own.map(({ commit }) => commit)];
+  const others = [...tips.sent.values(), ...tips.given, ...tips.own.map(({ commit }) => commit)];
   const had = await existingCommits(
     repository,
     others.filter((commit) => !commits.includes(commit)),
@@ -43,10 +59,11 @@ export async function fetchCommits(context: GitContext): Promise<{ tips: Tips; f
   const fetched: FetchedBranch[] = [];
   for (const tip of wanted) {
     const commits = await countCommits(repository, tip.commit, ['--all']);
-    if (commits > 0)
-      fetched.push({ branch: await branchFor(repository, nameFor(sandbox.name, tip), tip.commit), commits });
+    if (commits === 0) continue;
+    const branch = await branchFor(repository, nameFor(sandbox.name, tip), tip.commit);
+    fetched.push({ branch, commits, ...(at && { submodule: at }) });
   }
-  return { tips, fetched };
+  return fetched;
 }
 
 function download(context: GitContext, revisions: string[]): Promise<void> {
@@ -69,7 +86,7 @@ function download(context: GitContext, revisions: string[]): Promise<void> {
   });
 }
 
-function nameFor(sandbox: string, { name, isBranch }: Tip): string {
-  const whole = name === 'HEAD' && !isBranch ? sandbox : `${sandbox}-${name.slice(0, 60)}`;
+function nameFor(sandbox: string, tip: Tip): string {
+  const whole = isHead(tip) ? sandbox : `${sandbox}-${tip.name.slice(0, 60)}`;
   return whole.replace(/[^\w-]/g, '-');
 }

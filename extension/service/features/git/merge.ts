@@ -1,19 +1,17 @@
 // Brings the sandbox's commits into the current branch, and leaves sync and the sandbox's git in agreement with it.
-import type { DoneMerge, HeldMerge, MergeResult } from '../../../client/git';
-import { somePaths } from '../../../client/git';
+import type { HeldMerge, MergeResult } from '../../../client/git';
 import { countCommits } from '../../../host/repository/commits';
 import { readable } from '../../../host/repository/entries';
 import { Merge } from '../../../host/repository/merge';
 import { messageOf, SandpiperError } from '../../../sandbox/errors';
-import { stopsEverything } from '../../../sandbox/sync';
 import type { GitContext } from './context';
 import { fetchCommits } from './fetch';
-import { mirror } from './send';
-import { lacking, type Tip, type Tips } from './tips';
+import { followBranch } from './send';
+import { isHead, lacking, type Tip, type Tips } from './tips';
 
 const LONGEST_DIFF_BYTES = 2 ** 20;
 
-/** The paths at which the workspace is not as in this commit. It fails if another is checked out by now. */
+/** The paths at which the workspace is not as in this commit. It prints nothing if another is checked out. */
 const LIST_UNCOMMITTED = `
 [ "$(git rev-parse HEAD)" = "$1" ] || exit 0
 printf 'at\\0'
@@ -29,10 +27,8 @@ export interface MergeRequest {
 
 export async function mergeCommits(context: GitContext, request: MergeRequest): Promise<MergeResult> {
   const { sandbox, engine, repository, task, uses } = context;
-  task.progress('Syncing');
-  const { halt } = await engine.settle();
-  if (stopsEverything(halt)) throw new SandpiperError('refused', `Sync has halted. ${halt.message}`);
-  const { tips } = await fetchCommits(context);
+  await context.settle();
+  const { tips, fetched } = await fetchCommits(context);
 
   task.progress('Merging');
   // No sandbox's sync writes the folder meanwhile, and no other merge does.
@@ -40,16 +36,18 @@ export async function mergeCommits(context: GitContext, request: MergeRequest): 
     task.signal.throwIfAborted();
     return context.withScratchFolder((scratch) => mergeTip(context, scratch, tips, request));
   });
-  if (!('result' in merged)) return merged;
+  const { result, settle } = merged;
+  if (result.outcome === 'held' || result.outcome === 'other-branch') return result;
 
-  const { result, commit, paths } = merged;
+  let warning: string | undefined;
   try {
-    const wasCheckedOut = await settleSync(context, commit, paths);
-    if (result.outcome === 'merged' && wasCheckedOut && tips.shared.length > 0) await mirror(context);
+    await settle?.();
+    if (result.outcome !== 'conflict') warning = await followBranch(context);
   } catch (error) {
-    result.warning = `${sandbox.name} could not be brought up to date: ${messageOf(error)}`;
+    warning = `${sandbox.name} could not be brought up to date: ${messageOf(error)}`;
   }
-  return { ...result, unsynced: engine.sandboxOnly().unsynced.length };
+  const submodules = fetched.filter(({ submodule }) => submodule);
+  return { ...result, unsynced: engine.sandboxOnly().unsynced.length, submodules, warning };
 }
 
 async function mergeTip(
@@ -57,13 +55,25 @@ async function mergeTip(
   scratch: string,
   tips: Tips,
   request: MergeRequest,
-): Promise<MergeResult | { result: Omit<DoneMerge, 'unsynced'>; commit: string; paths: string[] }> {
+): Promise<{ result: MergeResult; settle?: () => Promise<void> }> {
   const { sandbox, engine, repository } = context;
-  const head = await repository.head();
-  const into = head.branch ?? 'HEAD';
-  const ours = head.commit ? [head.commit] : [];
-  const tip = choose(sandbox.name, tips, await lacking(repository, tips, ours), request);
-  if (!tip) return { outcome: 'up-to-date', into, unsynced: engine.sandboxOnly().unsynced.length };
+  const { branch: into = 'HEAD', commit: head } = await repository.head();
+  const ours = head ? [head] : [];
+  const isMeant = (tip: Tip) => (request.branch ? tip.isBranch && tip.name === request.branch : isHead(tip));
+  if (request.branch && !tips.own.some(isMeant))
+    throw new SandpiperError(
+      'not-found',
+      `${sandbox.name} has no branch named ${JSON.stringify(request.branch)}.`,
+    );
+  const unmerged = await lacking(repository, tips, ours);
+  const tip = unmerged.find(isMeant);
+  if (!tip) {
+    // Another branch may be an abandoned try, so it is never taken unasked.
+    const branches = request.branch ? [] : unmerged.flatMap(({ isBranch, name }) => (isBranch ? name : []));
+    return {
+      result: branches.length > 0 ? { outcome: 'other-branch', branches } : { outcome: 'up-to-date', into },
+    };
+  }
 
   const { commit } = tip;
   const pointing = ['for-each-ref', `--points-at=${commit}`, '--format=%(refname:short)', 'refs/heads'];
@@ -82,7 +92,7 @@ async function mergeTip(
   const isRefused = held.size > 0 && request.accept !== commit;
   if (isRefused && !request.withoutHeld) {
     const listed = [...holds].map(([path, reason]) => ({ path, reason }));
-    return { outcome: 'held', commit, held: listed, ...(await diffOf(merge, held, label)) };
+    return { result: { outcome: 'held', commit, held: listed, ...(await diffOf(merge, held, label)) } };
   }
   if (isRefused) await merge.leaveOut(held);
 
@@ -94,29 +104,8 @@ async function mergeTip(
   const leftOut = isRefused ? [...holds.keys()] : [];
   return {
     result: { outcome, into, commits, conflicts, leftOut, unfiltered },
-    commit,
-    paths: merge.differing.map(readable),
+    settle: () => settleSync(context, commit, merge.differing.map(readable)),
   };
-}
-
-function isHead({ name, isBranch }: Tip): boolean {
-  return name === 'HEAD' && !isBranch;
-}
-
-/** Undefined if there is nothing to merge. Another branch may be an abandoned try, so it is never taken unasked. */
-function choose(name: string, { own }: Tips, unmerged: Tip[], { branch }: MergeRequest): Tip | undefined {
-  if (branch !== undefined) {
-    const isMeant = (tip: Tip) => tip.isBranch && tip.name === branch;
-    if (own.some(isMeant)) return unmerged.find(isMeant);
-    throw new SandpiperError('not-found', `${name} has no branch named ${JSON.stringify(branch)}.`);
-  }
-  const others = unmerged.flatMap((tip) => (tip.isBranch ? tip.name : []));
-  const head = unmerged.find(isHead);
-  if (head || others.length === 0) return head;
-  throw new SandpiperError(
-    'refused',
-    `The new commits of ${name} are on ${somePaths(others)}, which it does not have checked out. Name the branch to merge.`,
-  );
 }
 
 async function diffOf(
@@ -136,13 +125,13 @@ async function diffOf(
 
 /**
  * Sync takes a merged file for an edit of the user's, in conflict with the sandbox's. Where the sandbox has nothing
- * but what it committed, the merged file wins. Returns whether it still has that commit checked out.
+ * but what it committed, the merged file wins.
  */
-async function settleSync(context: GitContext, commit: string, paths: string[]): Promise<boolean> {
+async function settleSync(context: GitContext, commit: string, paths: string[]): Promise<void> {
   const { engine, repository } = context;
   const { pending } = await engine.settle();
   const [at, ...records] = (await context.inside(LIST_UNCOMMITTED, { args: [commit] })).split('\0');
-  if (at !== 'at') return false;
+  if (at !== 'at') return;
   const uncommitted = new Set(records.map((record) => readable(record.slice(3))));
   const merged = new Set(paths);
   const waiting = pending.filter(({ path }) => merged.has(path));
@@ -161,5 +150,4 @@ async function settleSync(context: GitContext, commit: string, paths: string[]):
     await engine.takeAsSynced(edited.map(({ path }) => path).filter((path) => !differing.has(path)));
   }
   await engine.sync();
-  return true;
 }

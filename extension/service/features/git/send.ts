@@ -1,65 +1,122 @@
 // Gives the sandbox a repository in which `git status` says what it says here.
+import path from 'node:path';
 import type { SentHistory } from '../../../client/git';
 import { findConverted, readCheckout, type Checkout } from '../../../host/repository/checkout';
-import { existingCommits, pack, tagsOf } from '../../../host/repository/commits';
+import { existingCommits, pack, pathsIn, tagsOf, type Tag } from '../../../host/repository/commits';
 import {
   asRecords,
+  differences,
   entryRecord,
-  MODES,
+  parseDifferences,
   quoted,
-  readable,
-  statOf,
-  type Entry,
 } from '../../../host/repository/entries';
-import { SandpiperError } from '../../../sandbox/errors';
-import { stopsEverything } from '../../../sandbox/sync';
+import type { SyncReport } from '../../../sandbox/sync';
+import { listedBriefly } from '../../../sandbox/text';
 import { isSecretPath } from '../../../sync/folder-sync';
 import type { GitContext } from './context';
-import { ADD_FILTER, CHECK_OUT, CONFIGURE, LIST_CHANGED, PREPARE, RECEIVE } from './send-scripts';
-
-/** The index that the sandbox is to have. */
-interface Index {
-  entries: Entry[];
-  /** The staged files, which no commit holds. */
-  blobs: string[];
-  intentToAdd: string[];
-  skipWorktree: string[];
-  assumeUnchanged: string[];
-  /** Here, and not in the sandbox. */
-  absent: string[];
-  /** The user has told git to overlook changes to a file that the sandbox has too. */
-  hidesChanges: boolean;
-}
+import { indexFor, type Index } from './sandbox-index';
+import { ADD_FILTER, CHECK_OUT, CONFIGURE, LIST_CHANGED, RECEIVE, REGISTER_SUBMODULES } from './send-scripts';
+import { isHead, listTips, type Tips } from './tips';
 
 export async function sendHistory(context: GitContext): Promise<SentHistory> {
-  const { halt } = await context.engine.settle();
-  if (stopsEverything(halt)) throw new SandpiperError('refused', `Sync has halted. ${halt.message}`);
+  const report = await context.settle();
   context.task.progress('Sending the history');
-  const { branch = 'HEAD', commit, isPartial, stayed, absent } = await mirror(context);
-  const secrets = commit ? await secretsIn(context, commit) : [];
-  return { branch, stayed, absent: absent.map(readable), secrets, partial: isPartial };
+  return mirror(context, report, 'everything');
 }
 
-/** Sync must have settled. */
-export async function mirror(context: GitContext) {
-  const { repository } = context;
-  const checkout = await readCheckout(repository);
-  const { branch = '', commit = '' } = checkout;
+/**
+ * After a merge: sends the new commits of a branch that the sandbox has had before, so that it does not take their
+ * files for changes of its own. Returns why not, if the user should know.
+ */
+export async function followBranch(context: GitContext): Promise<string | undefined> {
+  const { repository, session, sandbox } = context;
+  const [{ branch = 'HEAD', commit }, tips] = await Promise.all([repository.head(), listTips(session)]);
+  const sent = tips?.sent.get(branch);
+  if (!tips || !sent || !commit || sent === commit) return undefined;
+  const had = await existingCommits(repository, [sent, ...tips.own.map((tip) => tip.commit)]);
+  const secrets = await secretsIn(context, [commit], had);
+  if (secrets.length > 0) {
+    return (
+      `${sandbox.name} was not sent your new commits, because they hold ${listedBriefly(secrets)}. ` +
+      'Send it the history if it may have them.'
+    );
+  }
+  await mirror(context, await context.settle(), 'news');
+  return undefined;
+}
+
+/** A shallow or a partial clone may have more by now, below the commits that it sent before. */
+async function mirror(
+  context: GitContext,
+  report: SyncReport,
+  extent: 'everything' | 'news',
+): Promise<Required<SentHistory>> {
+  const { repository, session, at } = context;
+  const [checkout, tips] = await Promise.all([readCheckout(repository), listTips(session, at)]);
+  const { branch = '', commit = '', objectFormat, isPartial, shallow } = checkout;
   const index = indexFor(context, checkout);
+  const commits = commit ? [commit] : [];
   const tags = commit ? await tagsOf(repository, commit) : [];
 
-  const listing = await context.inside(PREPARE, { args: [checkout.objectFormat, branch || 'main'] });
-  const had = await existingCommits(repository, listing.match(/^[0-9a-f]{40,64}$/gm) ?? []);
-  const wanted = [...(commit ? [commit] : []), ...tags.map(({ id }) => id), ...index.blobs];
+  const had = extent === 'news' && tips ? await existingCommits(repository, [...tips.sent.values()]) : [];
   await context.inside(RECEIVE, {
-    args: [checkout.isPartial ? 'partial' : '', ...checkout.shallow],
-    input: pack(repository, wanted, had),
+    args: [objectFormat, branch || 'main', isPartial ? 'partial' : '', ...shallow],
+    input: pack(repository, [...commits, ...tags.map(({ id }) => id), ...index.blobs], had),
   });
+  await configure(context, checkout, index, tags);
+  const stayed =
+    (await wouldHideChanges(context, report, tips, commit)) || !(await checkOut(context, checkout, index));
+  await standInForFilters(context, checkout);
 
+  const sent = {
+    branch: branch || 'HEAD',
+    stayed,
+    partial: isPartial,
+    absent: index.absent.map((path) => context.pathOf(path)),
+    secrets: await secretsIn(context, commits, had),
+  };
+  const submodules = await context.submodules(checkout.index);
+  for (const submodule of submodules) {
+    if (extent === 'news' && !(await listTips(session, submodule.at))) continue;
+    const inner = await mirror(submodule, report, extent);
+    sent.absent = sent.absent.concat(inner.absent);
+    sent.secrets = sent.secrets.concat(inner.secrets);
+  }
+  const folders = submodules.map((submodule) => path.posix.relative(at, submodule.at));
+  if (folders.length > 0) await context.inside(REGISTER_SUBMODULES, { args: folders });
+  return sent;
+}
+
+/** On top of a commit whose change sync has not brought, the sandbox's next commit would undo that change. */
+async function wouldHideChanges(
+  context: GitContext,
+  { pending, failed }: SyncReport,
+  tips: Tips | undefined,
+  commit: string,
+): Promise<boolean> {
+  const { repository } = context;
+  const behind = [
+    ...pending.filter(({ kind, effect }) => kind === 'conflict' || effect === 'add'),
+    ...failed,
+  ];
+  const head = tips?.own.find(isHead)?.commit;
+  if (behind.length === 0 || !head || !commit) return false;
+  if ((await existingCommits(repository, [head])).length === 0) return true;
+  const changed = await differences(repository, 'diff-tree', [head, commit]);
+  const paths = new Set(changed.map(({ path }) => context.pathOf(path)));
+  return behind.some(({ path }) => paths.has(path));
+}
+
+async function configure(context: GitContext, checkout: Checkout, index: Index, tags: Tag[]): Promise<void> {
+  const { repository } = context;
+  const { branch, commit } = checkout;
   const refs = [...tags, ...(commit ? [{ id: commit, ref: `refs/remotes/host/${branch || 'HEAD'}` }] : [])];
   const { name = '', email = '' } = repository.author ?? {};
   // With no patterns, this only makes git notice a file that appears where one was to be skipped.
-  const settings = { ...checkout.settings, 'core.sparseCheckout': `${!index.hidesChanges}` };
+  const settings = {
+    ...checkout.settings,
+    'core.sparseCheckout': `${index.skipWorktree.length > 0 && !index.hidesChanges}`,
+  };
   await context.inside(CONFIGURE, {
     args: [name, email, ...Object.entries(settings).flat()],
     input: [
@@ -70,61 +127,36 @@ export async function mirror(context: GitContext) {
       ),
     ].join(''),
   });
+}
 
-  const { entries, intentToAdd, skipWorktree, assumeUnchanged, absent } = index;
+/** Returns whether the sandbox has taken it. */
+async function checkOut(
+  context: GitContext,
+  { branch = '', commit = '' }: Checkout,
+  index: Index,
+): Promise<boolean> {
+  const { entries, intentToAdd, skipWorktree, assumeUnchanged } = index;
   const lists = [entries.map(entryRecord), intentToAdd, skipWorktree, assumeUnchanged].map(asRecords);
   const answer = await context.inside(CHECK_OUT, {
     args: [branch, commit, ...lists.map(({ length }) => `${length}`)],
     input: Buffer.concat(lists),
   });
-  await standInForFilters(context, checkout);
-  return { ...checkout, absent, stayed: answer.includes('stayed') };
+  return !answer.includes('stayed');
 }
 
 function labelled(word: string, lines: string[]): string {
   return lines.map((line) => `${word} ${line}\n`).join('');
 }
 
-/** What sync keeps from the sandbox stays as it was committed there, and git is told not to miss it. */
-function indexFor({ engine, repository }: GitContext, checkout: Checkout): Index {
-  const isKeptBack = (path: string) =>
-    !engine.hasReached(readable(path)) && (!!statOf(repository, path) || !engine.wouldCarry(readable(path)));
-  const staged = new Set(checkout.staged.map(({ path }) => path));
-  const unstaged = checkout.staged.filter(({ path }) => isKeptBack(path));
-  const skipped = new Set(unstaged.map(({ path }) => path));
-  const committed = unstaged.flatMap(({ path, before }) => (before ? { ...before, path, stage: 0 } : []));
-
-  const kept = checkout.index.filter(({ path }) => !skipped.has(path));
-  const entries = kept.filter(({ intentToAdd }) => !intentToAdd);
-  const absent = [...entries, ...committed]
-    .map(({ path }) => path)
-    .filter((path) => !engine.hasReached(readable(path)) && statOf(repository, path));
-  const pathsOf = (some: Entry[]) => some.map(({ path }) => path);
-  const flagged = pathsOf(entries.filter(({ skipWorktree }) => skipWorktree));
-  return {
-    entries: [...entries, ...committed],
-    blobs: entries.flatMap(({ path, mode, id }) => (staged.has(path) && mode !== MODES.submodule ? id : [])),
-    intentToAdd: pathsOf(
-      kept.filter(
-        ({ path, intentToAdd }) => intentToAdd && engine.isInSync(readable(path)) && statOf(repository, path),
-      ),
-    ),
-    skipWorktree: [...new Set([...flagged, ...absent, ...pathsOf(committed)])],
-    assumeUnchanged: pathsOf(entries.filter(({ assumeUnchanged }) => assumeUnchanged)),
-    absent,
-    hidesChanges: flagged.some((path) => engine.hasReached(readable(path))),
-  };
-}
-
 /** For the files that look changed in the sandbox only because it cannot convert them as git here did. */
 async function standInForFilters(context: GitContext, { index, ignoresModes }: Checkout): Promise<void> {
-  const changed = new Set(
-    (await context.inside(LIST_CHANGED, { args: [ignoresModes ? 'yes' : ''] })).split('\0'),
-  );
-  const converted = await findConverted(
-    context.repository,
-    index.filter(({ path }) => changed.has(path)),
-  );
+  const listing = await context.inside(LIST_CHANGED, { args: [ignoresModes ? 'yes' : ''] });
+  const changed = new Map(parseDifferences(listing.split('\0').slice(0, -1)).map((one) => [one.path, one]));
+  const suspects = index.filter(({ path, id }) => {
+    const { before, after } = changed.get(path) ?? {};
+    return before?.id === id && before.mode === after?.mode && context.engine.isInSync(context.pathOf(path));
+  });
+  const converted = await findConverted(context.repository, suspects);
   if (converted.length === 0) return;
   const pairs = converted.flatMap(({ content, stored }) => [
     `clean ${content} ${stored}`,
@@ -147,14 +179,10 @@ async function standInForFilters(context: GitContext, { index, ignoresModes }: C
 }
 
 /** Those that were deleted long ago too. */
-async function secretsIn({ repository }: GitContext, commit: string): Promise<string[]> {
-  const found = new Set<string>();
-  let rest = '';
-  const decoder = new TextDecoder();
-  for await (const part of repository.stream(['rev-list', '--objects', '--missing=allow-any', commit])) {
-    const lines = (rest + decoder.decode(part, { stream: true })).split('\n');
-    rest = lines.pop() ?? '';
-    for (const line of lines) found.add(line.slice(commit.length + 1));
-  }
-  return [...found].filter(isSecretPath).sort();
+async function secretsIn(context: GitContext, wanted: string[], had: string[]): Promise<string[]> {
+  const paths = await pathsIn(context.repository, wanted, had);
+  return paths
+    .map((path) => context.pathOf(path))
+    .filter(isSecretPath)
+    .sort();
 }

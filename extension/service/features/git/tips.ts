@@ -6,7 +6,7 @@ import type { SandboxSession } from '../../contract/session';
 
 /** Each line is a commit and a name for it. Tags are listed only if one of them keeps a commit of its own. */
 const LIST = `
-[ -e .git ] || exit 9
+cd "./$1" && [ -e .git ] || exit 9
 git rev-parse --git-dir >/dev/null || exit
 head=$(git rev-parse -q --verify HEAD) && echo "$head HEAD"
 git for-each-ref --format='%(objectname) %(refname)' refs/heads refs/remotes/host refs/sandpiper/given || exit
@@ -15,6 +15,8 @@ if git rev-parse -q --verify refs/stash >/dev/null; then git rev-list -g refs/st
 if [ -n "$(git rev-list -n 1 --tags --not --branches --remotes $head)" ]; then
   git log --no-walk --tags --format='%H tag'
 fi`;
+
+const LINE = /^([0-9a-f]{40}|[0-9a-f]{64}) (?:refs\/(heads|remotes\/host|sandpiper\/given)\/)?(.+)$/s;
 
 export interface Tip {
   commit: string;
@@ -26,27 +28,30 @@ export interface Tip {
 export interface Tips {
   /** `HEAD` comes first. */
   own: Tip[];
-  /** Commits that were sent to it. They are not its work, even if they have been amended here since. */
+  /** Commits that it was moved to from here. They are not its work, even if they have been amended here since. */
   given: Set<string>;
-  /** Commits that the repository here probably has. */
-  shared: string[];
+  /** What it was last sent of each branch. */
+  sent: Map<string, string>;
 }
 
-/** Undefined if the sandbox has no repository. */
-export async function listTips(session: SandboxSession): Promise<Tips | undefined> {
-  const { code, stdout, stderr } = await session.control(['sh', '-c', LIST]);
+export function isHead({ name, isBranch }: Tip): boolean {
+  return name === 'HEAD' && !isBranch;
+}
+
+/** Undefined if the sandbox has no repository at this workspace path. */
+export async function listTips(session: SandboxSession, at = ''): Promise<Tips | undefined> {
+  const { code, stdout, stderr } = await session.control(['sh', '-c', LIST, 'sh', at]);
   if (code === 9) return undefined;
   if (code !== 0)
     throw new SandpiperError('failed', `git failed in the sandbox: ${stderr.trim().slice(-500)}`);
-  const tips: Tips = { own: [], given: new Set(), shared: [] };
+  const tips: Tips = { own: [], given: new Set(), sent: new Map() };
   for (const line of stdout.toString().split('\n').filter(Boolean)) {
-    const [, commit, ref] = /^([0-9a-f]{40}|[0-9a-f]{64}) (.+)$/s.exec(line) ?? [];
-    if (!commit || !ref)
+    const [, commit, folder, name] = LINE.exec(line) ?? [];
+    if (!commit || !name)
       throw new SandpiperError('damaged', "The sandbox's list of branches makes no sense.");
-    const name = ref.replace(/^refs\/heads\//, '');
-    if (name !== ref || !ref.startsWith('refs/')) tips.own.push({ commit, name, isBranch: name !== ref });
-    else tips.shared.push(commit);
-    if (ref.startsWith('refs/sandpiper/given/')) tips.given.add(commit);
+    if (folder === 'sandpiper/given') tips.given.add(commit);
+    else if (folder === 'remotes/host') tips.sent.set(name, commit);
+    else tips.own.push({ commit, name, isBranch: folder === 'heads' });
   }
   return tips;
 }

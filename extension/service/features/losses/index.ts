@@ -25,7 +25,7 @@ const MARK_MS = 5000;
 
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;
-  git: Pick<GitFeature, 'isRepositoryHome'>;
+  git: Pick<GitFeature, 'withoutCommitted'>;
 }
 
 export function lossesFeature(service: Pick<ServiceContext, 'perSandbox'>, uses: Uses) {
@@ -89,16 +89,10 @@ async function findLosses(
     if (stopsEverything(halt)) {
       return add('files', await listWorkspace(session.files), 'file', `with no local copy. ${halt.message}`);
     }
-    const only = engine.sandboxOnly();
+    const only = await git.withoutCommitted(sandbox, session, engine.sandboxOnly());
     add('unsynced', only.unsynced, 'change', 'not brought back');
     add('skipped', only.skipped, 'skipped file', 'found only in the sandbox');
-    const isHome = only.repositories.includes('.git') && (await git.isRepositoryHome(sandbox, session));
-    add(
-      'repositories',
-      only.repositories.filter((path) => !(isHome && path === '.git')),
-      'git folder',
-      'made in the sandbox, with any commits',
-    );
+    add('repositories', only.repositories, 'git folder', 'made in the sandbox, with any commits');
     add('ignored', only.ignored, 'ignored path', 'that sync does not bring back');
   });
   await check('programs', async () =>
