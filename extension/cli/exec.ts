@@ -1,12 +1,17 @@
 import type { Writable } from 'node:stream';
 import type { ExecRequest, ExecResult } from '../client/api';
+import { passInput } from './command-input';
 import type { Invocation } from './invocation';
+import { handOver, openUserTerminal, sizeOf } from './user-terminal';
 import { type VariableFlags, variablesFrom } from './variables';
 
 export interface ExecFlags extends VariableFlags {
   timeout?: number;
   cwd?: string;
+  tty?: boolean;
 }
+
+type CommandRequest = Omit<ExecRequest, 'terminal'> & { tty?: boolean };
 
 /** What a shell reports for a program that wrote to a closed pipe. */
 const BROKEN_PIPE_CODE = 141;
@@ -20,12 +25,19 @@ export async function exec(
   return (await runCommand(invocation, { name, argv, ...commandOptions(flags) })).code;
 }
 
-export function commandOptions(flags: ExecFlags): Omit<ExecRequest, 'name' | 'argv'> {
-  return { timeoutSeconds: flags.timeout, cwd: flags.cwd, env: variablesFrom(flags, process.env) };
+export function commandOptions(flags: ExecFlags): Omit<CommandRequest, 'name' | 'argv'> {
+  const { timeout, cwd, tty } = flags;
+  return { timeoutSeconds: timeout, cwd, tty, env: variablesFrom(flags, process.env) };
 }
 
-export async function runCommand(invocation: Invocation, request: ExecRequest): Promise<ExecResult> {
+/** With `tty`, the command gets a terminal that follows the user's, and every key, Ctrl-C too. */
+export async function runCommand(
+  invocation: Invocation,
+  { tty = false, ...request }: CommandRequest,
+): Promise<ExecResult> {
   const { console } = invocation;
+  const user = tty ? openUserTerminal() : undefined;
+  const { stdin, stdout } = user ?? process;
   const client = await invocation.service();
   await invocation.handOverInput(request.name);
   // As with `sandpiper exec … | head`: nobody reads any more, so the command is ended.
@@ -33,23 +45,28 @@ export async function runCommand(invocation: Invocation, request: ExecRequest): 
   const write = (to: Writable, data: Uint8Array) =>
     new Promise<void>((resolve) => to.write(data, (error) => resolve(error ? unread.abort() : undefined)));
 
-  const command = client.exec(request, {
-    signal: AbortSignal.any([invocation.interrupted, unread.signal]),
-    onProgress: console.progress,
-    onOutput(data, stream) {
-      console.clearProgress();
-      return write(process[stream], data);
+  const command = client.exec(
+    { ...request, terminal: user && sizeOf(user) },
+    {
+      signal: AbortSignal.any([invocation.interrupted, unread.signal]),
+      onProgress: console.progress,
+      onOutput(data, stream) {
+        console.clearProgress();
+        return write(stream === 'stdout' ? stdout : process.stderr, data);
+      },
     },
-  });
-  const feed = async () => {
-    for await (const data of process.stdin) await command.write(data as Buffer);
-  };
-  // Input that cannot be read, such as a closed descriptor, is empty input.
-  void feed()
-    .catch(() => undefined)
-    .then(() => command.endInput());
+  );
+  const giveBack = user && handOver(user, command);
+  const stopInput = passInput(stdin, command, tty);
 
-  const result = await invocation.attentively(() => command.result).finally(() => console.clearProgress());
+  let result: ExecResult | undefined;
+  try {
+    result = await invocation.attentively(() => command.result);
+  } finally {
+    stopInput();
+    giveBack?.({ cutOff: !result || result.stopped !== undefined || result.code > 128 });
+    console.clearProgress();
+  }
   for (const warning of result.warnings) console.warn(warning);
   return unread.signal.aborted && !invocation.interrupted.aborted && result.stopped === 'cancelled'
     ? { ...result, code: BROKEN_PIPE_CODE }

@@ -57,6 +57,7 @@ export function typedValue(text: string): ProviderOptions[string] {
 
 export function withCommandFlags(command: Command): Command {
   return withVariableFlags(command, 'the command')
+    .option('-t, --tty', 'run it on a terminal, for prompts, colours and full-screen programs')
     .option('--timeout <seconds>', 'end the command after this long, and exit 124', positive)
     .option('--cwd <path>', 'a folder in the workspace to run in');
 }

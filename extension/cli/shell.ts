@@ -3,22 +3,21 @@ import type { TerminalLink } from '../client/service-client';
 import { SandpiperError } from '../sandbox/errors';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
-import { openUserTerminal } from './user-terminal';
+import { handOver, openUserTerminal, sizeOf } from './user-terminal';
 import { type VariableFlags, variablesFrom } from './variables';
 
 export async function shell(invocation: Invocation, name: string, flags: VariableFlags): Promise<number> {
   const variables = variablesFrom(flags, process.env);
-  const { stdin, stdout } = openUserTerminal();
+  const user = openUserTerminal();
+  const { stdin, stdout } = user;
   const client = await invocation.service();
   if (variables) await client.call.setVariables(name, variables);
   await invocation.handOverInput(name);
   const { id } = await client.call.createTerminal(name);
-  const size = () => ({ columns: stdout.columns || 80, rows: stdout.rows || 24 });
-  const terminal = await client.attachTerminal(id, size());
+  const terminal = await client.attachTerminal(id, sizeOf(user));
 
   invocation.interrupted.addEventListener('abort', () => terminal.detach());
-  stdout.on('resize', () => void terminal.resize(size()));
-  if (stdin.isTTY) stdin.setRawMode(true);
+  const giveBack = handOver(user, terminal);
   void type(stdin, terminal).catch(() => undefined);
   try {
     for await (const event of terminal.events) {
@@ -29,7 +28,7 @@ export async function shell(invocation: Invocation, name: string, flags: Variabl
     }
     return EXIT.interrupted;
   } finally {
-    if (stdin.isTTY) stdin.setRawMode(false);
+    giveBack({ cutOff: false });
     await client.call.closeTerminal(id);
   }
 }

@@ -2,7 +2,12 @@
 // joins the console of its parent, but its standard input is not connected to that.
 import { fstatSync, openSync } from 'node:fs';
 import { ReadStream, WriteStream } from 'node:tty';
+import type { Input } from '../client/service-client';
 import { SandpiperError } from '../sandbox/errors';
+import { LEAVE_MODES, type TerminalSize } from '../sandbox/process';
+
+/** Ends kitty's and xterm's reports of modified keys, under which a shell would read Ctrl-C as text. */
+const PLAIN_KEYS = '\x1b[<u\x1b[>4;0m';
 
 export interface UserTerminal {
   stdin: ReadStream;
@@ -35,4 +40,23 @@ export function openUserTerminal(runtime: Runtime = process, redirected = isRedi
       { cause },
     );
   }
+}
+
+export function sizeOf({ stdout }: UserTerminal): TerminalSize {
+  // With its output piped, the terminal is still known through stderr.
+  const { columns, rows } = stdout.isTTY ? stdout : process.stderr;
+  return { columns: columns || 80, rows: rows || 24 };
+}
+
+/** Lets a program in a sandbox have every key, and know the size. Returns a function that takes the terminal back. */
+export function handOver(user: UserTerminal, program: Input): (end: { cutOff: boolean }) => void {
+  const { stdin, stdout } = user;
+  const resize = () => void program.resize(sizeOf(user)).catch(() => undefined);
+  stdout.on('resize', resize);
+  if (stdin.isTTY) stdin.setRawMode(true);
+  return ({ cutOff }) => {
+    stdout.off('resize', resize);
+    if (stdin.isTTY) stdin.setRawMode(false);
+    if (cutOff && stdout.isTTY) stdout.write(PLAIN_KEYS + LEAVE_MODES);
+  };
 }

@@ -5,6 +5,9 @@ export interface TerminalSize {
   rows: number;
 }
 
+/** Undoes what a program that was cut off has left on: the alternate screen, mouse reports, a hidden cursor. */
+export const LEAVE_MODES = '\x1b[?1047;1000;1002;1003;1004;1006;2004l\x1b[!p';
+
 export interface SpawnRequest {
   /** Passed as a list and never reinterpreted. The first is looked up on the sandbox's PATH. */
   argv: readonly string[];

@@ -16,6 +16,8 @@ export function onTerminal(sandpiper: Sandpiper, args: string[], cwd: string) {
   const text = () => stripVTControlCharacters(output);
   return {
     result: new Promise((resolve) => pty.onExit(({ exitCode }) => resolve({ code: exitCode, text: text() }))),
+    raw: () => output,
+    resize: (columns: number, rows: number) => pty.resize(columns, rows),
     async answer(question: string, keys: string) {
       await expect.poll(text).toContain(question);
       pty.write(keys);

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import * as vscode from 'vscode';
 import { OutputLimiter } from '../../sandbox/output-limiter';
+import { LEAVE_MODES } from '../../sandbox/process';
 import { printable } from '../../sandbox/text';
 import { InputBacklog } from './input-backlog';
 import { Pacer } from './pacer';
@@ -34,9 +35,8 @@ export class Screen implements vscode.Disposable {
     return cleared;
   }
 
-  /** Undoes what a program that was cut off has left on: the alternate screen, mouse reports, a hidden cursor. */
   leaveModes(): Promise<void> {
-    return this.write(Buffer.from('\x1b[?1047;1000;1002;1003;1004;1006;2004l\x1b[!p'));
+    return this.write(Buffer.from(LEAVE_MODES));
   }
 
   /** Calls `send` with what the program should get of this input. It settles when that has left. */
