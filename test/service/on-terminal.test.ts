@@ -34,7 +34,7 @@ test('piped input ends on a terminal too, also in the middle of a line', async (
 
 test('a full-screen program that times out does not leave my terminal in its modes', async () => {
   const args = exec(String.raw`printf '\033[?1049h\033[?1000h'; sleep 60`, '--timeout', '0.3');
-  const { result, raw } = onTerminal(sandpiper, args, temporaryFolder());
+  const { result, output } = onTerminal(sandpiper, args, temporaryFolder());
   expect((await result).code).toBe(124);
-  expect(raw()).toMatch(/\[\?1047;1000[\d;]*l/);
+  expect(output()).toMatch(/\[\?1047;1000[\d;]*l/);
 });
