@@ -46,6 +46,8 @@ export interface SandboxInfo {
   isolated: boolean;
   isolation: string;
   adopted: boolean;
+  /** The coding agent that it was made for. */
+  agent?: { title: string };
   /** These three are as of the last connect. */
   transport: Transport;
   transportReason: string;
@@ -78,6 +80,8 @@ export interface TerminalInfo {
   number: number;
   /** Whatever its opener passed, so that a window can find its own after a reload. */
   owner?: string;
+  /** It runs one program instead of a shell, and ends with that. */
+  runsProgram?: boolean;
   /** How many clients show it now. */
   viewers: number;
   /** Where its shell says it is, as of the last prompt. The sandbox can put any text here. */

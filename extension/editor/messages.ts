@@ -83,9 +83,9 @@ export async function askAboutHost(
   name: string,
   entry: string,
   hosts: string[],
-  hasFolder: boolean,
+  sharesList: boolean,
 ): Promise<NetworkAnswer | undefined> {
-  const always = hasFolder ? 'Always for This Folder' : 'Always';
+  const always = sharesList ? 'Always for This Folder' : 'Always';
   const answers: Record<string, NetworkAnswer> = { 'Allow Once': 'once', [always]: 'always', Deny: 'deny' };
   const what = hosts.includes(entry) ? entry : `${entry} (${hosts.join(', ')})`;
   const question = plain(`${name} wants to reach ${what}. It could send your files there.`);

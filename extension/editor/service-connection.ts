@@ -143,8 +143,10 @@ export class ServiceConnection extends Owner {
       historyChanged: (folder, deleted) => this.historyChanged.fire({ folder, deleted }),
       warn: (message) => notify('warning', message),
       ask: answerQuestion,
-      askNetwork: (name, entry, details) =>
-        askAboutHost(name, entry, details?.hosts ?? [entry], this.sandbox(name)?.sync !== undefined),
+      askNetwork: (name, entry, details) => {
+        const { sync, agent } = this.sandbox(name) ?? {};
+        return askAboutHost(name, entry, details?.hosts ?? [entry], sync !== undefined && !agent);
+      },
       openPage: (request, ticket) =>
         inBackground(async () => showPage(request, await (await this.client()).relayPage(ticket))),
     };

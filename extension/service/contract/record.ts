@@ -25,6 +25,8 @@ const StoredTerminalSchema = z.object({
   id: z.string(),
   number: z.int(),
   owner: z.string().optional(),
+  /** Runs instead of a shell, and only once. */
+  program: z.array(z.string()).optional(),
   size: TerminalSizeSchema,
   shell: z.object({ id: z.string(), pid: z.int() }).optional(),
   /** Kept only while the sandbox is paused or the service is away. */
@@ -67,6 +69,8 @@ const StoredSecretSchema = z.object({
 
 const StoredAuthoritySchema = z.object({ certificate: z.string(), key: z.string() });
 
+export const AgentSchema = z.object({ title: z.string() });
+
 const SandboxRecordSchema = z.object({
   identity: z.string(),
   name: z.string(),
@@ -86,6 +90,8 @@ const SandboxRecordSchema = z.object({
   adopted: z.object({ identity: z.string().optional() }).optional(),
   /** The label of the template that it was made from. */
   template: z.string().optional(),
+  /** The coding agent that it was made for. Its network list is then its own, and not shared with its folder. */
+  agent: AgentSchema.optional(),
   devContainer: StoredDevContainerSchema.optional(),
   createdAt: z.number(),
   isolated: z.boolean(),

@@ -41,6 +41,7 @@ function describe(sandbox: SandboxController, capabilities: Capabilities): Sandb
     isolated: record.isolated,
     isolation: record.isolation,
     adopted: record.adopted !== undefined,
+    agent: record.agent,
     transport: last?.transport ?? (native ? 'native' : 'base64'),
     transportReason: last?.transportReason ?? NOT_CONNECTED,
     capabilities,

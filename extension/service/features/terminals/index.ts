@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import type { TerminalEvent } from '../../../client/model';
 import { SandpiperError } from '../../../sandbox/errors';
+import { checkRequest } from '../../../sandbox/launch';
 import { SIGNAL_NAMES } from '../../../sandbox/process';
-import { call, text } from '../../contract/calls';
+import { call, text, texts } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { TerminalSizeSchema } from '../../contract/record';
 import { inputOf, stream } from '../../contract/streams';
@@ -48,6 +49,14 @@ export function terminalsFeature(
     calls: {
       /** Returns at once, even while the sandbox boots. The shell starts when a client first attaches. */
       createTerminal: call([text, text.optional()], ([name, owner]) => parts.named(name).create(owner).info),
+      /** The same, for a program that runs instead of a shell. It is never started a second time. */
+      createProgramTerminal: call(
+        [text, z.object({ argv: texts, owner: text.optional() })],
+        ([name, { argv, owner }]) => {
+          checkRequest({ argv });
+          return parts.named(name).create(owner, argv).info;
+        },
+      ),
       /** Ends its processes. Throws, naming survivors, if some remain; it can then be tried again. */
       closeTerminal: call([text], async ([id]) => void (await find(id)?.close())),
       signalTerminal: call([text, z.enum(SIGNAL_NAMES)], ([id, signal]) => existing(id).signal(signal)),

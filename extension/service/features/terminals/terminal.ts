@@ -69,12 +69,13 @@ export class Terminal {
   }
 
   get info(): TerminalInfo {
-    const { id, number, owner } = this.state;
-    return { id, number, owner, viewers: this.viewers.size, cwd: this.cwd };
+    const { id, number, owner, program } = this.state;
+    return { id, number, owner, runsProgram: program && true, viewers: this.viewers.size, cwd: this.cwd };
   }
 
   get job(): Job | undefined {
-    return this.state.shell && { pid: this.state.shell.pid, isShell: true, process: this.attached?.process };
+    const { shell, program } = this.state;
+    return shell && { pid: shell.pid, isShell: !program, process: this.attached?.process };
   }
 
   get wasUsed(): boolean {
@@ -151,6 +152,7 @@ export class Terminal {
   interrupt(reason: string): void {
     if (!this.hadShell || this.interruption !== undefined) return;
     this.forgetShell();
+    if (this.state.program) return this.endProgram(reason);
     // A start that is under way is what will bring the sandbox back.
     if (!this.starting) this.waitForRestart(reason);
   }
@@ -231,7 +233,10 @@ export class Terminal {
       await untilAborted(this.attached?.drained ?? Promise.resolve(), signal);
       if (sandbox.firstBoot) await untilAborted(atMost(FIRST_SYNC_MS, sandbox.firstBoot), signal);
       signal.throwIfAborted();
-      this.follow(session, (await this.reattach(session)) ?? (await this.spawn(session)));
+      const earlier = await this.reattach(session);
+      if (!earlier && this.hadShell && this.state.program)
+        return this.endProgram('The program ended while Sandpiper was not connected to it.');
+      this.follow(session, earlier ?? (await this.spawn(session)));
     }
   }
 
@@ -256,7 +261,7 @@ export class Terminal {
   private async spawn(session: SandboxSession): Promise<SandboxProcess> {
     const { record, firstBoot } = this.sandbox;
     const process = await session.spawn({
-      argv: session.sandbox.shell,
+      argv: this.state.program ?? session.sandbox.shell,
       env: { PROMPT_COMMAND, ...this.sandbox.variablesFor(this.state.id) },
       terminal: this.state.size,
       signal: this.closing.signal,
@@ -300,6 +305,12 @@ export class Terminal {
     if (this.sandbox.session === session && !session.sandbox.closed.aborted) {
       setTimeout(() => this.sandbox.session && this.connected(true), 250);
     }
+  }
+
+  /** Unlike a shell, it is not started again: it would do its work twice. */
+  private endProgram(reason: string): void {
+    this.notice(reason, { always: true });
+    this.end(1);
   }
 
   private waitForRestart(reason: string): void {

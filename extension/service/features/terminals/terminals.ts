@@ -44,9 +44,9 @@ export class Terminals implements SandboxPart {
     return this.endedOneWasUsed || this.all.some((terminal) => terminal.wasUsed);
   }
 
-  create(owner?: string): Terminal {
+  create(owner?: string, program?: string[]): Terminal {
     this.sandbox.changed();
-    return this.add({ id: randomUUID(), number: this.freeNumber(), owner, size: DEFAULT_SIZE });
+    return this.add({ id: randomUUID(), number: this.freeNumber(), owner, program, size: DEFAULT_SIZE });
   }
 
   attach({ rewound }: SandboxSession): void {

@@ -3,13 +3,17 @@ import { DevContainerSchema } from '../../../client/dev-container/model';
 import { CAPABILITIES } from '../../../sandbox/capabilities';
 import type { Provider, ProviderOptions } from '../../../sandbox/provider';
 import { flag, text, texts, variables } from '../../contract/calls';
-import { ProviderOptionsSchema, SyncOptionsSchema } from '../../contract/record';
+import { AgentSchema, ProviderOptionsSchema, SyncOptionsSchema } from '../../contract/record';
 import { type SecretRequest, SecretRequestSchema } from '../../contract/secret-request';
 
 export const BootRequestSchema = z
   .object({
     /** By default, a free name made from the folder's. */
     name: text,
+    /** Without `name`, a free one is made from these words instead. */
+    namedAfter: text,
+    /** The coding agent that it is for. */
+    agent: AgentSchema,
     /** By default the existing sandbox's, or `v86`. */
     provider: text,
     /** Asked for by name: they are refused if the sandbox exists with others. */

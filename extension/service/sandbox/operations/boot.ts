@@ -60,7 +60,7 @@ export async function boot(
     } else if (plan) {
       const isTaken = (other: string) => registry.isTaken(other);
       const sandbox = registry.add(
-        { ...plan.intent, name: name ?? freeName(sync?.folder, isTaken) },
+        { ...plan.intent, name: name ?? freeName(request.namedAfter ?? sync?.folder, isTaken) },
         plan.environment,
       );
       const creatorFor = request.devContainer ? resolve.devContainer : plan.template?.creatorFor;
@@ -104,6 +104,7 @@ async function planBoot(
     endpoint: pinOf(provider, endpoint),
     phase: 'creating',
     template: template?.label,
+    agent: request.agent,
     devContainer: request.devContainer,
     createdAt: Date.now(),
     isolated,
@@ -134,6 +135,7 @@ function checkMatch(record: SandboxRecord, request: BootRequest): void {
   const comparisons = {
     provider: [request.provider, record.provider],
     id: [request.adopt, record.id],
+    agent: [request.agent?.title, record.agent?.title],
     template: [request.from?.toLowerCase(), record.template?.toLowerCase()],
     'dev container': [request.devContainer?.file, record.devContainer?.file],
     transport: [request.transport, record.transport],

@@ -64,9 +64,9 @@ export class NetworkList {
 
   async allow(given: string[]): Promise<void> {
     const entries = given.map(parseEntry);
-    const { record } = this.sandbox;
+    const folder = this.sharedFolder;
     const add = (earlier: string[]) => [...new Set([...earlier, ...entries])];
-    if (record.sync) await this.uses.grants.change(record.sync.folder, add);
+    if (folder) await this.uses.grants.change(folder, add);
     else await this.sandbox.update(({ allowedHosts }) => ({ allowedHosts: add(allowedHosts) }));
     for (const entry of entries) this.answers.delete(entry);
     this.sandbox.log.write(`Network: added ${entries.join(', ')} to the list.`);
@@ -81,9 +81,9 @@ export class NetworkList {
     );
     for (const entry of entries) this.refuseIfImplied(entry, remaining);
 
-    const { record } = this.sandbox;
+    const folder = this.sharedFolder;
     const remove = (earlier: string[]) => earlier.filter((entry) => !isRevoked(entry));
-    if (record.sync) await this.uses.grants.change(record.sync.folder, remove);
+    if (folder) await this.uses.grants.change(folder, remove);
     await this.sandbox.update(({ allowedHosts }) => ({ allowedHosts: remove(allowedHosts) }));
     for (const entry of [...this.answers.keys()].filter(isRevoked)) this.answers.delete(entry);
     this.sandbox.log.write(`Network: took ${entries.join(', ')} off the list.`);
@@ -100,9 +100,15 @@ export class NetworkList {
     throw new SandpiperError('refused', `${host} is allowed ${reason}`);
   }
 
+  /** The folder whose lasting entries it has, and adds to. A coding agent's sandbox does neither. */
+  private get sharedFolder(): string | undefined {
+    const { sync, agent } = this.sandbox.record;
+    return agent ? undefined : sync?.folder;
+  }
+
   private async load(): Promise<Permissions> {
-    const { sync } = this.sandbox.record;
-    const granted = sync ? await this.uses.grants.of(sync.folder) : [];
+    const folder = this.sharedFolder;
+    const granted = folder ? await this.uses.grants.of(folder) : [];
     const { allowedHosts, secrets = [] } = this.sandbox.record;
     const lasting = new Set([...allowedHosts, ...granted]);
     const once = this.answered('once').filter((entry) => !lasting.has(entry));
