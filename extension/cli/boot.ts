@@ -38,7 +38,7 @@ export interface BootFlags extends DevContainerFlags {
   option?: ProviderOptions;
 }
 
-function bootRequest(flags: BootFlags): BootRequest {
+export function bootRequest(flags: BootFlags): BootRequest {
   const { name, provider, transport, idleMinutes, adopt, from, include, maxFiles, maxDepth } = flags;
   if (flags.sync === undefined && (flags.syncMode ?? include)) {
     throw new SandpiperError('usage', '--sync-mode and --include need --sync DIR.');
