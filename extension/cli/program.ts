@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { Side } from '../sandbox/sync';
 import { acceptPatch } from './accept-patch';
+import { addAgentCommand } from './agent/command';
 import { boot, type BootFlags } from './boot';
 import { config, type ConfigFlags } from './config';
 import { destroy, type DestroyFlags } from './destroy';
@@ -50,6 +51,7 @@ export function createProgram(
     .usage('[options] -- <argv...>')
     .option('--keep <glob>', 'bring back this ignored output too', repeated)
     .action(does((it, argv: string[], flags: RunFlags) => it.attentively(() => run(it, argv, flags))));
+  addAgentCommand(program, invocation, finish);
   command('ls', 'list the sandboxes').addOption(json()).action(does<[JsonFlag]>(list));
   withCommandFlags(command('exec <name> <argv...>', 'run a command in a sandbox'))
     .usage('<name> [options] -- <argv...>')
