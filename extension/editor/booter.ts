@@ -55,7 +55,7 @@ export class Booter {
     const underWay = this.booting.get(folder?.uri.fsPath);
     const candidates = this.connection.sandboxes
       .filter((sandbox) => (folder ? syncsFolder(sandbox, folder) : belongsToWindow(sandbox)))
-      .filter(isUsable);
+      .filter((sandbox) => isUsable(sandbox) && !sandbox.agent);
     const existing = candidates.findLast(({ state }) => state === 'running') ?? candidates.at(-1);
     if (existing && !underWay) return existing.name;
     notice('Booting a sandbox…');

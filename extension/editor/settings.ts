@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { BootRequest } from '../client/api';
 import { AUTO, DEFAULT_PROVIDER } from '../client/auto-provider';
 import { readConfig } from '../client/config';
+import type { ProviderWishes } from '../client/confined-provider';
 import type { Capability } from '../sandbox/capabilities';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { SyncLimits, SyncMode } from '../sandbox/sync';
@@ -41,6 +42,10 @@ export class Settings {
     return this.get<string[]>('disabledProviders') ?? [];
   }
 
+  get providerWishes(): ProviderWishes {
+    return { never: this.disabledProviders, optionsOf: (provider) => this.providerChoices(provider) };
+  }
+
   get syncMode(): SyncMode {
     const mode = this.get<SyncMode | 'auto'>('sync.mode') ?? 'auto';
     if (mode !== 'auto') return mode;
@@ -76,14 +81,21 @@ export class Settings {
 
   /** All that the settings say about a new sandbox. */
   bootRequest(provider: string, folder: string | undefined, mode = this.syncMode): BootRequest {
-    const include = this.get<string[]>('sync.include');
     return {
+      ...this.sandboxDefaults(folder, mode),
       provider,
       defaults: this.providerChoices(provider),
+      allowedHosts: this.get<string[]>('network.allow'),
+    };
+  }
+
+  /** The same, but for where it runs and what it may reach. */
+  sandboxDefaults(folder: string | undefined, mode = this.syncMode): BootRequest {
+    const include = this.get<string[]>('sync.include');
+    return {
       sync: folder === undefined ? undefined : { folder, mode, include, limits: this.syncLimits() },
       transport: this.get('sync.transport'),
       disabledCapabilities: this.get<Capability[]>('disabledCapabilities'),
-      allowedHosts: this.get<string[]>('network.allow'),
       variables: this.get<Record<string, string>>('variables'),
       idleMinutes: this.get('idleMinutes'),
     };

@@ -18,6 +18,8 @@ export interface TerminalSource {
   findSandbox: (notice: (text: string) => void) => Promise<string>;
   /** Shows this terminal of the service's instead of a new one. */
   existing?: TerminalInfo;
+  /** Runs instead of a shell. */
+  program?: string[];
 }
 
 /** A view of one of the service's terminals. Closing the view leaves the shell running; `end` does not. */
@@ -107,8 +109,12 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
     const survived = this.inService();
     // It was meant for a program that is gone, and a new shell would run it as commands.
     if (this.info && !survived) this.typedAhead = [];
-    const creating = (async () =>
-      (this.info = survived ?? (await client.call.createTerminal(sandbox, windowKey()))))();
+    const { program: argv } = this.source;
+    const create = () =>
+      argv
+        ? client.call.createProgramTerminal(sandbox, { argv, owner: windowKey() })
+        : client.call.createTerminal(sandbox, windowKey());
+    const creating = (async () => (this.info = survived ?? (await create())))();
     this.creating = creating;
     const { id, number } = await creating;
     if (this.isClosed) return;
@@ -142,12 +148,26 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
         };
         return this.screen.notice(`${event.reason}\nPress Enter to start it again.`);
       case 'exit': {
+        const ranProgram = this.info?.runsProgram;
         this.info = undefined;
+        if (ranProgram) return this.keepOnShow(event.code);
         // VS Code reports a code as a failure, which the end of a whole sandbox is not.
         const isRunning = this.connection.sandbox(this.sandbox ?? '')?.state === 'running';
         return this.closed.fire(isRunning ? event.code : undefined);
       }
     }
+  }
+
+  /** A program's last words, such as why it could not start, stay until they are dismissed or the sandbox is gone. */
+  private async keepOnShow(code: number): Promise<void> {
+    this.onEnter = () => this.closed.fire();
+    const closeIfGone = () => this.connection.isGone(this.sandbox ?? '') && this.closed.fire();
+    this.own(this.connection.onDidChangeState(closeIfGone));
+    await this.screen.leaveModes();
+    await this.screen.notice(
+      `The program has ended${code ? ` with exit code ${code}` : ''}. Press Enter to close this terminal.`,
+    );
+    closeIfGone();
   }
 
   /** Waits for the user's word, unless a new service turns out to have this terminal still. */

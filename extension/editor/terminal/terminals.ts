@@ -36,10 +36,11 @@ export class Terminals extends Owner {
     );
   }
 
-  async open(sandbox: string): Promise<vscode.Terminal | undefined> {
+  /** With `program`, the terminal runs that instead of a shell. */
+  async open(sandbox: string, program?: string[]): Promise<vscode.Terminal | undefined> {
     if (wouldAskForTrust() && !(await allowTerminals())) return undefined;
     const terminal = vscode.window.createTerminal(
-      this.options(sandbox, { findSandbox: async () => sandbox }),
+      this.options(sandbox, { findSandbox: async () => sandbox, program }),
     );
     terminal.show();
     return terminal;

@@ -53,7 +53,7 @@ function rowOf(node: Node): Row {
     case 'terminal':
       return {
         id: node.terminal.id,
-        label: `Terminal ${node.terminal.number}`,
+        label: (node.terminal.runsProgram && node.sandbox.agent?.title) || `Terminal ${node.terminal.number}`,
         description: node.terminal.viewers === 0 ? 'in the background' : undefined,
         look: { icon: 'terminal' },
         contextValue: 'terminal',
@@ -143,6 +143,7 @@ function sandboxRow(sandbox: SandboxInfo): Row {
     sandbox: true,
     usable: isUsable(sandbox),
     synced: sandbox.sync,
+    agent: isUsable(sandbox) && sandbox.sync && sandbox.agent,
     pausable: canPause(sandbox),
     resumable: canResume(sandbox),
     checkpointable: isUsable(sandbox) && sandbox.capabilities.checkpoint.available,
