@@ -1,6 +1,9 @@
 // Wires the editor's parts together. Activating starts no service: it only joins one that runs.
 import * as vscode from 'vscode';
 import { Advisor } from './advisor';
+import { AgentKeys } from './agents/agent-keys';
+import { finishAgentCommands, offerChoicesWhenAgentsEnd } from './agents/finish-agent';
+import { startAgentCommands } from './agents/start-agent';
 import { createApi } from './api';
 import { Booter } from './booter';
 import { ChangeList } from './changes/change-list';
@@ -12,6 +15,7 @@ import { registerCommands } from './commands/command';
 import { exportCommands } from './commands/export';
 import { historyCommands } from './commands/history';
 import { lifecycleCommands } from './commands/lifecycle';
+import { repositoryCommands } from './commands/open-repository';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
 import { terminalCommands } from './commands/terminal';
@@ -72,6 +76,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const history = own(new HistoryView(connection));
   const historyDiffs = own(new HistoryDiffs(connection));
   const restorer = new Restorer(connection, history, historyDiffs);
+  const vault = own(new SecretVault(connection, context.secrets, context.globalState));
+  const agentKeys = new AgentKeys(context.secrets, context.globalState);
 
   context.subscriptions.push(
     vscode.workspace.registerFileSystemProvider(MOUNT_SCHEME, files, { isCaseSensitive: true }),
@@ -84,6 +90,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     alertOnSyncTrouble(connection),
     alertOnDeletions(connection, restorer),
     offerNewPorts(connection),
+    offerChoicesWhenAgentsEnd(connection),
     tickLifecycleSteps(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
@@ -95,7 +102,10 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...exportCommands(connection),
       ...reviewCommands(changes, review),
       ...networkCommands(connection),
-      ...secretCommands(connection, own(new SecretVault(connection, context.secrets, context.globalState))),
+      ...secretCommands(connection, vault),
+      ...startAgentCommands(connection, settings, terminals, agentKeys, vault),
+      ...finishAgentCommands(connection),
+      ...repositoryCommands(connection, settings, terminals, mounts),
       ...portCommands(connection),
       ...checkpointCommands(connection),
       ...templateCommands(connection),
