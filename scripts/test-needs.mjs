@@ -1,6 +1,7 @@
 // What each test stage needs. A need installs what it can, and throws `Lacking` for the rest.
 import { isBuildPlatform } from '../guest/build.mjs';
 import { findChromium, requireChromium } from './chromium.mjs';
+import { downloadCodingAgent } from './coding-agent.mjs';
 import { installCodeServer } from './code-server.mjs';
 import { canHaveDesktop } from './desktop-code.mjs';
 import { buildImage } from './guest-image.mjs';
@@ -58,7 +59,7 @@ export function needsOn(platform) {
 
   return {
     suite: [buildBundles, ...(canHaveDesktop() ? [] : [chromium, codeServer])],
-    vitest: [linuxTools, chromium, buildBundles, buildImage],
+    vitest: [linuxTools, chromium, downloadCodingAgent, buildBundles, buildImage],
     portable: [buildBundles, buildImage],
     build: [debian, linuxTools, buildBundles, buildImage],
     browser: [linuxTools, chromium, codeServer, buildBundles, buildImage],
