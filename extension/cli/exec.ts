@@ -2,7 +2,7 @@ import type { Writable } from 'node:stream';
 import type { ExecRequest, ExecResult } from '../client/api';
 import { passInput } from './command-input';
 import type { Invocation } from './invocation';
-import { handOver, openUserTerminal, sizeOf } from './user-terminal';
+import { colourDepth, handOver, openUserTerminal, sizeOf } from './user-terminal';
 import { type VariableFlags, variablesFrom } from './variables';
 
 export interface ExecFlags extends VariableFlags {
@@ -46,7 +46,7 @@ export async function runCommand(
     new Promise<void>((resolve) => to.write(data, (error) => resolve(error ? unread.abort() : undefined)));
 
   const command = client.exec(
-    { ...request, terminal: user && sizeOf(user) },
+    user ? { ...request, terminal: sizeOf(user), env: { ...colourDepth(), ...request.env } } : request,
     {
       signal: AbortSignal.any([invocation.interrupted, unread.signal]),
       onProgress: console.progress,

@@ -48,6 +48,11 @@ export function sizeOf({ stdout }: UserTerminal): TerminalSize {
   return { columns: columns || 80, rows: rows || 24 };
 }
 
+/** What TERM does not say of this terminal. */
+export function colourDepth({ COLORTERM } = process.env): Record<string, string> {
+  return COLORTERM === 'truecolor' || COLORTERM === '24bit' ? { COLORTERM } : {};
+}
+
 /** Lets a program in a sandbox have every key, and know the size. Returns a function that takes the terminal back. */
 export function handOver(user: UserTerminal, program: Input): (end: { cutOff: boolean }) => void {
   const { stdin, stdout } = user;

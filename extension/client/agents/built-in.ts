@@ -2,8 +2,8 @@
 // permission prompts, updates and telemetry, since the sandbox is what confines it.
 
 const fromNpm = (name: string, program: string) => ({
-  // npm succeeds even where the package has no build for this processor.
-  install: `npm install --global --no-fund --no-audit ${name} && ${program} --version`,
+  // npm succeeds even where the package has no build for this processor. Its cache would be copied into each sandbox.
+  install: `npm install --global --no-fund --no-audit ${name} && ${program} --version && rm -rf ~/.npm/_cacache`,
   installHosts: ['npm'],
   tools: ['node', 'npm'],
   native: true,
@@ -26,6 +26,8 @@ model_provider = "api"
 check_for_update_on_startup = false
 analytics.enabled = false
 features.plugins = false
+features.daemon_auto_start = false
+tui.show_tooltips = false
 projects."$(pwd -P)".trust_level = "trusted"
 
 [model_providers.api]
@@ -55,7 +57,11 @@ export const BUILT_IN: Record<string, object> = {
       ANTHROPIC_AUTH_TOKEN: ANTHROPIC,
     },
     // Without the first, it refuses that flag to root, which a container's user often is.
-    env: { IS_SANDBOX: '1', CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' },
+    env: {
+      IS_SANDBOX: '1',
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
+    },
   },
   codex: {
     title: 'Codex',

@@ -6,6 +6,7 @@ import type { BootRequest, BootResult } from '../api';
 import { chooseConfined, type ProviderWishes } from '../confined-provider';
 import { needsOf } from '../needs';
 import { PROJECT_FILE, readProject } from '../project-file';
+import { requireReports } from '../report/inspection';
 import { orDiscard, runStep } from '../run-step';
 import type { ServiceClient, TaskOptions } from '../service-client';
 import { installAgent } from './install';
@@ -36,12 +37,13 @@ export async function prepareAgent(
   const { preset, boot } = request;
   const asked = bootRequestFor(request);
   const { setup } = readProject(boot.sync.folder);
+  // A service that has no reports would also give the agent all that its folder is allowed.
+  await requireReports(call);
   await call.checkHosts([
     ...(asked.allowedHosts ?? []),
     ...(asked.secrets ?? []).flatMap(({ hosts }) => hosts),
   ]);
-  const find = async (name = '') => (await call.state()).sandboxes.find((one) => isSameName(one.name, name));
-  const exists = (await find(boot.name)) !== undefined;
+  const exists = (await call.state()).sandboxes.some(({ name }) => isSameName(name, boot.name ?? ''));
   const place = exists ? {} : await choosePlace(client, request, listener);
   const sandbox = await client.task(listener, (task) => call.boot({ ...asked, ...place }, task));
   const { name } = sandbox;
@@ -52,10 +54,6 @@ export async function prepareAgent(
     return sandbox;
   }
   return orDiscard(client, sandbox, async () => {
-    if (!(await find(name))?.agent) {
-      const remedy = 'Restart it with "sandpiper service stop".';
-      throw new SandpiperError('unsupported', `The service that runs is too old for agents. ${remedy}`);
-    }
     await sendHistory(client, name, listener);
     const run = (title: string, script: string) =>
       runStep(client, title, { name, argv: ['sh', '-c', script] }, listener);

@@ -33,7 +33,8 @@ export function startAgentCommands(
       if (wouldAskForTrust() && !(await allowTerminals())) return undefined;
 
       const defaults = settings.sandboxDefaults(folder);
-      const boot = { ...defaults, sync: { ...defaults.sync, folder }, name: earlier?.name };
+      const variables = { COLORTERM: 'truecolor', ...defaults.variables };
+      const boot = { ...defaults, variables, sync: { ...defaults.sync, folder }, name: earlier?.name };
       const request = { preset, boot, wishes: settings.providerWishes, environment, update };
       const { name, sync } = await withProgress(`Starting ${preset.title}`, async (options) =>
         prepareAgent(await connection.client(), request, {
