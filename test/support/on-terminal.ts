@@ -16,6 +16,7 @@ export function onTerminal(sandpiper: Sandpiper, args: string[], cwd: string, en
   const text = () => stripVTControlCharacters(output);
   return {
     result: new Promise((resolve) => pty.onExit(({ exitCode }) => resolve({ code: exitCode, text: text() }))),
+    resize: (columns: number, rows: number) => pty.resize(columns, rows),
     output: () => output,
     async answer(question: string, keys: string) {
       await expect.poll(text).toContain(question);
