@@ -30,6 +30,9 @@ export interface SandboxPart {
   /** What a destroy would discard. Without `files`, the files would stay where they are. */
   findLosses?(session: SandboxSession, task: Task, scope: { files: boolean }): Promise<Loss[]>;
 
+  /** Nothing stands in the way of a destroy or a detach any more. What would outlive it must end now. */
+  willDestroy?(session: SandboxSession): Promise<void>;
+
   /** Before a session is closed on purpose, for a pause, a checkpoint or the service's exit. */
   willDisconnect?(): Promise<void>;
   didDisconnect?(): Promise<void>;

@@ -6,6 +6,11 @@ import type { Job, SandboxSession } from '../contract/session';
 /** Inherited by all that we start, so that a process which leaves its session can still be told from others. */
 export const TREE_VARIABLE = 'PROCESS_TREE_ID';
 
+/** Marks what runs for Sandpiper's own sake. It is no work of the user's, and keeps no sandbox awake. */
+export function helperTree(tree: string): string {
+  return `helper:${tree}`;
+}
+
 export interface ProcessInfo {
   pid: number;
   name: string;

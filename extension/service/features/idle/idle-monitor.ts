@@ -1,6 +1,6 @@
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { Disposable, SandboxSession } from '../../contract/session';
-import { hasForegroundJob, isShell, listProcesses } from '../../processes/process-table';
+import { hasForegroundJob, helperTree, isShell, listProcesses } from '../../processes/process-table';
 
 const LONGEST_INTERVAL_MS = 30_000;
 const SHORTEST_INTERVAL_MS = 250;
@@ -65,11 +65,14 @@ export class IdleMonitor implements Disposable {
     const { provider, jobs, tree } = this.sandbox;
     const { isOwnProcess } = provider;
     if (!isOwnProcess) return false;
-    return (await listProcesses(this.session, tree)).some((process) =>
+    const programs = (await listProcesses(this.session, tree)).filter((process) =>
       process.inTree
         ? !jobs.some(({ pid }) => pid === process.pid)
         : !isShell(process) && !isOwnProcess(process),
     );
+    if (programs.length === 0) return false;
+    const helpers = (await listProcesses(this.session, helperTree(tree))).filter(({ inTree }) => inTree);
+    return programs.some((program) => !helpers.some(({ pid }) => pid === program.pid));
   }
 
   private async renew(): Promise<void> {

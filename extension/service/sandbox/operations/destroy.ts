@@ -98,6 +98,7 @@ class Destruction {
         return { outcome: 'would-lose', losses };
       }
       task.signal.throwIfAborted();
+      if (candidate) await this.endHelpers();
       if (candidate) await (this.detaches ? this.endOurJobs() : this.delete());
     } catch (error) {
       if (request.force && !hasCode(error, 'refused', 'cancelled')) return this.giveUp(error);
@@ -125,6 +126,14 @@ class Destruction {
     this.lock.step({ type: 'destroy' });
     await suspendJobs(this.lock, session);
     return findLosses(this.lock, session, task, { files: !this.detaches && !keepsFiles(sandbox) });
+  }
+
+  private async endHelpers(): Promise<void> {
+    const { sandbox } = this;
+    const session = sandbox.openSession;
+    if (!session) return;
+    for (const part of sandbox.parts)
+      await sandbox.attempt('end its helpers', () => part.willDestroy?.(session));
   }
 
   private async endOurJobs(): Promise<void> {
