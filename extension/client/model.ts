@@ -61,6 +61,8 @@ export interface SandboxInfo {
   checkpoints: CheckpointInfo[];
   /** An older service omits it. */
   secrets?: SecretInfo[];
+  /** Its screen's DISPLAY, once that has been started. */
+  display?: string;
 }
 
 export interface SecretInfo {

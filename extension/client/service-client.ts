@@ -238,7 +238,8 @@ function inputOver(send: (input: StreamInput) => Promise<void>): Input {
   };
 }
 
-async function* answers<In extends { kind: string }>(channel: Channel<In, never>) {
+/** A stream's messages. An error that the service sends is thrown. */
+export async function* answers<In extends { kind: string }>(channel: Channel<In, never>) {
   try {
     for await (const message of channel) {
       if (message.kind === 'error') throw errorFromWire((message as unknown as Failure).error);

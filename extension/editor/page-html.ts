@@ -1,7 +1,11 @@
 import type { PageRequest } from '../sandbox/page';
 
 /** The page can load only its own files, so whatever runs in it has no way to the network. */
-export function pageHtml(request: PageRequest, source: string, urlOf: (file: string) => string): string {
+export function pageHtml(
+  request: Omit<PageRequest, 'identity'>,
+  source: string,
+  urlOf: (file: string) => string,
+): string {
   const policy = [
     "default-src 'none'",
     `script-src ${source} 'wasm-unsafe-eval'`,

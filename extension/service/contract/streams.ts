@@ -2,12 +2,13 @@
 import * as z from 'zod';
 import type { Channel } from '../../client/channel';
 import type { TerminalEvent } from '../../client/model';
+import type { ScreenFrame } from '../../client/screen-view';
 import type { StreamInput, StreamOutput } from '../../client/wire';
 import { cancelled } from '../../sandbox/errors';
 import type { Client } from './client';
 import { TerminalSizeSchema } from './record';
 
-export type StreamChannel = Channel<unknown, StreamOutput | TerminalEvent | Uint8Array>;
+export type StreamChannel = Channel<unknown, StreamOutput | TerminalEvent | ScreenFrame | Uint8Array>;
 
 export interface Stream<Request = unknown> {
   readonly fields: z.ZodRawShape;

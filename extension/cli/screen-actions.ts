@@ -1,0 +1,46 @@
+// An action as one argument: its name and its values, as in "click 200 100 right", or else JSON.
+import { refuseAction } from '../client/screen';
+
+const BUTTON = '(?: +(?<button>left|middle|right))?';
+const POINT = String.raw` +(?<x>\d+)[ ,]+(?<y>\d+)`;
+
+/** How each is written, and the pattern of what follows its name. */
+export const SPELLINGS = new Map<string, [usage: string, pattern: string]>([
+  ['move', ['X Y', `${POINT} *`]],
+  ['click', ['X Y [left|middle|right] [COUNT]', String.raw`${POINT}${BUTTON}(?: +(?<count>\d+))? *`]],
+  [
+    'drag',
+    ['X Y TO_X TO_Y [left|middle|right]', String.raw`${POINT} +(?<toX>\d+)[ ,]+(?<toY>\d+)${BUTTON} *`],
+  ],
+  [
+    'scroll',
+    ['X Y up|down|left|right [STEPS]', String.raw`${POINT} +(?<direction>[a-z]+)(?: +(?<steps>\d+))? *`],
+  ],
+  ['type', ['TEXT', ' (?<text>[^]*)']],
+  ['key', ['KEYS', String.raw` +(?<keys>\S+) *`]],
+  ['clipboard', ['TEXT', ' (?<text>[^]*)']],
+  ['wait', ['MILLISECONDS', String.raw` +(?<ms>\d+) *`]],
+]);
+
+const WORDS = ['button', 'direction', 'text', 'keys'];
+
+/** The service checks the values. */
+export function parseAction(given: string, index: number): unknown {
+  if (given.trimStart().startsWith('{')) {
+    try {
+      return JSON.parse(given.trimStart());
+    } catch {
+      throw refuseAction(index, 'it is not valid JSON');
+    }
+  }
+  const action = /^\S*/.exec(given)?.[0] ?? '';
+  const [usage, pattern] = SPELLINGS.get(action) ?? [];
+  if (!pattern) return { action };
+  const values = new RegExp(`^${action}${pattern}$`).exec(given)?.groups;
+  if (!values) throw refuseAction(index, `write it as one argument, "${action} ${usage}"`);
+  const fields = Object.entries<string | undefined>(values).filter(([, value]) => value !== undefined);
+  return {
+    action,
+    ...Object.fromEntries(fields.map(([key, value]) => [key, WORDS.includes(key) ? value : Number(value)])),
+  };
+}
