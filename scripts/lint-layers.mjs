@@ -64,6 +64,7 @@ function objection(filename, source, onlyTypes) {
     return objectionInService(file.slice(SERVICE.length), target.slice(SERVICE.length));
   if (file === 'extension/client/api.ts' && target === `${SERVICE}features`)
     return onlyTypes ? undefined : 'Use "import type", so that no service code enters a client.';
+  if (from.layer === 'webview' && target === 'extension/client/screen-view' && onlyTypes) return undefined;
   if (from.layer === 'provider' && to.provider) {
     return from.provider === to.provider ? undefined : 'A provider never imports another.';
   }

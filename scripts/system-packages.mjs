@@ -19,6 +19,7 @@ export const TEST_PACKAGES = [
   'make',
   'nano',
   'ntfs-3g',
+  'openbox',
   'openssh-client',
   'openssh-server',
   'openssl',
@@ -32,6 +33,8 @@ export const TEST_PACKAGES = [
   'runc',
   'seccomp',
   'squashfs-tools',
+  'tigervnc-standalone-server',
+  'tk',
   'uidmap',
   'zsh',
 ];

@@ -15,6 +15,7 @@ import { dismiss, list } from './list';
 import { mcp, type McpFlags } from './mcp/command';
 import { addNetworkCommands } from './network';
 import { run, type RunFlags } from './run';
+import { addScreenCommands } from './screen';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
 import { changes, decide, exportFiles, sync, type SyncFlags } from './sync';
@@ -119,6 +120,7 @@ export function createProgram(
   addNetworkCommands(program, invocation);
   addWorkCommands(program, invocation, finish);
   addTemplateCommands(program, invocation);
+  addScreenCommands(program, invocation, finish);
   command('mcp', 'serve the Model Context Protocol on stdio, for an agent in this folder')
     .option('--sandbox <name>', 'let the agent use this sandbox too', repeated)
     .option('--provider <id>', 'what the agent boots, or auto (default: v86)')

@@ -59,6 +59,15 @@ export function createApi(connection: ServiceConnection, booter: Booter, termina
       await terminals.open(name);
     },
 
+    async observe(name) {
+      return (await connection.client()).call.observe(name);
+    },
+
+    async act(name, actions, { observe, signal } = {}) {
+      const client = await connection.client();
+      return client.task({ signal }, (task) => client.call.act(name, actions, { observe }, task));
+    },
+
     async destroy(name, { force } = {}) {
       const { outcome, losses } = await (await connection.client()).call.destroy(name, { force });
       if (outcome !== 'would-lose') return;

@@ -27,6 +27,7 @@ import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
 import { inBackground } from './messages';
 import type { SandpiperApi } from './public-api';
+import { ScreenTabs } from './screen/screen-tabs';
 import { ServiceConnection } from './service-connection';
 import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
@@ -97,6 +98,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...networkCommands(connection),
       ...secretCommands(connection, own(new SecretVault(connection, context.secrets, context.globalState))),
       ...portCommands(connection),
+      ...own(new ScreenTabs(connection, context.asAbsolutePath('dist/screen'))).commands,
       ...checkpointCommands(connection),
       ...templateCommands(connection),
       ...gitCommands(connection),

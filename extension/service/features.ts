@@ -16,6 +16,7 @@ import { mountFeature } from './features/mount';
 import { networkFeature, type Dialer } from './features/network';
 import { pagesFeature } from './features/pages';
 import { portsFeature } from './features/ports';
+import { screenFeature } from './features/screen';
 import { searchFeature } from './features/search';
 import { secretsFeature } from './features/secrets';
 import { syncFeature } from './features/sync';
@@ -50,6 +51,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const templates = templatesFeature(service);
   const losses = lossesFeature(service, { sync, git });
   const devContainer = devContainerFeature(service, { commands, network, ports });
+  const screen = screenFeature(service, { commands, network });
   // Last, so that the user's own variables win.
   const variables = variablesFeature(service);
   const resolvers = {
@@ -64,6 +66,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
     ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates, losses },
     ...{ devContainer, secrets, variables },
     search: searchFeature(service, commands),
+    screen,
     idle: idleFeature(service),
     export: exportFeature(service, losses),
     examine: examineFeature(service),
