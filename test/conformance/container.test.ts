@@ -29,5 +29,7 @@ describeContainer('BusyBox alone');
 
 if (THOROUGH) {
   describeContainer('Debian as an ordinary user', { watched: true }, { imageIn: importDebian });
+  const asRoot = (podman) => importDebian(podman, { user: 0, withGitAndPip: true });
+  describeContainer('Debian as root', { sameFiles: true, screen: 'installed' }, { imageIn: asRoot });
   describeContainer('without the agent', { only: SHELL_CAPABILITIES }, { own: WITHOUT_AGENT });
 }

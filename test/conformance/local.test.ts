@@ -1,4 +1,5 @@
 import { createLocalProvider } from '../../extension/providers/local/provider';
+import { THOROUGH } from '../support/thorough';
 import { describeConformance } from './suite';
 
 const capabilities = [
@@ -19,6 +20,7 @@ describeConformance('local, isolated', {
   capabilities: [...capabilities, 'network', 'secrets'],
   isolated: true,
   watched: true,
+  screen: 'present',
   setup: (context) => ({ provider: createLocalProvider(context) }),
 });
 
@@ -26,5 +28,6 @@ describeConformance('local, not isolated', {
   capabilities,
   isolated: false,
   sameFiles: true,
+  screen: THOROUGH && 'present',
   setup: (context) => ({ provider: createLocalProvider(context), options: { isolate: false } }),
 });

@@ -21,11 +21,16 @@ function describeHost(label: string, host: string, subject = {}, contextIn = (_f
   });
 }
 
-describeHost('proxied', 'proxied', { watched: true });
+describeHost('proxied', 'proxied', { watched: true, screen: THOROUGH && 'present' });
 
 if (THOROUGH) {
   const only = [...SHELL_CAPABILITIES, 'ports'];
-  describeHost('without the agent', 'direct', { only, sharesLoopback: false }, () => WITHOUT_AGENT);
+  describeHost(
+    'without the agent',
+    'direct',
+    { only, sharesLoopback: false, screen: 'present' },
+    () => WITHOUT_AGENT,
+  );
   for (const processor of ['arm64', 'ia32']) {
     describeHost(`with the ${processor} agent`, 'direct', { nativeOnly: true }, (folder) => ({
       installation: () => installAgent(folder, processor),

@@ -9,6 +9,7 @@ describeConformance('v86 in the background', {
   capabilities: V86_CAPABILITIES,
   isolated: true,
   watched: true,
+  screen: THOROUGH && 'installed',
   setup(context) {
     warmProviderFolder(context.folder);
     return { provider: createV86Provider(context) };

@@ -24,6 +24,8 @@ export interface Subject {
   nativeOnly?: boolean;
   /** It has Python, and its native transport hides temporary files from watchers. */
   watched?: boolean;
+  /** Its screen is tested: with the programs that it has, or after they are installed from a mirror. */
+  screen?: 'present' | 'installed' | false;
   /** Its pause keeps files and not memory, so the sandbox is then stopped. */
   pauseStops?: boolean;
   /** Called once. To change the context, spread it. `dispose` is called after the sandbox is destroyed. */

@@ -9,6 +9,7 @@ import { describeCommands } from './commands';
 import { Fixture, type Subject } from './fixture';
 import { describeIsolation } from './isolation';
 import { describeDestroying, describeLifecycle } from './lifecycle';
+import { describeScreen } from './screen';
 import { describeSockets } from './sockets';
 import { describeTerminals } from './terminals';
 
@@ -34,6 +35,7 @@ export function describeConformance(label: string, subject: Subject) {
     if (subject.sharesLoopback) describeSockets(fixture, false);
     else if (fixture.can('ports') && !subject.standIn) describeSockets(fixture, subject.isolated);
     if (!subject.sameFiles) describeTransports(fixture);
+    if (subject.screen) describeScreen(fixture);
     describeLifecycle(fixture);
     describeDestroying(fixture);
   });
