@@ -31,6 +31,7 @@ import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
 import { inBackground } from './messages';
 import type { SandpiperApi } from './public-api';
+import { ScreenTabs } from './screen/screen-tabs';
 import { ServiceConnection } from './service-connection';
 import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
@@ -107,6 +108,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...finishAgentCommands(connection),
       ...repositoryCommands(connection, settings, terminals, mounts),
       ...portCommands(connection),
+      ...own(new ScreenTabs(connection, context.asAbsolutePath('dist/screen'))).commands,
       ...checkpointCommands(connection),
       ...templateCommands(connection),
       ...gitCommands(connection),

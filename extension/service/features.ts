@@ -19,6 +19,7 @@ import { networkFeature, type Dialer } from './features/network';
 import { pagesFeature } from './features/pages';
 import { portsFeature } from './features/ports';
 import { reportFeature } from './features/report';
+import { screenFeature } from './features/screen';
 import { searchFeature } from './features/search';
 import { secretsFeature } from './features/secrets';
 import { syncFeature } from './features/sync';
@@ -55,6 +56,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const templates = templatesFeature(service);
   const losses = lossesFeature(service, { sync, git });
   const devContainer = devContainerFeature(service, { commands, inspection, network, ports });
+  const screen = screenFeature(service, { commands, network });
   // Last, so that the user's own variables win.
   const variables = variablesFeature(service);
   const resolvers = {
@@ -71,6 +73,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
     ...{ devContainer, secrets, variables, report },
     search: searchFeature(service, commands),
     mcp: mcpFeature(service),
+    screen,
     idle: idleFeature(service),
     export: exportFeature(service, losses),
     examine: examineFeature(service),
