@@ -49,6 +49,7 @@ test('an agent takes a project from a red test to a green one, and commits, with
   const source = 'exports.add = (a, b) => a - b;\nexports.sub = (a, b) => a - b;\n';
   const folder = temporaryFolder({
     'lib/math.js': source,
+    '.env.test': 'KEY=1\n',
     'test.js': "require('assert').equal(require('./lib/math').add(2, 3), 5);\n",
   });
   const git =
@@ -66,6 +67,7 @@ test('an agent takes a project from a red test to a green one, and commits, with
   expect(client.getInstructions()).toContain('wait for review');
   expect(await tools()).toEqual(TOOLS);
   const booted = await use('boot');
+  expect(booted).toContain('Tell the user: The history holds .env.test');
   for (const fact of [/System: Linux/, /Installed:.* node \(v\d/, /Git: on .*main/, `reach only ${host}.`])
     expect(booted).toMatch(fact);
 
@@ -85,6 +87,9 @@ test('an agent takes a project from a red test to a green one, and commits, with
   expect(await use('diff')).toContain('-exports.add = (a, b) => a - b;\n+exports.add = (a, b) => a + b;\n');
   expect(await use('exec', { command: 'git commit -qam fix && git log --format=%s' })).toContain(
     'fix\nstart\n',
+  );
+  expect(await use('exec', { command: 'git show --name-only --format=' })).toContain(
+    'stdout:\nlib/math.js\n\n',
   );
   expect(readFileSync(path.join(folder, 'lib/math.js'), 'utf8')).toBe(source);
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { notesOnHistory } from '../../client/git';
 import { messageOf } from '../../sandbox/errors';
 import { describeMachine } from './describe-machine';
 import { bounded } from './excerpt';
@@ -82,13 +83,13 @@ async function boot({ allowance, open }: Toolbox, signal: AbortSignal) {
   const git = await client
     .task({ signal }, (task) => client.call.sendHistory(name, task))
     .then(
-      () => '',
-      (error: unknown) => `Git: it has no history. ${messageOf(error)}`,
+      (sent) => notesOnHistory(name, sent).map((note) => `Tell the user: ${note}`),
+      (error: unknown) => [`Git: the history was not sent. ${messageOf(error)}`],
     );
   const missing = [...(sync?.skipped ?? []), ...(sync?.failed ?? [])];
   const lines = [
     await describeMachine(opened, signal).catch(messageOf),
-    git,
+    ...git,
     earlier.length > 0 && `You can also still use: ${earlier.join(', ')}`,
     ...missing.slice(0, MOST_NAMED).map(({ path, reason }) => `Not copied in: ${path} (${reason})`),
     missing.length > MOST_NAMED && `Not copied in: ${missing.length - MOST_NAMED} more`,
