@@ -17,7 +17,7 @@ import { endJobs } from '../../processes/end-jobs';
 import { exitCodeOf } from '../../processes/exit-code';
 import { signalGroups, TREE_VARIABLE } from '../../processes/process-table';
 
-type Command = Omit<SpawnRequest, 'signal'> & { timeoutSeconds?: number };
+type Command = Omit<SpawnRequest, 'signal'> & { timeoutSeconds?: number; endsTree?: boolean };
 export type Outcome = Pick<ExecResult, 'code' | 'stopped'>;
 
 export interface CommandIo {
@@ -56,6 +56,7 @@ export class Commands implements SandboxPart {
     const process = await session.spawn({ argv, cwd, env, terminal, signal: task.signal });
 
     const job = { pid: process.pid, tree, process };
+    const endTree = () => endJobs(session, [job]).catch((failure) => warnings.add(messageOf(failure)));
     const stop = new AbortController();
     const cancel = () => stop.abort('cancelled');
     const timer = timeoutSeconds && setTimeout(() => stop.abort('timeout'), timeoutSeconds * 1000);
@@ -75,8 +76,9 @@ export class Commands implements SandboxPart {
     feed(process, io.input, done.signal).catch(() => undefined); // A command need not read its input.
     try {
       const [end] = await untilAborted(finished, stop.signal);
-      if (end.kind !== 'lost') return { code: exitCodeOf(end) };
-      throw new SandpiperError('unavailable', explainLoss(sandbox, session));
+      if (end.kind === 'lost') throw new SandpiperError('unavailable', explainLoss(sandbox, session));
+      if (request.endsTree) await endTree();
+      return { code: exitCodeOf(end) };
     } catch (error) {
       if (!stop.signal.aborted) throw error;
       const stopped = stop.signal.reason as keyof typeof STOPPED_CODES;
@@ -85,7 +87,7 @@ export class Commands implements SandboxPart {
         const ending = interrupt(session, process).then(() => finished);
         await atMost(CLEAN_UP_MS, io.closed ? untilAborted(ending, io.closed) : ending);
       }
-      await endJobs(session, [job]).catch((failure) => warnings.add(messageOf(failure)));
+      await endTree();
       await atMost(LAST_OUTPUT_MS, finished);
       if (stopped === 'timeout') {
         void io.output(

@@ -32,6 +32,8 @@ const ExecRequest = z.object({
   terminal: TerminalSizeSchema.optional(),
   /** Syncs before and after even if the sandbox syncs only when asked. */
   sync: flag.optional(),
+  /** What it leaves running is ended when it exits, as it is when it is cancelled. */
+  endsTree: flag.optional(),
   /** The sandbox will be gone after this command, and the client reports what was replaced. */
   temporary: flag.optional(),
 });
