@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import type { SandboxInfo } from '../../client/api';
 import type { ServiceConnection } from '../service-connection';
 import { localUri, sandboxUri } from '../workspace';
+import { commandTerminalOf } from './command-terminal';
 import { findPaths, workspacePathOf, type PathMention } from './find-paths';
 import { shellOf } from './terminals';
 
@@ -16,7 +17,7 @@ export class PathLinks implements vscode.TerminalLinkProvider<PathLink> {
 
   async provideTerminalLinks({ terminal, line }: vscode.TerminalLinkContext): Promise<PathLink[]> {
     const shell = shellOf(terminal);
-    const sandbox = this.connection.sandbox(shell?.sandbox ?? '');
+    const sandbox = this.connection.sandbox((shell ?? commandTerminalOf(terminal))?.sandbox ?? '');
     const root = sandbox?.root;
     if (!sandbox || root === undefined) return [];
     const reported = sandbox.terminals.find(({ id }) => id === shell?.info?.id)?.cwd;
