@@ -27,6 +27,7 @@ export const TEST_PACKAGES = [
   'postgresql',
   'procps',
   'python3',
+  'python3-debugpy',
   'python3-pip',
   'qemu-user',
   'runc',

@@ -15,6 +15,7 @@ import { lifecycleCommands } from './commands/lifecycle';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
 import { terminalCommands } from './commands/terminal';
+import { Debugging } from './debug/debugging';
 import { Doctor } from './doctor';
 import { SandboxFileSystem } from './files/file-system';
 import { Mounts } from './files/mounts';
@@ -61,6 +62,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const advisor = new Advisor(connection, settings);
   const booter = new Booter(connection, settings, advisor);
   const terminals = own(new Terminals(connection, booter));
+  const debugging = own(new Debugging(connection, booter));
   const files = own(new SandboxFileSystem(connection));
   const mounts = own(new Mounts(connection, context.globalState));
   const tree = own(new SandboxTree(connection));
@@ -83,7 +85,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     showSyncStatus(connection),
     alertOnSyncTrouble(connection),
     alertOnDeletions(connection, restorer),
-    offerNewPorts(connection),
+    offerNewPorts(connection, (name, port) => debugging.mayUsePort(name, port)),
     tickLifecycleSteps(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
@@ -102,6 +104,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...gitCommands(connection),
       ...searchCommands(connection),
       ...launcherCommands(cli),
+      ...debugging.commands,
       doctor: () => doctor.show(),
       refresh: () => tree.refresh(),
     }),

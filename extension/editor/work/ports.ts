@@ -12,7 +12,10 @@ import { pickCapable } from './capable';
 const OFFERS_AT_ONCE = 3;
 
 /** Offers each server that starts in one of this window's sandboxes, once. */
-export function offerNewPorts(connection: ServiceConnection): vscode.Disposable {
+export function offerNewPorts(
+  connection: ServiceConnection,
+  isInternal: (name: string, port: number) => boolean,
+): vscode.Disposable {
   const offered = new Set<string>();
   return connection.onDidChangeState(() => {
     for (const { identity, name, ports } of connection.sandboxes.filter(belongsToWindow)) {
@@ -20,7 +23,7 @@ export function offerNewPorts(connection: ServiceConnection): vscode.Disposable 
         ({ port, listening, url }) => listening && !url && !offered.has(`${identity}:${port}`),
       );
       for (const { port } of fresh) offered.add(`${identity}:${port}`);
-      for (const { port } of fresh.slice(0, OFFERS_AT_ONCE)) {
+      for (const { port } of fresh.filter(({ port }) => !isInternal(name, port)).slice(0, OFFERS_AT_ONCE)) {
         notify('info', `A server is listening on port ${port} in ${name}.`, {
           'Open in Browser': () => open(connection, name, port),
         });
