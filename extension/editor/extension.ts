@@ -19,6 +19,7 @@ import { repositoryCommands } from './commands/open-repository';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
 import { terminalCommands } from './commands/terminal';
+import { Debugging } from './debug/debugging';
 import { Doctor } from './doctor';
 import { SandboxFileSystem } from './files/file-system';
 import { Mounts } from './files/mounts';
@@ -66,6 +67,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const advisor = new Advisor(connection, settings);
   const booter = new Booter(connection, settings, advisor);
   const terminals = own(new Terminals(connection, booter));
+  const debugging = own(new Debugging(connection, booter));
   const files = own(new SandboxFileSystem(connection));
   const mounts = own(new Mounts(connection, context.globalState));
   const tree = own(new SandboxTree(connection));
@@ -90,8 +92,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     showSyncStatus(connection),
     alertOnSyncTrouble(connection),
     alertOnDeletions(connection, restorer),
-    offerNewPorts(connection),
     offerChoicesWhenAgentsEnd(connection),
+    offerNewPorts(connection, (name, port) => debugging.mayUsePort(name, port)),
     tickLifecycleSteps(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
@@ -114,6 +116,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...gitCommands(connection),
       ...searchCommands(connection),
       ...launcherCommands(cli),
+      ...debugging.commands,
       doctor: () => doctor.show(),
       refresh: () => tree.refresh(),
     }),
