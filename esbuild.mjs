@@ -19,6 +19,8 @@ const BUNDLES = {
   },
   'cli.js': { ...NODE_BUNDLE, entryPoints: ['extension/cli/main.ts'], banner: { js: '#!/usr/bin/env node' } },
   'mcp.js': { ...NODE_BUNDLE, entryPoints: ['extension/cli/mcp/server.ts'] },
+  'report/page.js': { ...BROWSER_BUNDLE, entryPoints: ['webview/report/page.ts'] },
+  'report/page.css': { entryPoints: ['webview/report/page.css'] },
   'screen/page.js': { ...BROWSER_BUNDLE, entryPoints: ['webview/screen/page.ts'] },
   'screen/page.css': { entryPoints: ['webview/screen/page.css'] },
   'service/main.js': { ...NODE_BUNDLE, entryPoints: ['extension/service/main.ts'] },

@@ -25,6 +25,9 @@ const SHARED_IN_SERVICE = ['contract', 'processes', 'capabilities'];
 /** The files of the service that may name a feature. */
 const WIRING = ['features.ts', 'service.ts', 'run-service.ts', 'main.ts'];
 
+/** Types that the editor shares with its pages. */
+const PAGE_MESSAGES = ['extension/client/screen-view', 'extension/client/report/page'];
+
 const relativeTo = (file) => path.relative(ROOT, file).split(path.sep).join('/');
 
 function layerOf(relative) {
@@ -64,7 +67,7 @@ function objection(filename, source, onlyTypes) {
     return objectionInService(file.slice(SERVICE.length), target.slice(SERVICE.length));
   if (file === 'extension/client/api.ts' && target === `${SERVICE}features`)
     return onlyTypes ? undefined : 'Use "import type", so that no service code enters a client.';
-  if (from.layer === 'webview' && target === 'extension/client/screen-view' && onlyTypes) return undefined;
+  if (from.layer === 'webview' && PAGE_MESSAGES.includes(target) && onlyTypes) return undefined;
   if (from.layer === 'provider' && to.provider) {
     return from.provider === to.provider ? undefined : 'A provider never imports another.';
   }

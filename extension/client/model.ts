@@ -61,6 +61,8 @@ export interface SandboxInfo {
   terminals: TerminalInfo[];
   ports: PortInfo[];
   checkpoints: CheckpointInfo[];
+  /** It was booted for an inspection, and is destroyed after that. */
+  inspected?: boolean;
   /** An older service omits it. */
   secrets?: SecretInfo[];
   /** Its screen's DISPLAY, once that has been started. */

@@ -14,7 +14,7 @@ import { belongsToWindow, syncsFolder } from './workspace';
 
 export interface BootChoice extends Pick<
   BootRequest,
-  'name' | 'provider' | 'options' | 'adopt' | 'from' | 'devContainer'
+  'name' | 'provider' | 'options' | 'adopt' | 'from' | 'devContainer' | 'inspect'
 > {
   folder: vscode.WorkspaceFolder | undefined;
   mode?: SyncMode;
@@ -45,6 +45,17 @@ export class Booter {
     return boot;
   }
 
+  /** No terminal or task waits for this one, or uses it. */
+  bootForInspection(folder: vscode.WorkspaceFolder, explain: (line: string) => void): Promise<string> {
+    return this.request({
+      folder,
+      explain,
+      provider: this.settings.providerForPeople,
+      mode: 'review',
+      inspect: true,
+    });
+  }
+
   /** The name of this folder's sandbox, which is booted if there is none. */
   async sandboxFor(
     folder: vscode.WorkspaceFolder | undefined,
@@ -55,7 +66,7 @@ export class Booter {
     const underWay = this.booting.get(folder?.uri.fsPath);
     const candidates = this.connection.sandboxes
       .filter((sandbox) => (folder ? syncsFolder(sandbox, folder) : belongsToWindow(sandbox)))
-      .filter((sandbox) => isUsable(sandbox) && !sandbox.agent);
+      .filter((sandbox) => isUsable(sandbox) && !sandbox.agent && !sandbox.inspected);
     const existing = candidates.findLast(({ state }) => state === 'running') ?? candidates.at(-1);
     if (existing && !underWay) return existing.name;
     notice('Booting a sandbox…');

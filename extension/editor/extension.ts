@@ -33,6 +33,8 @@ import { Logs } from './logs';
 import { inBackground } from './messages';
 import type { SandpiperApi } from './public-api';
 import { ScreenTabs } from './screen/screen-tabs';
+import { reportCommands } from './report/commands';
+import { ReportPages } from './report/report-pages';
 import { ServiceConnection } from './service-connection';
 import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
@@ -78,6 +80,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const review = own(new Review(connection, changes, versions));
   const history = own(new HistoryView(connection));
   const historyDiffs = own(new HistoryDiffs(connection));
+  const reports = own(new ReportPages(connection, context.asAbsolutePath('dist/report')));
   const restorer = new Restorer(connection, history, historyDiffs);
   const vault = own(new SecretVault(connection, context.secrets, context.globalState));
   const agentKeys = new AgentKeys(context.secrets, context.globalState);
@@ -102,6 +105,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...terminalCommands(connection, terminals),
       ...syncCommands(connection),
       ...historyCommands(connection, history, historyDiffs, restorer),
+      ...reportCommands(connection, booter, reports, context.workspaceState),
       ...exportCommands(connection),
       ...reviewCommands(changes, review),
       ...networkCommands(connection),

@@ -34,6 +34,10 @@ export class Inspection implements SandboxPart {
 
   constructor(private readonly installation: () => string) {}
 
+  get info() {
+    return this.hasBegun ? { inspected: true } : {};
+  }
+
   attach(): Disposable {
     return { dispose: () => this.tracer?.dispose() };
   }

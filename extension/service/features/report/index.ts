@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { hasCode, messageOf, SandpiperError } from '../../../sandbox/errors';
 import type { Report } from '../../../sandbox/report';
-import { flag, slowCall, text } from '../../contract/calls';
+import { call, flag, slowCall, text } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { SandboxReport, type ReportUses } from './sandbox-report';
 import { ReportStore } from './store';
@@ -28,6 +28,11 @@ export function reportFeature(
 
   const feature = {
     calls: {
+      /** The sandboxes that exist, and then those whose reports are kept, the last to end first. */
+      reports: call([], async (): Promise<{ name: string; identity: string; endedAt?: number }[]> => [
+        ...service.sandboxes.map(({ record: { name, identity } }) => ({ name, identity })),
+        ...(await store.ofGone()),
+      ]),
       /** Never wakes. For a sandbox that is gone, the last that was stored. */
       report: slowCall(
         [text, ReportOptions],

@@ -72,38 +72,39 @@ export class ReportStore {
   }
 
   read(owner: Owner): Promise<Report | undefined> {
-    return readStored(path.join(this.folder, fileOf(owner)), FORMAT);
+    return readStored(this.fileOf(owner), FORMAT);
   }
 
   /** That of the last sandbox that had this name. */
   async lastNamed(name: string): Promise<Report | undefined> {
-    const names = (await this.names()).filter((file) => isSameName(file.split('@')[0] ?? '', name));
-    const [newest] = await this.newestFirst(names);
-    return newest === undefined ? undefined : readStored(path.join(this.folder, newest), FORMAT);
+    const owner = (await this.ofGone()).find((one) => isSameName(one.name, name));
+    return owner && this.read(owner);
   }
 
   async write(report: Report): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    await writeStored(path.join(this.folder, fileOf(report)), FORMAT, report);
-    const alive = new Set(this.existing().map(fileOf));
-    const ofGone = (await this.names()).filter((file) => !alive.has(file));
-    if (ofGone.length <= KEPT_REPORTS) return;
-    for (const file of (await this.newestFirst(ofGone)).slice(KEPT_REPORTS))
-      await rm(path.join(this.folder, file), { force: true });
+    await writeStored(this.fileOf(report), FORMAT, report);
+    for (const owner of (await this.ofGone()).slice(KEPT_REPORTS))
+      await rm(this.fileOf(owner), { force: true });
   }
 
-  private async names(): Promise<string[]> {
-    return (await readdir(this.folder).catch(() => [])).filter((file) => file.endsWith('.json'));
+  /** The sandboxes that have left a report behind, the last to end first. */
+  async ofGone(): Promise<(Owner & { endedAt: number })[]> {
+    const alive = new Set(this.existing().map(({ identity }) => identity));
+    const owners = (await readdir(this.folder).catch(() => [])).flatMap((file) => {
+      const [, name, identity] = /^(.+)@([\da-f-]+)\.json$/.exec(file) ?? [];
+      return name && identity && !alive.has(identity) ? [{ name, identity }] : [];
+    });
+    const timeOf = async (owner: Owner) =>
+      (await stat(this.fileOf(owner)).catch(() => undefined))?.mtimeMs ?? 0;
+    const timed = await Promise.all(
+      owners.map(async (owner) => ({ ...owner, endedAt: await timeOf(owner) })),
+    );
+    return timed.sort((a, b) => b.endedAt - a.endedAt);
   }
 
-  private async newestFirst(names: string[]): Promise<string[]> {
-    const timeOf = async (file: string) =>
-      (await stat(path.join(this.folder, file)).catch(() => undefined))?.mtimeMs ?? 0;
-    const timed = await Promise.all(names.map(async (file) => ({ file, time: await timeOf(file) })));
-    return timed.sort((a, b) => b.time - a.time).map(({ file }) => file);
+  /** A client may have chosen both parts. */
+  private fileOf({ name, identity }: Owner): string {
+    return path.join(this.folder, `${encodeURIComponent(name)}@${encodeURIComponent(identity)}.json`);
   }
-}
-
-function fileOf({ name, identity }: Owner): string {
-  return `${name}@${identity}.json`;
 }
