@@ -19,6 +19,7 @@ import { repositoryCommands } from './commands/open-repository';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
 import { terminalCommands } from './commands/terminal';
+import { Debugging } from './debug/debugging';
 import { Doctor } from './doctor';
 import { SandboxFileSystem } from './files/file-system';
 import { Mounts } from './files/mounts';
@@ -32,6 +33,8 @@ import { Logs } from './logs';
 import { inBackground } from './messages';
 import type { SandpiperApi } from './public-api';
 import { ScreenTabs } from './screen/screen-tabs';
+import { reportCommands } from './report/commands';
+import { ReportPages } from './report/report-pages';
 import { ServiceConnection } from './service-connection';
 import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
@@ -66,6 +69,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const advisor = new Advisor(connection, settings);
   const booter = new Booter(connection, settings, advisor);
   const terminals = own(new Terminals(connection, booter));
+  const debugging = own(new Debugging(connection, booter));
   const files = own(new SandboxFileSystem(connection));
   const mounts = own(new Mounts(connection, context.globalState));
   const tree = own(new SandboxTree(connection));
@@ -76,6 +80,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const review = own(new Review(connection, changes, versions));
   const history = own(new HistoryView(connection));
   const historyDiffs = own(new HistoryDiffs(connection));
+  const reports = own(new ReportPages(connection, context.asAbsolutePath('dist/report')));
   const restorer = new Restorer(connection, history, historyDiffs);
   const vault = own(new SecretVault(connection, context.secrets, context.globalState));
   const agentKeys = new AgentKeys(context.secrets, context.globalState);
@@ -90,8 +95,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     showSyncStatus(connection),
     alertOnSyncTrouble(connection),
     alertOnDeletions(connection, restorer),
-    offerNewPorts(connection),
     offerChoicesWhenAgentsEnd(connection),
+    offerNewPorts(connection, (name, port) => debugging.mayUsePort(name, port)),
     tickLifecycleSteps(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
@@ -100,6 +105,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...terminalCommands(connection, terminals),
       ...syncCommands(connection),
       ...historyCommands(connection, history, historyDiffs, restorer),
+      ...reportCommands(connection, booter, reports, context.workspaceState),
       ...exportCommands(connection),
       ...reviewCommands(changes, review),
       ...networkCommands(connection),
@@ -114,6 +120,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...gitCommands(connection),
       ...searchCommands(connection),
       ...launcherCommands(cli),
+      ...debugging.commands,
       doctor: () => doctor.show(),
       refresh: () => tree.refresh(),
     }),
