@@ -85,7 +85,7 @@ function report({ console }: Invocation, name: string, result: DestroyResult, ke
     console.warn(`${name} is kept, because not all of its work came back.`);
     reportLosses(console, result.losses);
     console.note(
-      `See "sandpiper changes ${name}", or save it all with "sandpiper destroy ${name} --save DIR".`,
+      `See "sandpiper diff ${name}", or save it all with "sandpiper destroy ${name} --save DIR".`,
     );
     return EXIT.decision;
   }
