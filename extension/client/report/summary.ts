@@ -59,7 +59,7 @@ export function summarise(report: Report, room: Room): Summary {
   const { name, provider, command, inspected } = report;
   const heading: Summary['heading'] =
     inspected && command
-      ? [commandLine(command.argv), ` exited with ${command.code} in ${name} (${provider})`]
+      ? [typedLine(command.argv), ` exited with ${command.code} in ${name} (${provider})`]
       : [name, ` (${provider}), as far as it is known`];
   return {
     heading,
@@ -77,6 +77,11 @@ export function oneLine({ name, files, network, coverage }: Report): string | un
     refused.length > 0 && `was refused ${named(refused)}`,
   ].filter(Boolean);
   return deeds.length > 0 ? `${name} ${deeds.join(', and ')}.` : undefined;
+}
+
+function typedLine(argv: string[]): string {
+  const [program, flag, script] = argv;
+  return program === 'sh' && flag === '-c' && script && argv.length === 3 ? script : commandLine(argv);
 }
 
 type Content = Pick<Section, 'rows' | 'notes'>;
