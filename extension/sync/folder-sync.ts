@@ -129,9 +129,13 @@ export class FolderSync {
     return report;
   }
 
-  /** As `sync`, without waiting for a commit. Hints come late, so only listing both sides is sure to be right. */
-  async settle(): Promise<SyncReport> {
-    return this.runner.passUntilSettled(this.connected(), {});
+  /**
+   * As `sync`, without waiting for a commit. With `from`, only that side's changes are sure to be found, and the
+   * other is left to its watch. No watch can stand in for the listing, however long one waits for its events: a write
+   * through a memory mapping, or through a hard link elsewhere, raises none.
+   */
+  async settle(from?: Side): Promise<SyncReport> {
+    return this.runner.passUntilSettled(this.connected(), { everything: from && [from] });
   }
 
   poke(): void {

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { test } from 'vitest';
 import { DIST, Sandpiper } from '../support/cli';
 import { interleaved, record, ROUNDS, timed } from './measure';
+import { makeTree } from './trees';
 
 test('boot to a prompt', async () => {
   const sandpiper = Sandpiper.forTest();
@@ -35,23 +36,44 @@ test('boot to a prompt', async () => {
   });
 });
 
+/** Loading extra certificates would double each start of Node, and so flatter a ratio. */
+function node({ home }: Sandpiper, ...args: string[]) {
+  const env = { ...process.env, SANDPIPER_HOME: home, NODE_EXTRA_CA_CERTS: '' };
+  return () => timed(() => execFileSync(process.execPath, args, { env, stdio: 'ignore' }));
+}
+
+function execTrue(sandpiper: Sandpiper, name: string) {
+  return node(sandpiper, path.join(DIST, 'cli.js'), 'exec', name, '--', 'true');
+}
+
 test('exec', async () => {
   const sandpiper = Sandpiper.forTest();
   await sandpiper.ok(['boot', '--provider', 'local', '--name', 'box']);
-  // Loading extra certificates would double the start of both, and so flatter the ratio.
-  const env = { ...process.env, SANDPIPER_HOME: sandpiper.home, NODE_EXTRA_CA_CERTS: '' };
-  const node =
-    (...args) =>
-    () =>
-      timed(() => execFileSync(process.execPath, args, { env, stdio: 'ignore' }));
   const samples = await interleaved(21, {
-    ours: node(path.join(DIST, 'cli.js'), 'exec', 'box', '--', 'true'),
-    node: node('-e', '0'),
+    ours: execTrue(sandpiper, 'box'),
+    node: node(sandpiper, '-e', '0'),
   });
   record({
     work: '`sandpiper exec NAME -- true`, `local`',
     samples: samples.ours,
     peer: { name: '`node -e 0`', samples: samples.node },
     atMost: 2.5,
+  });
+});
+
+test('a command beside many files', async () => {
+  const sandpiper = Sandpiper.forTest();
+  const client = await sandpiper.connect();
+  for (const [name, files] of Object.entries({ one: 1, many: 100_000 }))
+    await client.call.boot({ name, provider: 'local', sync: { folder: makeTree(files) } });
+  const samples = await interleaved(11, {
+    many: execTrue(sandpiper, 'many'),
+    one: execTrue(sandpiper, 'one'),
+  });
+  record({
+    work: '`exec` with 100,000 files synced',
+    samples: samples.many,
+    peer: { name: 'with one', samples: samples.one },
+    atMost: 1.5,
   });
 });

@@ -1,7 +1,9 @@
 // How much sync asks of the two sides, and when.
-import { writeFileSync } from 'node:fs';
+import { linkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { SIDES } from '../../extension/sync/state/entries';
+import { readFiles, temporaryFolder } from '../support/folders';
 import { observed, recorder } from '../support/sync-doubles';
 import { createRig, diskWorkspace, numbered, syncedRig } from '../support/sync-scenarios/rig';
 
@@ -132,6 +134,35 @@ test('settle finds an edit of which no event has come', async () => {
   await rig.sync.settle();
   expect(rig.localFiles()).toEqual({ 'dir/a': '3', 'dir/b': '2' });
   expect(await rig.sandboxFiles()).toEqual(rig.localFiles());
+});
+
+test('settling from one side lists only that one, and finds what no watch reports', async () => {
+  const recorders = { local: recorder(), sandbox: recorder() };
+  const workspace = diskWorkspace();
+  const rig = await syncedRig(
+    workspace,
+    { 'dir/local': '1', 'dir/sandbox': '1' },
+    { watch: true, wrapLocal: recorders.local.wrap, wrapSandbox: recorders.sandbox.wrap },
+  );
+  const roots = { local: rig.folder, sandbox: workspace.root };
+  for (const [from, to] of [SIDES, SIDES.toReversed()]) {
+    await rig.sync.sync();
+    const elsewhere = path.join(temporaryFolder(), 'link');
+    linkSync(path.join(roots[from], 'dir', from), elsewhere);
+    writeFileSync(elsewhere, 'unseen');
+    recorders[to].clear();
+    await rig.sync.settle(from);
+    expect(readFiles(roots[to])[`dir/${from}`]).toBe('unseen');
+    expect(recorders[to].paths.scan).not.toContain('');
+  }
+});
+
+test('settling from one side lists the other too, if that has no watch', async () => {
+  const wrapSandbox = (files) => ({ ...files, watch: undefined });
+  const rig = await syncedRig(diskWorkspace(), { 'dir/a': '1' }, { watch: true, wrapSandbox });
+  await rig.inSandbox('printf 2 > dir/a');
+  await rig.sync.settle('local');
+  expect(rig.localFiles()).toEqual({ 'dir/a': '2' });
 });
 
 test.each(['overflow', 'lost'])('after %s, everything is listed before sync is idle again', async (kind) => {

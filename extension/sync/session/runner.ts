@@ -96,12 +96,12 @@ export class Runner {
   /** A full pass, and then as many narrow ones as it takes for what it found to settle. */
   async passUntilSettled(
     session: SyncSession,
-    { answer, signal }: Pick<Request, 'answer' | 'signal'>,
+    { answer, signal, everything = SIDES }: Pick<Request, 'answer' | 'signal' | 'everything'>,
   ): Promise<SyncReport> {
     const { reconciler } = this;
     const { unresolved, retries } = reconciler;
     const before = { ...this.totals };
-    await this.pass(session, { everything: SIDES, retryNow: true, answer, signal });
+    await this.pass(session, { everything, retryNow: true, answer, signal });
     const deadline = performance.now() + MAX_SETTLE_WAIT_MS;
     let attempts = 0;
     while (reconciler.isUnfinished && retries.dueAt < deadline && !stopsEverything(reconciler.halt)) {
