@@ -62,11 +62,11 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
     checkRequest({ argv: request.argv, env: request.env });
     refuseSecretsAmong(request.env ?? {}, sandbox.record);
     const warnings = new Set<string>();
-    const sync = async (when: string): Promise<SyncReport | undefined> => {
+    const sync = async (when: 'before' | 'after'): Promise<SyncReport | undefined> => {
       const options = sandbox.record.sync;
       if (!options || !(options.watch || request.sync) || sandbox.gone) return undefined;
       try {
-        return await (await uses.sync.engineOf(sandbox)).settle();
+        return await (await uses.sync.engineOf(sandbox)).settle(when === 'before' ? 'local' : 'sandbox');
       } catch (error) {
         warnings.add(`Sync failed ${when} the command: ${messageOf(error)}`);
         return undefined;
