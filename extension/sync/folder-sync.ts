@@ -100,7 +100,7 @@ export class FolderSync {
         concurrent,
         {
           enabled: options.watch,
-          rootCheckMs: timing.rootCheckMs,
+          timing,
           onHint: () => runner.schedule(),
           log,
         },

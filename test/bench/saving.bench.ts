@@ -19,6 +19,10 @@ const KINDS = {
   fromRename: 'from the sandbox, by rename',
 };
 
+function allTicks(pid: number) {
+  return [pid, ...descendantsOf(pid).map((child) => child.pid)].reduce((sum, one) => sum + cpuTicks(one), 0);
+}
+
 /** Each save has a size of its own, by which the other side is seen to have it. */
 async function saversFor(client, provider: string, folder: string) {
   const { name } = await client.call.boot({ provider, sync: { folder } });
@@ -108,13 +112,40 @@ test('100,000 files', async () => {
   }
 });
 
+test('a save in a large folder', async () => {
+  const tree = temporaryFolder({ 'small/0': 'x', 'large/0': 'x' });
+  for (let file = 1; file < 50_000; file++) writeFileSync(path.join(tree, `large/${file}`), 'x');
+  const sandpiper = Sandpiper.forTest();
+  const client = await sandpiper.connect();
+  const { name } = await client.call.boot({ provider: 'local', sync: { folder: tree } });
+  await client.call.sync(name);
+  let size = 1;
+  const saves = (file) => async () => {
+    const before = allTicks(sandpiper.servicePid);
+    for (let save = 0; save < SAVES; save++) {
+      writeFileSync(path.join(tree, file), 'x'.repeat(++size));
+      do await delay(BETWEEN_SAVES_MS);
+      while ((await client.call.stat(name, file)).size !== size);
+    }
+    const milliseconds = ((allTicks(sandpiper.servicePid) - before) * 10) / SAVES;
+    // Storing the agreed state costs the same for both, and must not fall into the other's turn.
+    await client.call.sync(name);
+    return milliseconds;
+  };
+  const samples = await interleaved(5, { large: saves('large/0'), small: saves('small/0') });
+  record({
+    work: 'CPU time of a save in a folder of 50,000 entries',
+    samples: samples.large,
+    peer: { name: 'in a small one', samples: samples.small },
+    atMost: 2,
+  });
+});
+
 test('idle', async () => {
   const sandpiper = Sandpiper.forTest();
   const window = await sandpiper.connect({ handlers: { openPage() {}, stateChanged() {} } });
   await window.call.boot({ provider: 'local', sync: { folder: makeTree(10_000) } });
-  const pid = sandpiper.servicePid;
-  const ticks = () =>
-    [pid, ...descendantsOf(pid).map((child) => child.pid)].reduce((sum, one) => sum + cpuTicks(one), 0);
+  const ticks = () => allTicks(sandpiper.servicePid);
   await delay(25_000);
   const before = ticks();
   // The service has one short burst of work in its first minute, which a brief window would miss or magnify.

@@ -196,6 +196,6 @@ test.each([
     await rig[side](second);
     await expect.poll(otherSide).toEqual({ a: 'new', b: '1' });
     expect(new Set(applied)).toEqual(new Set(['a', 'b']));
-    expect(rig.trashed()).toEqual(side === 'atHome' ? [] : ['old']);
+    await expect.poll(rig.trashed).toEqual(side === 'atHome' ? [] : ['old']);
   },
 );

@@ -51,10 +51,12 @@ export function databaseOf(path: string): string | undefined {
   return database && !database.endsWith('/') ? database : undefined;
 }
 
+export function hasDatabaseSize({ size }: { size: number }): boolean {
+  return size % SMALLEST_PAGE === 0;
+}
+
 export function mayBeDatabase(entry: Entry | Trouble | undefined): entry is FileEntry {
-  return (
-    entry !== undefined && !isTrouble(entry) && entry.kind === 'file' && entry.size % SMALLEST_PAGE === 0
-  );
+  return entry !== undefined && !isTrouble(entry) && entry.kind === 'file' && hasDatabaseSize(entry);
 }
 
 export function logOf({ main, sides }: Unit): SideFile | undefined {

@@ -24,6 +24,8 @@ export interface PlanInput {
   agreed: PathTable<Agreed>;
   local: PathTable<Seen>;
   sandbox: PathTable<Seen>;
+  /** For some of the folders, the names of the only children to plan. */
+  only?: ReadonlyMap<string, ReadonlySet<string>>;
   /** Paths where the user has said which side wins. */
   winners?: ReadonlyMap<string, Side>;
   /** Why this link must not travel from that side. */
@@ -78,7 +80,7 @@ type Pair = Record<Side, Comparable | undefined>;
 /** Plans the children of folders that both sides have, and all below those children that only one has. */
 export function plan(folders: Iterable<string>, input: PlanInput): Plan {
   const planner = new Planner(input);
-  for (const folder of folders) planner.children(folder, {});
+  for (const folder of folders) planner.children(folder, {}, input.only?.get(folder));
   return planner.plan;
 }
 
@@ -87,7 +89,7 @@ class Planner {
 
   constructor(private readonly input: PlanInput) {}
 
-  children(folder: string, inherited: Inherited): Outcome {
+  children(folder: string, inherited: Inherited, only?: Iterable<string>): Outcome {
     const local = this.input.local.children(folder);
     const sandbox = this.input.sandbox.children(folder);
     const agreed = inherited.fresh ? undefined : this.input.agreed.children(folder);
@@ -97,9 +99,13 @@ class Planner {
       const outcome = this.path(joinPath(folder, name), seen, agreed?.get(name), inherited.winner);
       strongest = Math.max(strongest, OUTCOMES.indexOf(outcome));
     };
-    for (const name of local?.keys() ?? []) visit(name);
-    for (const name of sandbox?.keys() ?? []) if (!local?.has(name)) visit(name);
-    for (const name of agreed?.keys() ?? []) if (!local?.has(name) && !sandbox?.has(name)) visit(name);
+    if (only) {
+      for (const name of only) if (local?.has(name) || sandbox?.has(name) || agreed?.has(name)) visit(name);
+    } else {
+      for (const name of local?.keys() ?? []) visit(name);
+      for (const name of sandbox?.keys() ?? []) if (!local?.has(name)) visit(name);
+      for (const name of agreed?.keys() ?? []) if (!local?.has(name) && !sandbox?.has(name)) visit(name);
+    }
     return OUTCOMES[strongest] ?? 'undecided';
   }
 

@@ -20,6 +20,9 @@ export interface SyncTiming {
   rootCheckMs: number;
   /** How long the agreed state may go uncommitted, at least. */
   commitMs: number;
+  /** From this many entries, a save in a folder is looked at alone, and the folder is listed only after `relistMs`. */
+  largeFolder: number;
+  relistMs: number;
 }
 
 export const DEFAULT_TIMING: SyncTiming = {
@@ -28,6 +31,8 @@ export const DEFAULT_TIMING: SyncTiming = {
   deletionsMs: 600_000,
   rootCheckMs: 2000,
   commitMs: 1000,
+  largeFolder: 1000,
+  relistMs: 60_000,
 };
 
 export function tooManyFiles(side: Side, maxFiles: number): SandpiperError {

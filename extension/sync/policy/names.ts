@@ -45,9 +45,12 @@ export function isSecretPath(path: string): boolean {
 
 export const IGNORE_FILES = ['.gitignore', '.sandpiperignore'] as const;
 
+/** All that can fold to the name of a repository's part. It spares a large folder most of the folding. */
+const MAY_BE_PART = /^(?:head|commondir|objects|refs)|[^ -~]/i;
+
 /** Whether git would take a folder with these children for a repository, and obey its `config`. */
 export function looksLikeRepository(names: Iterable<string>): boolean {
   const found = new Set<string>();
-  for (const name of names) found.add(fold(name));
+  for (const name of names) if (MAY_BE_PART.test(name)) found.add(fold(name));
   return found.has('head') && (found.has('commondir') || (found.has('objects') && found.has('refs')));
 }

@@ -113,8 +113,8 @@ export class Protection {
     return ['', path, ...ancestorsOf(path)].some((folder) => this.isRepository(folder));
   }
 
-  private namesIn(folder: string): string[] {
-    return SIDES.flatMap((side) => [...(this.sides[side].children(folder)?.keys() ?? [])]);
+  private *namesIn(folder: string): Iterable<string> {
+    for (const side of SIDES) yield* this.sides[side].children(folder)?.keys() ?? [];
   }
 
   private isRepository(folder: string): boolean {

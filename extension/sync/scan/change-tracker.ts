@@ -1,7 +1,8 @@
-// Watches one side, and turns its hints into the folders that the next pass has to list.
+// Watches one side, and turns its hints into what the next pass has to look at.
 import { messageOf } from '../../sandbox/errors';
 import type { Files, Watch, WatchEvent } from '../../sandbox/files';
 import { nameOf, parentOf, TEMPORARY_PREFIX } from '../../sandbox/paths';
+import type { SyncTiming } from '../policy/limits';
 import type { ScanSnapshot } from './snapshot';
 
 /** Beyond this many, listing everything is cheaper than remembering them. */
@@ -13,12 +14,15 @@ export interface ScanRequest {
   folders: Set<string>;
   /** Those that may be new, or replaced by another of the same name. */
   unwatched: Set<string>;
+  /** Paths in large folders, for which a look at them alone may do. */
+  files: Set<string>;
 }
 
 export interface ChangeTrackerSetup {
   files: Files;
   /** Without it, nothing is watched. */
   enabled: boolean;
+  timing: Pick<SyncTiming, 'largeFolder' | 'relistMs' | 'rootCheckMs'>;
   onHint: () => void;
   log: (line: string) => void;
 }
@@ -29,6 +33,10 @@ export class ChangeTracker {
   private closed = false;
   private readonly hints = new Set<string>();
   private invalidated = true;
+  /** Large folders that have changed since they were listed. They may hide a write that raised no event. */
+  private readonly unlisted = new Set<string>();
+  private relisting: NodeJS.Timeout | undefined;
+  private isRelistDue = false;
 
   constructor(private readonly setup: ChangeTrackerSetup) {}
 
@@ -42,7 +50,7 @@ export class ChangeTracker {
   }
 
   get hasChanges(): boolean {
-    return this.invalidated || this.hints.size > 0;
+    return this.invalidated || this.hints.size > 0 || this.isRelistDue;
   }
 
   hint(path: string): void {
@@ -76,13 +84,18 @@ export class ChangeTracker {
     const request = {
       folders: new Set<string>(),
       unwatched: new Set<string>(),
+      files: new Set<string>(),
       everything: everything || this.invalidated,
     };
     if (request.everything)
       request.folders = new Set(['', ...(snapshot.isListed('') ? snapshot.foldersLookedAt() : known())]);
     if (this.invalidated) request.unwatched = request.folders;
+    for (const folder of this.isRelistDue ? this.unlisted : [])
+      if (snapshot.isLookedAt(folder)) request.folders.add(folder);
+    if (this.isRelistDue || request.everything) this.unlisted.clear();
+    this.isRelistDue = false;
     for (const path of this.invalidated ? [] : this.hints) {
-      if (snapshot.isLookedAt(parentOf(path))) request.folders.add(parentOf(path));
+      this.lookAgain(path, snapshot, request);
       if (request.unwatched.has(path)) continue;
       for (const folder of snapshot.foldersLookedAt(path)) {
         request.folders.add(folder);
@@ -92,6 +105,24 @@ export class ChangeTracker {
     this.hints.clear();
     this.invalidated = false;
     return request;
+  }
+
+  /** Adds the path to the request if its folder is large, and otherwise the folder. */
+  lookAgain(path: string, snapshot: ScanSnapshot, request: ScanRequest): void {
+    const { timing, onHint } = this.setup;
+    const folder = parentOf(path);
+    if (request.folders.has(folder) || !snapshot.isLookedAt(folder)) return;
+    if (this.mustPoll || !snapshot.isLarge(folder, timing.largeFolder)) {
+      request.folders.add(folder);
+      return;
+    }
+    request.files.add(path);
+    this.unlisted.add(folder);
+    this.relisting ??= setTimeout(() => {
+      this.relisting = undefined;
+      this.isRelistDue = this.unlisted.size > 0;
+      if (this.isRelistDue) onHint();
+    }, timing.relistMs).unref();
   }
 
   async watchFolders(folders: readonly string[]): Promise<void> {
@@ -104,6 +135,7 @@ export class ChangeTracker {
 
   close(): void {
     this.closed = true;
+    clearTimeout(this.relisting);
     this.drop();
   }
 

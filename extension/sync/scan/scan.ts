@@ -10,6 +10,7 @@ import { shallowFirst } from '../state/path-table';
 import type { ScanRequest, ChangeTracker } from './change-tracker';
 import { readBlockReason } from './reading';
 import type { RuleSources } from './rule-sources';
+import { lookAtFiles, type SingleFiles } from './single-files';
 import type { ScanSnapshot } from './snapshot';
 
 export interface ScanSetup {
@@ -19,6 +20,11 @@ export interface ScanSetup {
   sources: RuleSources;
   maxFiles: number;
   signal: AbortSignal;
+}
+
+interface Findings {
+  singles: SingleFiles;
+  listings: Listings;
 }
 
 export class MissingRoot extends Error {
@@ -54,10 +60,15 @@ export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>
   const { ignoreFiles, repositories, markedFolders } = setup.sources;
   const startedAt = performance.now();
 
-  async function list(side: Side, { folders, unwatched }: ScanRequest): Promise<Listings> {
+  async function list(side: Side, { folders, unwatched }: Omit<ScanRequest, 'files'>): Promise<Listings> {
     // The watch comes first, so that no change falls between the two.
     await trackers[side].watchFolders([...unwatched]);
     return listSide(files[side], side, [...folders], maxFiles, signal);
+  }
+
+  async function look(side: Side): Promise<Findings> {
+    const singles = await lookAtFiles(files[side], snapshots[side], requests[side]);
+    return { singles, listings: await list(side, requests[side]) };
   }
 
   async function rulesFor(listings: Listings): Promise<Map<string, BlockReason>> {
@@ -74,9 +85,10 @@ export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>
     }
   }
 
-  async function descend(side: Side, first: Listings): Promise<void> {
+  async function descend(side: Side, first: Findings): Promise<void> {
     const snapshot = snapshots[side];
-    for (let listings = first; ;) {
+    for (const [path, file] of first.singles) snapshot.takeFile(path, file);
+    for (let { listings } = first; ;) {
       const unknownRules = side === 'local' ? await rulesFor(listings) : undefined;
       await markedFolders.update(side, files[side], listings, startedAt);
       for (const [folder, entries] of [...listings].sort(([a], [b]) => shallowFirst(a, b))) {
@@ -106,10 +118,8 @@ export async function scan(setup: ScanSetup, requests: Record<Side, ScanRequest>
 
   // The sandbox lists meanwhile, but its answer is judged only once the local rules are known.
   const [sandbox, local] = await Promise.allSettled([
-    list('sandbox', requests.sandbox),
-    repositories
-      .refresh(files.local, startedAt)
-      .then(async () => descend('local', await list('local', requests.local))),
+    look('sandbox'),
+    repositories.refresh(files.local, startedAt).then(async () => descend('local', await look('local'))),
   ]);
   if (local.status === 'rejected') throw local.reason;
   if (sandbox.status === 'rejected') throw sandbox.reason;

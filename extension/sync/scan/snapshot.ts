@@ -1,5 +1,5 @@
 // What one side held when it was last looked at.
-import type { NamedEntry } from '../../sandbox/files';
+import type { FileEntry, NamedEntry } from '../../sandbox/files';
 import { isWithin, joinPath, nameOf, parentOf } from '../../sandbox/paths';
 import type { Side, SyncLimits } from '../../sandbox/sync';
 import { count } from '../../sandbox/text';
@@ -36,6 +36,8 @@ export class ScanSnapshot {
   readonly unlisted = new Set<string>();
   /** Folders whose children changed since they were last planned. */
   readonly touched = new Set<string>();
+  /** Files that changed since they were last planned, in a way that concerns no other. */
+  readonly touchedFiles = new Set<string>();
   /** Files and folders that were seen to become private. */
   readonly madePrivate = new Set<string>();
   private readonly possibleSignposts = new Set<string>();
@@ -54,6 +56,15 @@ export class ScanSnapshot {
   /** A marked folder is not entered, but it is listed to see whether its marker is still there. */
   isLookedAt(folder: string): boolean {
     return this.isListed(folder) || this.rules.marks[this.side].has(folder);
+  }
+
+  /** A marked folder never is: whether it keeps its mark depends on all that it holds. */
+  isLarge(folder: string, entries: number): boolean {
+    return (this.entries.children(folder)?.size ?? -1) >= entries && !this.rules.marks[this.side].has(folder);
+  }
+
+  ignoresFile(path: string): boolean {
+    return this.rules.classifierFor(parentOf(path), this.side)(nameOf(path), false) === 'ignored';
   }
 
   /** At and below this one. */
@@ -107,8 +118,26 @@ export class ScanSnapshot {
     if (changed) this.touched.add(folder);
   }
 
+  /** Takes what a listing would show of one file, which may be that it is gone. */
+  takeFile(path: string, file: FileEntry | undefined): void {
+    const [folder, name, before] = [parentOf(path), nameOf(path), this.entries.get(path)];
+    if (!this.isListed(folder) || (!before && !file)) return;
+    if (file) {
+      const entry = { ...file, name };
+      if (before) this.notePrivacy(before, entry, folder);
+      if (before && isUnchanged(before, entry)) return;
+      const exclusion = this.rules.classifierFor(folder, this.side)(name, false);
+      this.entries.set(path, this.describe(path, entry, exclusion));
+      if (isExcluded(before) && exclusion === before?.exclusion) return;
+    } else {
+      this.entries.delete(path);
+    }
+    this.touchedFiles.add(path);
+  }
+
   /** Records what we did ourselves, or learned by reading. A folder put here is empty. */
   put(path: string, seen: Seen | undefined): void {
+    const isEdit = seen?.kind === 'file' && this.entries.get(path)?.kind === 'file';
     this.entries.deleteBelow(path);
     if (seen) this.entries.set(path, seen);
     else this.entries.delete(path);
@@ -117,7 +146,8 @@ export class ScanSnapshot {
       this.entries.setChildren(path, new Map());
       this.touched.add(path);
     }
-    this.touched.add(parentOf(path));
+    if (isEdit) this.touchedFiles.add(path);
+    else this.touched.add(parentOf(path));
   }
 
   markOpaque(path: string, blockReason: BlockReason): void {

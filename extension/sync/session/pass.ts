@@ -10,6 +10,7 @@ import type { ContentCache } from '../scan/reading';
 import type { ScanSnapshot } from '../scan/snapshot';
 import { lacksHash, SIDES, type BlockReason, type SeenFile } from '../state/entries';
 import type { SharedFolder } from '../trash/shared-folder';
+import type { Scopes } from './scopes';
 
 export interface ReconcilerSetup {
   name: string;
@@ -45,7 +46,7 @@ export interface Pass extends PassRequest {
   /** Names the pass in the trash. */
   id: string;
   cache: ContentCache;
-  scopes: Set<string>;
+  scopes: Scopes;
   blockReasons: Map<string, BlockReason>;
   scannedAt: number;
 }

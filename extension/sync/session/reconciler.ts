@@ -1,6 +1,5 @@
 // One pass: scan, compare, copy, and compare again until nothing more can be done.
 import { randomUUID } from 'node:crypto';
-import { parentOf } from '../../sandbox/paths';
 import type { Side, SyncHalt } from '../../sandbox/sync';
 import { passOnPrivacy } from '../apply/privacy';
 import { plan } from '../plan/plan';
@@ -20,6 +19,7 @@ import { recover, unhashedForRecovery } from './recovery';
 import { Retries } from './retries';
 import { ReplacedRoot } from './roots';
 import { scanPhase } from './scan-phase';
+import { Scopes } from './scopes';
 import { UnresolvedPaths, unresolvedPathsOf, unhashedIn } from './unresolved-paths';
 import { agreeOn, holdAgain, unhashedUnreviewed } from './unreviewed';
 
@@ -32,8 +32,8 @@ export class Reconciler {
   readonly sources: RuleSources;
   readonly policy: StepPolicy;
   private readonly diskRoom: DiskRoom;
-  /** Folders that the next pass plans, whether or not they change. */
-  private carried = new Set<string>();
+  /** What the next pass plans, whether or not it changes. */
+  private carried: Scopes;
   /** What had to wait belongs to the pass that found it, and is undone with that. */
   private unfinishedId: string | undefined;
 
@@ -48,6 +48,7 @@ export class Reconciler {
     this.rules.setKept(state.kept);
     const snapshot = (side: Side) => new ScanSnapshot(side, state.entries, this.rules, limits);
     this.snapshots = { local: snapshot('local'), sandbox: snapshot('sandbox') };
+    this.carried = new Scopes(this.snapshots);
     this.unresolved = new UnresolvedPaths(this.snapshots, stored?.summary);
     this.sources = new RuleSources(setup, this.rules, this.snapshots, state);
     this.policy = new StepPolicy(options.mode, state, timing);
@@ -111,15 +112,19 @@ export class Reconciler {
     let mustRestore = pass.answer === 'restore';
     for (;;) {
       pass.signal.throwIfAborted();
-      for (const { touched } of Object.values(snapshots)) {
-        for (const folder of touched) pass.scopes.add(folder);
-        touched.clear();
-      }
-      const scopes = new Set([...pass.scopes].map((folder) => unresolved.scopeOf(folder)));
+      pass.scopes.collect();
+      const { folders, only } = pass.scopes.toPlan(unresolved);
       const protection = this.sources.protection();
       const refuseLink = protection.linkRefusal.bind(protection);
       const { withdrawnFrom } = this.sources.markedFolders;
-      const planned = plan(scopes, { ...sides, agreed: state.entries, winners, refuseLink, withdrawnFrom });
+      const planned = plan(folders, {
+        ...sides,
+        agreed: state.entries,
+        only,
+        winners,
+        refuseLink,
+        withdrawnFrom,
+      });
       agreeOn(state, planned.agreements, (path) => held.has(path));
       if (await hashPlaces(pass, snapshots, planned.unhashed)) continue;
       if (mustRestore) {
@@ -145,7 +150,7 @@ export class Reconciler {
       }
       const found = unresolvedPathsOf(planned, result.withheld);
       if (await hashPlaces(pass, snapshots, unhashedIn(found, snapshots))) continue;
-      unresolved.renew(scopes, found);
+      unresolved.renew(folders, found);
       this.conclude(result);
       return;
     }
@@ -153,7 +158,8 @@ export class Reconciler {
 
   private conclude({ removals, haltedDeletions, dueAt }: PolicyResult): void {
     const outstanding = [...removals, ...this.unresolved.of('waiting', 'halted')];
-    this.carried = new Set(outstanding.map(({ path }) => parentOf(path)));
+    this.carried = new Scopes(this.snapshots);
+    for (const { path } of outstanding) this.carried.add(path);
     this.halt = haltedDeletions === undefined ? undefined : deletionsHalt(haltedDeletions);
     const settledAt = Math.min(dueAt, ...this.sources.unsettled().map(([, at]) => at));
     this.retries.schedule(settledAt, this.unresolved);

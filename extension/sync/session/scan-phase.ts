@@ -45,7 +45,7 @@ export async function scanPhase(pass: Pass, parts: ScanParts): Promise<void> {
       state.halted = true;
     } else if (pass.answer === 'restore' && parts.halt?.reason === 'replaced-root') {
       state.forgetAll();
-      for (const folder of snapshots.local.entries.folders()) pass.scopes.add(folder);
+      for (const folder of snapshots.local.entries.folders()) pass.scopes.folders.add(folder);
     } else {
       throw new ReplacedRoot();
     }
@@ -79,18 +79,20 @@ async function scanSides(pass: Pass, parts: ScanParts): Promise<void> {
       'failed',
       ...(pass.retryNow ? (['held', 'conflict', 'halted', 'skipped'] as const) : []),
     );
-    const folders = [
-      ...outstanding.map(({ path }) => parentOf(path)),
-      ...sources.unsettled().map(([folder]) => folder),
-    ];
-    for (const folder of new Set(folders)) {
-      pass.scopes.add(folder);
+    const folders = new Set(sources.unsettled().map(([folder]) => folder));
+    for (const { path } of outstanding) {
+      if (!pass.scopes.add(path)) folders.add(parentOf(path));
+      else for (const side of SIDES) trackers[side].lookAgain(path, snapshots[side], requests[side]);
+    }
+    for (const folder of folders) {
+      pass.scopes.folders.add(folder);
       for (const side of SIDES) if (snapshots[side].isLookedAt(folder)) requests[side].folders.add(folder);
     }
   }
   await scan({ files, snapshots, trackers, sources, maxFiles: limits.maxFiles, signal }, requests);
   if (pass.retryNow) sources.markedFolders.confirmAll();
-  if (SIDES.some((side) => snapshots[side].touched.size > 0)) state.touch();
+  if (Object.values(snapshots).some(({ touched, touchedFiles }) => touched.size + touchedFiles.size > 0))
+    state.touch();
   for (const side of mustSweep) {
     const leftovers = leftoversIn(snapshots[side]);
     if (leftovers.length > 0) await shared.inTurn(log, () => sweep(files[side], snapshots[side], leftovers));

@@ -34,7 +34,7 @@ export class SyncSession {
     local: Files,
     sandbox: Files,
     readonly concurrent: boolean,
-    watching: Omit<ChangeTrackerSetup, 'files'> & { rootCheckMs: number },
+    watching: Omit<ChangeTrackerSetup, 'files'>,
     isIgnoredInSandbox: (path: string) => boolean,
   ) {
     this.files = {
@@ -117,11 +117,11 @@ export class SyncSession {
   }
 
   /** A watch stays with the old folder when a disk is mounted over it, or when a folder above it is replaced. */
-  private async followLocalRoot({ rootCheckMs, onHint }: { rootCheckMs: number; onHint: () => void }) {
+  private async followLocalRoot({ timing, onHint }: Pick<ChangeTrackerSetup, 'timing' | 'onHint'>) {
     const identify = () => rootIdentity(this.files.local).catch(() => undefined);
     let last = await identify();
     for (;;) {
-      await sleep(rootCheckMs, undefined, { signal: this.stopped, ref: false });
+      await sleep(timing.rootCheckMs, undefined, { signal: this.stopped, ref: false });
       const [before, now] = [last, (last = await identify())];
       if (now === before) continue;
       this.trackers.local.restart();

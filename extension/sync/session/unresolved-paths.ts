@@ -106,6 +106,10 @@ export class UnresolvedPaths {
     return this.sorted.filter(({ kind }) => kinds.includes(kind));
   }
 
+  within(scope: string): string[] {
+    return this.byScope.get(scope)?.map(({ path }) => path) ?? [];
+  }
+
   renew(scopes: ReadonlySet<string>, unresolved: UnresolvedPath[]): void {
     this.sandboxOnlyCache = undefined;
     let changed = unresolved.length > 0 || this.byScope.size === 0;
