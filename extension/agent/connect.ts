@@ -40,7 +40,7 @@ export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<A
   const { revision, ...greeting } = await withAbortListener(signal, cancel, () => agent.greeting);
   agent.closed.throwIfAborted();
 
-  const files = new AgentFiles(agent);
+  const files = new AgentFiles(agent, revision >= 2);
   const spawn: Sandbox['spawn'] = (request) => spawnProcess(agent, request);
   return {
     ...greeting,

@@ -17,6 +17,7 @@ import type { AgentConnection } from './connection';
 import { ReceivedContent, sendContent } from './content';
 import { Exchange } from './exchange';
 import type { Fields } from './fields';
+import { sendPieces } from './pieces';
 import { BULK_WINDOW, FRAME, MAX_PATH, violation } from './protocol';
 import { encodeChange, parseEntry, parseNamedEntry, parseProblem } from './records';
 import { AgentWatch } from './watch';
@@ -28,7 +29,10 @@ const MAX_SKIPPED_BYTES = 4 * BULK_WINDOW;
 
 /** `Files`, carried out by the agent. A path that cannot be sent is answered here, as `bad-name`. */
 export class AgentFiles implements Files {
-  constructor(private readonly agent: AgentConnection) {}
+  constructor(
+    private readonly agent: AgentConnection,
+    readonly patches: boolean,
+  ) {}
 
   async *scan(folders: readonly string[]): AsyncGenerator<ScanPart> {
     const exchange = new Exchange(this.agent, FRAME.scan).ask(sendable(folders));
@@ -96,9 +100,15 @@ export class AgentFiles implements Files {
             answers[place++] = { problem: 'bad-name' };
             continue;
           }
+          if (change.op === 'write' && change.basis && !(this.patches && isSendable(change.basis.path))) {
+            answers[place++] = { problem: 'failed' };
+            continue;
+          }
           places.push(place++);
           await exchange.request.write(encodeChange(change));
-          if (change.op === 'write') await sendContent(exchange.request, change.content, change.size);
+          if (change.op !== 'write') continue;
+          if (change.basis) await sendPieces(exchange.request, change.basis.pieces);
+          else await sendContent(exchange.request, change.content, change.size);
         }
       } finally {
         sentAll = !exchange.request.stopped;

@@ -33,6 +33,7 @@ export function firstRevisionFiles(files: Required<Files>, shell: Shell): Requir
     apply: (changes) => apply(files, shell, changes),
     flush: () => files.flush(),
     watch: (listener) => files.watch(listener),
+    patches: false,
   };
 }
 

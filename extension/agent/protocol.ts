@@ -4,7 +4,7 @@ import type { SignalName } from '../sandbox/process';
 
 export const VERSION = 1;
 /** Counts the optional additions to this version. A side that names none speaks revision 0. */
-export const REVISION = 1;
+export const REVISION = 2;
 
 export const FRAME = {
   hello: 1,

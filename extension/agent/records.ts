@@ -1,6 +1,6 @@
 // Problems, entries and changes, to and from bytes. Each pair stands together, so that they stay alike.
 import type { FileProblem } from '../sandbox/errors';
-import type { Change, Content, Entry, Guard, NamedEntry, Trouble } from '../sandbox/files';
+import type { Change, Content, Entry, Guard, NamedEntry, Pieces, Trouble } from '../sandbox/files';
 import { isName } from '../sandbox/paths';
 import { type Fields, i64, str, u8 } from './fields';
 import { violation } from './protocol';
@@ -42,6 +42,7 @@ const OPERATIONS = [
   'private mkdir',
   'restrict',
   'probe',
+  'write from basis',
 ] as const;
 const EXECUTABLE = [false, true, undefined];
 const GUARDS = ['absent', 'anything', 'stamp'] as const;
@@ -140,6 +141,7 @@ export function encodeChange(change: Change): Buffer {
 }
 
 function operationOf(change: Change): (typeof OPERATIONS)[number] {
+  if (change.op === 'write' && change.basis) return 'write from basis';
   if (change.op === 'write' && (change.private || change.mtimeMs !== undefined)) return 'detailed write';
   return change.op === 'mkdir' && change.private ? 'private mkdir' : change.op;
 }
@@ -153,7 +155,8 @@ function detailsOf(change: Change): Buffer[] {
         i64(change.size),
       ];
       if (operationOf(change) === 'write') return basics;
-      return [...basics, u8(change.private ?? false), i64(change.mtimeMs ?? 0)];
+      const basis = change.basis ? [str(change.basis.path), str(change.basis.stamp)] : [];
+      return [...basics, u8(change.private ?? false), i64(change.mtimeMs ?? 0), ...basis];
     }
     case 'link':
       return [...encodeGuard(change.guard), str(change.target)];
@@ -170,17 +173,28 @@ function detailsOf(change: Change): Buffer[] {
   }
 }
 
-export function parseChange(fields: Fields, contentOf: (path: string, size: number) => Content): Change {
+export function parseChange(
+  fields: Fields,
+  contentOf: (path: string, size: number) => Content,
+  piecesOf: (path: string) => Pieces,
+): Change {
   const op = fields.oneOf(OPERATIONS);
   const path = fields.str();
   switch (op) {
     case 'write':
-    case 'detailed write': {
+    case 'detailed write':
+    case 'write from basis': {
       const guard = parseGuard(fields);
       const executable = fields.oneOf(EXECUTABLE);
       const size = fields.size();
       const details = op !== 'write' && { private: fields.flag(), mtimeMs: fields.i64() || undefined };
-      return { op: 'write', path, guard, executable, size, ...details, content: contentOf(path, size) };
+      const write = { op: 'write', path, guard, executable, size, ...details } as const;
+      if (op !== 'write from basis') return { ...write, content: contentOf(path, size) };
+      return {
+        ...write,
+        content: [],
+        basis: { path: fields.str(), stamp: fields.str(), pieces: piecesOf(path) },
+      };
     }
     case 'link':
       return { op, path, guard: parseGuard(fields), target: fields.str() };

@@ -24,5 +24,6 @@ export function createDiskFiles(root: string, { staging }: { staging?: string } 
     apply: (changes) => applyChanges(walk(), unflushed, changes, staging),
     flush: () => unflushed.flush(),
     watch: async (listener) => watchFolders(root, listener),
+    patches: true,
   };
 }

@@ -21,6 +21,8 @@ export interface Files {
   /** Returns once everything applied so far would survive a power cut. */
   flush(): Promise<void>;
   watch?(listener: (event: WatchEvent) => void): Promise<Watch>;
+  /** It can write from a `basis`. Otherwise such a write fails. */
+  readonly patches?: boolean;
 }
 
 export interface Trouble {
@@ -82,6 +84,17 @@ export type ScanPart = { folder: string } & ({ entries: NamedEntry[] } | Trouble
 
 export type Content = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
+/** New bytes, or a range of the basis. */
+export type Piece = Uint8Array | { offset: number; length: number };
+export type Pieces = Iterable<Piece> | AsyncIterable<Piece>;
+
+/** A file of the side that writes. Unless it can be read and keeps this stamp throughout, the write has `failed`. */
+export interface Basis {
+  path: string;
+  stamp: string;
+  pieces: Pieces;
+}
+
 export interface OpenFile {
   entry: FileEntry;
   /** Exactly `entry.size` bytes, or it throws a `FileError`, with `changed` if the file did so meanwhile. */
@@ -111,6 +124,8 @@ export type Change =
       /** In whole seconds, and in this side's past. By default it is the present. */
       mtimeMs?: number;
       content: Content;
+      /** The file is made of its pieces, and `content` is empty. */
+      basis?: Basis;
     }
   | { op: 'link'; path: string; guard: Guard; target: string }
   /** `exists` if anything is there, a folder too. */
@@ -152,6 +167,10 @@ export interface Watch {
 /** Most files are small and come as an array of one chunk, which needs no waiting. */
 export function onlyChunkOf(content: Content): Uint8Array | undefined {
   return Array.isArray(content) && content.length === 1 ? (content[0] as Uint8Array) : undefined;
+}
+
+export function isRange(piece: Piece): piece is Exclude<Piece, Uint8Array> {
+  return !ArrayBuffer.isView(piece);
 }
 
 export function isTrouble(answer: object): answer is Trouble {

@@ -17,8 +17,15 @@
 
 /* More would overrun a thread's stack. */
 #define MAX_DEPTH 900
+/* In place of a chunk's length. */
+#define RANGE UINT32_MAX
+/* A cancelled job stops after at most this much copying. */
+#define COPY_SIZE (1 << 20)
 
-enum { OP_WRITE = 1, OP_LINK, OP_MKDIR, OP_REMOVE, OP_RMDIR, OP_MOVE, OP_DETAILED_WRITE, OP_PRIVATE_MKDIR, OP_RESTRICT, OP_PROBE };
+enum {
+  OP_WRITE = 1, OP_LINK, OP_MKDIR, OP_REMOVE, OP_RMDIR, OP_MOVE,
+  OP_DETAILED_WRITE, OP_PRIVATE_MKDIR, OP_RESTRICT, OP_PROBE, OP_WRITE_FROM_BASIS,
+};
 enum { GUARD_ABSENT, GUARD_ANYTHING, GUARD_STAMP };
 enum { EXECUTABLE_NO, EXECUTABLE_YES, EXECUTABLE_AS_IT_WAS };
 
@@ -34,8 +41,9 @@ typedef struct {
   bool private;
   /* `mtime_ms` is 0 for the present. */
   uint64_t size, mtime_ms;
-  /* `other` is a link's target, or where to move. */
-  char *path, *stamp, *other;
+  /* `other` is a link's target, where to move, or a write's basis. */
+  char *path, *stamp, *other, *basis_stamp;
+  Parent basis_parent;
 
   /* The path's own folder and last part. */
   int folder;
@@ -141,14 +149,41 @@ static void tell_watchers(Change *change) {
   change->result.racy = true;
 }
 
-/* Always takes the whole content off the stream. After a problem, it only drops it. */
-static Problem copy_content(const Change *change, int fd, Problem problem) {
-  Reader *requests = &change->job->requests;
-  uint64_t total = 0;
-  for (uint32_t size; (size = take_u32(requests)) > 0; total += size) {
-    const uint8_t *chunk = take_bytes(requests, size);
-    if (chunk && !problem && !write_all(fd, chunk, size)) problem = problem_from_errno();
+static Problem copy_range(const Job *job, int fd, int basis, uint64_t offset, uint64_t length) {
+  if (lseek(basis, offset, SEEK_SET) < 0) return PROBLEM_FAILED;
+  for (ssize_t copied; length > 0; length -= copied) {
+    copied = sendfile(fd, basis, NULL, MIN(length, COPY_SIZE));
+    if (copied < 0 && problem_from_errno() == PROBLEM_FULL) return PROBLEM_FULL;
+    if (copied <= 0 || job->cancelled) return PROBLEM_FAILED;
   }
+  return NO_PROBLEM;
+}
+
+/* Always takes the whole content off the stream. After a problem, it only drops it. Any trouble with the basis is
+   "failed", since another problem would be taken for the target's. */
+static Problem copy_content(Change *change, int fd, Problem problem) {
+  Reader *requests = &change->job->requests;
+  int basis = -1;
+  Entry entry;
+  if (!problem && change->basis_stamp &&
+      (open_file(&change->basis_parent, change->other, &basis, &entry) || !entry_has_stamp(&entry, change->basis_stamp))) {
+    problem = PROBLEM_FAILED;
+  }
+  uint64_t total = 0;
+  for (uint64_t size; (size = take_u32(requests)) > 0; total += size) {
+    if (size == RANGE) {
+      uint64_t offset = take_u64(requests);
+      size = take_u64(requests);
+      if (!problem) problem = copy_range(change->job, fd, basis, offset, size);
+    } else {
+      const uint8_t *chunk = take_bytes(requests, size);
+      if (chunk && !problem && !write_all(fd, chunk, size)) problem = problem_from_errno();
+    }
+  }
+  if (!problem && basis >= 0 && !(entry_examine(&entry, basis, "") && entry_has_stamp(&entry, change->basis_stamp))) {
+    problem = PROBLEM_FAILED;
+  }
+  close_once(&basis);
   Problem senders_problem = take_u8(requests);
   if (problem || senders_problem) return problem ? problem : senders_problem;
   return requests->broken || change->job->cancelled || total != change->size ? PROBLEM_FAILED : NO_PROBLEM;
@@ -289,10 +324,11 @@ static Problem perform(Change *change) {
 /* Takes a record up to its content. */
 static bool take_change(Reader *requests, Change *change) {
   uint8_t sent = take_u8(requests);
-  if (sent < OP_WRITE || sent > OP_PROBE) die("the host sent a change of unknown kind %d", sent);
-  uint8_t op = change->op = sent == OP_DETAILED_WRITE ? OP_WRITE : sent == OP_PRIVATE_MKDIR ? OP_MKDIR : sent;
+  if (sent < OP_WRITE || sent > OP_WRITE_FROM_BASIS) die("the host sent a change of unknown kind %d", sent);
+  bool detailed = sent == OP_DETAILED_WRITE || sent == OP_WRITE_FROM_BASIS;
+  uint8_t op = change->op = detailed ? OP_WRITE : sent == OP_PRIVATE_MKDIR ? OP_MKDIR : sent;
   change->path = take_string(requests);
-  change->stamp = change->other = NULL;
+  change->stamp = change->other = change->basis_stamp = NULL;
   if (op == OP_WRITE || op == OP_LINK || op == OP_REMOVE) {
     change->guard = take_u8(requests);
     change->stamp = take_string(requests);
@@ -301,10 +337,11 @@ static bool take_change(Reader *requests, Change *change) {
     change->executable = take_u8(requests);
     change->size = take_u64(requests);
   }
-  change->private = sent == OP_DETAILED_WRITE ? take_u8(requests) : sent == OP_PRIVATE_MKDIR;
-  change->mtime_ms = sent == OP_DETAILED_WRITE ? take_u64(requests) : 0;
+  change->private = detailed ? take_u8(requests) : sent == OP_PRIVATE_MKDIR;
+  change->mtime_ms = detailed ? take_u64(requests) : 0;
   if (op == OP_RMDIR || op == OP_MOVE) change->force = take_u8(requests);
-  if (op == OP_LINK || op == OP_MOVE) change->other = take_string(requests);
+  if (op == OP_LINK || op == OP_MOVE || sent == OP_WRITE_FROM_BASIS) change->other = take_string(requests);
+  if (sent == OP_WRITE_FROM_BASIS) change->basis_stamp = take_string(requests);
   return !requests->broken;
 }
 
@@ -318,7 +355,7 @@ void serve_apply(Job *job) {
   while (job_has_request(job)) {
     if (take_change(&job->requests, &change)) {
       Problem problem = perform(&change);
-      if (change.op == OP_RMDIR || change.op == OP_MOVE) job->parent.stale = true;
+      if (change.op == OP_RMDIR || change.op == OP_MOVE) job->parent.stale = change.basis_parent.stale = true;
       if (!problem && change.op != OP_PROBE) note_unflushed(change.op == OP_MOVE ? NULL : change.path);
       put_u8(&job->answers, problem);
       if (problem == PROBLEM_BUSY) put_string(&job->answers, change.program);
@@ -328,6 +365,8 @@ void serve_apply(Job *job) {
     free(change.path);
     free(change.stamp);
     free(change.other);
+    free(change.basis_stamp);
   }
+  forget_parent(&change.basis_parent);
   survey_free(&change.survey);
 }

@@ -3,7 +3,7 @@
 #include "wire.h"
 
 #define PROTOCOL_VERSION 1
-#define PROTOCOL_REVISION 1
+#define PROTOCOL_REVISION 2
 #define LINK_CHANNEL 0
 
 typedef enum {

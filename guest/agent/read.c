@@ -55,10 +55,10 @@ static void answer_stat(Job *job, const char *path) {
   if (found) put_entry(&job->answers, &entry);
 }
 
-/* Looks before it opens, because opening a pipe or a device has effects of its own. */
-static Problem open_file(Job *job, const char *path, int *fd, Entry *entry) {
+/* It looks before it opens, because opening a pipe or a device has effects of its own. */
+Problem open_file(Parent *parent, const char *path, int *fd, Entry *entry) {
   const char *name;
-  int folder = open_parent(&job->parent, path, &name);
+  int folder = open_parent(parent, path, &name);
   if (folder < 0 || !entry_examine(entry, folder, name)) return problem_from_errno();
   if (!S_ISREG(entry->stat.st_mode)) return PROBLEM_NOT_FILE;
   *fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -90,7 +90,7 @@ static Problem put_chunks(Job *job, int fd, const Entry *entry) {
 static void answer_read(Job *job, const char *path) {
   int fd = -1;
   Entry entry;
-  Problem problem = open_file(job, path, &fd, &entry);
+  Problem problem = open_file(&job->parent, path, &fd, &entry);
   put_u8(&job->answers, problem);
   if (!problem) {
     put_entry(&job->answers, &entry);

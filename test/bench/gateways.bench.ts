@@ -1,6 +1,8 @@
 import { execFile } from 'node:child_process';
+import { cpSync, renameSync } from 'node:fs';
+import path from 'node:path';
 import { promisify } from 'node:util';
-import { onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { temporaryFolder, writeFiles } from '../support/folders';
 import { IMAGE, startPodman } from '../support/podman';
@@ -48,4 +50,51 @@ test('first sync into an SSH host', async () => {
   });
   const peer = { name: 'rsync, with its login', samples: first.rsync };
   record({ work: 'First sync, `ssh` on loopback', samples: first.ours, peer, atMost: 1.5 });
+});
+
+/** One folder that is kept on an SSH host, by Sandpiper and by rsync. Each run gives its time and its traffic. */
+async function mirrored(folder: string) {
+  const sshd = await startSshd();
+  onTestFinished(sshd.dispose);
+  writeFiles(sshd.home, { '.bashrc': '' });
+  const client = await Sandpiper.forTest(sshd.environment).connect();
+  const sync = { folder, watch: false };
+  const { name } = await client.call.boot({ provider: 'ssh', options: { host: 'direct' }, sync });
+  const args = ['-a', '--delete', `${folder}/`, `direct:${temporaryFolder()}`];
+  const measured = (work: () => Promise<unknown>) => async () => {
+    flushDisks();
+    const before = sshd.bytes;
+    return { ms: await timed(work), MB: (sshd.bytes - before) / 1e6 };
+  };
+  const sides = {
+    ours: measured(async () => expect((await client.call.sync(name)).failed).toEqual([])),
+    rsync: measured(() =>
+      promisify(execFile)('rsync', args, { env: { ...process.env, ...sshd.environment } }),
+    ),
+  };
+  await sides.ours();
+  await sides.rsync();
+  return async (work: string, change: (round: number) => void, atMost?: number) => {
+    const runs = { ours: [], rsync: [] };
+    for (let round = 0; round < ROUNDS; round++) {
+      change(round);
+      for (const side of ['ours', 'rsync']) runs[side].push(await sides[side]());
+    }
+    for (const [unit, words] of [
+      ['MB', `${work}: traffic`],
+      ['ms', 'The same: time'],
+    ]) {
+      const [samples, theirs] = [runs.ours, runs.rsync].map((all) => all.map((run) => run[unit]));
+      record({ work: words, unit, samples, peer: { name: 'rsync', samples: theirs }, atMost });
+    }
+  };
+}
+
+test('a renamed folder on an SSH host', async () => {
+  const root = temporaryFolder();
+  cpSync(makeTree(FILES), path.join(root, '0'), { recursive: true });
+  const compare = await mirrored(root);
+  await compare('Renaming a folder of 10,000 files, `ssh`', (round) =>
+    renameSync(path.join(root, `${round}`), path.join(root, `${round + 1}`)),
+  );
 });

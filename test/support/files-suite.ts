@@ -3,6 +3,7 @@ import { describe } from 'vitest';
 import { describeApplying } from './files-suite/applying';
 import type { Setup } from './files-suite/helpers';
 import { describeLooking } from './files-suite/looking';
+import { describePatching } from './files-suite/patching';
 import { describeSharing } from './files-suite/sharing';
 import { describeWatching } from './files-suite/watching';
 
@@ -13,6 +14,7 @@ export function describeFiles(label: string, setup: Setup, { watch = true } = {}
   describe(`Files: ${label}`, () => {
     describeLooking(setup);
     describeApplying(setup);
+    describePatching(setup);
     describeSharing(setup);
     if (watch) describeWatching(setup);
   });

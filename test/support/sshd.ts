@@ -30,10 +30,11 @@ export async function startSshd({ passphrase = '', known = true, server = '', cl
 
   // One sshd for each connection, as inetd would start it, so that a test can cut them.
   const connections = new Set<Socket>();
-  const state = { reachable: true, logins: 0 };
+  const state = { reachable: true, logins: 0, bytes: 0 };
   const cut = () => connections.forEach((socket) => socket.destroy());
   let allowance: { bytes: number; done: () => void } | undefined;
   const count = ({ length }: Buffer) => {
+    state.bytes += length;
     if (!allowance || (allowance.bytes -= length) > 0) return;
     cut();
     allowance.done();

@@ -41,6 +41,7 @@ export function observed(files: Files, hook: (moment: Moment) => unknown): Files
     apply: (changes) => around('apply', [], () => files.apply(each(changes))),
     flush: () => around('flush', [], () => files.flush()),
     watch: files.watch?.bind(files),
+    patches: files.patches,
   };
 }
 

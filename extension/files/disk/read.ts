@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, lstatSync, openSync, readSync } from 'node:fs';
 import { FileError } from '../../sandbox/errors';
-import type { FileEntry, OpenFile, Trouble } from '../../sandbox/files';
+import { isRange, type Basis, type FileEntry, type OpenFile, type Trouble } from '../../sandbox/files';
 import { fileEntry, stampOf } from './entries';
 import { troubleOf, type Walk } from './walk';
 
@@ -31,6 +31,31 @@ export async function* readFiles(walk: Walk, paths: readonly string[]): AsyncGen
   }
 }
 
+/** The bytes that the pieces stand for. */
+export async function* joinPieces(walk: Walk, { path, stamp, pieces }: Basis): AsyncGenerator<Uint8Array> {
+  const source = new Source(walk, path);
+  try {
+    for await (const piece of pieces) {
+      if (!isRange(piece)) {
+        yield piece;
+        continue;
+      }
+      const end = piece.offset + piece.length;
+      for (let position = piece.offset; position < end; position += CHUNK_BYTES) {
+        try {
+          if (source.entry.stamp !== stamp || end > source.entry.size) throw new FileError('changed', path);
+          yield source.chunkAt(position, end);
+        } catch (cause) {
+          // `changed` would be taken for the target's.
+          throw new FileError('failed', path, { cause });
+        }
+      }
+    }
+  } finally {
+    source.close();
+  }
+}
+
 class Source {
   readonly entry: FileEntry;
   private descriptor: number | undefined;
@@ -55,9 +80,9 @@ class Source {
   }
 
   /** Hands out only bytes of the version that `entry` describes. */
-  chunkAt(position: number): Uint8Array {
+  chunkAt(position: number, end = this.entry.size): Uint8Array {
     if (this.descriptor === undefined) throw new FileError('failed', this.path);
-    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, this.entry.size - position));
+    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - position));
     let filled = 0;
     try {
       while (filled < chunk.length) {

@@ -10,6 +10,7 @@ import { temporaryName } from '../names';
 import { hasCoarseTimes, TICK_MS } from '../stamps';
 import { fileEntry, stampOf } from './entries';
 import { guarded, peek, refuseIfBusy } from './guard';
+import { joinPieces } from './read';
 import type { Walk } from './walk';
 import { raiseWriteEvents, reuseInode } from './watchers';
 import type { Writers } from './writers';
@@ -70,7 +71,8 @@ function isOurs(stats: fs.Stats, mtimeMs: number): boolean {
 async function writeContent(walk: Walk, descriptor: number, change: Write): Promise<void> {
   let position = 0;
   let endsInHole = false;
-  for await (const chunk of exactContent(change)) {
+  const content = change.basis ? joinPieces(walk, change.basis) : change.content;
+  for await (const chunk of exactContent({ ...change, content })) {
     if (chunk.length > 0) endsInHole = isHole(chunk);
     for (let done = 0; !endsInHole && done < chunk.length;)
       done += fs.writeSync(descriptor, chunk, done, chunk.length - done, position + done);

@@ -70,7 +70,7 @@ export function exclusiveFiles(files: Files): Files {
         for await (const change of changes) {
           batch.push(
             change.op === 'write'
-              ? { ...change, content: await spool.take(exactContent(change), change.size) }
+              ? { ...change, basis: undefined, content: await spool.take(exactContent(change), change.size) }
               : change,
           );
           if (spool.full || batch.length === BATCH_LENGTH) await send();

@@ -93,6 +93,7 @@ export async function negotiateCapabilities(sandbox: Sandbox, request: Negotiati
       apply: (changes) => chosen.apply(changes),
       flush: () => chosen.flush(),
       ...(watch && { watch }),
+      patches: chosen.patches,
     },
     filesAt: (root) => base64Files(sandbox, root, control, has),
     spawn(program) {

@@ -129,7 +129,10 @@ export class Applier {
     state.unsure = state.unsure.concat(intents.filter(({ path }) => doubtful.has(path)));
     const { local, sandbox } = this.setup.snapshots;
     const names = new Protection({ local: local.entries, sandbox: sandbox.entries });
-    for (const [step, trouble] of problems) this.fail(step, writeBlockReason(step, trouble, names));
+    for (const [step, trouble] of problems) {
+      if (trouble.problem === 'failed' && this.changes.patched.has(step)) this.setup.sendWhole.add(step.path);
+      else this.fail(step, writeBlockReason(step, trouble, names));
+    }
     if (failure) throw failure.error;
   }
 

@@ -7,6 +7,7 @@ import type { AgreedState } from '../state/agreed-state';
 import type { BlockReason } from '../state/entries';
 import type { BatchOrigin } from '../trash/batch';
 import type { SharedFolder } from '../trash/shared-folder';
+import type { Moves } from './moves';
 
 export interface ApplySetup {
   files: Record<Side, Files>;
@@ -14,6 +15,9 @@ export interface ApplySetup {
   state: AgreedState;
   shared: SharedFolder;
   cache: ContentCache;
+  moves: Moves;
+  /** Paths that could not be written from a basis in this pass, and are sent whole. */
+  sendWhole: Set<string>;
   maxTrashBytes: number;
   /** The times that files get in the sandbox, by their times here. Any other gets the present. */
   times: ReadonlyMap<number, number>;
@@ -23,7 +27,7 @@ export interface ApplySetup {
   owner: BatchOrigin['sandbox'];
   signal: AbortSignal;
   log: (line: string) => void;
-  /** Each step ends in one of these two, unless the pass fails or the step's folder could not be made. */
+  /** Each step ends in one of these two, unless the pass fails, its folder could not be made, or it is to be sent whole. */
   onDone: (step: Step) => void;
   onBlocked: (step: Step, blockReason: BlockReason) => void;
   onSent: () => void;

@@ -1,6 +1,6 @@
 // Turns steps into changes for the receiving side, and reads their content from the other.
 import { FileError } from '../../sandbox/errors';
-import type { Change, Content, Guard } from '../../sandbox/files';
+import type { Basis, Change, Content, Guard } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
 import { targetOf, type Step } from '../plan/plan';
 import { hashing, openSeen, problemOf, readBlockReason, readWhole, SMALL_FILE } from '../scan/reading';
@@ -16,6 +16,7 @@ import {
   type Version,
 } from '../state/entries';
 import type { Intent } from '../state/journal';
+import type { Original } from './moves';
 import { peekAt, startsAsProgram } from './programs';
 import type { ApplySetup } from './setup';
 
@@ -34,6 +35,9 @@ export class StepChanges {
   /** The files that become executable if neither side says whether they are. */
   private readonly programs = new Set<string>();
 
+  /** The steps whose files are written from a basis. */
+  readonly patched = new Set<Step>();
+
   constructor(
     private readonly to: Side,
     private readonly setup: ApplySetup,
@@ -48,7 +52,7 @@ export class StepChanges {
     announce: (steps: Step[]) => void,
     onError: (error: unknown) => void,
   ): AsyncIterable<Group> {
-    const { files, cache, signal } = this.setup;
+    const { files, cache, moves, signal } = this.setup;
     const toRead: { step: Step; path: string; file: SeenFile }[] = [];
     const ready: Group = [];
     const announced = () => {
@@ -61,7 +65,9 @@ export class StepChanges {
       const target = targetOf(step);
       if (source?.kind === 'file') {
         const cached = cache.get(source);
-        if (cached) ready.push(this.writeOf(step, source, cached, [cached]));
+        const original = this.mayPatch(step) ? moves.originalOf(step) : undefined;
+        if (original) ready.push(this.moveOf(step, source, original));
+        else if (cached) ready.push(this.writeOf(step, source, startsAsProgram(cached), [cached]));
         else toRead.push({ step, path, file: source });
       } else if (source)
         ready.push([step, { op: 'link', path, guard: guardOf(step), target: source.target }]);
@@ -80,12 +86,12 @@ export class StepChanges {
         const checked = hashing(item, opened, signal, () => announce([step]));
         const content = reporting(checked, onError);
         const [start, whole] = file.executable === undefined ? await peekAt(content) : [undefined, content];
-        yield [this.writeOf(step, file, start, whole)];
+        yield [this.writeOf(step, file, startsAsProgram(start), whole)];
         continue;
       }
       const problem = await problemOf(opened, async (content) => {
         const bytes = await readWhole(item, content);
-        ready.push(this.writeOf(step, file, bytes, [bytes]));
+        ready.push(this.writeOf(step, file, startsAsProgram(bytes), [bytes]));
       });
       if (problem) this.fail(step, readBlockReason(problem));
       if (ready.length === GROUP_SIZE) yield announced();
@@ -93,15 +99,27 @@ export class StepChanges {
     if (ready.length > 0) yield announced();
   }
 
+  private mayPatch({ path }: Step): boolean {
+    return this.setup.files[this.to].patches === true && !this.setup.sendWhole.has(path);
+  }
+
+  private moveOf(step: Step, file: SeenFile, { path, file: original }: Original): [Step, Change] {
+    const basis = { path, stamp: original.stamp, pieces: [{ offset: 0, length: file.size }] };
+    return this.writeOf(step, file, original.executable === true, [], basis);
+  }
+
+  /** `isProgram` counts if neither the file's disk nor git can tell. */
   private writeOf(
     step: Step,
     file: SeenFile,
-    start: Uint8Array | undefined,
+    isProgram: boolean,
     content: Content,
+    basis?: Basis,
   ): [Step, Change] {
+    if (basis) this.patched.add(step);
     const { path } = step;
     const { size, mtimeMs = NaN } = file;
-    if (file.executable === undefined && (this.setup.executableInGit(path) ?? startsAsProgram(start)))
+    if (file.executable === undefined && (this.setup.executableInGit(path) ?? isProgram))
       this.programs.add(path);
     return [
       step,
@@ -114,6 +132,7 @@ export class StepChanges {
         private: this.isPrivate(step),
         mtimeMs: this.to === 'sandbox' ? this.setup.times.get(mtimeMs) : undefined,
         content,
+        basis,
       },
     ];
   }

@@ -35,6 +35,7 @@ export function wholeDatabases(files: Files, isIgnored: (path: string) => boolea
     apply: (changes) => databases.apply(changes),
     flush: () => files.flush(),
     watch: files.watch?.bind(files),
+    patches: files.patches,
   };
 }
 

@@ -99,6 +99,7 @@ export function untrustedFiles(files: Files, abandoned: AbortSignal): Files {
       return answers;
     },
     flush: () => unlessAbandoned(files.flush()),
+    patches: files.patches,
     watch:
       watch &&
       (async (listener) => {

@@ -3,6 +3,7 @@ import type { Side } from '../../sandbox/sync';
 import { Applier } from '../apply/apply';
 import { stillBusy } from '../apply/busy';
 import { firstTimes } from '../apply/first-times';
+import type { Moves } from '../apply/moves';
 import type { Step } from '../plan/plan';
 import type { IgnoreRules } from '../policy/ignore-rules';
 import type { StepPolicy } from '../policy/step-policy';
@@ -28,7 +29,7 @@ interface ApplyParts {
   unresolved: UnresolvedPaths;
 }
 
-export async function applyPhase(pass: Pass, steps: Step[], parts: ApplyParts): Promise<void> {
+export async function applyPhase(pass: Pass, steps: Step[], moves: Moves, parts: ApplyParts): Promise<void> {
   const { setup, state, snapshots, rules, unresolved } = parts;
   const { shared, limits, log, onProgress, onDone } = setup;
   const busy = await stillBusy(pass.files, steps, unresolved.of('busy'));
@@ -46,6 +47,8 @@ export async function applyPhase(pass: Pass, steps: Step[], parts: ApplyParts): 
       state,
       shared,
       cache: pass.cache,
+      moves,
+      sendWhole: pass.sendWhole,
       maxTrashBytes: limits.maxTrashBytes,
       times,
       executableInGit: (path) => rules.executableInGit(path),

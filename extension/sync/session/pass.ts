@@ -48,6 +48,7 @@ export interface Pass extends PassRequest {
   cache: ContentCache;
   scopes: Scopes;
   blockReasons: Map<string, BlockReason>;
+  sendWhole: Set<string>;
   scannedAt: number;
 }
 

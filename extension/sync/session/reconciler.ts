@@ -1,6 +1,7 @@
 // One pass: scan, compare, copy, and compare again until nothing more can be done.
 import { randomUUID } from 'node:crypto';
 import type { Side, SyncHalt } from '../../sandbox/sync';
+import { Moves, recogniseMoved } from '../apply/moves';
 import { passOnPrivacy } from '../apply/privacy';
 import { plan } from '../plan/plan';
 import { DiskRoom, growthsOf } from '../policy/disk-room';
@@ -77,6 +78,7 @@ export class Reconciler {
         request.decision &&
           this.unresolved.pending.map(({ path, reason }) => [path, { kind: 'held', reason }]),
       ),
+      sendWhole: new Set(),
       scannedAt: -Infinity,
     };
     try {
@@ -133,6 +135,7 @@ export class Reconciler {
         mustRestore = false;
         continue;
       }
+      recogniseMoved(planned.steps, state);
       const { blockReasons, scannedAt } = pass;
       const result = this.policy.evaluate(planned.steps, {
         protection,
@@ -143,9 +146,12 @@ export class Reconciler {
       });
       if (await hashPlaces(pass, snapshots, result.unhashed)) continue;
       if (result.free.length > 0) {
+        const moves = new Moves(result.withheld.keys(), state);
+        if (pass.files.sandbox.patches && (await hashPlaces(pass, snapshots, moves.unhashed(result.free))))
+          continue;
         const tooLarge = this.diskRoom.refuse(growthsOf(result.free, this.setup.options.folder));
         for (const [path, blockReason] of tooLarge) blockReasons.set(path, blockReason);
-        if (tooLarge.size === 0) await applyPhase(pass, result.free, this);
+        if (tooLarge.size === 0) await applyPhase(pass, result.free, moves, this);
         continue;
       }
       const found = unresolvedPathsOf(planned, result.withheld);

@@ -97,7 +97,12 @@ export function filesBelow(files: Files, folder: string): Files {
   const within = (path: string) => path.startsWith(`${folder}/`);
   async function* lowered(changes) {
     for await (const change of changes) {
-      yield { ...change, path: down(change.path), ...(change.op === 'move' && { to: down(change.to) }) };
+      yield {
+        ...change,
+        path: down(change.path),
+        ...(change.op === 'move' && { to: down(change.to) }),
+        ...(change.basis && { basis: { ...change.basis, path: down(change.basis.path) } }),
+      };
     }
   }
   async function watch(listener: (event: WatchEvent) => void) {
@@ -115,5 +120,6 @@ export function filesBelow(files: Files, folder: string): Files {
     apply: (changes) => files.apply(lowered(changes)),
     flush: () => files.flush(),
     ...(files.watch && { watch }),
+    patches: files.patches,
   };
 }

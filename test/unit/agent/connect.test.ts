@@ -58,14 +58,14 @@ describe('greeting', () => {
     expect(one.readUInt32LE(0)).toBe(1);
     expect(Number(one.readBigUInt64LE(4))).toBeGreaterThanOrEqual(before);
     expect(one.subarray(12, 44)).not.toEqual(two.subarray(12, 44));
-    expect(one.subarray(44).toString('hex')).toBe('01' + '0000000002000000' + '03000000626f78' + '01000000');
+    expect(one.subarray(44).toString('hex')).toBe('01' + '0000000002000000' + '03000000626f78' + '02000000');
   });
 
   it('asks nothing of a machine by default', () => {
     const { stream, sent } = agentByHand();
     void connectAgent(stream, { hostname: 'box' });
     expect(sent[0].payload.subarray(44).toString('hex')).toBe(
-      '00' + '0000000000000000' + '03000000626f78' + '01000000',
+      '00' + '0000000000000000' + '03000000626f78' + '02000000',
     );
   });
 

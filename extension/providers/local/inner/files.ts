@@ -2,6 +2,7 @@
 import pLimit from 'p-limit';
 import { parseContent, ReceivedContent, sendContent } from '../../../agent/content';
 import { str, u8 } from '../../../agent/fields';
+import { ReceivedPieces } from '../../../agent/pieces';
 import { BULK_WINDOW, MAX_CHUNK, MAX_PAYLOAD, WATCH_RECORD } from '../../../agent/protocol';
 import { RecordReader } from '../../../agent/record-reader';
 import { encodeEntry, encodeProblem, encodeTrouble, parseChange } from '../../../agent/records';
@@ -74,12 +75,16 @@ export async function serveApply(channel: ServedChannel, files: Files): Promise<
   async function* batch(): AsyncGenerator<Change> {
     for (let count = 0; count < BATCH && (await hasMore()); count++) {
       const change = await request.next((fields) =>
-        parseChange(fields, (path, size) =>
-          size <= MAX_CHUNK ? parseContent(fields, path) : new ReceivedContent(request, path, size),
+        parseChange(
+          fields,
+          (path, size) =>
+            size <= MAX_CHUNK ? parseContent(fields, path) : new ReceivedContent(request, path, size),
+          (path) => new ReceivedPieces(request, path),
         ),
       );
       yield change;
-      if (change.op === 'write' && change.content instanceof ReceivedContent) await change.content.skip();
+      const unread = change.op === 'write' && (change.basis?.pieces ?? change.content);
+      if (unread instanceof ReceivedContent || unread instanceof ReceivedPieces) await unread.skip();
     }
   }
   while (await hasMore()) await channel.output.write(...(await files.apply(batch())).flatMap(encodeAnswer));
