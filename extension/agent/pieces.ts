@@ -1,7 +1,7 @@
 // The pieces of a write from a basis. They travel as content does, with ranges among the chunks.
 import { FileError } from '../sandbox/errors';
 import { isRange, type Piece, type Pieces } from '../sandbox/files';
-import { type Fields, i64, u32 } from './fields';
+import { type Fields, i64, u32, u8 } from './fields';
 import type { Outflow } from './flow';
 import { MAX_CHUNK } from './protocol';
 import type { RecordReader } from './record-reader';
@@ -17,7 +17,8 @@ export async function sendPieces(outflow: Outflow, pieces: Pieces): Promise<void
     for await (const piece of pieces) {
       if (outflow.stopped) return;
       if (isRange(piece)) {
-        await outflow.write(u32(RANGE), i64(piece.offset), i64(piece.length));
+        const { offset, length, sums = [] } = piece;
+        await outflow.write(u32(RANGE), i64(offset), i64(length), u8(sums.length > 0), ...sums.map(u32));
         continue;
       }
       for (let offset = 0; offset < piece.length; offset += MAX_CHUNK) {
@@ -58,8 +59,12 @@ export class ReceivedPieces implements AsyncIterable<Piece> {
 
 function parsePiece(fields: Fields): Piece | undefined {
   const length = fields.u32();
-  if (length === RANGE) return { offset: fields.size(), length: fields.size() };
-  return length > 0 ? fields.bytes(length) : undefined;
+  if (length !== RANGE) return length > 0 ? fields.bytes(length) : undefined;
+  return {
+    offset: fields.size(),
+    length: fields.size(),
+    sums: fields.flag() ? [fields.u32(), fields.u32()] : undefined,
+  };
 }
 
 function parseVerdict(fields: Fields) {

@@ -1,4 +1,5 @@
 import type { FileProblem } from './errors';
+import type { WordSums } from './word-sums';
 
 /**
  * The one port behind both ends of a sync and behind the mounted folder. Paths are workspace paths.
@@ -84,8 +85,15 @@ export type ScanPart = { folder: string } & ({ entries: NamedEntry[] } | Trouble
 
 export type Content = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
+export interface Range {
+  offset: number;
+  length: number;
+  /** Unless the range has these, the write has `failed`. A write through a memory mapping may leave a stamp as it is. */
+  sums?: WordSums;
+}
+
 /** New bytes, or a range of the basis. */
-export type Piece = Uint8Array | { offset: number; length: number };
+export type Piece = Uint8Array | Range;
 export type Pieces = Iterable<Piece> | AsyncIterable<Piece>;
 
 /** A file of the side that writes. Unless it can be read and keeps this stamp throughout, the write has `failed`. */
@@ -169,7 +177,7 @@ export function onlyChunkOf(content: Content): Uint8Array | undefined {
   return Array.isArray(content) && content.length === 1 ? (content[0] as Uint8Array) : undefined;
 }
 
-export function isRange(piece: Piece): piece is Exclude<Piece, Uint8Array> {
+export function isRange(piece: Piece): piece is Range {
   return !ArrayBuffer.isView(piece);
 }
 

@@ -19,8 +19,7 @@
 #define MAX_DEPTH 900
 /* In place of a chunk's length. */
 #define RANGE UINT32_MAX
-/* A cancelled job stops after at most this much copying. */
-#define COPY_SIZE (1 << 20)
+#define COPY_SIZE (1 << 17)
 
 enum {
   OP_WRITE = 1, OP_LINK, OP_MKDIR, OP_REMOVE, OP_RMDIR, OP_MOVE,
@@ -149,14 +148,33 @@ static void tell_watchers(Change *change) {
   change->result.racy = true;
 }
 
-static Problem copy_range(const Job *job, int fd, int basis, uint64_t offset, uint64_t length) {
-  if (lseek(basis, offset, SEEK_SET) < 0) return PROBLEM_FAILED;
-  for (ssize_t copied; length > 0; length -= copied) {
-    copied = sendfile(fd, basis, NULL, MIN(length, COPY_SIZE));
-    if (copied < 0 && problem_from_errno() == PROBLEM_FULL) return PROBLEM_FULL;
-    if (copied <= 0 || job->cancelled) return PROBLEM_FAILED;
+typedef struct {
+  uint64_t offset, length;
+  bool has_sums;
+  /* Of the words, and of those sums. */
+  uint32_t sums[2];
+} Range;
+
+static Range take_range(Reader *requests) {
+  Range range = {0};
+  range.offset = take_u64(requests);
+  range.length = take_u64(requests);
+  range.has_sums = take_u8(requests);
+  for (size_t i = 0; range.has_sums && i < COUNT(range.sums); i++) range.sums[i] = take_u32(requests);
+  return range;
+}
+
+static Problem copy_range(const Job *job, int fd, int basis, Range range) {
+  uint32_t *words = allocate(MIN(range.length + 1, COPY_SIZE)), first = 0, second = 0;
+  Problem problem = NO_PROBLEM;
+  for (uint64_t done = 0; !problem && done < range.length; done += COPY_SIZE) {
+    ssize_t size = MIN(range.length - done, COPY_SIZE);
+    if (job->cancelled || pread(basis, words, size, range.offset + done) != size) problem = PROBLEM_FAILED;
+    else if (!write_all(fd, words, size)) problem = problem_from_errno();
+    for (ssize_t i = 0; range.has_sums && i < size / 4; i++) second += first += words[i];
   }
-  return NO_PROBLEM;
+  free(words);
+  return !problem && range.has_sums && (first != range.sums[0] || second != range.sums[1]) ? PROBLEM_FAILED : problem;
 }
 
 /* Always takes the whole content off the stream. After a problem, it only drops it. Any trouble with the basis is
@@ -172,9 +190,9 @@ static Problem copy_content(Change *change, int fd, Problem problem) {
   uint64_t total = 0;
   for (uint64_t size; (size = take_u32(requests)) > 0; total += size) {
     if (size == RANGE) {
-      uint64_t offset = take_u64(requests);
-      size = take_u64(requests);
-      if (!problem) problem = copy_range(change->job, fd, basis, offset, size);
+      Range range = take_range(requests);
+      size = range.length;
+      if (!problem) problem = copy_range(change->job, fd, basis, range);
     } else {
       const uint8_t *chunk = take_bytes(requests, size);
       if (chunk && !problem && !write_all(fd, chunk, size)) problem = problem_from_errno();

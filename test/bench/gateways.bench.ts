@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { cpSync, renameSync } from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
@@ -97,4 +97,14 @@ test('a renamed folder on an SSH host', async () => {
   await compare('Renaming a folder of 10,000 files, `ssh`', (round) =>
     renameSync(path.join(root, `${round}`), path.join(root, `${round + 1}`)),
   );
+});
+
+test('a small change to a large file on an SSH host', async () => {
+  const cwd = temporaryFolder();
+  const sh = (script: string) => void execFileSync('sh', ['-c', script], { cwd, stdio: 'ignore' });
+  sh('head -c 1G /dev/urandom > large');
+  const compare = await mirrored(cwd);
+  const change = (round: number) =>
+    sh(`dd if=/dev/urandom of=large bs=1000 count=1000 seek=${300_001 + 2000 * round} conv=notrunc`);
+  await compare('1 MB changed in a 1 GB file, `ssh`', change, 1.5);
 });

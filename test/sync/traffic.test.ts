@@ -1,7 +1,10 @@
 // How much content passes between the two sides.
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import path from 'node:path';
 import { expect, test } from 'vitest';
 import { isRange } from '../../extension/sandbox/files';
-import { treeOf } from '../support/random-history';
+import { noise } from '../support/files-suite';
 import { observed } from '../support/sync-doubles';
 import { diskWorkspace, numbered, syncedRig } from '../support/sync-scenarios/rig';
 
@@ -24,7 +27,7 @@ async function meteredRig(files, { patches = true, hook = (_moment) => {}, ...se
   }
   const wrapSandbox = (own) =>
     observed({ ...own, patches, apply: (changes) => own.apply(metered(changes)) }, (moment) => {
-      if (moment.call === 'read') for (const path of moment.paths) read.add(path);
+      if (moment.call === 'read') for (const at of moment.paths) read.add(at);
       return hook(moment);
     });
   const workspace = diskWorkspace();
@@ -34,10 +37,10 @@ async function meteredRig(files, { patches = true, hook = (_moment) => {}, ...se
     sent = 0;
     read.clear();
     expect(await rig.sync.sync()).toMatchObject({ failed: [], pending: [] });
-    expect(treeOf(workspace.root)).toEqual(treeOf(rig.folder));
+    await rig.atHome(`diff -r . '${workspace.root}'`);
     return { sent, read: read.size };
   }
-  return { rig, sync, root: workspace.root };
+  return { rig, sync };
 }
 
 const FOLDER = numbered(12, (index) => `old/d${index % 3}/f${index}`);
@@ -82,4 +85,57 @@ test('a folder that the sandbox renames to a held name is held', async () => {
   await rig.sync.sync();
   expect(rig.pending()).toEqual(['held add .vscode/tasks.json']);
   expect(rig.localFiles()['.vscode/tasks.json']).toBeUndefined();
+});
+
+const LARGE = noise(1_500_000);
+const TWO_BLOCKS = 32 * 1024;
+
+test('of a large file, only what changed is sent: after a restart, a move and an edit in the sandbox too', async () => {
+  const { rig, sync } = await meteredRig({ large: LARGE });
+  const signatures = () => fs.readdirSync(path.join(rig.stateFolder, 'signatures'));
+  await rig.atHome('printf changed | dd of=large bs=1 seek=700000 conv=notrunc 2>&1');
+  expect((await sync()).sent).toBeLessThan(TWO_BLOCKS);
+  await rig.restart();
+  await rig.atHome('(echo inserted; cat large) > new~; mv new~ large');
+  expect((await sync()).sent).toBeLessThan(TWO_BLOCKS);
+  await rig.inSandbox('echo theirs >> large');
+  await sync();
+  await rig.atHome('mv large moved');
+  expect((await sync()).sent).toBe(0);
+  await rig.atHome('echo ours >> moved');
+  expect((await sync()).sent).toBeLessThan(TWO_BLOCKS);
+  expect(signatures()).toHaveLength(1);
+});
+
+test.each([
+  ['gone', (file) => fs.rmSync(file)],
+  ['cut short', (file) => fs.truncateSync(file, 100)],
+  ['zeroed', (file) => fs.writeFileSync(file, Buffer.alloc(fs.statSync(file).size))],
+])('a large file arrives right when its signature is %s', async (_, damage) => {
+  const { rig, sync } = await meteredRig({ large: LARGE });
+  const folder = path.join(rig.stateFolder, 'signatures');
+  damage(path.join(folder, fs.readdirSync(folder)[0]));
+  await rig.atHome('echo more >> large');
+  expect((await sync()).sent).toBeGreaterThan(LARGE.length - 2 * TWO_BLOCKS);
+});
+
+test('a large file is sent whole if the sandbox does not have the blocks that it was thought to', async () => {
+  const other = Buffer.from(LARGE).fill(7, 5000, 5004);
+  const { rig, sync } = await meteredRig({ large: LARGE, other });
+  const signatureOf = (bytes) =>
+    path.join(rig.stateFolder, 'signatures', createHash('sha256').update(bytes).digest('base64url'));
+  fs.copyFileSync(signatureOf(other), signatureOf(LARGE));
+  await rig.atHome('cat other > large');
+  expect((await sync()).sent).toBeGreaterThanOrEqual(LARGE.length);
+});
+
+test('a large file that the sandbox edits while it is patched becomes a conflict, and keeps that edit', async () => {
+  let strike;
+  const hook = async ({ call, paths }) => call === 'apply' && paths[0] === 'large' && (await strike?.());
+  const { rig } = await meteredRig({ large: LARGE }, { hook });
+  strike = () => ((strike = undefined), rig.inSandbox('printf theirs >> large'));
+  await rig.atHome('echo ours >> large');
+  await rig.sync.sync();
+  expect(rig.pending()).toEqual(['conflict modify large']);
+  expect(await rig.inSandbox('tail -c 6 large')).toBe('theirs');
 });

@@ -1,6 +1,14 @@
 import { closeSync, constants, fstatSync, lstatSync, openSync, readSync } from 'node:fs';
 import { FileError } from '../../sandbox/errors';
-import { isRange, type Basis, type FileEntry, type OpenFile, type Trouble } from '../../sandbox/files';
+import {
+  isRange,
+  type Basis,
+  type FileEntry,
+  type OpenFile,
+  type Range,
+  type Trouble,
+} from '../../sandbox/files';
+import { addWords, NO_WORDS } from '../../sandbox/word-sums';
 import { fileEntry, stampOf } from './entries';
 import { troubleOf, type Walk } from './walk';
 
@@ -35,22 +43,8 @@ export async function* readFiles(walk: Walk, paths: readonly string[]): AsyncGen
 export async function* joinPieces(walk: Walk, { path, stamp, pieces }: Basis): AsyncGenerator<Uint8Array> {
   const source = new Source(walk, path);
   try {
-    for await (const piece of pieces) {
-      if (!isRange(piece)) {
-        yield piece;
-        continue;
-      }
-      const end = piece.offset + piece.length;
-      for (let position = piece.offset; position < end; position += CHUNK_BYTES) {
-        try {
-          if (source.entry.stamp !== stamp || end > source.entry.size) throw new FileError('changed', path);
-          yield source.chunkAt(position, end);
-        } catch (cause) {
-          // `changed` would be taken for the target's.
-          throw new FileError('failed', path, { cause });
-        }
-      }
-    }
+    if (source.entry.stamp !== stamp) throw new FileError('failed', path);
+    for await (const piece of pieces) yield* isRange(piece) ? source.range(piece) : [piece];
   } finally {
     source.close();
   }
@@ -77,6 +71,22 @@ class Source {
       if (this.walk.shouldYield) await this.walk.yield();
       yield this.chunkAt(position);
     }
+  }
+
+  /** Any trouble is `failed`, since `changed` would be taken for that of the file that is written. */
+  *range({ offset, length, sums }: Range): Generator<Uint8Array> {
+    const end = offset + length;
+    let found = NO_WORDS;
+    try {
+      for (let position = offset; position < end; position += CHUNK_BYTES) {
+        const chunk = this.chunkAt(position, end);
+        if (sums) found = addWords(found, chunk);
+        yield chunk;
+      }
+    } catch (cause) {
+      throw new FileError('failed', this.path, { cause });
+    }
+    if (sums && sums.join() !== found.join()) throw new FileError('failed', this.path);
   }
 
   /** Hands out only bytes of the version that `entry` describes. */

@@ -1,6 +1,5 @@
 // Which files become executable in the sandbox when they come from a disk that has no such bit.
 import { FileError } from '../../sandbox/errors';
-import type { Content } from '../../sandbox/files';
 
 const SIGNATURES = ['#!', '\x7fELF'].map((text) => Buffer.from(text, 'latin1'));
 
@@ -9,7 +8,9 @@ export function startsAsProgram(start: Uint8Array = new Uint8Array()): boolean {
 }
 
 /** The first chunk, and all of the content still. Trouble with the file is left for whoever reads that. */
-export async function peekAt(content: AsyncIterable<Uint8Array>): Promise<[Uint8Array | undefined, Content]> {
+export async function peekAt(
+  content: AsyncIterable<Uint8Array>,
+): Promise<[Uint8Array | undefined, AsyncIterable<Uint8Array>]> {
   const chunks = content[Symbol.asyncIterator]();
   const first = chunks.next();
   async function* all() {

@@ -1,5 +1,6 @@
 import type { Files } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
+import type { Signatures } from '../delta/signatures';
 import type { Step } from '../plan/plan';
 import type { ContentCache } from '../scan/reading';
 import type { ScanSnapshot } from '../scan/snapshot';
@@ -16,6 +17,7 @@ export interface ApplySetup {
   shared: SharedFolder;
   cache: ContentCache;
   moves: Moves;
+  signatures: Signatures;
   /** Paths that could not be written from a basis in this pass, and are sent whole. */
   sendWhole: Set<string>;
   maxTrashBytes: number;

@@ -2,6 +2,9 @@
 import { FileError } from '../../sandbox/errors';
 import type { Basis, Change, Content, Guard } from '../../sandbox/files';
 import type { Side } from '../../sandbox/sync';
+import { difference } from '../delta/difference';
+import { Signature } from '../delta/signature';
+import { MIN_SIGNED_BYTES } from '../delta/signatures';
 import { targetOf, type Step } from '../plan/plan';
 import { hashing, openSeen, problemOf, readBlockReason, readWhole, SMALL_FILE } from '../scan/reading';
 import {
@@ -84,9 +87,7 @@ export class StepChanges {
       if (file.size > SMALL_FILE && typeof opened !== 'string') {
         if (ready.length > 0) yield announced();
         const checked = hashing(item, opened, signal, () => announce([step]));
-        const content = reporting(checked, onError);
-        const [start, whole] = file.executable === undefined ? await peekAt(content) : [undefined, content];
-        yield [this.writeOf(step, file, startsAsProgram(start), whole)];
+        yield [await this.largeWriteOf(step, file, reporting(checked, onError))];
         continue;
       }
       const problem = await problemOf(opened, async (content) => {
@@ -101,6 +102,26 @@ export class StepChanges {
 
   private mayPatch({ path }: Step): boolean {
     return this.setup.files[this.to].patches === true && !this.setup.sendWhole.has(path);
+  }
+
+  /** The sandbox is sent only what its version lacks, if that has passed through here. */
+  private async largeWriteOf(
+    step: Step,
+    file: SeenFile,
+    content: AsyncIterable<Uint8Array>,
+  ): Promise<[Step, Change]> {
+    const { files, signatures } = this.setup;
+    const [start, whole] = file.executable === undefined ? await peekAt(content) : [undefined, content];
+    const isProgram = startsAsProgram(start);
+    if (!files.sandbox.patches || file.size < MIN_SIGNED_BYTES)
+      return this.writeOf(step, file, isProgram, whole);
+    const fresh = Signature.blank(file.size);
+    const signed = signatures.learning(file, fresh, whole);
+    const target = this.to === 'sandbox' && this.mayPatch(step) ? targetOf(step) : undefined;
+    const old = target?.kind === 'file' && (await signatures.of(target));
+    if (!old) return this.writeOf(step, file, isProgram, signed);
+    const basis = { path: step.path, stamp: target.stamp, pieces: difference(signed, fresh, old) };
+    return this.writeOf(step, file, isProgram, [], basis);
   }
 
   private moveOf(step: Step, file: SeenFile, { path, file: original }: Original): [Step, Change] {

@@ -4,6 +4,7 @@ import { Applier } from '../apply/apply';
 import { stillBusy } from '../apply/busy';
 import { firstTimes } from '../apply/first-times';
 import type { Moves } from '../apply/moves';
+import type { Signatures } from '../delta/signatures';
 import type { Step } from '../plan/plan';
 import type { IgnoreRules } from '../policy/ignore-rules';
 import type { StepPolicy } from '../policy/step-policy';
@@ -26,11 +27,12 @@ interface ApplyParts {
   snapshots: Record<Side, ScanSnapshot>;
   rules: IgnoreRules;
   policy: StepPolicy;
+  signatures: Signatures;
   unresolved: UnresolvedPaths;
 }
 
 export async function applyPhase(pass: Pass, steps: Step[], moves: Moves, parts: ApplyParts): Promise<void> {
-  const { setup, state, snapshots, rules, unresolved } = parts;
+  const { setup, state, snapshots, rules, signatures, unresolved } = parts;
   const { shared, limits, log, onProgress, onDone } = setup;
   const busy = await stillBusy(pass.files, steps, unresolved.of('busy'));
   for (const [path, blockReason] of busy) pass.blockReasons.set(path, blockReason);
@@ -48,6 +50,7 @@ export async function applyPhase(pass: Pass, steps: Step[], moves: Moves, parts:
       shared,
       cache: pass.cache,
       moves,
+      signatures,
       sendWhole: pass.sendWhole,
       maxTrashBytes: limits.maxTrashBytes,
       times,
@@ -69,6 +72,7 @@ export async function applyPhase(pass: Pass, steps: Step[], moves: Moves, parts:
     if (to === 'local' && own.length > 0) setup.checkState();
     await applier.run(own).finally(() => recordPulled(pass, pulled, before, parts));
   }
+  await signatures.prune(state);
 }
 
 async function recordPulled(

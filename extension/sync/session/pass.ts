@@ -15,6 +15,7 @@ import type { Scopes } from './scopes';
 export interface ReconcilerSetup {
   name: string;
   identity: string;
+  stateFolder: string;
   options: SyncOptions;
   limits: SyncLimits;
   timing: SyncTiming;

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { Side, SyncHalt } from '../../sandbox/sync';
 import { Moves, recogniseMoved } from '../apply/moves';
 import { passOnPrivacy } from '../apply/privacy';
+import { Signatures } from '../delta/signatures';
 import { plan } from '../plan/plan';
 import { DiskRoom, growthsOf } from '../policy/disk-room';
 import { IgnoreRules } from '../policy/ignore-rules';
@@ -32,6 +33,7 @@ export class Reconciler {
   halt: SyncHalt | undefined;
   readonly sources: RuleSources;
   readonly policy: StepPolicy;
+  readonly signatures: Signatures;
   private readonly diskRoom: DiskRoom;
   /** What the next pass plans, whether or not it changes. */
   private carried: Scopes;
@@ -53,6 +55,7 @@ export class Reconciler {
     this.unresolved = new UnresolvedPaths(this.snapshots, stored?.summary);
     this.sources = new RuleSources(setup, this.rules, this.snapshots, state);
     this.policy = new StepPolicy(options.mode, state, timing);
+    this.signatures = new Signatures(setup.stateFolder);
     this.diskRoom = new DiskRoom(setup.diskSpace);
   }
 

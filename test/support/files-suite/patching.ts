@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { FileError } from '../../../extension/sandbox/errors';
+import { addWords, NO_WORDS } from '../../../extension/sandbox/word-sums';
 import { noise, outcomes, type Setup, stampOf, texts, write } from './helpers';
 
 function patch(path, size, from, stamp, pieces, more = {}) {
@@ -15,7 +16,11 @@ export function describePatching(setup: Setup) {
       await run('mkdir d');
       await files.apply([write('d/old', old)]);
       const stamp = await stampOf(files, 'd/old');
-      const pieces = [{ offset: 300_001, length: 399_999 }, fresh, { offset: 0, length: 5 }];
+      const pieces = [
+        { offset: 300_001, length: 399_999, sums: addWords(NO_WORDS, old.subarray(300_001)) },
+        fresh,
+        { offset: 0, length: 5 },
+      ];
       const wanted = Buffer.concat([old.subarray(300_001), fresh, old.subarray(0, 5)]);
       const answers = await outcomes(
         files,
@@ -46,6 +51,9 @@ export function describePatching(setup: Setup) {
         patch('new', 5, 'way/old', stamp, all),
         patch('new', 5, 'link', await stampOf(files, 'link'), all),
         patch('new', 5, 'd/old', stamp, [{ offset: 1, length: 5 }]),
+        patch('new', 4, 'd/old', stamp, [
+          { offset: 0, length: 4, sums: addWords(NO_WORDS, Buffer.from('1235')) },
+        ]),
         patch('new', 4, 'd/old', stamp, all),
         patch('new', 6, 'd/old', stamp, all),
         patch('new', 5, 'd/old', stamp, brokenOff()),
