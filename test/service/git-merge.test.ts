@@ -98,9 +98,7 @@ test('uncommitted work that is in the way stops the merge, with nothing changed'
   await box.inside(
     `${edit('a', 1, 'theirs')}; echo theirs > new; git rm -rq d; echo 1 > d; mkdir e.log; echo 1 > e.log/f; git add -f e.log; ${COMMIT} work`,
   );
-  mine(
-    `${edit('a', 1, 'mine')}; echo mine > new; echo mine > d/ignored.log; echo mine > e.log`,
-  );
+  mine(`${edit('a', 1, 'mine')}; echo mine > new; echo mine > d/ignored.log; echo mine > e.log`);
   const state = `git rev-parse HEAD; git ls-files -s; grep -r mine * | sort`;
   const before = mine(state);
   await expect(box.merge()).rejects.toThrow('uncommitted changes to a, new, d/ignored.log and e.log');
@@ -108,6 +106,7 @@ test('uncommitted work that is in the way stops the merge, with nothing changed'
 
   mine('rm new d/ignored.log e.log; git commit -qam mine; echo 1 > staged; git add staged');
   await expect(box.merge()).rejects.toThrow('staged changes to staged');
+  expect(mine('git commit -qm staged; ls .git')).not.toContain('lock');
 });
 
 test('what sync would hold waits until it has been seen, and nothing of the folder runs', async () => {
@@ -236,16 +235,18 @@ test('a repository with no commit gets its first from the sandbox', async () => 
 test("a submodule's commits are fetched into it, and a file that lacks its filter is named", async () => {
   const { folder, mine } = project(
     `git init -q lib; (cd lib; ${IDENTIFY}; echo 1 > code; ${COMMIT} one); git submodule -q add ./lib lib
-     git config filter.x.clean rev; git config filter.x.smudge rev; echo '*.bin filter=x' > .gitattributes; echo abc > a.bin; ${COMMIT} first`,
+     git config filter.x.clean rev; git config filter.x.smudge rev; echo '*.bin filter=x' > .gitattributes; echo abc > a.bin; echo moved > b.bin; ${COMMIT} first`,
   );
   const box = await sandboxOn(folder);
-  await box.inside(`(cd lib; echo 2 > code; ${COMMIT} two); echo other > a.bin; ${COMMIT} work`);
+  await box.inside(
+    `(cd lib; echo 2 > code; ${COMMIT} two); echo other > a.bin; git mv b.bin c.bin; ${COMMIT} work`,
+  );
   expect(await box.losses()).toContain('lib/.git');
   expect(await box.merge()).toMatchObject({
     outcome: 'merged',
     unfiltered: ['a.bin'],
     submodules: [{ submodule: 'lib', commits: 1 }],
   });
-  expect(mine('git submodule -q update; cat lib/code a.bin')).toBe('2\nother\n');
+  expect(mine('git submodule -q update; cat lib/code a.bin c.bin')).toBe('2\nother\nmoved\n');
   expect(await box.losses()).toEqual([]);
 });

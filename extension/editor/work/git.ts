@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 import type { MergeRequest } from '../../client/api';
 import { describeFetched, describeMerge, notesOnHistory, type HeldMerge } from '../../client/git';
@@ -63,11 +64,22 @@ async function review(
   connection: ServiceConnection,
   name: string,
   { branch }: MergeRequest,
-  { commit, held, diff }: HeldMerge,
+  { commit, held, diff, wholeDiff }: HeldMerge,
 ): Promise<void> {
-  await vscode.window.showTextDocument(
-    await vscode.workspace.openTextDocument({ language: 'diff', content: diff }),
-  );
+  const uri = vscode.Uri.from({
+    scheme: 'sandpiper-merge',
+    path: `/Held changes of ${name}.diff`,
+    query: randomUUID(),
+  });
+  const content = wholeDiff ? `${diff}\n\nThe diff goes on. "${wholeDiff}" shows all of it.` : diff;
+  const provider = vscode.workspace.registerTextDocumentContentProvider(uri.scheme, {
+    provideTextDocumentContent: ({ query }) => (query === uri.query ? content : undefined),
+  });
+  try {
+    await vscode.window.showTextDocument(uri);
+  } finally {
+    provider.dispose();
+  }
   const paths = listedBriefly(held.map(({ path }) => path));
   notify('warning', `Nothing is merged yet: the changes of ${name} to ${paths} wait for your review.`, {
     'Merge All': () => merge(connection, name, { branch, accept: commit }),

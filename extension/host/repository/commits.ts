@@ -1,5 +1,6 @@
 // Commits that go to a sandbox, and that come from one.
 import type { Readable } from 'node:stream';
+import { SandpiperError } from '../../sandbox/errors';
 import type { Repository } from './repository';
 
 const asLines = (lines: readonly string[]) => lines.map((line) => `${line}\n`).join('');
@@ -91,9 +92,11 @@ export async function takePack(repository: Repository, input: Readable): Promise
 
 /** Throws unless all that these commits need is here. */
 export async function checkComplete(repository: Repository, commits: string[]): Promise<void> {
+  if ((await existingCommits(repository, commits)).length < commits.length)
+    throw new SandpiperError('damaged', 'The sandbox did not send the commits that it named. Try again.');
   const missing = isPartial(repository) ? ['--missing=allow-promisor'] : [];
   await repository.git(['rev-list', '--objects', '--quiet', ...missing, '--stdin', '--not', '--all'], {
-    input: asLines(commits.map((id) => `${id}^{commit}`)),
+    input: asLines(commits),
   });
 }
 

@@ -1,8 +1,6 @@
 // `git merge`, for a work tree in which sync may have put some of the incoming changes already.
 // All of it is worked out before anything is changed.
-import { existsSync } from 'node:fs';
 import { statfs, writeFile } from 'node:fs/promises';
-import { SandpiperError } from '../../sandbox/errors';
 import { listedBriefly, megabytes } from '../../sandbox/text';
 import { countCommits } from './commits';
 import {
@@ -14,23 +12,16 @@ import {
   isSame,
   listIndex,
   MODES,
-  parseEntry,
   readable,
   type Entry,
   type IndexEntry,
   type Version,
 } from './entries';
-import { isAtLeast, type Head, type Repository } from './repository';
+import { notMerged, type IndexLock } from './index-lock';
+import { mergeTrees } from './merge-trees';
+import type { Head, Repository } from './repository';
 import { putting, ScratchIndex, updateIndex, type IndexChange } from './scratch-index';
 import { combine, obstacleTo, readWorkTree, type WorkTree } from './uncommitted';
-
-const UNFINISHED = {
-  MERGE_HEAD: 'merge',
-  'rebase-merge': 'rebase',
-  'rebase-apply': 'rebase',
-  CHERRY_PICK_HEAD: 'cherry-pick',
-  REVERT_HEAD: 'revert',
-};
 
 export interface Incoming {
   commit: string;
@@ -79,12 +70,14 @@ export class Merge {
   /** Adds objects, and changes nothing else. `scratch` is an empty folder. */
   static async plan(repository: Repository, scratch: string, incoming: Incoming): Promise<Merge> {
     const [head, index] = await Promise.all([repository.head(), listIndex(repository)]);
-    await refuseIfBusy(repository, index);
+    const unmerged = new Set(index.flatMap(({ path, stage }) => (stage > 0 ? path : [])));
+    if (unmerged.size > 0)
+      throw notMerged(`git has a conflict in ${named([...unmerged])}. Resolve it first.`);
     const ours = head.commit ?? (await emptyTree(repository));
     const isFastForward = !head.commit || (await countCommits(repository, ours, [incoming.commit])) === 0;
     const { tree, conflicts } = isFastForward
       ? { tree: incoming.commit, conflicts: new Map<string, Entry[]>() }
-      : await mergeTrees(repository, incoming);
+      : await mergeTrees(repository, scratch, incoming);
 
     const toTheirs = await differences(repository, 'diff-tree', [ours, incoming.commit]);
     const toMerged = isFastForward ? toTheirs : await differences(repository, 'diff-tree', [ours, tree]);
@@ -154,14 +147,14 @@ export class Merge {
     );
   }
 
-  /** If it is cut short, the same merge can be run again, since it finds its own files in place. */
-  async apply(): Promise<void> {
+  /** The lock was taken before the plan. A merge that was cut short finds its own files in place when it is run again. */
+  async apply(lock: IndexLock): Promise<void> {
     const { repository, incoming } = this;
     const { head } = this.state;
     const outcome = await this.outcome();
     const commit = this.conflicts.length > 0 ? undefined : await this.commit();
     await this.writeFiles(outcome.files);
-    await this.writeIndex(outcome.index);
+    await this.writeIndex(outcome.index, lock);
     if (head.commit) await repository.git(['update-ref', 'ORIG_HEAD', head.commit]);
     if (commit) {
       await repository.git([
@@ -192,14 +185,15 @@ export class Merge {
     const { repository, incoming } = this;
     const { head, tree, isFastForward } = this.state;
     if (isFastForward && !this.leavesOut) return incoming.commit;
-    if (!repository.author) {
-      throw new SandpiperError(
-        'refused',
-        'Nothing was merged, because git has no name for the merge commit. Set user.name and user.email with "git config".',
+    const parents = [head.commit, incoming.commit].flatMap((id) => (id ? ['-p', id] : []));
+    try {
+      return await repository.git(['commit-tree', ...parents, '-m', incoming.message, `${tree}^{tree}`]);
+    } catch (error) {
+      if (repository.author) throw error;
+      throw notMerged(
+        'git has no name for the merge commit. Set user.name and user.email with "git config".',
       );
     }
-    const parents = [head.commit, incoming.commit].flatMap((id) => (id ? ['-p', id] : []));
-    return repository.git(['commit-tree', ...parents, '-m', incoming.message, `${tree}^{tree}`]);
   }
 
   /** Throws if uncommitted work is in the way. */
@@ -244,9 +238,8 @@ export class Merge {
       if (obstacle && !isOwnFolder) clashes.add(obstacle);
     }
     if (clashes.size > 0) {
-      throw new SandpiperError(
-        'refused',
-        `Nothing was merged, because it would overwrite uncommitted changes to ${named([...clashes])}. ` +
+      throw notMerged(
+        `it would overwrite uncommitted changes to ${named([...clashes])}. ` +
           'Commit them, then merge again.',
       );
     }
@@ -264,23 +257,26 @@ export class Merge {
       ...index.filter(({ path, entries: [entry] }) => !entry?.stage && !isSame(entry, merged.get(path))),
     ];
     if (own.length === 0) return;
-    throw new SandpiperError(
-      'refused',
-      `Nothing was merged, because it has a conflict and you have staged changes to ${named(own.map(({ path }) => path))}. ` +
+    throw notMerged(
+      `it has a conflict and you have staged changes to ${named(own.map(({ path }) => path))}. ` +
         'Commit or unstage them, then merge again.',
     );
   }
 
   /** Git writes them, so it converts them, and follows no link on the way. */
   private async writeFiles(files: Outcome['files']): Promise<void> {
-    const { index, versions } = this.state.workTree;
+    const { index, versions, contents } = this.state.workTree;
     const changes = [...files].filter(([path, version]) => !isSame(version, versions.get(path)));
     if (changes.length === 0) return;
     await this.refuseIfTooLarge(changes.flatMap(([, version]) => (isFile(version) ? version.id : [])));
     const before = await index.tree();
     const after = new ScratchIndex(this.repository, this.scratch);
     await after.git(['read-tree', before]);
-    await after.update(changes.map(([path, version]) => putting(path, version)));
+    await after.update(
+      changes.map(([path, version]) =>
+        putting(path, version && { ...version, id: contents.get(version.id) ?? version.id }),
+      ),
+    );
     await index.git(['read-tree', '-m', '-u', before, await after.tree()]);
   }
 
@@ -292,16 +288,13 @@ export class Merge {
     const needed = sizes.reduce((sum, size) => sum + (Number(size) || 0), 0);
     const { bavail, bsize } = await statfs(repository.folder);
     if (needed <= bavail * bsize) return;
-    throw new SandpiperError(
-      'refused',
-      `Nothing was merged, because the files need ${megabytes(needed)}, and the disk has less than that free.`,
-    );
+    throw notMerged(`the files need ${megabytes(needed)}, and the disk has less than that free.`);
   }
 
-  private async writeIndex(changes: IndexChange[]): Promise<void> {
+  private async writeIndex(changes: IndexChange[], lock: IndexLock): Promise<void> {
     const { repository } = this;
     const { staged } = this.state;
-    await updateIndex(repository, changes);
+    await updateIndex(repository, changes, lock.run);
     const entries = changes.flatMap(({ entries }) => entries.filter(({ stage }) => stage === 0));
     for (const [flag, option] of [
       ['skipWorktree', '--skip-worktree'],
@@ -309,12 +302,17 @@ export class Merge {
     ] as const) {
       const paths = entries.flatMap(({ path }) => (staged.get(path)?.[flag] ? path : []));
       if (paths.length > 0)
-        await repository.git(['update-index', option, '-z', '--stdin'], { input: asRecords(paths) });
+        await repository.git(['update-index', option, '-z', '--stdin'], {
+          ...lock.run,
+          input: asRecords(paths),
+        });
     }
     // Without it, `git merge --abort` takes the new files for changed.
     await repository.git(['update-index', '-q', '--unmerged', '--ignore-submodules', '--refresh'], {
+      ...lock.run,
       highestCode: 1,
     });
+    await lock.commit();
   }
 }
 
@@ -325,47 +323,4 @@ function hasContentOf(file: Version | undefined, version: Version | undefined): 
 
 function named(paths: string[]): string {
   return listedBriefly(paths.map(readable));
-}
-
-async function refuseIfBusy(repository: Repository, index: IndexEntry[]): Promise<void> {
-  const refuse = (why: string) => new SandpiperError('refused', `Nothing was merged, because ${why}`);
-  const files = await repository.locate('index.lock', ...Object.keys(UNFINISHED));
-  for (const [name, operation] of Object.entries(UNFINISHED)) {
-    if (existsSync(files[name] ?? ''))
-      throw refuse(`a ${operation} is under way here. Finish it, or run "git ${operation} --abort".`);
-  }
-  const unmerged = new Set(index.flatMap(({ path, stage }) => (stage > 0 ? path : [])));
-  if (unmerged.size > 0) throw refuse(`git has a conflict in ${named([...unmerged])}. Resolve it first.`);
-  const lock = files['index.lock'] ?? '';
-  if (existsSync(lock))
-    throw refuse(`another git is at work here. Try again or, if none is running, delete ${lock}.`);
-}
-
-async function mergeTrees(repository: Repository, { commit, label }: Incoming) {
-  const [version, base, labelled] = await Promise.all([
-    repository.git(['version']),
-    repository.git(['merge-base', 'HEAD', commit], { highestCode: 1 }),
-    repository.git(['rev-parse', '-q', '--verify', label], { highestCode: 1 }),
-  ]);
-  if (!isAtLeast(version, 2, 38)) {
-    throw new SandpiperError(
-      'unsupported',
-      `Both sides have new commits. Merging those needs git 2.38 or later, and this computer has ${version}.`,
-    );
-  }
-  if (!base) {
-    throw new SandpiperError(
-      'refused',
-      `Nothing was merged, because ${label} has no history in common with your branch.`,
-    );
-  }
-  const [tree, ...stages] = await repository.records(
-    ['merge-tree', '--write-tree', '-z', '--no-messages', 'HEAD', labelled === commit ? label : commit],
-    { highestCode: 1 },
-  );
-  if (!tree) throw new SandpiperError('failed', `git could not merge ${label}.`);
-  const conflicts = new Map<string, Entry[]>();
-  for (const entry of stages.filter(Boolean).map(parseEntry))
-    conflicts.set(entry.path, [...(conflicts.get(entry.path) ?? []), entry]);
-  return { tree, conflicts };
 }

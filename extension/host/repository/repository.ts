@@ -16,8 +16,9 @@ const USERS_VARIABLES = /^GIT_(?:CONFIG_(?:GLOBAL|SYSTEM|NOSYSTEM)|(?:AUTHOR|COM
 
 export interface GitRun {
   input?: Readable | Uint8Array | string;
-  /** Another index than the repository's own. */
+  /** In place of the repository's own. */
   index?: string;
+  workTree?: string;
   settings?: Record<string, string>;
   /** Exit codes from 1 to this are answers too. */
   highestCode?: number;
@@ -50,22 +51,14 @@ export class Repository {
       throw new SandpiperError('refused', `${folder} is not a git repository. Run "git init" in it first.`);
     }
     const repository = new Repository(folder, environment);
-    const [top, listing, version] = await Promise.all([
+    const [top, listing] = await Promise.all([
       repository.git(['rev-parse', '--show-toplevel']),
       repository.git(LIST_CONFIG),
-      repository.git(['version']),
     ]);
     if ((await realpath(top)) !== folder) {
       throw new SandpiperError(
         'refused',
         `The history of ${top} holds files from outside the synced folder. Sync that folder instead.`,
-      );
-    }
-    // An older git would overlook the settings that switch its filters off.
-    if (!isAtLeast(version, 2, 31)) {
-      throw new SandpiperError(
-        'unsupported',
-        `This needs git 2.31 or later, and this computer has ${version}.`,
       );
     }
     repository.config = new GitConfig(listing, folder);
@@ -120,15 +113,11 @@ export class Repository {
   }
 
   async *stream(args: string[], run: GitRun = {}): AsyncIterable<Uint8Array> {
-    const { input = '', index, settings, highestCode = 0 } = run;
+    const { input = '', index, workTree, settings, highestCode = 0 } = run;
     const { prefix, options } = inertGit(this.folder);
-    const env = {
-      ...options.env,
-      ...this.variables,
-      ...asVariables({ ...withoutDrivers(this.config), ...settings }),
-      GIT_INDEX_FILE: index,
-    };
-    const child = spawn('git', [...prefix, ...args], { ...options, env });
+    const env = { ...options.env, ...this.variables, GIT_INDEX_FILE: index, GIT_WORK_TREE: workTree };
+    const overrides = asOptions({ ...withoutDrivers(this.config), ...settings });
+    const child = spawn('git', [...prefix, ...overrides, ...args], { ...options, env });
     const ending = Promise.all([once(child, 'close') as Promise<[number | null]>, text(child.stderr)]);
     ending.catch(() => undefined);
     child.stdin.on('error', () => undefined); // Its exit code says why it stopped reading.
@@ -147,11 +136,6 @@ export class Repository {
   }
 }
 
-export function isAtLeast(version: string, major: number, minor: number): boolean {
-  const [first = 0, second = 0] = version.match(/\d+/g)?.map(Number) ?? [];
-  return first > major || (first === major && second >= minor);
-}
-
 /** A filter or a merge driver may be a script in the folder. Files pass unfiltered, and merge as text. */
 function withoutDrivers(config: GitConfig): Record<string, string> {
   const settings: Record<string, string> = { 'submodule.recurse': 'false', 'core.safecrlf': 'false' };
@@ -167,12 +151,12 @@ function withoutDrivers(config: GitConfig): Record<string, string> {
   return settings;
 }
 
-/** Unlike `-c`, these can name a driver that has `=` in its name. */
-function asVariables(settings: Record<string, string>): Environment {
-  const entries = Object.entries(settings);
-  const variables = entries.flatMap(([key, value], at): [string, string][] => [
-    [`GIT_CONFIG_KEY_${at}`, key],
-    [`GIT_CONFIG_VALUE_${at}`, value],
-  ]);
-  return { GIT_CONFIG_COUNT: `${entries.length}`, ...Object.fromEntries(variables) };
+function asOptions(settings: Record<string, string>): string[] {
+  return Object.entries(settings).flatMap(([key, value]) => {
+    if (!key.includes('=')) return ['-c', `${key}=${value}`];
+    throw new SandpiperError(
+      'refused',
+      `Git's setting ${key} cannot be switched off, because of its "=". Rename it.`,
+    );
+  });
 }

@@ -23,6 +23,8 @@ export interface WorkTree {
   /** Holds the files as they were found, so git refuses to replace one that has changed since. */
   index: ScratchIndex;
   versions: Map<string, Version>;
+  /** What a filter made of a stored file, by their ids, so that a moved file is written as it was. */
+  contents: Map<string, string>;
 }
 
 /** What `git add` would stage at each path. The files become objects, so none of them can be lost after this. */
@@ -50,11 +52,14 @@ export async function readWorkTree(
   const versions = new Map<string, Version>(
     (await listIndex(repository, index.run)).map((entry) => [entry.path, entry]),
   );
+  const contents = new Map<string, string>();
   for (const at of (await filtersOf(repository, files)).keys()) {
-    const entry = staged.get(at);
-    if (entry && isUntouched(repository, entry)) versions.set(at, entry);
+    const [entry, file] = [staged.get(at), versions.get(at)];
+    if (!entry || !file || !isUntouched(repository, entry)) continue;
+    contents.set(entry.id, file.id);
+    versions.set(at, entry);
   }
-  return { index, versions };
+  return { index, versions, contents };
 }
 
 /** What stands where a file is to be written, and is not among the paths that the merge takes away. */

@@ -2,6 +2,7 @@
 import type { HeldMerge, MergeResult } from '../../../client/git';
 import { countCommits } from '../../../host/repository/commits';
 import { readable } from '../../../host/repository/entries';
+import { IndexLock } from '../../../host/repository/index-lock';
 import { Merge } from '../../../host/repository/merge';
 import { messageOf, SandpiperError } from '../../../sandbox/errors';
 import type { GitContext } from './context';
@@ -34,7 +35,9 @@ export async function mergeCommits(context: GitContext, request: MergeRequest): 
   // No sandbox's sync writes the folder meanwhile, and no other merge does.
   const merged = await uses.sync.shared.for(repository.folder).inTurn(sandbox.log.write, () => {
     task.signal.throwIfAborted();
-    return context.withScratchFolder((scratch) => mergeTip(context, scratch, tips, request));
+    return context.withScratchFolder((scratch) =>
+      IndexLock.during(repository, (lock) => mergeTip(context, scratch, lock, tips, request)),
+    );
   });
   const { result, settle } = merged;
   if (result.outcome === 'held' || result.outcome === 'other-branch') return result;
@@ -53,6 +56,7 @@ export async function mergeCommits(context: GitContext, request: MergeRequest): 
 async function mergeTip(
   context: GitContext,
   scratch: string,
+  lock: IndexLock,
   tips: Tips,
   request: MergeRequest,
 ): Promise<{ result: MergeResult; settle?: () => Promise<void> }> {
@@ -98,7 +102,7 @@ async function mergeTip(
 
   const commits = await countCommits(repository, commit, ours);
   const unfiltered = [...(await merge.unfiltered()).keys()].map(readable);
-  await merge.apply();
+  await merge.apply(lock);
   const conflicts = merge.conflicts.map(readable);
   const outcome = conflicts.length > 0 ? 'conflict' : 'merged';
   const leftOut = isRefused ? [...holds.keys()] : [];
