@@ -1,6 +1,7 @@
 import { createServer } from 'node:http';
 import { expect, it } from 'vitest';
-import { readFiles } from '../../support/folders';
+import { readFiles, temporaryFolder } from '../../support/folders';
+import { here, IDENTIFY } from '../../support/git';
 import { startAgent } from '../../support/mcp';
 import { listening } from '../../support/network/rig';
 import { useVSCode } from '../../support/vscode';
@@ -99,6 +100,25 @@ it("shows an agent's change in Sandbox Changes", async () => {
   await code.window.showView('Source Control');
   await code.window.sourceControl.item('by-agent.sh').waitFor();
   expect(readFiles(code.folder)['by-agent.sh']).toBeUndefined();
+});
+
+it("merges a sandbox's commits, once its held changes have been shown", async () => {
+  const { window, sandpiper } = code;
+  const folder = temporaryFolder({ file: 'one\n' });
+  here(folder, `git init -q -b main; ${IDENTIFY}; git add .; git commit -qm first`);
+  await sandpiper.ok(['boot', '--provider', 'local', '--name', 'coder', '--sync', folder]);
+  await sandpiper.ok(['send-history', 'coder']);
+  await sandpiper.sh('coder', 'echo two > file; echo "use nix" > .envrc; git add .; git commit -qm work');
+
+  await window.runCommand('Sandpiper: Merge Sandbox Commits');
+  await window.quickInput.pick('coder');
+  await window.page.locator('.view-line', { hasText: /\+use.nix/ }).waitFor();
+  await window.notifications.waitFor('.envrc wait for your review');
+  expect(readFiles(folder)['.envrc']).toBeUndefined();
+  await window.notifications.choose('wait for your review', 'Merge All');
+  await window.notifications.waitFor('Merged 1 commit from coder into main');
+  expect(here(folder, 'git log -1 --format=%s; git status --short')).toBe('work\n');
+  await sandpiper.ok(['destroy', 'coder', '--yes']);
 });
 
 it('has a walkthrough, whose steps tick when they have happened', async () => {

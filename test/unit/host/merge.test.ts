@@ -1,0 +1,85 @@
+// SANDPIPER_GIT_RUNS sets how many merges are compared with git's own, and SANDPIPER_GIT_SEED which.
+import { chmodSync } from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { IndexLock } from '../../../extension/host/repository/index-lock';
+import { Merge } from '../../../extension/host/repository/merge';
+import { Repository } from '../../../extension/host/repository/repository';
+import { temporaryFolder } from '../../support/folders';
+import { GIT_ENVIRONMENT, here, IDENTIFY } from '../../support/git';
+import { scaled } from '../../support/thorough';
+
+const NAMES = ['a', 'b', 'd/c', 'new'];
+const EDITS: ((file: string, side: string) => string)[] = [
+  (file, side) => `sed -i '1s/.*/${side}/' ${file}`,
+  (file, side) => `echo ${side} >> ${file}`,
+  (file, side) => `printf '\\0${side}' > ${file}`,
+  (file) => `rm -r ${file}`,
+  (file) => `chmod +x ${file}`,
+  (file, side) => `mv ${file} moved-by-${side}`,
+  (file, side) => `rm -rf ${file}; mkdir ${file}; echo ${side} > ${file}/inner`,
+  (file, side) => `rm -rf ${file}; ln -s ${side} ${file}`,
+];
+const edits = fc.array(fc.tuple(fc.nat(EDITS.length - 1), fc.constantFrom(...NAMES)), {
+  minLength: 1,
+  maxLength: 4,
+});
+
+const STATE = `git ls-files --stage; git status --porcelain --no-renames; git rev-parse -q --verify MERGE_HEAD || git log -1 --format='%T %P'
+  find . -name .git -prune -o -type f -exec cksum {} + | sort`;
+
+async function compare(ours: [number, string][], theirs: [number, string][], hasArrived: boolean) {
+  const commit = (some: [number, string][], side: string) =>
+    `${some.map(([edit, file]) => `(${EDITS[edit](file, side)}) || :`).join('\n')}
+    git add -A; git commit -q --allow-empty -m ${side}`;
+  const top = temporaryFolder();
+  const folder = path.join(top, 'mine');
+  const expected = here(
+    top,
+    `git init -q -b main mine; cd mine; ${IDENTIFY}; mkdir d; seq 1 20 > a; seq 21 40 > b; seq 41 60 > d/c
+    git add .; git commit -qm base; git checkout -qb other
+    ${commit(theirs, 'theirs')}; git checkout -q main
+    ${commit(ours, 'ours')}
+    echo mine > untracked; cp -a . ../gits; cd ../gits; git update-index -q --refresh
+    git merge --no-edit other >/dev/null || :; ${STATE}`,
+  );
+  // As two-way sync would have, where only one side has touched a name.
+  const own = theirs.map(([, file]) => file).filter((file) => !ours.some(([, other]) => other === file));
+  if (hasArrived) here(folder, own.map((file) => `git restore -q --source other ${file} || :`).join('\n'));
+
+  const repository = await Repository.open(folder, GIT_ENVIRONMENT);
+  const incoming = {
+    commit: here(folder, 'git rev-parse other').trim(),
+    label: 'other',
+    message: 'Merge',
+    hasArrived: () => false,
+  };
+  await IndexLock.during(repository, async (lock) =>
+    (await Merge.plan(repository, temporaryFolder(), incoming)).apply(lock),
+  );
+  expect(here(folder, STATE)).toBe(expected);
+}
+
+test('a merge leaves what "git merge" would, whatever sync has brought', { timeout: 3_600_000 }, () =>
+  fc.assert(fc.asyncProperty(edits, edits, fc.boolean(), compare), {
+    numRuns: Number(process.env.SANDPIPER_GIT_RUNS ?? scaled(6, 150)),
+    seed: Number(process.env.SANDPIPER_GIT_SEED ?? 1),
+    endOnFailure: true,
+  }),
+);
+
+test('and so it does with a git that is older than 2.38', async () => {
+  const real = here('/', 'command -v git').trim();
+  const programs = temporaryFolder({
+    git: `#!/bin/sh\ncase " $* " in *' version ') echo git version 2.34.1 ;; *' merge-tree '*) exit 129 ;; *) exec '${real}' "$@" ;; esac\n`,
+  });
+  chmodSync(path.join(programs, 'git'), 0o755);
+  vi.stubEnv('PATH', `${programs}${path.delimiter}${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const conflicting: [number, string][] = [
+    [0, 'a'],
+    [2, 'b'],
+  ];
+  await compare(conflicting, [...conflicting, [5, 'd/c']], false);
+});
