@@ -20,16 +20,15 @@ export function programRows(programs: readonly ReportedProgram[], room: number) 
   const tops = isBrief ? treeOf(programs).flatMap(withoutLaunchers) : treeOf(programs);
   const all = breadthFirst(tops);
   const shown = new Set<Node>();
-  for (const wanted of [all.filter(({ running }) => running), all.filter(isTelling), all]) {
-    for (const node of wanted) {
-      const way = [];
-      for (let at: Node | undefined = node; at && !shown.has(at); at = at.parent) way.push(at);
-      // What is too deep for its whole way hangs from what is shown above it.
-      const taken =
-        shown.size + way.length <= room ? way : wanted === all || shown.size >= room ? [] : way.slice(0, 1);
-      for (const one of taken) shown.add(one);
-    }
-  }
+  const urgent = [...all.filter(({ running }) => running), ...all.filter(isTelling)];
+  // One whose parent finds no room hangs from the nearest that is shown above it.
+  for (const node of [
+    ...tops.slice(0, 1),
+    ...urgent,
+    ...urgent.flatMap(({ parent }) => parent ?? []),
+    ...all,
+  ])
+    if (shown.size < room) shown.add(node);
   const nearest = (nodes: Node[]): Node[] =>
     nodes.flatMap((node) => (shown.has(node) ? [node] : nearest(node.children)));
   const rowsOf = (nodes: Node[], indent: string | undefined): Row[] =>
@@ -54,11 +53,16 @@ function rowOf(node: Node, branch: string): Row {
   const isDisguised = TELLING.test(baseName(executable)) && baseName(executable) !== nameOf(node);
   const facts = [
     running && 'left running',
-    runs > 1 && `ran${times(runs)}${varied ? ', with other arguments too' : ''}`,
+    runs > 1 && `ran${times(runs)}${varied ? ', with various arguments' : ''}`,
     (isDisguised || FROM_SCRATCH.test(executable)) && `from ${executable}`,
   ];
   const level = running ? 'alarm' : isTelling(node) ? 'notice' : 'plain';
-  return { level, branch, subject: commandLine(argv), detail: facts.filter(Boolean).join(', ') };
+  return {
+    level,
+    branch,
+    subject: varied ? `${nameOf(node)} …` : commandLine(argv),
+    detail: facts.filter(Boolean).join(', '),
+  };
 }
 
 function nameOf({ argv }: ReportedProgram): string {
@@ -102,8 +106,9 @@ function withoutLaunchers(node: Node): Node[] {
 
 /** Whether its command line says nothing that its child's does not. */
 function onlyStarts(node: Node, { argv: [program = '', ...args] }: Node): boolean {
-  if (!/^(env|(ba|da)?sh)$/.test(nameOf(node))) return false;
-  const [, flag, script = ''] = node.argv;
+  const [, flag = '', script = ''] = node.argv;
+  if (nameOf(node) === 'env') return /^[\w./]+$/.test(flag);
+  if (!/^(ba|da)?sh$/.test(nameOf(node))) return false;
   if (flag === '-c') return /^[\w@%+=:,./ -]*$/.test(script);
   const passed = node.argv.slice(-args.length - 1);
   return (

@@ -1,6 +1,6 @@
 // A report as people read it, worst first: on one screen, in full, or in one line.
 import { REPORT_PARTS, type Report, type ReportPart } from '../../sandbox/report';
-import { count } from '../../sandbox/text';
+import { count, listed } from '../../sandbox/text';
 import { namesOf, programRows } from './programs';
 import { commandLine, decoyRow, fileRow, hostRow, LEVELS, named, placeRow, type Row } from './rows';
 
@@ -129,13 +129,9 @@ const SECTIONS: Record<ReportPart, (report: Report, room: number) => Content> = 
 function fit(rows: Row[], room: number, omitted: number): Content {
   if (rows.length <= room && omitted === 0) return { rows, notes: [] };
   const [shown, left] = [rows.slice(0, room - 1), rows.slice(room - 1)];
-  const names =
-    left.length > 0
-      ? `: ${named(
-          left.map(({ subject }) => subject),
-          left.length + omitted,
-        )}`
-      : '';
+  const subjects = left.slice(0, 3).map(({ subject }) => subject);
+  const lead = subjects.length < left.length + omitted ? ', such as' : ':';
+  const names = subjects.length > 0 ? `${lead} ${listed(subjects)}` : '';
   return { rows: shown, notes: [`${(left.length + omitted).toLocaleString('en')} more${names}`] };
 }
 

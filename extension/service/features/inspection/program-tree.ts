@@ -3,7 +3,8 @@ import path from 'node:path';
 import type { ReportedProgram } from '../../../sandbox/report';
 
 /** How many different command lines of one program a parent keeps. The rest share one entry. */
-const VARIANTS = 8;
+const VARIANTS = 30;
+const RECENT_STARTS = 100;
 const MOST_DEPTH = 24;
 const MOST_ENTRIES = 1500;
 /** Once the tree is full, a program that is not yet in it gets one of these, so that no flood of others hides it. */
@@ -23,6 +24,8 @@ export class ProgramTree {
   private readonly top = newEntry([], undefined, undefined);
   private readonly byId = new Map<number, Entry>();
   private readonly firstOfProgram = new Map<string, Entry>();
+  /** Their own arguments, which an entry that they share does not hold. */
+  private readonly recent = new Map<number, string[]>();
   private size = 0;
 
   add(id: number, parentId: number, executable: string, argv: string[]): void {
@@ -34,11 +37,15 @@ export class ProgramTree {
       if (entry.argv.join('\0') !== argv.join('\0')) entry.varied = true;
     } else this.omitted++;
     this.byId.set(id, entry ?? parent);
-    if (this.byId.size > REMEMBERED_STARTS) this.forgetRecent();
+    this.recent.set(id, argv);
+    for (const oldest of this.recent.keys())
+      if (this.recent.size <= RECENT_STARTS || !this.recent.delete(oldest)) break;
+    if (this.byId.size > REMEMBERED_STARTS) this.forgetSome();
   }
 
   argvOf(id: number): string[] | undefined {
-    return this.byId.get(id)?.argv;
+    const { argv, varied } = this.byId.get(id) ?? {};
+    return this.recent.get(id) ?? (varied ? undefined : argv);
   }
 
   /** Each before its children. */
@@ -53,7 +60,7 @@ export class ProgramTree {
   }
 
   /** The oldest stay, since they are the likeliest to be running still. */
-  private forgetRecent(): void {
+  private forgetSome(): void {
     for (const id of [...this.byId.keys()].slice(REMEMBERED_STARTS / 2, -1000)) this.byId.delete(id);
   }
 

@@ -36,6 +36,7 @@ test('100,000 programs make a bounded tree, which counts every run and keeps a l
   const tree = new ProgramTree();
   for (let id = 1; id <= 100_000; id++) tree.add(id, id >> 1, `/bin/tool${id % 50}`, ['tool', `${id}`]);
   tree.add(100_001, 100_000, '/usr/bin/curl', ['npm', 'install']);
+  expect(tree.argvOf(100_000)).toEqual(['tool', '100000']);
   const programs = tree.list();
   expect(programs.length).toBeLessThanOrEqual(2000);
   expect(programs.reduce((sum, { runs }) => sum + runs, tree.omitted)).toBe(100_001);
