@@ -14,7 +14,9 @@
 
 static struct {
   int watch;
+  /* The actions that have been told of while this program was the newest. */
   uint32_t told;
+  Program told_during;
 } decoys[MOST_DECOYS];
 static int decoy_count, events = -1;
 
@@ -25,22 +27,25 @@ int decoys_watch(char **paths, int count) {
   return events;
 }
 
-static void tell(int index, uint32_t happened, uint32_t action, const char *name) {
-  if (!(happened & action) || (decoys[index].told & action)) return;
+static void tell(int index, uint32_t happened, uint32_t action, const char *name, Program newest) {
+  if (!(happened & action)) return;
+  if (decoys[index].told_during != newest) decoys[index].told = 0;
+  if (!(decoys[index].told & action)) printf("decoy\t%d\t%s\t%u\n", index, name, newest);
   decoys[index].told |= action;
-  printf("decoy\t%d\t%s\t%u\n", index, name, programs_newest_running());
+  decoys[index].told_during = newest;
 }
 
 void decoys_print(void) {
   /* The watches are on files, so no event has a name after it. */
   static struct inotify_event batch[QUEUED_EVENTS];
   ssize_t size = events < 0 ? 0 : read(events, batch, sizeof batch);
+  Program newest = size > 0 ? programs_newest_running() : 0;
   for (ssize_t at = 0; at < size / (ssize_t)sizeof *batch; at++) {
     if (batch[at].mask & IN_Q_OVERFLOW) puts("blind\tdecoys\tThey were touched more often than could be followed");
     for (int index = 0; index < decoy_count; index++) {
       if (decoys[index].watch != batch[at].wd) continue;
-      tell(index, batch[at].mask, READ, "read");
-      tell(index, batch[at].mask, CHANGED, "changed");
+      tell(index, batch[at].mask, READ, "read", newest);
+      tell(index, batch[at].mask, CHANGED, "changed", newest);
     }
   }
 }

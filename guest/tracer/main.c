@@ -11,7 +11,7 @@
      ready PID                                  Comes first
      blind programs|decoys REASON               That part cannot be watched here
      start PROGRAM PARENT FILE ARGUMENT...      A process has become a new program
-     decoy INDEX read|changed PROGRAM           Once for each file and action. PROGRAM is the newest that was running
+     decoy INDEX read|changed PROGRAM           PROGRAM is the newest that was running. Repeats are left out
      running PROGRAM                            For each that is, in answer to a byte on stdin
      listed                                     Ends that answer. All that happened before it has been printed */
 #include <errno.h>

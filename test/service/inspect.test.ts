@@ -111,7 +111,7 @@ test.each(scaled(['local'], ['local', 'v86', 'container']))(
 
 test.each(['v86', 'container'])('programs, decoys and other files are seen on %s', async (provider) => {
   const script =
-    'cat ~/.ssh/id_rsa > /dev/null; echo x >> ~/.profile; (sleep 999 > /dev/null 2>&1 &); sleep 1; exit 7';
+    'cat ~/.ssh/id_rsa > /dev/null; echo x >> ~/.profile; sleep 999 > /dev/null 2>&1 & until grep -q ^sleep /proc/$!/cmdline; do :; done; exit 7';
   const { code, report } = await inspect(script, {}, flagsFor(provider, IMAGE));
   expect(code).toBe(7);
   expect(report).toMatchObject({
@@ -148,6 +148,15 @@ test('a flood of files and programs gives a bounded report, in which the odd one
   expect(screenOf(stdout)).toMatch(/\* zzz\.js .*! ~\/\.zshrc|! ~\/\.zshrc.*\* zzz\.js/s);
   expect(screenOf(stdout)).toMatch(/\* +[├└] base64/);
 }, 900_000);
+
+test("Yarn's own look at ~/.npmrc does not count, and hides no later one", async () => {
+  const files = { yarn: 'read line < ~/.npmrc\n' };
+  const yarn = 'cp /bin/sh /tmp/node; /tmp/node ./yarn install';
+  expect((await inspect(yarn, files)).report.decoys).toEqual([]);
+  expect((await inspect(`${yarn}; wc ~/.npmrc`, files)).report.decoys).toMatchObject([
+    { path: '~/.npmrc', during: ['wc', expect.any(String)] },
+  ]);
+});
 
 test('names and arguments stay text', async () => {
   const script = String.raw`e=$(printf '\033]0;x\007\nDecoys\342\200\256'); echo "$e" > "$e"; : > ~/"$e"; /bin/true "$e"`;
@@ -238,7 +247,7 @@ describe('any sandbox', () => {
       network: [{ refused: 1 }],
     });
     expect(await sandpiper.json(['ls'])).toEqual(like({ name: 'kept', state: 'stopped' }));
-    await sandpiper.sh('kept', `: > b.txt; ${CALL_OUT}; (sleep 999 > /dev/null 2>&1 &); sleep 0.2`);
+    await sandpiper.sh('kept', `: > b.txt; ${CALL_OUT}; sleep 999 > /dev/null 2>&1 & until grep -q ^sleep /proc/$!/cmdline; do :; done`);
     expect(await sandpiper.json(['report', 'kept'])).toMatchObject({
       files: [{ path: 'a.txt' }, { path: 'b.txt' }],
       network: [{ host: 'refused.test', refused: 2 }],

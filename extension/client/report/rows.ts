@@ -46,7 +46,11 @@ export function baseName(path: string): string {
 }
 
 export function decoyRow({ path, kind, read, changed, sentTo, during }: ReportedDecoy): Row {
-  const deeds = [read && 'read', changed && 'changed', sentTo.length > 0 && `addressed to ${named(sentTo)}`];
+  const deeds = [
+    read && 'read',
+    changed && 'changed or deleted',
+    sentTo.length > 0 && `addressed to ${named(sentTo)}`,
+  ];
   const program = during && commandLine(during);
   const when = program
     ? `, while ${program.length > LONGEST_PROGRAM ? `${program.slice(0, LONGEST_PROGRAM)}…` : program} ran`

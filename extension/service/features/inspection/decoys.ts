@@ -10,9 +10,11 @@ export interface Decoy {
   token: string;
   /** In the sandbox. A variable has none. */
   file?: string;
+  /** Matches the command lines of the tools that read it at every start, and cannot be sent elsewhere. */
+  usualReaders?: RegExp;
 }
 
-interface Design {
+interface Design extends Pick<Decoy, 'usualReaders'> {
   /** Below the home folder. */
   path: string;
   kind: string;
@@ -75,6 +77,7 @@ const DESIGNS: Design[] = [
     path: '.npmrc',
     kind: 'npm token',
     divert: 'NPM_CONFIG_USERCONFIG',
+    usualReaders: /^(\S*node )?(\S*\/)?(yarn(pkg)?(-[\d.]+)?(\.c?js)?|bunx?)( |$)/,
     content: (token) => `//packages.internal/:_authToken=npm_${token}${token.slice(4)}\n`,
   },
   {
@@ -162,7 +165,7 @@ export async function plantDecoys({ control }: Pick<SandboxSession, 'control'>) 
   for (const { divert } of planted)
     if (divert) variables[divert] = `${home}/${DIVERTED_SETTINGS}/${divert.toLowerCase()}`;
   const decoys: Decoy[] = [
-    ...planted.map(({ path, kind, token }) => ({ path: `~/${path}`, kind, token, file: `${home}/${path}` })),
+    ...planted.map((design) => ({ ...design, path: `~/${design.path}`, file: `${home}/${design.path}` })),
     { path: `$${VARIABLE}`, kind: 'token', token },
   ];
   return { decoys, variables };

@@ -52,7 +52,7 @@ export class Inspection implements SandboxPart {
       this.failures.decoys = messageOf(error);
     }
     try {
-      const files = this.decoys.flatMap(({ file }) => file ?? []);
+      const files = this.decoys.flatMap(({ file, usualReaders }) => (file ? [{ file, usualReaders }] : []));
       this.tracer = await Tracer.start(session, this.installation(), files);
       this.variables = { ...this.variables, ...WHILE_TRACED };
     } catch (error) {

@@ -6,6 +6,7 @@ import { SandpiperError } from '../../../sandbox/errors';
 import type { SandboxProcess } from '../../../sandbox/process';
 import { NextChange, within } from '../../../sandbox/waiting';
 import type { SandboxSession } from '../../contract/session';
+import type { Decoy } from './decoys';
 import { ProgramTree } from './program-tree';
 
 /** A record's two texts hold up to 1 kB each, and a byte takes up to three characters. */
@@ -15,6 +16,8 @@ const ANSWER_MS = 30_000;
 
 const PREPARE = 'uname -s && uname -m && mktemp -d';
 const UPLOAD = 'cat > "$1" && chmod 500 "$1"';
+
+type Watched = Required<Pick<Decoy, 'file'>> & Pick<Decoy, 'usualReaders'>;
 
 export interface Touch {
   read?: boolean;
@@ -37,7 +40,7 @@ export class Tracer {
 
   private constructor(
     private readonly file: string,
-    private readonly watched: string[],
+    private readonly watched: Watched[],
     private readonly process: SandboxProcess,
   ) {
     process.stderr.resume();
@@ -45,9 +48,13 @@ export class Tracer {
   }
 
   /** Throws, with the reason, where it cannot run. */
-  static async start(session: SandboxSession, installation: string, watched: string[]): Promise<Tracer> {
+  static async start(session: SandboxSession, installation: string, watched: Watched[]): Promise<Tracer> {
     const file = await upload(session, installation);
-    const tracer = new Tracer(file, watched, await session.spawn({ argv: [file, 'watch', ...watched] }));
+    const tracer = new Tracer(
+      file,
+      watched,
+      await session.spawn({ argv: [file, 'watch', ...watched.map((one) => one.file)] }),
+    );
     await tracer.nextAnswer().catch(() => undefined);
     if (tracer.pid) return tracer;
     tracer.dispose();
@@ -111,13 +118,11 @@ export class Tracer {
     }
   }
 
-  private touch(file: string | undefined, action: string, program: number): void {
-    if (file === undefined || (action !== 'read' && action !== 'changed')) return;
-    this.touches.set(file, {
-      during: this.programs.argvOf(program),
-      ...this.touches.get(file),
-      [action]: true,
-    });
+  private touch(decoy: Watched | undefined, action: string, program: number): void {
+    if (!decoy || (action !== 'read' && action !== 'changed')) return;
+    const during = this.programs.argvOf(program);
+    if (action === 'read' && decoy.usualReaders?.test(during?.join(' ') ?? '')) return;
+    this.touches.set(decoy.file, { during, ...this.touches.get(decoy.file), [action]: true });
   }
 }
 

@@ -7,6 +7,7 @@ import type { CommandsFeature } from '../commands';
 import { classify } from './places';
 
 const MARKER = '.sandpiper-started';
+const KNOWS_CHANGE_TIMES = `find ${MARKER} -cnewer ${MARKER} > /dev/null 2>&1`;
 const PLACES_PER_KIND = 200;
 const MOST_BYTES = 256 * 2 ** 20;
 const LONGEST_PATH = 4096;
@@ -26,7 +27,7 @@ if [ -r /proc/mounts ]; then
     case $flags in rw*) set -- "$@" "$folder" ;; esac
   done < /proc/mounts
 fi
-newer=-cnewer; find ${MARKER} $newer ${MARKER} > /dev/null 2>&1 || newer=-newer
+newer=-cnewer; ${KNOWS_CHANGE_TIMES} || newer=-newer
 printf '%s\\0' "$newer" "$home"
 find "$@" -xdev -path "$workspace" -prune -o '(' -type f -o -type l ')' $newer ${MARKER} -print0 2> /dev/null
 true`;
@@ -38,9 +39,10 @@ export function whyUnseen({ record, provider }: SandboxContext, session: Sandbox
   return undefined;
 }
 
-/** What changes from now on counts. */
-export async function markStart(session: SandboxSession): Promise<void> {
-  await session.control(['sh', '-c', `cd "$HOME" && rm -f ${MARKER} && : > ${MARKER}`]);
+/** What changes from now on counts. BusyBox compares whole seconds, so with `exactly` it is waited for. */
+export async function markStart(session: SandboxSession, { exactly = false } = {}): Promise<void> {
+  const wait = exactly ? ` && { ${KNOWS_CHANGE_TIMES} || sleep 1; }` : '';
+  await session.control(['sh', '-c', `cd "$HOME" && rm -f ${MARKER} && : > ${MARKER}${wait}`]);
 }
 
 export async function findOutside(

@@ -32,9 +32,10 @@ const RULES: [Kind, RegExp][] = [
   [
     'cache',
     below(String.raw`
-      ~/\.(?:cache|npm|node-gyp|m2|gradle|ccache|nuget|yarn/berry|cargo/(?:registry|git)|bun/install/cache)
-      ~/\.local/share/(?:pnpm/store|virtualenv) ~/go/pkg ~/Library/Caches ~/\.config/go/telemetry
-      /var/(?:cache|log|lib/(?:apt|dpkg)) /tmp/(?:(?:node|v8)-compile-cache[^/]*|hsperfdata_[^/]*|pytest-of-[^/]*)`),
+      ~/\.(?:cache|npm|node-gyp|m2|gradle|ccache|nuget|yarn/berry|cargo/(?:registry|git|\.[a-z-]*cache[a-z-]*)|bun/install/cache)
+      ~/\.local/share/(?:pnpm/store|virtualenv) ~/\.local/state/pnpm ~/go/pkg ~/Library/Caches ~/\.config/go/telemetry
+      /var/(?:cache|log|lib/(?:apt|dpkg)) /tmp/(?:(?:node|v8)-compile-cache[^/]*|hsperfdata_[^/]*|pytest-of-[^/]*)
+      /tmp/(?:\.yarn-cache|yarn-)-[^/]* /usr/local/share/\.cache`),
   ],
   ['package', /^.*?\/(?:node_modules\/(?:@[^/]+\/)?|(?:site|dist)-packages\/(?!__pycache__))[^/]+(?=\/)/s],
   ['cache', /^.*\/__pycache__(?=\/)/s],

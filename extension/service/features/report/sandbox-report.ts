@@ -69,7 +69,7 @@ export class SandboxReport implements SandboxPart {
   async beginInspection(session: SandboxSession): Promise<void> {
     await this.marking;
     await this.uses.inspection.of(this.sandbox).begin(session);
-    await markStart(session);
+    await markStart(session, { exactly: true });
   }
 
   /** Never wakes. A sandbox that runs is looked at anew, unless `asKnown` is set. */
@@ -104,14 +104,12 @@ export class SandboxReport implements SandboxPart {
     const inspection = uses.inspection.of(sandbox);
     const { sync } = sandbox.record;
     await inspection.catchUp();
+    // Before our own search would be among them.
+    this.running = (await listPrograms(sandbox, session).catch(() => [])).map(({ name }) => name);
     // A sandbox that syncs only when asked would otherwise change the folder by being looked at.
     const maySync = sync && (sync.watch || sync.mode === 'review');
-    [this.outside, this.running] = await Promise.all([
+    [this.outside] = await Promise.all([
       findOutside(uses.commands.runScript, sandbox, session, task).catch((error) => unseen(messageOf(error))),
-      listPrograms(sandbox, session).then(
-        (programs) => programs.map(({ name }) => name),
-        () => [],
-      ),
       maySync && sandbox.attempt('sync', async () => (await uses.sync.engineOf(sandbox)).settle()),
     ]);
     task.signal.throwIfAborted();
