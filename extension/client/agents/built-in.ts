@@ -27,7 +27,6 @@ check_for_update_on_startup = false
 analytics.enabled = false
 features.plugins = false
 features.daemon_auto_start = false
-tui.show_tooltips = false
 projects."$(pwd -P)".trust_level = "trusted"
 
 [model_providers.api]
