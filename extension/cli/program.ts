@@ -17,6 +17,7 @@ import { mcp, type McpFlags } from './mcp/command';
 import { addNetworkCommands } from './network';
 import { addReportCommands } from './report';
 import { run, type RunFlags } from './run';
+import { addScreenCommands } from './screen';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
 import { changes, decide, exportFiles, sync, type SyncFlags } from './sync';
@@ -123,10 +124,12 @@ export function createProgram(
   addNetworkCommands(program, invocation);
   addWorkCommands(program, invocation, finish);
   addTemplateCommands(program, invocation);
+  addScreenCommands(program, invocation, finish);
   command('mcp', 'serve the Model Context Protocol on stdio, for an agent in this folder')
     .option('--sandbox <name>', 'let the agent use this sandbox too', repeated)
     .option('--provider <id>', 'what the agent boots, or auto (default: v86)')
     .option('--never <id>', 'a provider that auto must not pick', repeated)
+    .option('--allow <host>', 'let what the agent boots reach this host, or a preset such as npm', repeated)
     .action(does((it, flags: McpFlags) => mcp(it, version, flags)));
 
   command('doctor', 'say which providers work here, and the remedy for the others')

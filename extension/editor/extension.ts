@@ -19,6 +19,7 @@ import { repositoryCommands } from './commands/open-repository';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
 import { terminalCommands } from './commands/terminal';
+import { Debugging } from './debug/debugging';
 import { Doctor } from './doctor';
 import { SandboxFileSystem } from './files/file-system';
 import { Mounts } from './files/mounts';
@@ -31,6 +32,7 @@ import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
 import { inBackground } from './messages';
 import type { SandpiperApi } from './public-api';
+import { ScreenTabs } from './screen/screen-tabs';
 import { ServiceConnection } from './service-connection';
 import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
@@ -65,6 +67,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const advisor = new Advisor(connection, settings);
   const booter = new Booter(connection, settings, advisor);
   const terminals = own(new Terminals(connection, booter));
+  const debugging = own(new Debugging(connection, booter));
   const files = own(new SandboxFileSystem(connection));
   const mounts = own(new Mounts(connection, context.globalState));
   const tree = own(new SandboxTree(connection));
@@ -89,8 +92,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     showSyncStatus(connection),
     alertOnSyncTrouble(connection),
     alertOnDeletions(connection, restorer),
-    offerNewPorts(connection),
     offerChoicesWhenAgentsEnd(connection),
+    offerNewPorts(connection, (name, port) => debugging.mayUsePort(name, port)),
     tickLifecycleSteps(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
@@ -107,11 +110,13 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...finishAgentCommands(connection),
       ...repositoryCommands(connection, settings, terminals, mounts),
       ...portCommands(connection),
+      ...own(new ScreenTabs(connection, context.asAbsolutePath('dist/screen'))).commands,
       ...checkpointCommands(connection),
       ...templateCommands(connection),
       ...gitCommands(connection),
       ...searchCommands(connection),
       ...launcherCommands(cli),
+      ...debugging.commands,
       doctor: () => doctor.show(),
       refresh: () => tree.refresh(),
     }),
