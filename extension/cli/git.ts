@@ -29,6 +29,7 @@ export function addGitCommands(
     },
   );
   command('merge <name> [branch]', "merge the sandbox's commits into your current branch")
+    .option('--uncommitted', 'first commit there the changes that are waiting for your review')
     .option('--accept <commit>', 'take the held changes of this commit, which you have seen')
     .addOption(new Option('--without-held', 'leave the held changes out').conflicts('accept'))
     .action(async (name: string, branch: string | undefined, flags: MergeRequest) =>

@@ -7,13 +7,14 @@ import type { Feature, ServiceContext } from '../../contract/feature';
 import type { SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { Task } from '../../contract/task';
+import { commitPending } from './commit-pending';
 import { withoutCommitted } from './committed';
 import { GitContext, type Uses } from './context';
 import { fetchCommits } from './fetch';
 import { mergeCommits } from './merge';
 import { followBranch, sendHistory } from './send';
 
-const mergeRequest = z.object({ branch: text, accept: text, withoutHeld: flag }).partial();
+const mergeRequest = z.object({ branch: text, accept: text, withoutHeld: flag, uncommitted: flag }).partial();
 
 export function gitFeature(
   service: Pick<ServiceContext, 'sandbox' | 'sandboxes' | 'perSandbox'>,
@@ -58,7 +59,10 @@ export function gitFeature(
       /** Fetches, and merges into the current branch. Throws `refused`, with nothing changed, if work is in the way. */
       mergeCommits: slowCall([text, mergeRequest], async ([name, request], task) => {
         const sandbox = service.sandbox(name);
-        const result = await withGit(sandbox, task, (context) => mergeCommits(context, request));
+        const result = await withGit(sandbox, task, async (context) => {
+          if (request.uncommitted) await commitPending(context);
+          return mergeCommits(context, request);
+        });
         if (result.outcome === 'merged') await updateOthers(sandbox, task);
         return result;
       }),
