@@ -16,10 +16,10 @@ const EXCERPT = { files: 2, lines: 2 };
 type Piece = [text: string, style?: keyof typeof STYLES];
 
 /** On one screen. */
-export function printReport(report: Report): void {
+export function printReport(report: Report, to: NodeJS.WriteStream = process.stdout): void {
   const lines = linesOf(report, false);
   lines.push([[`In full, with diffs: sandpiper report ${report.name} --full`, 'faint']]);
-  process.stdout.write(render(lines, (process.stdout.columns || WIDTH_IN_A_FILE) - 1));
+  to.write(render(lines, (to.columns || WIDTH_IN_A_FILE) - 1, to));
 }
 
 export async function printInFull(invocation: Invocation, report: Report): Promise<void> {
@@ -64,9 +64,9 @@ function sectionLines({ title, rows, notes }: Section, inFull: boolean): Piece[]
   ]);
 }
 
-function render(lines: Piece[][], width: number): string {
+function render(lines: Piece[][], width: number, to: NodeJS.WriteStream = process.stdout): string {
   const { NO_COLOR, TERM } = process.env;
-  const hasColour = process.stdout.isTTY && !NO_COLOR && TERM !== 'dumb';
+  const hasColour = to.isTTY && !NO_COLOR && TERM !== 'dumb';
   const paint = ([text, style = 'plain']: Piece) =>
     hasColour && STYLES[style] && text.trim() ? `\x1b[${STYLES[style]}m${text}\x1b[m` : text;
   return lines.map((line) => `${fitted(line, width).map(paint).join('')}\n`).join('');
