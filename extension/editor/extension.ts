@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import { Advisor } from './advisor';
 import { AgentKeys } from './agents/agent-keys';
-import { finishAgentCommands, offerChoicesWhenAgentsEnd } from './agents/finish-agent';
+import { finishAgentCommands, offerChoicesWhenAgentsEnd } from './agents/ending';
 import { startAgentCommands } from './agents/start-agent';
 import { createApi } from './api';
 import { Booter } from './booter';

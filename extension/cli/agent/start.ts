@@ -13,7 +13,7 @@ import type { Invocation } from '../invocation';
 import { reportSync } from '../sync';
 import { openUserTerminal } from '../user-terminal';
 import { variablesFrom } from '../variables';
-import { finishAgent } from './finish';
+import { Ending } from './ending';
 
 export interface AgentFlags extends BootFlags, ExecFlags {
   update?: boolean;
@@ -66,7 +66,7 @@ export async function startAgent(
   });
   console.canAsk = canAsk && !invocation.interrupted.aborted;
   const again = `sandpiper agent ${id === undefined ? `--name ${name} -- …` : `${preset.id} --name ${name}`}`;
-  const trouble = await finishAgent(invocation, sandbox, again);
+  const trouble = await new Ending(invocation, sandbox, again).run();
   return code || trouble;
 }
 

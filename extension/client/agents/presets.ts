@@ -48,7 +48,8 @@ export function readPresets(home = sandpiperHome()): Preset[] {
   return Object.entries({ ...BUILT_IN, ...own }).map(([id, fields]) => {
     if (!ID.test(id))
       throw mistake(file, `${JSON.stringify(id)} must be up to 24 lower-case letters, digits and dashes`);
-    if (typeof fields !== 'object' || Array.isArray(fields)) throw mistake(file, `"${id}" must be an object`);
+    if (!fields || typeof fields !== 'object' || Array.isArray(fields))
+      throw mistake(file, `"${id}" must be an object`);
     const result = PresetSchema.safeParse({ title: id, ...BUILT_IN[id], ...fields });
     if (!result.success) throw mistake(file, `"${id}" is wrong (${firstIssue(result.error)})`);
     return { ...result.data, id };

@@ -4,6 +4,7 @@ import type { Environment } from '../../sandbox/provider';
 import { isSameName, listed } from '../../sandbox/text';
 import type { BootRequest, BootResult } from '../api';
 import { chooseConfined, type ProviderWishes } from '../confined-provider';
+import { notesOnHistory } from '../git';
 import { needsOf } from '../needs';
 import { PROJECT_FILE, readProject } from '../project-file';
 import { requireReports } from '../report/inspection';
@@ -114,6 +115,7 @@ async function choosePlace(
 async function sendHistory(client: ServiceClient, name: string, listener: Listener): Promise<void> {
   await client
     .task(listener, (task) => client.call.sendHistory(name, task))
+    .then((sent) => notesOnHistory(name, { ...sent, absent: [] }).forEach((line) => listener.warn(line)))
     .catch(warnUnlessCancelled(listener, 'It gets no git history. '));
 }
 

@@ -1,4 +1,6 @@
 // What an agent has left in its sandbox.
+import { existsSync } from 'node:fs';
+import path from 'node:path';
 import type { PendingChange } from '../../sandbox/sync';
 import { count, listed } from '../../sandbox/text';
 import type { Loss } from '../api';
@@ -11,6 +13,8 @@ export interface Work {
   losses: Loss[];
   /** It has commits that the repository here lacks. */
   hasCommits: boolean;
+  /** Its folder is the top of a git repository. */
+  isRepository: boolean;
 }
 
 /** Syncs first, so that the held changes are current. */
@@ -18,11 +22,15 @@ export async function findWork(call: ServiceClient['call'], name: string, task: 
   const { identity, losses } = await call.losses(name, task);
   const { pending } = await call.changes(name);
   const hasCommits = losses.some(({ kind, items }) => kind === 'repositories' && items.includes('.git'));
-  return { identity, pending, losses, hasCommits };
+  const folder = (await call.state()).sandboxes.find((one) => one.identity === identity)?.sync?.folder;
+  const isRepository = folder !== undefined && existsSync(path.join(folder, '.git'));
+  return { identity, pending, losses, hasCommits: hasCommits && isRepository, isRepository };
 }
 
-export function canComeHome({ pending, hasCommits }: Work): boolean {
-  return hasCommits || pending.length > 0;
+/** How the user takes the work, if there is any. */
+export function wayHome({ pending, hasCommits, isRepository }: Work): 'merge' | 'accept' | undefined {
+  if (!hasCommits && pending.length === 0) return undefined;
+  return isRepository ? 'merge' : 'accept';
 }
 
 export function isAllHome({ losses }: Work): boolean {
