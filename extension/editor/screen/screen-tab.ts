@@ -60,6 +60,10 @@ export class ScreenTab extends Owner {
     super.dispose();
   }
 
+  private get isShown(): boolean {
+    return this.isReady && this.panel.visible;
+  }
+
   private receive(message: FromScreenPage): void {
     if (message.kind === 'ready') {
       // A page that was hidden or moved starts empty, and needs a whole picture.
@@ -72,11 +76,8 @@ export class ScreenTab extends Owner {
   }
 
   private update(): void {
-    if (this.isReady && !this.panel.visible) {
-      this.isReady = false;
-      this.channel?.end();
-    }
-    if (!this.isReady || this.isLinking) return;
+    if (!this.isShown) return this.channel?.end();
+    if (this.isLinking) return;
     const { name, connection } = this;
     const { state, display } = connection.sandbox(name) ?? {};
     if (state !== 'running' || !display) this.failures = 0;
@@ -97,7 +98,7 @@ export class ScreenTab extends Owner {
     try {
       const client = await this.connection.client();
       const channel = (this.channel = await client.openStream({ kind: 'screen', name: this.name }));
-      if (!this.isReady) channel.end();
+      if (!this.isShown) channel.end();
       for await (const message of answers<ScreenFrame | StreamOutput>(channel)) {
         // A copy, because a Buffer would arrive as a plain object.
         if (message.kind === 'frame') this.post({ ...message, png: new Uint8Array(message.png) });
@@ -124,6 +125,6 @@ export class ScreenTab extends Owner {
   }
 
   private post(message: ToScreenPage): void {
-    if (this.isReady) void this.panel.webview.postMessage(message);
+    if (this.isShown) void this.panel.webview.postMessage(message);
   }
 }

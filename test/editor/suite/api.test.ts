@@ -21,6 +21,11 @@ describe('the API for other extensions', () => {
       [summary],
     );
 
+    const { completed, picture } = await api.act(name, [{ action: 'move', x: 5, y: 5 }], { observe: true });
+    assert.deepEqual([completed, picture.width, picture.height], [1, 1280, 800]);
+    assert.equal(`${Buffer.from((await api.observe(name)).png.subarray(1, 4))}`, 'PNG');
+    await assert.rejects(api.act(name, [{ action: 'move', x: 1280, y: 5 }]), { code: 'usage' });
+
     await api.openTerminal(name);
     await eventually(async () => assert.equal((await listed(name)).terminals.length, 1));
     await assert.rejects(api.destroy(name), { code: 'refused' });

@@ -22,6 +22,7 @@ const MANAGERS = [
 /** OWN-SYSTEM MANAGER…. On somebody's own computer, even asking sudo would be logged. */
 const LOOK = `
 own=$1; shift
+[ -d /proc/self ] || echo system=other
 for manager do command -v "$manager" >/dev/null && echo "manager=$manager"; done
 if ! $own; then :
 elif [ "$(id -u)" = 0 ]; then [ -w /usr ] && echo installs=root
@@ -33,11 +34,16 @@ export interface Remedy extends MissingPrograms {
   script?: string;
 }
 
+export function notLinux(name: string): string {
+  return `A screen needs Linux, which ${name} is not. Use v86 or a container.`;
+}
+
 /** Only a system that is the sandbox's own is ever changed: not this computer, and not an SSH host. */
 export async function findRemedy(session: SandboxSession, name: string, ownSystem: boolean): Promise<Remedy> {
   const programs = MANAGERS.map(({ program }) => program);
   const { stdout } = await session.control(['sh', '-c', LOOK, 'sh', `${ownSystem}`, ...programs]);
   const said = stdout.toString('latin1', 0, 8192).split('\n');
+  if (said.includes('system=other')) return { message: notLinux(name) };
   const manager = MANAGERS.find(({ program }) => said.includes(`manager=${program}`));
   if (!manager) {
     const needs = "TigerVNC's Xvnc, xkbcomp, Perl and Openbox";

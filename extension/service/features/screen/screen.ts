@@ -9,7 +9,7 @@ import type { Disposable, SandboxSession } from '../../contract/session';
 import type { Task } from '../../contract/task';
 import { ScreenConnection } from './connection';
 import { Display, type StartedDisplay } from './display';
-import { findRemedy, type Remedy } from './packages';
+import { findRemedy, notLinux, type Remedy } from './packages';
 
 const DEFAULT_SIZE = { width: 1280, height: 800 };
 
@@ -102,11 +102,7 @@ export class Screen implements SandboxPart {
 
   private async startDisplay(session: SandboxSession): Promise<StartedDisplay | undefined> {
     const { sandbox } = this;
-    if (!session.sandbox.posix)
-      throw new SandpiperError(
-        'unsupported',
-        `${sandbox.name} is not Linux, so it has no screen of its own. Use v86 or a container.`,
-      );
+    if (!session.sandbox.posix) throw new SandpiperError('unsupported', notLinux(sandbox.name));
     const { number, width, height } = { number: undefined, ...DEFAULT_SIZE, ...sandbox.record.screen };
     let started: StartedDisplay | undefined;
     try {

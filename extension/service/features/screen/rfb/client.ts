@@ -1,6 +1,6 @@
 // A VNC client for a server that may be hostile. It is the only code that reads what the server sends.
 import type { Readable, Writable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as yieldToOthers, setTimeout as sleep } from 'node:timers/promises';
 import type { ScreenSize } from '../../../../client/screen';
 import { SandpiperError } from '../../../../sandbox/errors';
 import { NextChange, untilAborted, withTimer } from '../../../../sandbox/waiting';
@@ -16,6 +16,8 @@ const SHARED = 1;
 const MESSAGE = { update: 0, bell: 2, clipboard: 3, fence: 248 };
 const MOST_FENCE_BYTES = 64;
 const MOST_NAME_BYTES = 4096;
+/** Each makes us ask again, which would let a server keep us busy although nobody looks. */
+const MOST_LAYOUTS_IN_ROW = 100;
 /** A server could ask for answers without end, and read none. */
 const MOST_UNREAD = { bytes: 4 * 2 ** 20, messages: 50_000 };
 /** A busy emulator may take long. */
@@ -42,6 +44,7 @@ export class RfbClient {
   private allowedUpdates = 0;
   private isAsking = false;
   private pictures = 0;
+  private layoutsInRow = 0;
   /** An update is half applied, or the screen was resized and its pixels have yet to come. */
   private isTorn = true;
 
@@ -192,6 +195,8 @@ export class RfbClient {
     this.isAsking = false;
     this.isTorn = true;
     const { isLayout, changed } = await this.updates.receive(this.reader);
+    this.layoutsInRow = isLayout ? this.layoutsInRow + 1 : 0;
+    if (this.layoutsInRow > MOST_LAYOUTS_IN_ROW) throw nonsense('sizes without end');
     if (isLayout) {
       this.isTorn = wasTorn || before !== this.updates.screen;
       this.request(this.updates.screen.whole, true);
@@ -201,8 +206,8 @@ export class RfbClient {
     }
     if (changed) for (const listener of this.listeners) listener(changed);
     this.progress.announce();
-    // Lets those who wait look at the whole picture, and paces a server that only ever resizes.
-    await sleep(before === this.updates.screen ? 0 : 100);
+    // Lets those who wait look at the whole picture.
+    await yieldToOthers();
   }
 
   private async receiveFence(): Promise<void> {
