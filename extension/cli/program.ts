@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { Side } from '../sandbox/sync';
 import { acceptPatch } from './accept-patch';
+import { addAgentCommand } from './agent/command';
 import { boot, type BootFlags } from './boot';
 import { config, type ConfigFlags } from './config';
 import { destroy, type DestroyFlags } from './destroy';
@@ -52,6 +53,7 @@ export function createProgram(
     .usage('[options] -- <argv...>')
     .option('--keep <glob>', 'bring back this ignored output too', repeated)
     .action(does((it, argv: string[], flags: RunFlags) => it.attentively(() => run(it, argv, flags))));
+  addAgentCommand(program, invocation, finish);
   addReportCommands(program, invocation, finish);
   command('ls', 'list the sandboxes').addOption(json()).action(does<[JsonFlag]>(list));
   withCommandFlags(command('exec <name> <argv...>', 'run a command in a sandbox'))
@@ -127,6 +129,7 @@ export function createProgram(
     .option('--sandbox <name>', 'let the agent use this sandbox too', repeated)
     .option('--provider <id>', 'what the agent boots, or auto (default: v86)')
     .option('--never <id>', 'a provider that auto must not pick', repeated)
+    .option('--allow <host>', 'let what the agent boots reach this host, or a preset such as npm', repeated)
     .action(does((it, flags: McpFlags) => mcp(it, version, flags)));
 
   command('doctor', 'say which providers work here, and the remedy for the others')

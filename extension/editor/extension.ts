@@ -1,6 +1,9 @@
 // Wires the editor's parts together. Activating starts no service: it only joins one that runs.
 import * as vscode from 'vscode';
 import { Advisor } from './advisor';
+import { AgentKeys } from './agents/agent-keys';
+import { finishAgentCommands, offerChoicesWhenAgentsEnd } from './agents/finish-agent';
+import { startAgentCommands } from './agents/start-agent';
 import { createApi } from './api';
 import { Booter } from './booter';
 import { ChangeList } from './changes/change-list';
@@ -12,9 +15,11 @@ import { registerCommands } from './commands/command';
 import { exportCommands } from './commands/export';
 import { historyCommands } from './commands/history';
 import { lifecycleCommands } from './commands/lifecycle';
+import { repositoryCommands } from './commands/open-repository';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
 import { terminalCommands } from './commands/terminal';
+import { Debugging } from './debug/debugging';
 import { Doctor } from './doctor';
 import { SandboxFileSystem } from './files/file-system';
 import { Mounts } from './files/mounts';
@@ -62,6 +67,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const advisor = new Advisor(connection, settings);
   const booter = new Booter(connection, settings, advisor);
   const terminals = own(new Terminals(connection, booter));
+  const debugging = own(new Debugging(connection, booter));
   const files = own(new SandboxFileSystem(connection));
   const mounts = own(new Mounts(connection, context.globalState));
   const tree = own(new SandboxTree(connection));
@@ -73,6 +79,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const history = own(new HistoryView(connection));
   const historyDiffs = own(new HistoryDiffs(connection));
   const restorer = new Restorer(connection, history, historyDiffs);
+  const vault = own(new SecretVault(connection, context.secrets, context.globalState));
+  const agentKeys = new AgentKeys(context.secrets, context.globalState);
 
   context.subscriptions.push(
     vscode.workspace.registerFileSystemProvider(MOUNT_SCHEME, files, { isCaseSensitive: true }),
@@ -84,7 +92,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     showSyncStatus(connection),
     alertOnSyncTrouble(connection),
     alertOnDeletions(connection, restorer),
-    offerNewPorts(connection),
+    offerChoicesWhenAgentsEnd(connection),
+    offerNewPorts(connection, (name, port) => debugging.mayUsePort(name, port)),
     tickLifecycleSteps(connection),
     registerMcpServers(cli, manifest.version, settings),
     registerCommands({
@@ -96,7 +105,10 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...exportCommands(connection),
       ...reviewCommands(changes, review),
       ...networkCommands(connection),
-      ...secretCommands(connection, own(new SecretVault(connection, context.secrets, context.globalState))),
+      ...secretCommands(connection, vault),
+      ...startAgentCommands(connection, settings, terminals, agentKeys, vault),
+      ...finishAgentCommands(connection),
+      ...repositoryCommands(connection, settings, terminals, mounts),
       ...portCommands(connection),
       ...own(new ScreenTabs(connection, context.asAbsolutePath('dist/screen'))).commands,
       ...checkpointCommands(connection),
@@ -104,6 +116,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...gitCommands(connection),
       ...searchCommands(connection),
       ...launcherCommands(cli),
+      ...debugging.commands,
       doctor: () => doctor.show(),
       refresh: () => tree.refresh(),
     }),

@@ -1,113 +1,70 @@
-// Only objects cross between the two repositories: never hooks, configuration or credentials.
-import { mkdtemp, open, rm } from 'node:fs/promises';
-import path from 'node:path';
-import { Repository } from '../../../host/repository';
-import { SandpiperError } from '../../../sandbox/errors';
-import { slowCall, text } from '../../contract/calls';
+// Hooks, remotes and credentials never cross between the two repositories, and only checked objects come home.
+import pLimit, { type LimitFunction } from 'p-limit';
+import * as z from 'zod';
+import type { FetchedCommits } from '../../../client/git';
+import { flag, slowCall, text } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
+import type { SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
-import type { SandboxSession } from '../../contract/session';
 import type { Task } from '../../contract/task';
-import type { CommandsFeature } from '../commands';
-import type { SyncFeature } from '../sync';
+import { withoutCommitted } from './committed';
+import { GitContext, type Uses } from './context';
+import { fetchCommits } from './fetch';
+import { mergeCommits } from './merge';
+import { followBranch, sendHistory } from './send';
 
-const LARGEST_BUNDLE_BYTES = 2 * 2 ** 30;
+const mergeRequest = z.object({ branch: text, accept: text, withoutHeld: flag }).partial();
 
-// Whatever the host is known to have is under refs/remotes/host/. A second sending leaves the sandbox's branch alone.
-const RECEIVE = `
-set -e
-branch=$1 commit=$2; shift 2
-[ -e .git ] || git -c init.defaultBranch="$branch" init -q
-[ $# = 0 ] || printf '%s\\n' "$@" > .git/shallow
-git index-pack --stdin >/dev/null
-git update-ref "refs/remotes/host/$branch" "$commit"
-git rev-parse -q --verify HEAD >/dev/null || { git symbolic-ref HEAD "refs/heads/$branch"; git update-ref HEAD "$commit"; git read-tree HEAD; }
-git config user.email >/dev/null || { git config user.name Sandbox; git config user.email sandbox@sandpiper.invalid; }`;
+export function gitFeature(
+  service: Pick<ServiceContext, 'sandbox' | 'sandboxes' | 'perSandbox'>,
+  uses: Uses,
+) {
+  const parts = service.perSandbox((): SandboxPart & { queue: LimitFunction } => ({ queue: pLimit(1) }));
 
-const BUNDLE = `
-[ -e .git ] || { echo 'The sandbox has no repository. Send it the history first.' >&2; exit 1; }
-new=$(git rev-list -n 1 HEAD --not --remotes=host) || exit
-[ -z "$new" ] || git bundle create -q - HEAD --not --remotes=host`;
+  /** One call at a time works on a sandbox's repository. */
+  function withGit<T>(
+    sandbox: SandboxContext,
+    task: Task,
+    work: (context: GitContext) => Promise<T>,
+  ): Promise<T> {
+    return parts.of(sandbox).queue(async () => work(await GitContext.open(uses, sandbox, task)));
+  }
 
-const UNFETCHED = `[ -n "$(git rev-list -n 1 --remotes=host)" ] && git rev-list -n 1 --all --not --remotes=host`;
+  /** Sync takes the merged files to the folder's other sandboxes, whose next commits must not claim them. */
+  async function updateOthers(merged: SandboxContext, task: Task): Promise<void> {
+    const others = service.sandboxes.filter(
+      (other) =>
+        other !== merged &&
+        other.record.sync?.folder === merged.record.sync?.folder &&
+        other.record.sync?.watch &&
+        other.readySession?.capabilities.git.available,
+    );
+    await Promise.all(
+      others.map((other) =>
+        other.attempt('send the merged commits', () => withGit(other, task, followBranch)),
+      ),
+    );
+  }
 
-interface Uses {
-  sync: Pick<SyncFeature, 'engineOf'>;
-  commands: Pick<CommandsFeature, 'runScript'>;
-}
-
-export function gitFeature(service: Pick<ServiceContext, 'sandbox'>, uses: Uses) {
   const feature = {
     calls: {
       /** Gives the sandbox the synced repository's current branch. */
-      sendHistory: slowCall([text], ([name], task) => sendHistory(service.sandbox(name), uses, task)),
+      sendHistory: slowCall([text], ([name], task) => withGit(service.sandbox(name), task, sendHistory)),
       /** Undefined if the sandbox has no commit that the repository lacks. */
-      fetchCommits: slowCall([text], ([name], task) => fetchCommits(service.sandbox(name), uses, task)),
+      fetchCommits: slowCall([text], async ([name], task): Promise<FetchedCommits | undefined> => {
+        const [first, ...others] = (await withGit(service.sandbox(name), task, fetchCommits)).fetched;
+        return first && { ...first, others };
+      }),
+      /** Fetches, and merges into the current branch. Throws `refused`, with nothing changed, if work is in the way. */
+      mergeCommits: slowCall([text, mergeRequest], async ([name, request], task) => {
+        const sandbox = service.sandbox(name);
+        const result = await withGit(sandbox, task, (context) => mergeCommits(context, request));
+        if (result.outcome === 'merged') await updateOthers(sandbox, task);
+        return result;
+      }),
     },
   } satisfies Feature;
-  return { ...feature, isRepositoryHome };
+  return { ...feature, withoutCommitted };
 }
 
 export type GitFeature = ReturnType<typeof gitFeature>;
-
-async function sendHistory(
-  sandbox: SandboxContext,
-  { sync, commands }: Uses,
-  task: Task,
-): Promise<{ branch: string }> {
-  const repository = await repositoryOf(sandbox);
-  const { branch, commit, shallow } = await repository.head();
-  await sandbox.use(task);
-  await (await sync.engineOf(sandbox)).settle();
-  task.progress('Sending the history');
-  const input = repository.pack(commit);
-  await commands.runScript(
-    sandbox,
-    { script: RECEIVE, args: [branch, commit, ...shallow], input, limitBytes: 2 ** 20 },
-    task,
-  );
-  return { branch };
-}
-
-async function fetchCommits(sandbox: SandboxContext, { commands }: Uses, task: Task) {
-  const repository = await repositoryOf(sandbox);
-  const folder = await mkdtemp(path.join(sandbox.folder, 'bundle-'));
-  const bundle = await open(path.join(folder, 'commits.bundle'), 'w+');
-  try {
-    task.progress('Fetching commits');
-    const onOutput = (data: Uint8Array) => bundle.appendFile(data);
-    const { truncated } = await commands.runScript(
-      sandbox,
-      { script: BUNDLE, onOutput, limitBytes: LARGEST_BUNDLE_BYTES },
-      task,
-    );
-    if (truncated)
-      throw new SandpiperError('refused', 'The commits hold more than 2 GB, so they were not fetched.');
-    if ((await bundle.stat()).size === 0) return undefined;
-
-    const { commit, commits } = await repository.takeBundle(bundle);
-    const branch = await repository.branchFor(`sandpiper/${sandbox.name.replaceAll('.', '-')}`, commit);
-    const script = 'git update-ref "refs/remotes/host/fetched-$1" "$1"';
-    await commands.runScript(sandbox, { script, args: [commit], limitBytes: 2 ** 20 }, task);
-    return { branch, commits };
-  } finally {
-    await bundle.close();
-    await rm(folder, { recursive: true, force: true });
-  }
-}
-
-/** Whether the workspace's repository is one that we sent, and all of its commits have come home. */
-async function isRepositoryHome(session: SandboxSession): Promise<boolean> {
-  if (!session.capabilities.git.available) return false;
-  const { code, stdout } = await session.control(['sh', '-c', UNFETCHED]);
-  return code === 0 && stdout.length === 0;
-}
-
-async function repositoryOf(sandbox: SandboxContext): Promise<Repository> {
-  await sandbox.require('git', 'use git');
-  if (sandbox.record.sync) return Repository.open(sandbox.record.sync.folder);
-  throw new SandpiperError(
-    'refused',
-    `${sandbox.name} has no synced folder, and so no repository to share with.`,
-  );
-}
