@@ -13,9 +13,10 @@ import { listening } from '../support/network/rig';
 const sandpiper = new Sandpiper().warmed();
 afterAll(() => sandpiper.dispose());
 
-const TOOLS = 'boot changes diff edit exec list output ports read sandboxes search start stop write'.split(
-  ' ',
-);
+const TOOLS =
+  'act boot changes diff edit exec list observe output ports read sandboxes search start stop write'.split(
+    ' ',
+  );
 
 const boot = (name, ...flags) => sandpiper.ok(['boot', '--provider', 'local', '--name', name, ...flags]);
 

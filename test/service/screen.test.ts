@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { findProgram } from '../../extension/host/programs';
 import { isAlive, Sandpiper } from '../support/cli';
 import { temporaryFolder } from '../support/folders';
+import { startAgent } from '../support/mcp';
 import { BLACK, GREEN, NOTEPAD, readPng } from '../support/screen';
 
 const sandpiper = new Sandpiper();
@@ -88,6 +89,35 @@ describe('in an isolated sandbox', () => {
       /^\[\]\n(?![^]*(vnc|openbox))/,
     );
   });
+});
+
+it('gives an agent the picture, and takes its actions', async () => {
+  const { client, use } = await startAgent(
+    sandpiper.home,
+    temporaryFolder({ 'app.tcl': NOTEPAD }),
+    '--provider',
+    'local',
+  );
+  const pictureFrom = async (name: string, input = {}) => {
+    const { content } = await client.callTool({ name, arguments: input });
+    expect(content.at(-1)).toMatchObject({ type: 'image', mimeType: 'image/png' });
+    return {
+      text: content[0].text,
+      color: readPng(Buffer.from(content.at(-1).data, 'base64')).colorAt(900, 700),
+    };
+  };
+  await use('boot');
+  expect(await pictureFrom('observe')).toEqual({ text: 'The screen is 1280x800.', color: BLACK });
+  await use('exec', {
+    command: 'wish app.tcl >/dev/null 2>&1 & until grep -qs focused events; do sleep 0.1; done',
+  });
+  const click = { action: 'click', x: 5, y: 5 };
+  expect(await use('act', { actions: [click, { action: 'key', keys: 'nope' }] })).toMatch(
+    /^ERROR [^]*is no key/,
+  );
+  expect((await pictureFrom('act', { actions: [click] })).text).toBe('Completed 1 of 1 action.');
+  await expect.poll(async () => (await pictureFrom('observe')).color).toBe(GREEN);
+  expect(await use('read', { path: 'events' })).toBe('focused\npress 1 5 5\nrelease 1 5 5\n');
 });
 
 it("keeps the screen from others who share the sandbox's computer, and leaves nothing there", async () => {

@@ -10,6 +10,7 @@ import { addFileTools } from './file-tools';
 import { addMachineTools } from './machine-tools';
 import { Offers } from './offers';
 import { addReviewTools } from './review-tools';
+import { addScreenTools } from './screen-tools';
 import type { Toolbox } from './tools';
 
 /** A client waits no longer for its first list of tools. It is told if the list changes after that. */
@@ -44,6 +45,7 @@ export async function serveMcp(setup: AgentSetup, version: string, interrupted: 
     },
   };
   for (const add of [addMachineTools, addCommandTools, addFileTools, addReviewTools]) add(toolbox);
+  addScreenTools(toolbox);
   for (const { capabilities } of setup.given.length ? await allowance.own() : []) offers.follow(capabilities);
   await atMost(FIRST_LIST_MS, offers.followProvider(setup));
   const ended = once(process.stdin, 'end', { signal: interrupted }).catch(() => undefined);

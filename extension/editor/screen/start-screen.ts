@@ -18,13 +18,12 @@ export async function startScreen(connection: ServiceConnection, name: string): 
 
   if (display !== undefined) return;
   for (const note of started.notes) notify('warning', `The screen of ${name}: ${note}`);
-  if (terminals.length > 0) {
-    notify(
-      'info',
-      `To open windows on this screen, use a new terminal of ${name}. Those from before have no DISPLAY.`,
-      {
-        'Open Terminal': () => vscode.commands.executeCommand('sandpiper.openTerminal', name),
-      },
-    );
-  }
+  const older = terminals.length > 0 ? ' Terminals from before may have no DISPLAY.' : '';
+  notify(
+    'info',
+    `Programs that you start in a new terminal of ${name} open their windows on its screen.${older}`,
+    {
+      'Open Terminal': () => vscode.commands.executeCommand('sandpiper.openTerminal', name),
+    },
+  );
 }

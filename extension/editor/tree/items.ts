@@ -59,6 +59,12 @@ function rowOf(node: Node): Row {
         contextValue: 'terminal',
         command: { title: 'Show Terminal', command: 'sandpiper.showTerminal', arguments: [node] },
       };
+    case 'screen':
+      return {
+        label: 'Screen',
+        look: { icon: 'device-desktop' },
+        command: { title: 'Show Screen', command: 'sandpiper.showScreen', arguments: [node] },
+      };
     case 'network':
       return {
         label: 'Network',

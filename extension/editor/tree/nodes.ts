@@ -13,7 +13,7 @@ export type Node =
   | ({ sandbox: SandboxInfo } & (
       | { kind: 'sandbox' | 'sync' | 'details' | 'isolation' | 'transport' }
       | { kind: 'capability'; capability: Capability }
-      | { kind: 'network' }
+      | { kind: 'network' | 'screen' }
       | { kind: 'secret'; secret: SecretInfo }
       | { kind: 'port'; port: PortInfo }
       | { kind: 'checkpoint'; checkpoint: CheckpointInfo }

@@ -133,6 +133,7 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
       ...detail,
       this.drawn.keep({ kind: 'sync', sandbox }),
       ...sandbox.terminals.map((terminal): Node => ({ kind: 'terminal', sandbox, terminal })),
+      ...(sandbox.display ? [{ kind: 'screen', sandbox } as const] : []),
       ...sandbox.ports.map((port): Node => ({ kind: 'port', sandbox, port })),
       ...sandbox.checkpoints.map((checkpoint): Node => ({ kind: 'checkpoint', sandbox, checkpoint })),
       ...(sandbox.capabilities.network.available ? [{ kind: 'network', sandbox } as const] : []),

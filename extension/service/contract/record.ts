@@ -105,8 +105,8 @@ const SandboxRecordSchema = z.object({
   secrets: z.array(StoredSecretSchema).optional(),
   /** Signs for the hosts of its secrets. Programs that run go on trusting it after the service has restarted. */
   authority: StoredAuthoritySchema.optional(),
-  /** Its screen is on, with this display number and size. */
-  screen: z.object({ number: z.int(), width: Dimension, height: Dimension }).optional(),
+  /** Its screen is on, at this size. */
+  screen: z.object({ width: Dimension, height: Dimension }).optional(),
   checkpoints: z.array(StoredCheckpointSchema),
   /** A rollback may have left a second sandbox with this identity. The one with `id` is the true one. */
   replacing: z.boolean().optional(),

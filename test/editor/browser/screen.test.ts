@@ -1,7 +1,11 @@
-import { expect, it } from 'vitest';
-import { readFiles } from '../../support/folders';
+import { expect, it, onTestFinished } from 'vitest';
+import { readFiles, temporaryFolder } from '../../support/folders';
+import { listening } from '../../support/network/rig';
+import { importDebian, startPodman } from '../../support/podman';
 import { BLUE, GREEN, NOTEPAD } from '../../support/screen';
-import { useVSCode } from '../../support/vscode';
+import { debianMirror } from '../../support/screen/mirror';
+import { THOROUGH } from '../../support/thorough';
+import { openVSCode, useVSCode } from '../../support/vscode';
 
 const code = useVSCode({ files: { 'notepad.tcl': NOTEPAD } }, ({ sandpiper, folder }) =>
   sandpiper.ok(['boot', '--provider', 'local', '--name', 'box', '--sync', folder]),
@@ -31,6 +35,7 @@ it('shows the screen in a tab that takes the mouse and the keyboard', async () =
   const { keyboard } = window.page;
   await window.runCommand('Sandpiper: Show Screen');
   await window.editor.activeTab('Screen: box').waitFor();
+  await window.notifications.waitFor('open their windows on its screen');
   await startNotepad();
   await expect.poll(colorInCorner).toBe(BLUE);
 
@@ -89,3 +94,44 @@ it('comes back after a reload, and after the sandbox was stopped', async () => {
   await startNotepad();
   await expect.poll(colorInCorner).toBe(BLUE);
 });
+
+if (THOROUGH) {
+  it(
+    'offers to install a screen, lets an idle sandbox pause, and shows the screen again',
+    { timeout: 900_000 },
+    async () => {
+      const podman = await startPodman();
+      onTestFinished(podman.dispose);
+      const image = await importDebian(podman, { user: 0, withGitAndPip: true });
+      const port = await listening(
+        await debianMirror(temporaryFolder(), ['tigervnc-standalone-server', 'openbox']),
+      );
+      const { window, sandpiper } = await openVSCode({ env: podman.environment });
+      const page = window.page.frameLocator('iframe.webview').frameLocator('#active-frame');
+      const { call } = await sandpiper.connect();
+      await call.boot({
+        name: 'box',
+        provider: 'container',
+        options: { image, engine: 'podman' },
+        idleMinutes: 0.2,
+      });
+      const source = `deb [trusted=yes] http://127.0.0.1:${port} ./`;
+      await sandpiper.sh('box', `echo '${source}' > /etc/apt/sources.list`);
+
+      expect((await sandpiper.run(['screen', 'box'])).stderr).toContain('Add --install');
+      expect((await sandpiper.run(['screen', 'box', '--install'])).stderr).toContain(
+        'could not be installed',
+      );
+      await call.allowHosts('box', [`127.0.0.1:${port}`]);
+      await window.runCommand('Sandpiper: Show Screen');
+      expect(await window.dialog.text()).toContain('tigervnc-standalone-server and openbox');
+      await window.dialog.choose('Install');
+      await window.editor.tab('Screen: box').waitFor({ timeout: 600_000 });
+      await page.locator('aside').waitFor({ state: 'hidden' });
+
+      await page.getByText('box is paused.').waitFor();
+      await sandpiper.ok(['resume', 'box']);
+      await page.locator('aside').waitFor({ state: 'hidden' });
+    },
+  );
+}

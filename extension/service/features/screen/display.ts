@@ -1,5 +1,5 @@
 // The X display and its VNC server, in the sandbox. They outlive our link, so that windows last through a pause.
-import { randomInt } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import type { RunningScreen, ScreenSize } from '../../../client/screen';
 import { SandpiperError } from '../../../sandbox/errors';
 import { printable } from '../../../sandbox/text';
@@ -11,14 +11,10 @@ import { MOST_WIRE_BYTES } from './rfb/clipboard';
 import type { RfbLink } from './rfb/client';
 import { AWAIT_REST, BRIDGE, EXIT, LOAD_KEYMAP, REMOVE, START } from './scripts';
 
-/** Three digits, which keeps them clear of a computer's real displays and of those that ssh forwards. */
-const NUMBERS = [100, 1000] as const;
-
 /** How many times we look for a rest, fifty times a second. An animation never rests. */
 const LOOKS = { windowManager: 50, programs: 750 };
 
 export interface StartedDisplay {
-  number: number;
   variables: RunningScreen['variables'];
   hasWindowManager: boolean;
 }
@@ -37,10 +33,9 @@ export class Display {
   }
 
   /** Does nothing to one that runs. Undefined if the programs for it are missing. */
-  async start(
-    { width, height }: ScreenSize,
-    wanted = randomInt(...NUMBERS),
-  ): Promise<StartedDisplay | undefined> {
+  async start({ width, height }: ScreenSize): Promise<StartedDisplay | undefined> {
+    // The same each time, for the terminals that have it. Three digits keep clear of real and of forwarded displays.
+    const wanted = 100 + (createHash('sha256').update(this.tree).digest().readUInt16BE() % 900);
     const args = [this.folder, `${wanted}`, `${width}x${height}`, `${MOST_WIRE_BYTES}`];
     const result = await this.run(START, args, { [TREE_VARIABLE]: this.tree });
     if (result.code === EXIT.missing) return undefined;
@@ -49,7 +44,6 @@ export class Display {
     const [, number, managed] = /^display=([1-9]\d\d) (managed)?$/m.exec(result.stdout.toString()) ?? [];
     if (!number) throw failure('start its screen', result);
     return {
-      number: Number(number),
       variables: { DISPLAY: `:${number}`, XAUTHORITY: `${this.folder}/cookie` },
       hasWindowManager: managed !== undefined,
     };

@@ -2,11 +2,16 @@
 // comes, but programs then miss some of the changes, and drop those characters. It also runs out of keys.
 import { codePointOf, isOnKeyboard } from '../../../client/keysyms';
 
-/** The first five are modifiers. Chromium takes the rest for Back, Reload and the like, whatever they type. */
-const TAKEN_CODES = [203, 204, 205, 206, 207, 166, 167, 181, 212, 232, 233, 237, 238];
-const SPARE_CODES = Array.from({ length: 120 }, (_, index) => 136 + index).filter(
-  (code) => !TAKEN_CODES.includes(code),
-);
+/** Key codes that mean nothing by themselves. Chromium takes most others for Back or Home, whatever they type. */
+const SPARE_CODES = [
+  [153, 162],
+  [182, 202],
+  [217, 224],
+  [226, 231],
+  [242, 255],
+].flatMap(([first = 0, last = 0]) => Array.from({ length: last - first + 1 }, (_, index) => first + index));
+/** Each key takes a second character, with Shift. */
+const ROOM = 2 * SPARE_CODES.length;
 
 export class Keymap {
   constructor(private readonly added: readonly number[] = []) {}
@@ -17,20 +22,22 @@ export class Keymap {
 
   /** With the first of these, and as many more as fit. Unless it `evicts`, each key keeps its meaning. */
   with(wanted: readonly number[]): { keymap: Keymap; evicts: boolean } {
-    const evicts = this.added.length === SPARE_CODES.length;
+    const evicts = this.added.length === ROOM;
     const all = new Set([...(evicts ? [] : this.added), ...wanted.filter((keysym) => !isOnKeyboard(keysym))]);
-    return { keymap: new Keymap([...all].slice(0, SPARE_CODES.length)), evicts };
+    return { keymap: new Keymap([...all].slice(0, ROOM)), evicts };
   }
 
   /** As xkbcomp reads it. */
   toString(): string {
-    const lines = (line: (code: number, keysym: string) => string) =>
-      this.added.map((keysym, index) => line(SPARE_CODES[index] ?? 0, nameOf(keysym))).join('\n');
+    const symbols = SPARE_CODES.slice(0, this.added.length).map((code, index) => {
+      const [plain = 0, shifted = plain] = [this.added[index], this.added[index + SPARE_CODES.length]];
+      return `key <S${code}> { type = "TWO_LEVEL", [${nameOf(plain)}, ${nameOf(shifted)}] };`;
+    });
     return `xkb_keymap {
-xkb_keycodes { include "evdev" ${lines((code) => `override <S${code}> = ${code};`)} };
+xkb_keycodes { include "evdev" ${SPARE_CODES.map((code) => `override <S${code}> = ${code};`).join(' ')} };
 xkb_types { include "complete" };
 xkb_compat { include "complete" };
-xkb_symbols { include "pc+us" ${lines((code, keysym) => `key <S${code}> { type = "ONE_LEVEL", [${keysym}] };`)} };
+xkb_symbols { include "pc+us" ${symbols.join(' ')} };
 };`;
   }
 }

@@ -75,7 +75,7 @@ export class Screen implements SandboxPart {
     if (!started) throw new SandpiperError('unavailable', 'The screen was stopped meanwhile.');
     if (size && (size.width !== rfb.size.width || size.height !== rfb.size.height))
       throw new SandpiperError('failed', `The screen did not take the size ${size.width}x${size.height}.`);
-    if (size) await this.sandbox.update(() => ({ screen: { number: started.number, ...size } }));
+    if (size) await this.sandbox.update(() => ({ screen: size }));
     const unmanaged =
       'It has no window manager, so keys go to the window under the pointer. Install openbox, and stop and start the screen.';
     return { ...rfb.size, variables: started.variables, notes: started.hasWindowManager ? [] : [unmanaged] };
@@ -103,15 +103,14 @@ export class Screen implements SandboxPart {
   private async startDisplay(session: SandboxSession): Promise<StartedDisplay | undefined> {
     const { sandbox } = this;
     if (!session.sandbox.posix) throw new SandpiperError('unsupported', notLinux(sandbox.name));
-    const { number, width, height } = { number: undefined, ...DEFAULT_SIZE, ...sandbox.record.screen };
+    const size = sandbox.record.screen ?? DEFAULT_SIZE;
     let started: StartedDisplay | undefined;
     try {
-      started = await new Display(session, sandbox.tree).start({ width, height }, number);
+      started = await new Display(session, sandbox.tree).start(size);
     } finally {
       this.setStarted(started);
     }
-    const screen = started && { number: started.number, width, height };
-    if (screen && screen.number !== number) await sandbox.update(() => ({ screen }));
+    if (started && !sandbox.record.screen) await sandbox.update(() => ({ screen: size }));
     return started;
   }
 

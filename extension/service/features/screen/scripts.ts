@@ -69,7 +69,7 @@ if ! { [ -s display ] && perl -e '${CONNECT}' vnc; }; then
   if command -v openbox >/dev/null; then
     echo '${OPENBOX_SETTINGS}' > openbox.xml
     DISPLAY=:$number XAUTHORITY=$folder/cookie XDG_CACHE_HOME=$folder openbox --sm-disable \\
-      --config-file openbox.xml --startup "sh -c 'echo > $folder/managed'" </dev/null >/dev/null 2>&1 &
+      --config-file "$folder/openbox.xml" --startup "sh -c 'echo > $folder/managed'" </dev/null >/dev/null 2>&1 &
     await managed 300
   fi
 fi
