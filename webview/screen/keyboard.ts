@@ -27,8 +27,7 @@ export function forwardKeyboard(field: HTMLTextAreaElement, send: (input: Viewer
     const isCharacter = [...event.key].length === 1;
     if (isCharacter && (event.getModifierState('AltGraph') || (IS_MAC && event.altKey)))
       releaseAll((key) => key === 'Control' || key === 'Alt');
-    // Command does on a Mac what Ctrl does in the sandbox.
-    const key = IS_MAC && event.key === 'Meta' ? 'Control' : event.key;
+    const key = keyOf(event);
     release(event.code);
     held.set(event.code, key);
     send({ kind: 'key', key, down: true });
@@ -51,6 +50,15 @@ export function forwardKeyboard(field: HTMLTextAreaElement, send: (input: Viewer
   });
   // The user's clipboard goes in only by its command.
   for (const type of ['paste', 'drop']) field.addEventListener(type, (event) => event.preventDefault());
+}
+
+function keyOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }: KeyboardEvent): string {
+  // Command does on a Mac what Ctrl does in the sandbox.
+  if (IS_MAC && key === 'Meta') return 'Control';
+  // Programs know their shortcuts only by Latin letters, also where the layout is Russian or Greek.
+  const isShortcut = (ctrlKey || metaKey) && !altKey && /^(?!\p{Script=Latin})\p{L}$/u.test(key);
+  const letter = isShortcut ? /^Key([A-Z])$/.exec(code)?.[1] : undefined;
+  return (shiftKey ? letter : letter?.toLowerCase()) ?? key;
 }
 
 function opensPalette({ key, shiftKey, ctrlKey, metaKey }: KeyboardEvent): boolean {

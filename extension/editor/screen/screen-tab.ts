@@ -11,6 +11,7 @@ import { pageHtml } from '../page-html';
 import type { ServiceConnection } from '../service-connection';
 import { startScreen } from './start-screen';
 
+const CONNECTING = 'Connecting…';
 /** After these waits for a link that keeps failing, it is left to the user. */
 const RETRY_MS = [200, 1000, 3000];
 /** A link that has lasted this long was no failure. */
@@ -21,6 +22,8 @@ export class ScreenTab extends Owner {
   private isReady = false;
   private isLinking = false;
   private channel: Channel<ScreenFrame | StreamOutput, ViewerInput> | undefined;
+  /** What is typed while it connects. Under any other notice, the user knows that keys go nowhere. */
+  private typedAhead: ViewerInput[] | undefined = [];
   private failures = 0;
   private lastError = '';
   private retry: NodeJS.Timeout | undefined;
@@ -66,13 +69,14 @@ export class ScreenTab extends Owner {
 
   private receive(message: FromScreenPage): void {
     if (message.kind === 'ready') {
-      // A page that was hidden or moved starts empty, and needs a whole picture.
+      // A page that was moved to another window starts empty, and needs a whole picture.
       this.channel?.end();
       this.isReady = true;
       this.reconnect();
     } else if (message.kind === 'button') {
       inBackground(() => startScreen(this.connection, this.name).then(() => this.reconnect()));
-    } else void this.channel?.send(message);
+    } else if (this.channel) void this.channel.send(message);
+    else if (message.kind === 'key' || message.kind === 'text') this.typedAhead?.push(message);
   }
 
   private update(): void {
@@ -93,11 +97,12 @@ export class ScreenTab extends Owner {
 
   private async link(): Promise<void> {
     this.isLinking = true;
-    this.tell('Connecting…');
+    this.tell(CONNECTING);
     const startedAt = Date.now();
     try {
       const client = await this.connection.client();
       const channel = (this.channel = await client.openStream({ kind: 'screen', name: this.name }));
+      for (const input of this.typedAhead?.splice(0) ?? []) void channel.send(input);
       if (!this.isShown) channel.end();
       for await (const message of answers<ScreenFrame | StreamOutput>(channel)) {
         // A copy, because a Buffer would arrive as a plain object.
@@ -110,7 +115,7 @@ export class ScreenTab extends Owner {
     }
     this.channel = undefined;
     this.isLinking = false;
-    this.tell('Connecting…');
+    this.tell(CONNECTING);
     this.retry = setTimeout(
       () => {
         this.retry = undefined;
@@ -121,6 +126,7 @@ export class ScreenTab extends Owner {
   }
 
   private tell(text: string, button?: string): void {
+    this.typedAhead = text === CONNECTING ? (this.typedAhead ?? []) : undefined;
     this.post({ kind: 'notice', text, button });
   }
 

@@ -12,6 +12,8 @@ import { startScreen } from './start-screen';
 
 const VIEW_TYPE = 'sandpiper.screen';
 const TITLE = 'Screen: ';
+/** A page that has to load again would miss the first keys after a switch of tabs. */
+const KEEP_PAGE = { retainContextWhenHidden: true };
 
 /** This window's screen tabs, and their commands. Only these commands ever touch the user's clipboard. */
 export class ScreenTabs extends Owner {
@@ -65,7 +67,7 @@ export class ScreenTabs extends Owner {
     if (!open)
       this.add(
         name,
-        vscode.window.createWebviewPanel(VIEW_TYPE, plain(TITLE + name), vscode.ViewColumn.Active),
+        vscode.window.createWebviewPanel(VIEW_TYPE, plain(TITLE + name), vscode.ViewColumn.Active, KEEP_PAGE),
       );
   }
 

@@ -51,6 +51,28 @@ it('shows the screen in a tab that takes the mouse and the keyboard', async () =
   for (let times = 0; times < 3; times++) await keyboard.down('z');
   await keyboard.up('z');
   await written('text').toBe('Hello, Wörld! 漢字zzz');
+
+  // On a Russian layout, and at once after a visit to another tab.
+  await window.openFile('notepad.tcl');
+  await window.editor.tab('Screen: box').click();
+  await expect
+    .poll(() =>
+      tab()
+        .locator('textarea')
+        .evaluate(() => document.hasFocus() && document.activeElement.localName),
+    )
+    .toBe('textarea');
+  const devTools = await window.page.context().newCDPSession(window.page);
+  const pressRussian = async (key: string, code: string, modifiers = 0) => {
+    for (const type of ['keyDown', 'keyUp'] as const)
+      await devTools.send('Input.dispatchKeyEvent', { type, key, code, modifiers });
+  };
+  await pressRussian('ж', 'Semicolon');
+  await keyboard.down('Control');
+  // To Tk, Ctrl+T swaps the last two characters.
+  await pressRussian('е', 'KeyT', 2);
+  await keyboard.up('Control');
+  await written('text').toBe('Hello, Wörld! 漢字zzжz');
 });
 
 it('passes nothing to or from the clipboard until it is asked to', async () => {
