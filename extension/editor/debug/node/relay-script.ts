@@ -6,6 +6,16 @@ const fs = require('fs');
 const inspector = require('inspector');
 const path = require('path');
 
+// V8 waits for the debugger to read the source map of a script or an ES module, but not that of a CommonJS module.
+// So an empty script with the same name and map goes first, and the breakpoints that it gets hold for the module.
+const { prototype } = require('module');
+const compile = prototype._compile;
+prototype._compile = function (text, filename, ...rest) {
+  const at = /\.c?js$/.test(filename) && !/[\\/]node_modules[\\/]/.test(filename) ? text.lastIndexOf('\n//# sourceMappingURL=') : -1;
+  if (at >= 0) require('vm').runInThisContext(/.*/.exec(text.slice(at + 1))[0], { filename });
+  return compile.call(this, text, filename, ...rest);
+};
+
 if (require('worker_threads').isMainThread) {
   if (!inspector.url()) inspector.open(0, '127.0.0.1');
   const note = path.join(__dirname, String(process.pid));
