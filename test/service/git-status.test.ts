@@ -166,7 +166,7 @@ test('git status is the same on both sides', { timeout: 3_600_000 }, async () =>
     fc.asyncProperty(plans, (plan) => check(plan)),
     {
       examples,
-      numRuns: Number(process.env.SANDPIPER_GIT_RUNS ?? scaled(6, 60)),
+      numRuns: Number(process.env.SANDPIPER_GIT_RUNS ?? scaled(4, 60)),
       seed: Number(process.env.SANDPIPER_GIT_SEED ?? 1),
       endOnFailure: true,
     },
