@@ -66,7 +66,10 @@ export async function* pack(
 ): AsyncIterable<Uint8Array> {
   const packing = ['pack-objects', '--stdout', '--quiet', '--delta-base-offset'];
   const input = range(wanted, had);
-  if (!isPartial(repository)) return yield* repository.stream([...packing, '--revs'], { input });
+  if (!isPartial(repository)) {
+    yield* repository.stream([...packing, '--revs'], { input });
+    return;
+  }
   // `pack-objects` cannot walk past a missing tree by itself.
   const objects = await repository.bytes(LIST_OBJECTS, { input });
   yield* repository.stream([...packing, '--missing=allow-any'], { input: objects });

@@ -101,7 +101,10 @@ export class GitContext {
     onOutput: (data: Uint8Array) => Promise<void>,
   ): Promise<boolean> {
     async function* chunks() {
-      if (typeof input !== 'string' && !(input instanceof Uint8Array)) return yield* input;
+      if (typeof input !== 'string' && !(input instanceof Uint8Array)) {
+        yield* input;
+        return;
+      }
       const bytes = Buffer.from(input);
       for (let at = 0; at < bytes.length; at += 2 ** 16) yield bytes.subarray(at, at + 2 ** 16);
     }
