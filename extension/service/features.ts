@@ -51,7 +51,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const terminals = terminalsFeature(service, { sync, pages, flush });
   const history = historyFeature(service, sync);
   const commands = commandsFeature(service, { sync, network, history, flush, inspection });
-  const report = reportFeature(service, { sync, network, history, commands, inspection });
+  const report = reportFeature(service, { sync, network, history, commands, terminals, inspection });
   const git = gitFeature(service, { sync, commands });
   const templates = templatesFeature(service);
   const losses = lossesFeature(service, { sync, git });

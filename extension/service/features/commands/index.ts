@@ -39,7 +39,7 @@ const ExecRequest = z.object({
   temporary: flag.optional(),
 });
 
-type RunListener = (sandbox: SandboxContext, argv: readonly string[], code: number) => void;
+export type RunListener = (sandbox: SandboxContext, argv: readonly string[], code: number) => void;
 
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;

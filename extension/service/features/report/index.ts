@@ -22,9 +22,10 @@ export function reportFeature(
 ) {
   const store = new ReportStore(service.home, () => service.sandboxes.map(({ record }) => record));
   const reports = service.perSandbox((sandbox) => new SandboxReport(sandbox, uses, store));
-  uses.commands.onDidRun((sandbox, argv, code) =>
-    reports.of(sandbox).commands.add(argv.map(service.redact), code),
-  );
+  for (const runner of [uses.commands, uses.terminals])
+    runner.onDidRun((sandbox, argv, code) =>
+      reports.of(sandbox).commands.add(argv.map(service.redact), code),
+    );
 
   const feature = {
     calls: {

@@ -11,6 +11,7 @@ import type { HistoryFeature } from '../history';
 import type { InspectionFeature } from '../inspection';
 import type { NetworkFeature } from '../network';
 import type { SyncFeature } from '../sync';
+import type { TerminalsFeature } from '../terminals';
 import { CommandLog } from './commands';
 import { ChangedFiles } from './files';
 import { addHosts } from './hosts';
@@ -22,6 +23,7 @@ export interface ReportUses {
   network: Pick<NetworkFeature, 'trafficOf'>;
   history: Pick<HistoryFeature, 'usersVersions'>;
   commands: Pick<CommandsFeature, 'runScript' | 'onDidRun'>;
+  terminals: Pick<TerminalsFeature, 'onDidRun'>;
   inspection: InspectionFeature;
 }
 

@@ -37,6 +37,8 @@ export function syncFeature(service: Pick<ServiceContext, 'home' | 'sandbox' | '
 
   const feature = {
     calls: {
+      /** Throws unless a sandbox could sync this folder. */
+      checkFolder: call([text], async ([folder]) => void (await shared.resolve(folder))),
       sync: slowCall(
         [text, z.enum(['accept-deletions', 'restore']).optional()],
         async ([name, answer], task) => (await awakeEngine(name, task)).sync({ answer, signal: task.signal }),

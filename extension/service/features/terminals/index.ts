@@ -7,6 +7,7 @@ import { call, text, texts } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import { TerminalSizeSchema } from '../../contract/record';
 import { inputOf, stream } from '../../contract/streams';
+import type { RunListener } from '../commands';
 import type { FlushFeature } from '../flush';
 import type { PagesFeature } from '../pages';
 import type { SyncFeature } from '../sync';
@@ -25,6 +26,7 @@ export function terminalsFeature(
   service: Pick<ServiceContext, 'bundles' | 'redact' | 'perSandbox'>,
   { sync, pages, flush }: Uses,
 ) {
+  const runListeners: RunListener[] = [];
   const parts = service.perSandbox(
     (sandbox) =>
       new Terminals(sandbox, {
@@ -34,6 +36,7 @@ export function terminalsFeature(
           sync.poke(sandbox);
           void flush.afterCommand(sandbox);
         },
+        onDidRun: (program, code) => runListeners.forEach((listener) => listener(sandbox, program, code)),
         resumesSoon: () => pages.awaitsWindow(sandbox),
       }),
   );
@@ -45,7 +48,7 @@ export function terminalsFeature(
     return terminal;
   }
 
-  return {
+  const feature = {
     calls: {
       /** Returns at once, even while the sandbox boots. The shell starts when a client first attaches. */
       createTerminal: call([text, text.optional()], ([name, owner]) => parts.named(name).create(owner).info),
@@ -78,4 +81,11 @@ export function terminalsFeature(
       }),
     },
   } satisfies Feature;
+  return {
+    ...feature,
+    /** Hears of each program that has ended which ran instead of a shell. */
+    onDidRun: (listener: RunListener) => void runListeners.push(listener),
+  };
 }
+
+export type TerminalsFeature = ReturnType<typeof terminalsFeature>;

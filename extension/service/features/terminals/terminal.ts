@@ -21,6 +21,7 @@ const FIRST_SYNC_MS = 2000;
 
 export interface TerminalOwner extends Pick<ServiceContext, 'bundles' | 'redact'> {
   onPrompt: () => void;
+  onDidRun: (program: readonly string[], code: number) => void;
   onDidChange: () => void;
   onDidEnd: () => void;
 }
@@ -193,6 +194,7 @@ export class Terminal {
     this.typed.disconnect();
     this.viewers.tell({ kind: 'exit', code });
     this.screen.dispose();
+    if (this.state.program && this.hadShell) this.owner.onDidRun(this.state.program, code);
     this.owner.onDidEnd();
   }
 
