@@ -1,11 +1,14 @@
 // `sandpiper agent`, with shell scripts for agents. real-agent.test.ts runs a real one.
 import { createServer } from 'node:http';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { git, repositoryWith } from '../support/coding-agents/repository';
 import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
 import { listening } from '../support/network/rig';
 import { onTerminal } from '../support/on-terminal';
+import { importDebian, startPodman } from '../support/podman';
+import { viewTerminal } from '../support/terminal-view';
+import { scaled } from '../support/thorough';
 
 const sandpiper = new Sandpiper({ PAGER: 'cat' });
 afterAll(() => sandpiper.dispose());
@@ -108,9 +111,53 @@ test('without a terminal its work is kept, with its report on stderr, and it can
   expect(await sandboxesOf(folder)).toEqual([]);
 });
 
+test("an agent's terminal is in the report, and is not started again after the sandbox has stopped", async () => {
+  const own = Sandpiper.forTest();
+  await own.ok(['boot', '--provider', 'local', '--name', 'box']);
+  const client = await own.connect();
+  const argv = ['sh', '-c', 'echo run >> runs; echo working; read line'];
+  const open = async () => {
+    const view = await viewTerminal(
+      client,
+      (await client.call.createProgramTerminal('box', { argv, owner: 'test' })).id,
+    );
+    await view.sees('working');
+    return view;
+  };
+  const first = await open();
+  await first.type('\r');
+  await first.hears('exit');
+  expect((await own.json(['report', 'box'])).programs).toMatchObject([{ argv }]);
+
+  await open();
+  await own.ok(['service', 'stop']);
+  expect(await own.sh('box', 'cat runs')).toBe('run\nrun\n');
+  await expect.poll(async () => (await own.json(['ls']))[0].terminals).toEqual([]);
+});
+
+for (const provider of scaled([], ['container', 'v86'])) {
+  test(`an agent is installed in ${provider}, and its work merges`, async () => {
+    const podman = provider === 'container' ? await startPodman() : undefined;
+    if (podman) onTestFinished(podman.dispose);
+    const own = podman ? Sandpiper.forTest(podman.environment) : Sandpiper.forTest().warmed();
+    const flags = podman
+      ? ['-o', 'engine=podman', '--image', await importDebian(podman, { user: 0, withGitAndPip: true })]
+      : ['--provider', provider];
+    const install = `printf '#!/bin/sh\\necho fixed > file' > /usr/local/bin/mine; chmod +x /usr/local/bin/mine`;
+    writeFiles(own.home, { 'agents.json': JSON.stringify({ mine: { install, command: ['mine'] } }) });
+    const folder = repositoryWith({ file: 'broken\n' });
+    await own.ok(['agent', 'mine', '--name', 'box', ...flags], { cwd: folder });
+    expect(await own.json(['ls'])).toMatchObject([{ name: 'box', provider }]);
+    await own.ok(['merge', 'box', '--uncommitted']);
+    expect(git(folder, 'show', 'HEAD:file')).toBe('fixed');
+  });
+}
+
 test.each([
   [['nobody'], 2, 'There is no agent "nobody". There is: claude, codex, gemini, opencode, keyed, broken'],
   [['keyed'], 2, 'keyed needs a key. Set UNSET_KEY'],
+  [['broken', '--name', 'a b'], 2, "cannot be a sandbox's name"],
+  [['broken', '--sync', 'nowhere'], 1, 'nowhere does not exist'],
   [['broken'], 1, 'Installing broken failed with exit code 4. No such package'],
   [['--provider', 'local', '-o', 'isolate=false', '--', 'touch', 'ran'], 1, 'local cannot confine touch'],
 ])('agent %j says why it does not start, and leaves nothing', async (args, code, words) => {

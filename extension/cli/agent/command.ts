@@ -9,6 +9,7 @@ const NOT_FOR_AGENTS = /^--(sync-mode|no-watch|devcontainer|dockerfile|allow-bui
 const OWN_DESCRIPTIONS: Record<string, string> = {
   '--provider': 'where it runs (default: the fastest isolated one)',
   '--name': 'goes on in the sandbox of this name, if there is one',
+  '--env': 'a variable that it may read; a name alone takes its value here',
   '--sync': 'the folder to work on (default: the current one)',
 };
 

@@ -12,16 +12,19 @@ const fromNpm = (name: string, program: string) => ({
 const ANTHROPIC = { hosts: ['api.anthropic.com'], urlVariable: 'ANTHROPIC_BASE_URL' };
 const OPENAI = { hosts: ['api.openai.com'], urlVariable: 'OPENAI_BASE_URL' };
 
+// Settings that came with the user's own template are left as they are.
 const CLAUDE_SETUP = `
-mkdir -p ~/.claude && echo '{ "skipDangerousModePermissionPrompt": true }' > ~/.claude/settings.json &&
-node -e 'console.log(JSON.stringify({
+mkdir -p ~/.claude
+[ -e ~/.claude/settings.json ] || echo '{ "skipDangerousModePermissionPrompt": true }' > ~/.claude/settings.json
+[ -e ~/.claude.json ] || node -e 'console.log(JSON.stringify({
   hasCompletedOnboarding: true,
   customApiKeyResponses: { approved: [(process.env.ANTHROPIC_API_KEY ?? "").slice(-20)] },
   projects: { [process.cwd()]: { hasTrustDialogAccepted: true } },
 }))' > ~/.claude.json`;
 
 const CODEX_SETUP = `
-mkdir -p ~/.codex && cat > ~/.codex/config.toml <<END
+mkdir -p ~/.codex
+[ -e ~/.codex/config.toml ] || cat > ~/.codex/config.toml <<END
 model_provider = "api"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -36,7 +39,8 @@ env_key = "OPENAI_API_KEY"
 END`;
 
 const GEMINI_SETUP = `
-mkdir -p ~/.gemini && cat > ~/.gemini/settings.json <<END
+mkdir -p ~/.gemini
+[ -e ~/.gemini/settings.json ] || cat > ~/.gemini/settings.json <<END
 {
   "security": { "auth": { "selectedType": "gemini-api-key" } },
   "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },

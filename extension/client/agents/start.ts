@@ -1,5 +1,6 @@
 // Makes a sandbox ready for a coding agent. The command line and the editor then run the agent in it.
 import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
+import { checkName } from '../../sandbox/names';
 import type { Environment } from '../../sandbox/provider';
 import { isSameName, listed } from '../../sandbox/text';
 import type { BootRequest, BootResult } from '../api';
@@ -37,9 +38,12 @@ export async function prepareAgent(
   const { call } = client;
   const { preset, boot } = request;
   const asked = bootRequestFor(request);
-  const { setup } = readProject(boot.sync.folder);
   // A service that has no reports would also give the agent all that its folder is allowed.
   await requireReports(call);
+  // What the boot would refuse is refused before a long install.
+  if (boot.name !== undefined) checkName(boot.name);
+  await call.checkFolder(boot.sync.folder);
+  const { setup } = readProject(boot.sync.folder);
   await call.checkHosts([
     ...(asked.allowedHosts ?? []),
     ...(asked.secrets ?? []).flatMap(({ hosts }) => hosts),
@@ -56,8 +60,10 @@ export async function prepareAgent(
   }
   return orDiscard(client, sandbox, async () => {
     await sendHistory(client, name, listener);
+    // In a variable, the script does not fill the report's list of programs.
+    const argv = ['sh', '-c', 'eval "$SETUP"'];
     const run = (title: string, script: string) =>
-      runStep(client, title, { name, argv: ['sh', '-c', script] }, listener);
+      runStep(client, title, { name, argv, env: { SETUP: script } }, listener);
     if (preset.setup) await run(`Setting up ${preset.title}`, preset.setup);
     if (setup) await run(`The set-up command of ${PROJECT_FILE}`, setup).catch(warnUnlessCancelled(listener));
     return sandbox;
