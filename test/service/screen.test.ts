@@ -88,6 +88,11 @@ describe('in an isolated sandbox', () => {
     expect(await inside('echo "[$DISPLAY]"; ps -e -o stat= -o comm= | grep -v ^Z')).toMatch(
       /^\[\]\n(?![^]*(vnc|openbox))/,
     );
+
+    // Somebody else takes its number meanwhile.
+    const squat = `Xtigervnc ${display.trim()} -displayfd 1 -rfbport -1 -rfbunixpath /tmp/vnc >taken 2>/dev/null &`;
+    await inside(`${squat} until [ -s taken ]; do sleep 0.05; done`);
+    expect((await sandpiper.json(['screen', 'box'])).variables.DISPLAY).not.toBe(display.trim());
   });
 });
 

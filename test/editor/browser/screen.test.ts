@@ -146,6 +146,7 @@ if (THOROUGH) {
       );
       await call.allowHosts('box', [`127.0.0.1:${port}`]);
       await window.runCommand('Sandpiper: Show Screen');
+      await window.quickInput.pick('box');
       expect(await window.dialog.text()).toContain('tigervnc-standalone-server and openbox');
       await window.dialog.choose('Install');
       await window.editor.tab('Screen: box').waitFor({ timeout: 600_000 });
