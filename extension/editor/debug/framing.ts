@@ -58,5 +58,8 @@ function parse(body: string): unknown {
 }
 
 function notAMessage(text: string): SandpiperError {
-  return new SandpiperError('failed', `It sent what is not a debug message: ${text.slice(0, 100)}`);
+  return new SandpiperError(
+    'failed',
+    `It sent what is not a debug message: ${JSON.stringify(text.slice(0, 100))}`,
+  );
 }

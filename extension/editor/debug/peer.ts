@@ -4,11 +4,20 @@ import { messageOf, SandpiperError } from '../../sandbox/errors';
 import { frame, FrameReader } from './framing';
 import type { Target } from './target';
 
+/** LLDB's adapter takes the name that it was called by for its path. */
+const BY_FULL_PATH = 'program=$(command -v "$0") || exit 127; exec "$program" "$@"';
 const STDERR_CHARACTERS = 1000;
 /** VS Code cannot push back, so a flood is held to what its window can draw. */
 const MESSAGES_PER_MS = 2;
 const BYTES_PER_MS = 20_000;
 const SHORTEST_REST_MS = 50;
+
+export interface PeerCommand {
+  /** What messages call it. */
+  title: string;
+  argv: string[];
+  env?: Record<string, string>;
+}
 
 /** A program in the sandbox that exchanges framed messages on its standard input and output. */
 export class Peer {
@@ -17,8 +26,8 @@ export class Peer {
   private readonly command: RemoteCommand;
 
   constructor(
-    { client, name }: Pick<Target, 'client' | 'name'>,
-    { argv, title }: { argv: string[]; title: string },
+    { client, name, posix }: Pick<Target, 'client' | 'name' | 'posix'>,
+    { argv, env, title }: PeerCommand,
     signal: AbortSignal,
     receive: (message: unknown) => void,
   ) {
@@ -44,7 +53,13 @@ export class Peer {
       }
     };
 
-    const request = { name, argv, sync: true, endsTree: true };
+    const request = {
+      name,
+      argv: posix ? ['sh', '-c', BY_FULL_PATH, ...argv] : argv,
+      env,
+      sync: true,
+      endsTree: true,
+    };
     this.command = client.exec(request, { signal: AbortSignal.any([signal, broken.signal]), onOutput });
     const failure = (text: string) => new SandpiperError('failed', `${title} in ${name} ${text}`.trim());
     this.ended = this.command.result.then(

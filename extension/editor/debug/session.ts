@@ -5,7 +5,7 @@ import { atMost } from '../../sandbox/waiting';
 import { reportError } from '../messages';
 import { plainLines } from '../plain-text';
 import type { Launch } from './launch';
-import { Peer } from './peer';
+import { Peer, type PeerCommand } from './peer';
 import type { Target } from './target';
 import { runInDebugTerminal } from './terminals';
 
@@ -34,10 +34,10 @@ export abstract class Session implements vscode.DebugAdapter {
   /** Aborts when the session begins to end. */
   protected readonly stopping = this.stopPrograms.signal;
   protected readonly programs = new Set<Promise<unknown>>();
+  protected isLaunched = false;
   private readonly peers: Peer[] = [];
   private seq = 0;
   private isFinished = false;
-  private isLaunched = false;
   private ending: Promise<void> | undefined;
 
   constructor(
@@ -93,8 +93,8 @@ export abstract class Session implements vscode.DebugAdapter {
     if (!failure || this.isLaunched) this.emit('terminated');
   }
 
-  protected startPeer(title: string, argv: string[], receive: (message: unknown) => void): Peer {
-    const peer = new Peer(this.target, { title, argv }, this.stopPeers.signal, receive);
+  protected startPeer(command: PeerCommand, receive: (message: unknown) => void): Peer {
+    const peer = new Peer(this.target, command, this.stopPeers.signal, receive);
     this.peers.push(peer);
     return peer;
   }

@@ -47,8 +47,13 @@ export async function debugpyAdapter(target: Target, launch: Launch): Promise<Ad
         'with "pip install debugpy" or "apt install python3-debugpy".',
     );
   }
-  // A child process would wait for a session of its own, which an adapter may not start.
-  return { argv: [python, adapter], overrides: { python, console: 'integratedTerminal', subProcess: false } };
+  return {
+    argv: [python, adapter],
+    // Its own 15 seconds are too few in an emulator.
+    env: { DEBUGPY_PROCESS_SPAWN_TIMEOUT: '600' },
+    // A child process would wait for a session of its own, which an adapter may not start.
+    overrides: { python, console: 'integratedTerminal', subProcess: false },
+  };
 }
 
 async function probe(target: Target, { python }: Launch): Promise<Probe> {

@@ -3,13 +3,12 @@ import { shellCommand } from '../../../client/shell-command';
 import { messageOf, SandpiperError } from '../../../sandbox/errors';
 import { megabytes } from '../../../sandbox/text';
 import { VariablesSchema, type Launch } from '../launch';
-import type { Peer } from '../peer';
+import type { Peer, PeerCommand } from '../peer';
 import { Session, type Answer, type Request } from '../session';
 import { capture, type Target } from '../target';
 import { AdapterGuard, SANDBOX_FILE } from './guard';
 
-export interface Adapter {
-  argv: string[];
+export interface Adapter extends Omit<PeerCommand, 'title'> {
   /** What its `launch` request gets over the user's own properties. */
   overrides?: object;
 }
@@ -74,7 +73,7 @@ export class AdapterSession extends Session {
 
   private start(): void {
     const title = 'The debug adapter';
-    this.peer = this.startPeer(title, this.adapter.argv, (message) => this.receive(message));
+    this.peer = this.startPeer({ ...this.adapter, title }, (message) => this.receive(message));
     void this.peer.ended.then((failure) => {
       const early = `${title} in ${this.target.name} exited before it answered. It must speak on stdio.`;
       this.lose(failure ?? (this.waiting.size > 0 ? new SandpiperError('failed', early) : undefined));
@@ -141,7 +140,11 @@ export class AdapterSession extends Session {
     const { args: words, cwd, env, argsCanBeInterpretedByShell } = request;
     const argv = argsCanBeInterpretedByShell ? shellCommand(words.join(' '), this.target) : words;
     this.runProgram({ argv, cwd, env }).then(
-      ({ stopped }) => stopped && this.finish(),
+      ({ code, stopped }) => {
+        const early = `The program exited with code ${code} before debugging began. Its terminal may say why.`;
+        if (stopped) this.finish();
+        else if (code !== 0 && !this.isLaunched) this.lose(new SandpiperError('failed', early));
+      },
       (error: Error) => this.lose(error),
     );
   }

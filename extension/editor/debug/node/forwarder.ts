@@ -53,7 +53,17 @@ function join(
     }).catch(fail);
   });
   inspector.once('close', () => void inOrder(() => client.close()));
-  client.on('message', (data: Buffer) => inspector.send(data.toString()));
+  client.on('message', (data: Buffer) => inspector.send(inAsciiForWorkers(data.toString())));
   client.on('error', () => client.terminate());
   client.once('close', () => inspector.terminate());
+}
+
+/** Node garbles other characters on their way to a worker thread, such as those of a breakpoint's path. */
+function inAsciiForWorkers(text: string): string {
+  if (!text.includes('"method":"NodeWorker.sendMessageToWorker"')) return text;
+  // The worker's message is JSON within JSON, hence two backslashes.
+  return text.replace(
+    /[\u0080-\uffff]/g,
+    (unit) => `\\\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }

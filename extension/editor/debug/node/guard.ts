@@ -67,7 +67,8 @@ export class InspectorGuard {
 
   /** The message to pass on in place of this one, if any. Throws if it is not the protocol. */
   async filter(text: string): Promise<string | undefined> {
-    const message = MessageSchema.parse(JSON.parse(text));
+    const message = MessageSchema.safeParse(JSON.parse(text)).data;
+    if (!message) return undefined;
     if ('error' in message) return JSON.stringify(withoutLinks(message));
     if ('result' in message) return JSON.stringify({ id: message.id, result: checkedResult(message.result) });
     const params = await this.event(message.method, message.params);

@@ -78,7 +78,7 @@ export class NodeSession extends Session {
       ? paths.resolve(cwd, runtimeExecutable)
       : 'node';
     const relay: Relay = new Relay(
-      (receive) => this.startPeer('The Node debugger', [node, '-e', RELAY], receive),
+      (receive) => this.startPeer({ title: 'The Node debugger', argv: [node, '-e', RELAY] }, receive),
       (inspector, title) => {
         const name = sessionName(title);
         this.attach(relay, inspector, name).catch((error: unknown) => {
@@ -143,6 +143,7 @@ export class NodeSession extends Session {
       remoteRoot: root,
       skipFiles: [...skipFiles, '**/sandpiper-preload.cjs'],
       internalConsoleOptions: 'neverOpen',
+      timeout: 0,
       pauseForSourceMap: true,
       resolveSourceMapLocations: null,
       // Each of these keeps the debugger from this computer's processes, or from files that the guard has not seen.

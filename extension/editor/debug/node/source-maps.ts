@@ -9,6 +9,8 @@ export type ReadFile = (file: string, limit: number) => Promise<string | undefin
 /** For a map, and again for the sources that it does not hold. */
 export const LARGEST_MAP_BYTES = 24 * 2 ** 20;
 const MOST_SOURCES = 20_000;
+/** The debugger allocates each line before a section. */
+const MOST_LINES = 1_000_000;
 
 const PlainMapSchema = z.object({
   mappings: z.string(),
@@ -18,7 +20,10 @@ const PlainMapSchema = z.object({
   sourcesContent: z.array(z.string().nullable()).nullish(),
 });
 
-const SectionSchema = z.object({ offset: z.object({ line: z.int(), column: z.int() }), map: PlainMapSchema });
+const SectionSchema = z.object({
+  offset: z.object({ line: z.int().min(0).max(MOST_LINES), column: z.int() }),
+  map: PlainMapSchema,
+});
 const MapSchema = z.union([z.object({ sections: z.array(SectionSchema) }), PlainMapSchema]);
 
 /** How bundlers name a file of the project, as in `webpack://app/./src/a.ts`. */
