@@ -7,12 +7,13 @@ import { installCodeServer } from '../../../scripts/code-server.mjs';
 /** A flag for Chromium. A test's machine in a tab ends long before its optimized code has paid for itself. */
 export const NO_WASM_OPTIMIZING = '--js-flags=--no-wasm-tier-up --no-wasm-dynamic-tiering';
 
-/** A folder of built-in extensions. The other ninety add seconds to each load of a window. */
-export async function onlyThemes(scratch: string) {
+/** A folder of built-in extensions: the themes, and these. The other ninety add seconds to each load of a window. */
+export async function onlyThemes(scratch: string, others: string[] = []) {
   const [, entry] = await installCodeServer();
   const folder = path.join(scratch, 'built-in');
-  const themes = path.join(entry, '../../../lib/vscode/extensions/theme-defaults');
-  cpSync(themes, path.join(folder, path.basename(themes)), { recursive: true });
+  const all = path.join(entry, '../../../lib/vscode/extensions');
+  for (const name of ['theme-defaults', ...others])
+    cpSync(path.join(all, name), path.join(folder, name), { recursive: true });
   return folder;
 }
 

@@ -21,6 +21,8 @@ export interface VSCodeOptions {
   env?: Record<string, string> | (() => Record<string, string>);
   /** Packages the extension and installs it in a complete VS Code, instead of running it from this checkout. */
   installed?: boolean;
+  /** The built-in extensions that it needs, by their folders' names. */
+  builtIn?: string[];
   /** Leaves the folder untrusted. */
   restricted?: boolean;
 }
@@ -64,7 +66,7 @@ export class VSCode {
   }
 
   async start() {
-    const { files = {}, settings, env, installed, restricted } = this.options;
+    const { files = {}, settings, env, installed, restricted, builtIn } = this.options;
     this.scratch = realpathSync(mkdtempSync(path.join(tmpdir(), 'sandpiper-code-')));
     this.profile = path.join(this.scratch, 'profile');
     this.sandpiper = new Sandpiper(typeof env === 'function' ? env() : env);
@@ -79,7 +81,7 @@ export class VSCode {
       await installVsix(this.profile, vsix);
     } else {
       registerExtension(this.profile, root);
-      args.push('--vscode-option', `builtin-extensions-dir=${await onlyThemes(this.scratch)}`);
+      args.push('--vscode-option', `builtin-extensions-dir=${await onlyThemes(this.scratch, builtIn)}`);
     }
 
     this.server = await startCodeServer({
