@@ -36,9 +36,11 @@ export interface BootFlags extends DevContainerFlags {
   adopt?: string;
   from?: string;
   option?: ProviderOptions;
+  /** No flag sets this. */
+  inspect?: boolean;
 }
 
-function bootRequest(flags: BootFlags): BootRequest {
+export function bootRequest(flags: BootFlags): BootRequest {
   const { name, provider, transport, idleMinutes, adopt, from, include, maxFiles, maxDepth } = flags;
   if (flags.sync === undefined && (flags.syncMode ?? include)) {
     throw new SandpiperError('usage', '--sync-mode and --include need --sync DIR.');
@@ -70,6 +72,7 @@ function bootRequest(flags: BootFlags): BootRequest {
     options,
     allowedHosts: flags.allow,
     secrets: secretsFrom(flags.secret, process.env),
+    inspect: flags.inspect,
     exact: true,
   };
 }

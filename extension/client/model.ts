@@ -46,6 +46,8 @@ export interface SandboxInfo {
   isolated: boolean;
   isolation: string;
   adopted: boolean;
+  /** The coding agent that it was made for. */
+  agent?: { title: string };
   /** These three are as of the last connect. */
   transport: Transport;
   transportReason: string;
@@ -59,8 +61,12 @@ export interface SandboxInfo {
   terminals: TerminalInfo[];
   ports: PortInfo[];
   checkpoints: CheckpointInfo[];
+  /** It was booted for an inspection, and is destroyed after that. */
+  inspected?: boolean;
   /** An older service omits it. */
   secrets?: SecretInfo[];
+  /** Its screen's DISPLAY, once that has been started. */
+  display?: string;
 }
 
 export interface SecretInfo {
@@ -78,6 +84,8 @@ export interface TerminalInfo {
   number: number;
   /** Whatever its opener passed, so that a window can find its own after a reload. */
   owner?: string;
+  /** It runs one program instead of a shell, and ends with that. */
+  runsProgram?: boolean;
   /** How many clients show it now. */
   viewers: number;
   /** Where its shell says it is, as of the last prompt. The sandbox can put any text here. */
@@ -174,6 +182,8 @@ export interface HostTotal {
   target: string;
   /** Connections, and look-ups that were refused, since the service started. */
   counts: Record<NetworkAttempt['outcome'], number>;
+  /** Of the connections that were made. An older service omits it. */
+  bytes?: { sent: number; received: number };
   latest: NetworkAttempt;
 }
 

@@ -1,6 +1,9 @@
 // Wires the editor's parts together. Activating starts no service: it only joins one that runs.
 import * as vscode from 'vscode';
 import { Advisor } from './advisor';
+import { AgentKeys } from './agents/agent-keys';
+import { finishAgentCommands, offerChoicesWhenAgentsEnd } from './agents/ending';
+import { startAgentCommands } from './agents/start-agent';
 import { createApi } from './api';
 import { Booter } from './booter';
 import { ChangeList } from './changes/change-list';
@@ -12,6 +15,7 @@ import { registerCommands } from './commands/command';
 import { exportCommands } from './commands/export';
 import { historyCommands } from './commands/history';
 import { lifecycleCommands } from './commands/lifecycle';
+import { repositoryCommands } from './commands/open-repository';
 import { reviewCommands } from './commands/review';
 import { syncCommands } from './commands/sync';
 import { terminalCommands } from './commands/terminal';
@@ -28,6 +32,9 @@ import { launcherCommands, refreshLauncher } from './launcher';
 import { Logs } from './logs';
 import { inBackground } from './messages';
 import type { SandpiperApi } from './public-api';
+import { ScreenTabs } from './screen/screen-tabs';
+import { reportCommands } from './report/commands';
+import { ReportPages } from './report/report-pages';
 import { ServiceConnection } from './service-connection';
 import { Settings, type Manifest } from './settings';
 import { showSyncStatus } from './status-bar';
@@ -73,7 +80,10 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
   const review = own(new Review(connection, changes, versions));
   const history = own(new HistoryView(connection));
   const historyDiffs = own(new HistoryDiffs(connection));
+  const reports = own(new ReportPages(connection, context.asAbsolutePath('dist/report')));
   const restorer = new Restorer(connection, history, historyDiffs);
+  const vault = own(new SecretVault(connection, context.secrets, context.globalState));
+  const agentKeys = new AgentKeys(context.secrets, context.globalState);
 
   context.subscriptions.push(
     vscode.workspace.registerFileSystemProvider(MOUNT_SCHEME, files, { isCaseSensitive: true }),
@@ -85,6 +95,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
     showSyncStatus(connection),
     alertOnSyncTrouble(connection),
     alertOnDeletions(connection, restorer),
+    offerChoicesWhenAgentsEnd(connection),
     offerNewPorts(connection, (name, port) => debugging.mayUsePort(name, port)),
     tickLifecycleSteps(connection),
     registerMcpServers(cli, manifest.version, settings),
@@ -94,11 +105,16 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...terminalCommands(connection, terminals),
       ...syncCommands(connection),
       ...historyCommands(connection, history, historyDiffs, restorer),
+      ...reportCommands(connection, booter, reports, context.workspaceState),
       ...exportCommands(connection),
       ...reviewCommands(changes, review),
       ...networkCommands(connection),
-      ...secretCommands(connection, own(new SecretVault(connection, context.secrets, context.globalState))),
+      ...secretCommands(connection, vault),
+      ...startAgentCommands(connection, settings, terminals, agentKeys, vault),
+      ...finishAgentCommands(connection),
+      ...repositoryCommands(connection, settings, terminals, mounts),
       ...portCommands(connection),
+      ...own(new ScreenTabs(connection, context.asAbsolutePath('dist/screen'))).commands,
       ...checkpointCommands(connection),
       ...templateCommands(connection),
       ...gitCommands(connection),

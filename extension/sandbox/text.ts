@@ -15,8 +15,20 @@ export function listed(words: readonly string[]): string {
   return words.length < 2 ? words.join('') : `${words.slice(0, -1).join(', ')} and ${words.at(-1)}`;
 }
 
+/** As in "a, b, c, d, e and 3 others". */
+export function listedBriefly(words: readonly string[], most = 5): string {
+  return listed(words.length > most ? [...words.slice(0, most), count(words.length - most, 'other')] : words);
+}
+
 export function megabytes(bytes: number): string {
   return `${Math.ceil(bytes / 2 ** 20).toLocaleString('en')} MB`;
+}
+
+/** As in "512 B" and "1.5 MB". */
+export function byteSize(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  const amount = bytes / 1000 ** power;
+  return `${amount.toFixed(power > 0 && amount < 10 ? 1 : 0)} ${['B', 'kB', 'MB', 'GB'][power]}`;
 }
 
 /** A sandbox's name is the authority of a sandpiper:// URI, which has no letter case. */

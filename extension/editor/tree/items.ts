@@ -53,11 +53,17 @@ function rowOf(node: Node): Row {
     case 'terminal':
       return {
         id: node.terminal.id,
-        label: `Terminal ${node.terminal.number}`,
+        label: (node.terminal.runsProgram && node.sandbox.agent?.title) || `Terminal ${node.terminal.number}`,
         description: node.terminal.viewers === 0 ? 'in the background' : undefined,
         look: { icon: 'terminal' },
         contextValue: 'terminal',
         command: { title: 'Show Terminal', command: 'sandpiper.showTerminal', arguments: [node] },
+      };
+    case 'screen':
+      return {
+        label: 'Screen',
+        look: { icon: 'device-desktop' },
+        command: { title: 'Show Screen', command: 'sandpiper.showScreen', arguments: [node] },
       };
     case 'network':
       return {
@@ -143,6 +149,7 @@ function sandboxRow(sandbox: SandboxInfo): Row {
     sandbox: true,
     usable: isUsable(sandbox),
     synced: sandbox.sync,
+    agent: isUsable(sandbox) && sandbox.sync && sandbox.agent,
     pausable: canPause(sandbox),
     resumable: canResume(sandbox),
     checkpointable: isUsable(sandbox) && sandbox.capabilities.checkpoint.available,
