@@ -6,7 +6,8 @@ export const NO_WORDS: WordSums = [0, 0];
 /** Bytes after the last whole word are left out. */
 export function addWords([words, sums]: WordSums, bytes: Uint8Array): WordSums {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  let [first, second] = [words | 0, sums | 0];
+  let first = words | 0;
+  let second = sums | 0;
   for (let at = 0, last = bytes.length - 4; at <= last; at += 4) {
     first = (first + view.getInt32(at, true)) | 0;
     second = (second + first) | 0;

@@ -29,7 +29,8 @@ export function anchorAt(bytes: Buffer, start: number): number {
 
 /** From the anchor at `start` to the one a byte further on. */
 export function rolled(anchor: number, bytes: Buffer, start: number): number {
-  const [leaving, entering] = [bytes[start] ?? 0, bytes[start + ANCHOR_BYTES] ?? 0];
+  const leaving = bytes[start] ?? 0;
+  const entering = bytes[start + ANCHOR_BYTES] ?? 0;
   return (Math.imul(anchor, MULTIPLIER) + entering - Math.imul(leaving, LEAVING)) | 0;
 }
 

@@ -49,6 +49,13 @@ function agentByHand({ reads = true } = {}) {
 }
 
 describe('greeting', () => {
+  it.each([0, 1, 2])('writes from a basis only from revision 2 on: %i', async (revision) => {
+    const { stream, say } = agentByHand();
+    void say(frame(FRAME.ready, 0, u32(1), u8(1), str('/workspace'), list(['sh']), u32(revision)));
+    const { files } = await connectAgent(stream, { hostname: 'box' });
+    expect(files.patches).toBe(revision === 2);
+  });
+
   it('carries the clock, a fresh seed, the disk and the host name', async () => {
     const before = Date.now();
     const [one, two] = [agentByHand(), agentByHand()].map(({ stream, sent }) => {
