@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import { Advisor } from './advisor';
 import { AgentKeys } from './agents/agent-keys';
-import { finishAgentCommands, offerChoicesWhenAgentsEnd } from './agents/ending';
+import { reviewAgentCommands, offerChoicesWhenAgentsEnd } from './agents/ending';
 import { startAgentCommands } from './agents/start-agent';
 import { createApi } from './api';
 import { Booter } from './booter';
@@ -111,7 +111,7 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...networkCommands(connection),
       ...secretCommands(connection, vault),
       ...startAgentCommands(connection, settings, terminals, agentKeys, vault),
-      ...finishAgentCommands(connection),
+      ...reviewAgentCommands(connection),
       ...repositoryCommands(connection, settings, terminals, mounts),
       ...portCommands(connection),
       ...own(new ScreenTabs(connection, context.asAbsolutePath('dist/screen'))).commands,

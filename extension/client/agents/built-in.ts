@@ -44,6 +44,7 @@ mkdir -p ~/.gemini
 {
   "security": { "auth": { "selectedType": "gemini-api-key" } },
   "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
+  "ui": { "footer": { "hideSandboxStatus": true } },
   "privacy": { "usageStatisticsEnabled": false }
 }
 END`;

@@ -12,7 +12,7 @@ import { windowKey } from '../workspace';
 
 const run = (command: string, name: string) => vscode.commands.executeCommand(`sandpiper.${command}`, name);
 
-export function finishAgentCommands(connection: ServiceConnection): Commands {
+export function reviewAgentCommands(connection: ServiceConnection): Commands {
   return {
     async reviewAgent(argument) {
       const suits = (sandbox: SandboxInfo) => isUsable(sandbox) && Boolean(sandbox.agent && sandbox.sync);

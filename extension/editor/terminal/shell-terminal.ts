@@ -12,6 +12,7 @@ import { Screen } from './screen';
 
 /** How long a shell waits to learn its size from a terminal that is not laid out yet. */
 const SIZE_WAIT_MS = 1000;
+const ERASE_BELOW = '\x1b[J';
 
 export interface TerminalSource {
   /** Gives the sandbox's name, and may take as long as a boot. */
@@ -164,6 +165,8 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
     const closeIfGone = () => this.connection.isGone(this.sandbox ?? '') && this.closed.fire();
     this.own(this.connection.onDidChangeState(closeIfGone));
     await this.screen.leaveModes();
+    // One that was cut off may have drawn below its cursor.
+    await this.screen.write(Buffer.from(ERASE_BELOW));
     await this.screen.notice(
       `The program has ended${code ? ` with exit code ${code}` : ''}. Press Enter to close this terminal.`,
     );
