@@ -84,9 +84,7 @@ function report({ console }: Invocation, name: string, result: DestroyResult, ke
   if (result.outcome === 'would-lose') {
     console.warn(`${name} is kept, because not all of its work came back.`);
     reportLosses(console, result.losses);
-    console.note(
-      `See "sandpiper diff ${name}", or save it all with "sandpiper destroy ${name} --save DIR".`,
-    );
+    console.note(`See "sandpiper diff ${name}", or save it all with "sandpiper destroy ${name} --save DIR".`);
     return EXIT.decision;
   }
   const ignored = result.losses.find(({ kind }) => kind === 'ignored')?.items ?? [];

@@ -247,7 +247,10 @@ describe('any sandbox', () => {
       network: [{ refused: 1 }],
     });
     expect(await sandpiper.json(['ls'])).toEqual(like({ name: 'kept', state: 'stopped' }));
-    await sandpiper.sh('kept', `: > b.txt; ${CALL_OUT}; sleep 999 > /dev/null 2>&1 & until grep -q ^sleep /proc/$!/cmdline; do :; done`);
+    await sandpiper.sh(
+      'kept',
+      `: > b.txt; ${CALL_OUT}; sleep 999 > /dev/null 2>&1 & until grep -q ^sleep /proc/$!/cmdline; do :; done`,
+    );
     expect(await sandpiper.json(['report', 'kept'])).toMatchObject({
       files: [{ path: 'a.txt' }, { path: 'b.txt' }],
       network: [{ host: 'refused.test', refused: 2 }],
