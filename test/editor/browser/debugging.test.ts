@@ -131,7 +131,7 @@ it("follows a source map that only the sandbox has into a shell's child, and syn
 });
 
 it('lets an adapter run nothing and open nothing on this computer', async () => {
-  const { window, sandpiper } = code;
+  const { sandpiper } = code;
   const [marker, secret] = [beside('marker'), beside('secret.js')];
   const task = { label: 'on this computer', type: 'process', command: 'touch', args: [marker] };
   writeFiles(code.folder, { '.vscode/tasks.json': JSON.stringify({ version: '2.0.0', tasks: [task] }) });
