@@ -17,7 +17,7 @@ function runIn(cwd, name, script) {
 
 /** The arguments of the last command that a message suggests. */
 function advice(text: string) {
-  return [...text.matchAll(/: sandpiper (.+)/g)].at(-1)[1].split(' ');
+  return [...text.matchAll(/: sandpiper (?!report)(.+)/g)].at(-1)[1].split(' ');
 }
 
 test('run names the files that it replaced, and its advice brings them all back, and can be taken back', async () => {
@@ -25,7 +25,7 @@ test('run names the files that it replaced, and its advice brings them all back,
   const cwd = temporaryFolder(files);
   const { code, stderr } = await runIn(cwd, 'once', 'printf theirs > lib.js; rm notes.md; printf 1 > new');
   expect(code).toBe(0);
-  expect(stderr).toContain('  lib.js (overwritten)\n  notes.md (deleted)\n');
+  expect(stderr).toContain('To bring back your lib.js and notes.md: ');
 
   const restored = await sandpiper.run(advice(stderr));
   expect(readFiles(cwd)).toEqual({ ...files, new: '1' });
