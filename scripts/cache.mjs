@@ -34,7 +34,11 @@ export function cacheFolder() {
  */
 export async function cached(name, inputs, build) {
   const entry = entryOf(name, inputs);
-  if (existsSync(entry)) return entry;
+  if (existsSync(entry)) {
+    // "sandpiper prune" goes by this time.
+    await utimes(entry, new Date(), new Date()).catch(() => {});
+    return entry;
+  }
 
   await mkdir(dirname(entry), { recursive: true });
   const work = await mkdtemp(`${entry}.partial-${process.pid}-`);

@@ -11,6 +11,7 @@ import type { Console } from './console';
 import { renderChange } from './diff';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { remindOf } from './sync';
 import { workspacePath } from './workspace-path';
 
 const CHOICES = ['yes', 'no', 'discard', 'quit'];
@@ -42,7 +43,7 @@ export async function acceptPatch(invocation: Invocation, name: string, given: s
     ({ path }) => !given.length || paths.has(path),
   );
   if (left.length === 0) return EXIT.done;
-  console.warn(`${count(left.length, 'change')} left. See "sandpiper diff ${name}".`);
+  remindOf(console, name, left);
   return EXIT.decision;
 }
 

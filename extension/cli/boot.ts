@@ -12,6 +12,7 @@ import {
 } from './dev-container';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { forwardPorts, type PortWish } from './ports';
 import { runSetup } from './setup';
 import { reportSync } from './sync';
 import { secretsFrom, type VariableFlags, variablesFrom } from './variables';
@@ -36,6 +37,7 @@ export interface BootFlags extends DevContainerFlags {
   adopt?: string;
   from?: string;
   option?: ProviderOptions;
+  port?: PortWish[];
   /** No flag sets this. */
   inspect?: boolean;
 }
@@ -109,5 +111,7 @@ export async function boot(invocation: Invocation, flags: BootFlags & VariableFl
     }[outcome],
   );
   if (invocation.interrupted.aborted) return EXIT.interrupted;
-  return sync ? reportSync(invocation.console, name, sync) : EXIT.done;
+  const code = sync ? reportSync(invocation.console, name, sync) : EXIT.done;
+  for await (const line of forwardPorts(invocation, name, flags.port)) invocation.console.print(line);
+  return code;
 }

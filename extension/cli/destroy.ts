@@ -1,32 +1,79 @@
 import path from 'node:path';
 import type { DestroyRequest, Loss } from '../client/api';
 import { isSavable } from '../client/losses';
-import { hasCode, SandpiperError } from '../sandbox/errors';
+import { hasCode, messageOf, SandpiperError } from '../sandbox/errors';
+import { listed } from '../sandbox/text';
 import type { Console } from './console';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 import { reportExport } from './sync';
 
 export interface DestroyFlags {
+  all?: boolean;
   yes?: boolean;
   save?: string;
   force?: boolean;
   deleteAdopted?: boolean;
 }
 
-export async function destroy(invocation: Invocation, name: string, flags: DestroyFlags): Promise<number> {
+export function destroyCommand(
+  invocation: Invocation,
+  name: string | undefined,
+  flags: DestroyFlags,
+): Promise<number> {
+  if (flags.all && name === undefined) return destroyAll(invocation, flags);
+  if (!flags.all && name !== undefined) return destroy(invocation, name, flags);
+  const forced = flags.force && !flags.all ? ' With --force, the name is never implied.' : '';
+  throw new SandpiperError('usage', `Give either a sandbox's name or --all.${forced}`);
+}
+
+/** It asks once for all, and again for each that has work to lose. One that is kept does not stop the rest. */
+async function destroyAll(invocation: Invocation, flags: DestroyFlags): Promise<number> {
+  const { console } = invocation;
+  const { sandboxes } = await (await invocation.service()).call.state();
+  if (sandboxes.length === 0) console.print('No sandboxes');
+  else if (!flags.yes && !flags.force) {
+    const names = listed(sandboxes.map(({ name }) => name));
+    if (!console.canAsk) throw cannotAsk(names);
+    if (!(await console.confirm(`Destroy ${names}?`)))
+      throw new SandpiperError('failed', 'Nothing was destroyed.');
+  }
+  const kept = [];
+  for (const { name, identity } of sandboxes) {
+    const save = flags.save === undefined ? undefined : path.join(flags.save, name);
+    const code = await destroy(invocation, name, { ...flags, save }, identity).catch((error: unknown) => {
+      if (invocation.interrupted.aborted) throw error;
+      console.warn(messageOf(error));
+      return EXIT.failed;
+    });
+    if (code !== EXIT.done) kept.push(name);
+  }
+  if (kept.length === 0) return EXIT.done;
+  console.warn(`Not destroyed: ${listed(kept)}.`);
+  return EXIT.failed;
+}
+
+function cannotAsk(names: string): SandpiperError {
+  return new SandpiperError(
+    'usage',
+    `There is no terminal to ask on. Pass --yes to destroy ${names} unasked.`,
+  );
+}
+
+/** With `identity`, a newer sandbox of the same name is left alone. */
+async function destroy(
+  invocation: Invocation,
+  name: string,
+  flags: DestroyFlags,
+  identity?: string,
+): Promise<number> {
   const { console } = invocation;
   const asks = !flags.yes && !flags.force;
-  const request: DestroyRequest = { force: flags.force, deleteAdopted: flags.deleteAdopted };
+  const request: DestroyRequest = { identity, force: flags.force, deleteAdopted: flags.deleteAdopted };
   const saveHint = `To save files first, run "sandpiper destroy ${name} --save DIR"`;
   const confirm = async (losses: Loss[], saveIn?: string) => {
-    if (!console.canAsk) {
-      throw new SandpiperError(
-        'usage',
-        `There is no terminal to ask on. Pass --yes to destroy ${name} unasked.`,
-      );
-    }
-    reportLosses(console, losses);
+    if (!console.canAsk) throw cannotAsk(name);
+    reportLosses(console, name, losses);
     const unsaved = losses.filter((loss) => saveIn === undefined || !isSavable(loss));
     if (unsaved.some(isSavable)) console.note(`${saveHint}.`);
     const discarding = unsaved.some(({ blocking }) => blocking) ? ', and discard all that' : '';
@@ -43,8 +90,9 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
       .task((call, task) => call.losses(name, task))
       // The destroy tells a name that never was from one that is gone already.
       .catch((error: unknown) => (hasCode(error, 'not-found') ? undefined : Promise.reject(error as Error)));
-    request.identity = found?.identity;
-    if (found && asks) await confirm(found.losses, flags.save);
+    request.identity ??= found?.identity;
+    const isAgreed = flags.all && !found?.losses.some(({ blocking }) => blocking);
+    if (found && asks && !isAgreed) await confirm(found.losses, flags.save);
     if (found && flags.save !== undefined) {
       await save(invocation, name, flags.save, found.losses);
       request.accepted ??= found.losses.filter(isSavable);
@@ -54,7 +102,7 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
   for (;;) {
     const result = await invocation.task((call, task) => call.destroy(name, request, task));
     if (result.outcome !== 'would-lose') {
-      if (!asks) reportLosses(console, result.losses);
+      if (!asks || !request.accepted) reportLosses(console, name, result.losses);
       if (result.warning) console.warn(result.warning);
       console.print(
         {
@@ -67,7 +115,7 @@ export async function destroy(invocation: Invocation, name: string, flags: Destr
     }
     if (!asks) {
       console.warn(`${name} was not destroyed, because work would be lost.`);
-      reportLosses(console, result.losses);
+      reportLosses(console, name, result.losses);
       console.note(`${saveHint}. To discard it all, pass --force.`);
       return EXIT.failed;
     }
@@ -91,7 +139,7 @@ async function save(invocation: Invocation, name: string, folder: string, losses
   }
 }
 
-export function reportLosses(console: Console, losses: Loss[]): void {
+export function reportLosses(console: Console, name: string, losses: Loss[]): void {
   for (const { kind, summary, items } of losses) {
     if (kind === 'unknown' || kind === 'unchecked') console.note(summary);
     else
@@ -101,7 +149,7 @@ export function reportLosses(console: Console, losses: Loss[]): void {
       );
     if (kind === 'repositories' && items.includes('.git'))
       console.note(
-        '"sandpiper fetch-commits" brings its commits home, and "sandpiper merge" merges them too.',
+        `"sandpiper fetch-commits ${name}" brings its commits home, and "sandpiper merge ${name}" merges them too.`,
       );
   }
 }

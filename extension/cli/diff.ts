@@ -43,7 +43,7 @@ export async function showDiff(invocation: Invocation, name: string, given: stri
     const patches = each((change, one) => {
       if (hidesFolder(one)) {
         problems.add(
-          `${one.path} is left out: a patch cannot hold a conflict with a folder. Use "sandpiper resolve".`,
+          `${one.path} is left out: a patch cannot hold a conflict with a folder. Use "sandpiper resolve ${name} PATH".`,
         );
         return '';
       }

@@ -1,38 +1,65 @@
 import type { SandboxInfo } from '../client/api';
 import { syncFacts } from '../client/sync-summary';
-import { isSameName } from '../sandbox/text';
+import { byteSize, isSameName } from '../sandbox/text';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { remindOf } from './sync';
 
 export async function list(invocation: Invocation, flags: { json?: boolean }): Promise<number> {
   const { console } = invocation;
-  const { sandboxes, tombstones } = await (await invocation.service()).call.state();
+  const { call } = await invocation.service();
+  // An older service measures nothing.
+  const [state, sizes] = await Promise.all([call.state(), call.diskUse().catch(() => undefined)]);
+  const { tombstones } = state;
+  const sandboxes = state.sandboxes.map((one) => ({ ...one, diskBytes: sizes?.[one.identity] ?? null }));
   if (flags.json) console.json(sandboxes);
   else if (sandboxes.length === 0) console.print('No sandboxes');
-  else console.table([['NAME', 'PROVIDER', 'STATE', 'TRANSPORT', 'SYNC', 'FOLDER'], ...sandboxes.map(row)]);
+  else
+    console.table([
+      ['NAME', 'PROVIDER', 'STATE', 'TRANSPORT', 'SYNC', 'DISK', 'FOLDER'],
+      ...sandboxes.map(row),
+    ]);
 
   for (const { name, state, detail, sync } of sandboxes) {
     if (state === 'damaged' || state === 'unreachable' || state === 'needs-key')
       console.warn(`${name}: ${detail}`);
     const problem = sync?.status.halt?.message ?? sync?.status.error;
     if (problem) console.warn(`${name}: ${problem}`);
+    if (!flags.json && sync && sync.status.held + sync.status.conflicts > 0)
+      remindOf(
+        console,
+        name,
+        await call.changes(name).then(
+          ({ pending }) => pending,
+          () => [],
+        ),
+      );
   }
   for (const { name, provider, id, reason } of tombstones) {
     console.warn(
-      `${name} (${[provider, id].join(' ').trim()}) may still exist: ${reason} Destroy it again, or dismiss it.`,
+      `${name} (${[provider, id].join(' ').trim()}) may still exist: ${reason} Run "sandpiper destroy ${name}" again, or "sandpiper dismiss ${name}".`,
     );
   }
   return EXIT.done;
 }
 
-function row({ name, provider, state, isolated, transport, sync }: SandboxInfo): string[] {
+function row({
+  name,
+  provider,
+  state,
+  isolated,
+  transport,
+  sync,
+  diskBytes,
+}: SandboxInfo & { diskBytes: number | null }): string[] {
+  const disk = diskBytes === null ? '-' : byteSize(diskBytes);
   const where = isolated || state === 'damaged' ? provider : `${provider} (not isolated)`;
-  if (!sync) return [name, where, state, transport, '-', '-'];
+  if (!sync) return [name, where, state, transport, '-', disk, '-'];
   const facts = syncFacts(sync).map(({ kind, text }) => {
     if (kind === 'held') return `${sync.status.held} held`;
     return kind === 'halted' || kind === 'failed' || kind === 'offline' ? kind : text;
   });
-  return [name, where, state, transport, facts.join(', '), sync.folder];
+  return [name, where, state, transport, facts.join(', '), disk, sync.folder];
 }
 
 export async function dismiss(invocation: Invocation, name: string): Promise<number> {

@@ -3,6 +3,7 @@ import { readBuild } from '../client/launch-service';
 import { treatArchivesAsFiles } from '../sandbox/electron';
 import { messageOf } from '../sandbox/errors';
 import { EXIT, exitCodeFor } from './exit-codes';
+import { withName } from './implied-name';
 import { Invocation } from './invocation';
 import { createProgram } from './program';
 
@@ -12,8 +13,7 @@ async function main(): Promise<number> {
   try {
     treatArchivesAsFiles();
     const program = createProgram(invocation, readBuild(__dirname).version, (result) => (code = result));
-    // Under Electron's Node, commander would otherwise take the script for the command.
-    await program.parseAsync(process.argv, { from: 'node' });
+    await program.parseAsync(await withName(invocation, program, process.argv.slice(2)), { from: 'user' });
     return code;
   } catch (error) {
     // It has printed its own message, or the help that was asked for.

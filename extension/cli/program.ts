@@ -4,17 +4,22 @@ import type { Side } from '../sandbox/sync';
 import { acceptPatch } from './accept-patch';
 import { addAgentCommand } from './agent/command';
 import { boot, type BootFlags } from './boot';
+import { addCompletionCommands } from './completion/command';
 import { config, type ConfigFlags } from './config';
-import { destroy, type DestroyFlags } from './destroy';
+import { copy, type CopyFlags } from './copy';
+import { destroyCommand, type DestroyFlags } from './destroy';
 import { showDiff } from './diff';
 import { doctor } from './doctor';
 import { exec, type ExecFlags } from './exec';
 import { providerOption, repeated, withBootFlags, withCommandFlags, withVariableFlags } from './flags';
+import { addHelp } from './help';
 import { addHistoryCommands } from './history';
 import type { Invocation } from './invocation';
 import { dismiss, list } from './list';
 import { mcp, type McpFlags } from './mcp/command';
 import { addNetworkCommands } from './network';
+import { portOption } from './ports';
+import { prune } from './prune';
 import { addReportCommands } from './report';
 import { run, type RunFlags } from './run';
 import { addScreenCommands } from './screen';
@@ -46,11 +51,12 @@ export function createProgram(
       finish(await action(invocation, ...args));
   const json = () => new Option('--json', 'print JSON');
 
-  withVariableFlags(withBootFlags(command('boot', 'start a sandbox, and wait for its first sync'))).action(
-    does<[BootFlags & VariableFlags]>(boot),
-  );
+  withVariableFlags(withBootFlags(command('boot', 'start a sandbox, and wait for its first sync')))
+    .addOption(portOption())
+    .action(does<[BootFlags & VariableFlags]>(boot));
   withCommandFlags(withBootFlags(command('run <argv...>', 'run one command on this folder in a new sandbox')))
     .usage('[options] -- <argv...>')
+    .addOption(portOption())
     .option('--keep <glob>', 'bring back this ignored output too', repeated)
     .action(does((it, argv: string[], flags: RunFlags) => it.attentively(() => run(it, argv, flags))));
   addAgentCommand(program, invocation, finish);
@@ -99,6 +105,10 @@ export function createProgram(
     does<[string, string, string[]]>(exportFiles),
   );
 
+  command('cp <source> <destination>', 'copy a file or a folder to or from NAME:PATH')
+    .option('-f, --force', 'do not ask before replacing files, or adding hidden ones')
+    .action(does<[string, string, CopyFlags]>(copy));
+
   command('pause <name>', "free a sandbox's CPU and, but for a container, its memory").action(
     async (name: string) => {
       await invocation.task((call, task) => call.pause(name, task));
@@ -111,12 +121,16 @@ export function createProgram(
       await invocation.task((call, task) => call.resume(name, flags.option, task));
       invocation.console.print(`Resumed ${name}`);
     });
-  command('destroy <name>', 'delete a sandbox')
+  command('destroy [name]', 'delete a sandbox')
+    .option('--all', 'every sandbox, one after the other')
     .option('-y, --yes', 'do not ask, but still refuse to lose work')
     .option('--save <dir>', 'first copy whatever would be lost into this new folder')
     .option('--force', 'discard whatever would be lost')
     .option('--delete-adopted', 'delete an adopted sandbox instead of detaching from it')
-    .action(does<[string, DestroyFlags]>(destroy));
+    .action(does<[string | undefined, DestroyFlags]>(destroyCommand));
+  command('prune', 'free the disk space that nothing needs')
+    .addOption(json())
+    .action(does<[JsonFlag]>(prune));
   command('dismiss <name>', 'stop trying to delete a sandbox that is out of reach').action(
     does<[string]>(dismiss),
   );
@@ -150,5 +164,7 @@ export function createProgram(
   const service = command('service', 'look at the background service, or stop it');
   command('status', 'say whether it runs', service).addOption(json()).action(does<[JsonFlag]>(serviceStatus));
   command('stop', 'put the sandboxes away, and exit', service).action(does(stopService));
+  addCompletionCommands(program, invocation);
+  addHelp(program);
   return program;
 }

@@ -8,6 +8,7 @@ import { commandOptions, runCommand, type ExecFlags } from './exec';
 import { EXIT, exitCodeFor } from './exit-codes';
 import { replacedSince } from './history';
 import type { Invocation } from './invocation';
+import { forwardPorts } from './ports';
 import { reportSync } from './sync';
 
 export interface RunFlags extends BootFlags, ExecFlags {
@@ -26,6 +27,7 @@ export async function run(invocation: Invocation, argv: string[], flags: RunFlag
 
   let code: number;
   try {
+    for await (const line of forwardPorts(invocation, name, flags.port)) console.note(line);
     const temporary = outcome === 'created';
     ({ code } = await runCommand(invocation, {
       name,
@@ -83,10 +85,8 @@ async function sumUp(invocation: Invocation, name: string, identity: string): Pr
 function report({ console }: Invocation, name: string, result: DestroyResult, kept: string[]): number {
   if (result.outcome === 'would-lose') {
     console.warn(`${name} is kept, because not all of its work came back.`);
-    reportLosses(console, result.losses);
-    console.note(
-      `See "sandpiper diff ${name}", or save it all with "sandpiper destroy ${name} --save DIR".`,
-    );
+    reportLosses(console, name, result.losses);
+    console.note(`See "sandpiper diff ${name}", or save it all with "sandpiper destroy ${name} --save DIR".`);
     return EXIT.decision;
   }
   const ignored = result.losses.find(({ kind }) => kind === 'ignored')?.items ?? [];

@@ -9,7 +9,6 @@ import {
   type PendingChange,
   type Side,
   type SkippedPath,
-  type SyncHalt,
   type SyncReport,
 } from '../sandbox/sync';
 import { count } from '../sandbox/text';
@@ -49,17 +48,13 @@ export function reportSync(console: Console, name: string, report: SyncReport): 
     report.pending.map((change) => describePending(change).join(': ')),
   );
   const decisions = describeDecisions(name, report);
-  const remedy = report.halt
-    ? haltRemedy(name, report.halt)
-    : `Then use "sandpiper accept", "reject" or "resolve".`;
-  if (decisions) console.warn(`${decisions} ${remedy}`);
+  if (decisions) console.warn(decisions);
   return exitCodeOf(report);
 }
 
-function haltRemedy(name: string, { reason, side }: SyncHalt): string {
-  if (reason === 'replaced-root') return `To go on with it, run "sandpiper sync ${name} --restore".`;
-  if (side === 'local') return `To export them, run "sandpiper export ${name} DIR".`;
-  return `Run "sandpiper sync ${name}" with --restore or --accept-deletions.`;
+export function remindOf(console: Console, name: string, pending: PendingChange[]): void {
+  const reminder = describeDecisions(name, { pending });
+  if (reminder) console.warn(reminder);
 }
 
 function exitCodeOf(report: SyncReport): number {
@@ -119,8 +114,10 @@ export async function decide(
   for (const path of settled) invocation.console.print(`Kept the ${keep} version of ${path}`);
   if (chosen.length === 0) invocation.console.print('No changes are held');
   if (paths.length > 0 || chosen.length === pending.length) return EXIT.done;
-  invocation.console.warn(
-    `${count(pending.length - chosen.length, 'conflict')} left. See "sandpiper diff ${name}", and use "sandpiper resolve".`,
+  remindOf(
+    invocation.console,
+    name,
+    pending.filter(({ kind }) => kind !== 'held'),
   );
   return EXIT.decision;
 }

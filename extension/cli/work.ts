@@ -1,10 +1,11 @@
 // The commands for real work in a sandbox: its ports, checkpoints, git and search.
-import { Argument, InvalidArgumentError, type Command } from 'commander';
+import { Argument, type Command } from 'commander';
 import { SandpiperError } from '../sandbox/errors';
 import { isSameName } from '../sandbox/text';
 import { EXIT } from './exit-codes';
 import { addGitCommands } from './git';
 import type { Invocation } from './invocation';
+import { portNumber } from './ports';
 import { reportSync } from './sync';
 
 export function addWorkCommands(
@@ -85,10 +86,4 @@ export function addWorkCommands(
         if (truncated) console.warn(`Only the first ${items.length} are shown.`);
       },
     );
-}
-
-function portNumber(text: string): number {
-  if (!/^[1-9]\d*$/.test(text) || Number(text) > 65535)
-    throw new InvalidArgumentError('A port is from 1 to 65535.');
-  return Number(text);
 }

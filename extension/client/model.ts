@@ -132,6 +132,26 @@ export interface ExportResult {
   readme?: { file: string; summary: string };
 }
 
+export type CopyResult =
+  | {
+      outcome: 'copied';
+      destination: string;
+      files: number;
+      bytes: number;
+      skipped: SkippedPath[];
+      failed: SkippedPath[];
+      repositories: string[];
+    }
+  /** Nothing was copied. `replaces` exist there, and `risky` would be new, and may act on this computer by themselves. */
+  | { outcome: 'needs-consent'; destination: string; replaces: string[]; risky: string[] };
+
+export interface PruneResult {
+  /** In bytes. */
+  freed: { images: number; history: number };
+  kept: { sandboxes: number; templates: number; images: number; history: number };
+  warnings: string[];
+}
+
 export type DestroyResult =
   | { outcome: 'destroyed' | 'detached' | 'absent'; losses: Loss[]; warning?: string }
   /** Nothing was destroyed: there is more to lose than was accepted. */

@@ -154,6 +154,21 @@ export function onlyChunkOf(content: Content): Uint8Array | undefined {
   return Array.isArray(content) && content.length === 1 ? (content[0] as Uint8Array) : undefined;
 }
 
+/** Tells of each chunk as it is taken, or of a small file's at once. */
+export function counted(content: Content, onBytes: (bytes: number) => void): Content {
+  const only = onlyChunkOf(content);
+  if (only) {
+    onBytes(only.length);
+    return content;
+  }
+  return (async function* () {
+    for await (const chunk of content) {
+      yield chunk;
+      onBytes(chunk.length);
+    }
+  })();
+}
+
 export function isTrouble(answer: object): answer is Trouble {
   return 'problem' in answer;
 }

@@ -142,8 +142,13 @@ export interface Provider {
   stop?(ref: SandboxRef): Promise<void>;
   /** Completes what it does in the background, before the service exits. */
   finish?(): Promise<void>;
-  /** Frees what sandboxes share, such as images, and none of the remaining ones needs. */
-  release?(remaining: readonly SandboxRef[]): Promise<void>;
+  /**
+   * Frees what sandboxes share, such as images, and none of the remaining ones needs. With `spares`, that includes
+   * what would only make the next boot faster.
+   */
+  release?(remaining: readonly SandboxRef[], options?: { spares?: boolean }): Promise<void>;
+  /** How many bytes the sandbox alone takes of this computer's disk. It never wakes it. */
+  diskUse?(ref: SandboxRef): Promise<number>;
   /** Pushes `expiresAt` back, never forward. Returns a warning when the plan's cap is near. */
   renew?(ref: SandboxRef): Promise<{ expiresAt: number; warning?: string } | undefined>;
   /** Every sandbox of the account. One is adopted by storing a ref with its id and identity. */

@@ -1,5 +1,5 @@
 // What sync tells the user. These shapes are also the command line's JSON.
-import { count } from './text';
+import { listedBriefly, printable } from './text';
 
 export const SYNC_MODES = ['two-way', 'review', 'push'] as const;
 
@@ -114,14 +114,33 @@ export function stopsEverything(halt: SyncHalt | undefined): halt is SyncHalt {
   return halt !== undefined && halt.reason !== 'deletions';
 }
 
-/** What waits for the user in the sandbox of this name, if anything does. */
-export function describeDecisions(name: string, { halt, pending }: SyncReport): string | undefined {
-  if (halt) return `Sync has halted. ${halt.message}`;
-  const conflicts = pending.filter(({ kind }) => kind === 'conflict').length;
-  const held = pending.length - conflicts;
-  const parts = [conflicts && count(conflicts, 'conflict'), held && count(held, 'held change')].filter(
-    Boolean,
-  );
-  if (parts.length === 0) return undefined;
-  return `Sync needs a decision on ${parts.join(' and ')}. See "sandpiper diff ${name}".`;
+/** What waits for the user in the sandbox of this name, if anything does, and the command that deals with it. */
+export function describeDecisions(
+  name: string,
+  { halt, pending }: Pick<SyncReport, 'halt' | 'pending'>,
+): string | undefined {
+  if (halt) return `Sync has halted. ${halt.message} ${haltRemedy(name, halt)}`;
+  const pathsOf = (kind: PendingChange['kind']) =>
+    pending.filter((one) => one.kind === kind).map(({ path }) => printable(path));
+  const say = (paths: string[], state: string) =>
+    paths.length > 0 ? [`${listedBriefly(paths, 3)} ${paths.length === 1 ? 'is' : 'are'} ${state}`] : [];
+  const [held, conflicts] = [pathsOf('held'), pathsOf('conflict')];
+  const facts = [...say(held, 'held for review'), ...say(conflicts, 'in conflict')];
+  if (facts.length === 0) return undefined;
+  // A sandbox chooses these names, so only one that no shell acts on goes into a command.
+  const [only = ''] = conflicts;
+  const path = conflicts.length === 1 && /^[\w.][\w./+-]*$/.test(only) ? only : 'PATH';
+  const remedies = [
+    ...(held.length > 0 ? [`"sandpiper accept ${name}" or "sandpiper reject ${name}"`] : []),
+    ...(conflicts.length > 0
+      ? [`"sandpiper resolve ${name} ${path}" with --keep local or --keep sandbox`]
+      : []),
+  ];
+  return `${facts.join('; ')}. See "sandpiper diff ${name}", then run ${remedies.join(', and ')}.`;
+}
+
+function haltRemedy(name: string, { reason, side }: SyncHalt): string {
+  if (reason === 'replaced-root') return `To go on with it, run "sandpiper sync ${name} --restore".`;
+  if (side === 'local') return `To export them, run "sandpiper export ${name} DIR".`;
+  return `Run "sandpiper sync ${name}" with --restore or --accept-deletions.`;
 }

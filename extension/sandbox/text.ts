@@ -31,6 +31,20 @@ export function byteSize(bytes: number): string {
   return `${amount.toFixed(power > 0 && amount < 10 ? 1 : 0)} ${['B', 'kB', 'MB', 'GB'][power]}`;
 }
 
+export interface Transfer {
+  done: number;
+  total: number;
+  /** An older service omits these. */
+  bytes?: number;
+  totalBytes?: number;
+}
+
+/** As in "12 of 340 files, 1.5 MB of 80 MB". */
+export function describeTransfer({ done, total, bytes = 0, totalBytes }: Transfer): string {
+  const files = `${done.toLocaleString('en')} of ${count(total, 'file')}`;
+  return totalBytes ? `${files}, ${byteSize(Math.min(bytes, totalBytes))} of ${byteSize(totalBytes)}` : files;
+}
+
 /** A sandbox's name is the authority of a sandpiper:// URI, which has no letter case. */
 export function isSameName(one: string, other: string): boolean {
   return one.toLowerCase() === other.toLowerCase();

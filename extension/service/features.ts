@@ -3,6 +3,7 @@ import type { Signatures } from './contract/calls';
 import type { ServiceContext } from './contract/feature';
 import type { Requests } from './contract/streams';
 import { commandsFeature } from './features/commands';
+import { copyFeature } from './features/copy';
 import { devContainerFeature } from './features/dev-container';
 import { diagnosticsFeature } from './features/diagnostics';
 import { examineFeature } from './features/examine';
@@ -22,11 +23,13 @@ import { reportFeature } from './features/report';
 import { screenFeature } from './features/screen';
 import { searchFeature } from './features/search';
 import { secretsFeature } from './features/secrets';
+import { storageFeature } from './features/storage';
 import { syncFeature } from './features/sync';
 import { templatesFeature } from './features/templates';
 import { terminalsFeature } from './features/terminals';
 import { trustFeature } from './features/trust';
 import { variablesFeature } from './features/variables';
+import { registryCalls } from './registry/calls';
 import type { Registry } from './registry/registry';
 import { lifecycleCalls } from './sandbox/calls';
 import { serviceCalls, type ServiceControl } from './service-calls';
@@ -76,9 +79,12 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
     screen,
     idle: idleFeature(service),
     export: exportFeature(service, losses),
+    copy: copyFeature(service),
+    storage: storageFeature(service, sync),
     examine: examineFeature(service),
     diagnostics: diagnosticsFeature(service),
     lifecycle: lifecycleCalls(registry, resolvers),
+    registry: registryCalls(registry),
     service: serviceCalls(service, control),
   };
 }

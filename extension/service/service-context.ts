@@ -28,7 +28,7 @@ export function createServiceContext(basics: Basics, registry: Registry, parts: 
     },
     providers: registry.providers,
     providerFor: (...args) => registry.providerFor(...args),
-    release: (provider) => registry.release(provider),
+    release: (...args) => registry.release(...args),
     describe: () => describeState(registry),
   };
   return context;

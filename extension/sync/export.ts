@@ -22,10 +22,10 @@ import type { Seen, SeenLink } from './state/entries';
 import { depthOf, PathTable } from './state/path-table';
 
 /** Less than sync leaves, since the user has asked for these files. */
-const RESERVE_BYTES = 128 * 2 ** 20;
+export const RESERVE_BYTES = 128 * 2 ** 20;
 
 /** Under its own name, git would adopt a repository's hooks and configuration. Under this one, it can be cloned. */
-function inertPath(path: string): string {
+export function inertPath(path: string): string {
   return path
     .split('/')
     .map((name) => (isGitName(name) ? 'sandbox.git' : name))

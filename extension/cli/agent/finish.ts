@@ -46,7 +46,7 @@ async function offerChoices(
 
 async function confirmDiscard({ console }: Invocation, name: string, work: Work): Promise<boolean> {
   if (isAllHome(work)) return true;
-  reportLosses(console, work.losses);
+  reportLosses(console, name, work.losses);
   return console.confirm(`Destroy ${name}, and discard all that?`);
 }
 

@@ -125,6 +125,12 @@ export function createContainerProvider(
 
     find,
 
+    async diskUse(ref) {
+      const { engine, id } = await placeOf(ref);
+      const args = ['container', 'inspect', '--size', '--format={{.SizeRw}}', id];
+      return z.coerce.number().parse(await engine.run('measure the container', args));
+    },
+
     async connect(ref, { signal }) {
       const { engine, id } = await placeOf(ref);
       const gateway = engine.gateway(host, id);

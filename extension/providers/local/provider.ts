@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Capability } from '../../sandbox/capabilities';
+import { diskUse } from '../../sandbox/disk-use';
 import { SandpiperError } from '../../sandbox/errors';
 import { parseOptions } from '../../sandbox/options';
 import type {
@@ -170,6 +171,12 @@ class LocalProvider implements Provider {
       // Last, so that a removal that fails half way is found and finished.
       await rm(recordFile(ref.folder), { force: true });
     });
+  }
+
+  diskUse = (ref: SandboxRef) => diskUse(ref.folder);
+
+  async release(_remaining: readonly SandboxRef[], { spares = false } = {}): Promise<void> {
+    if (spares) await this.discards.empty();
   }
 
   finish(): Promise<void> {

@@ -1,4 +1,5 @@
 import pLimit, { type LimitFunction } from 'p-limit';
+import { diskUse } from '../../sandbox/disk-use';
 import { SandpiperError } from '../../sandbox/errors';
 import type {
   Checkpoints,
@@ -183,7 +184,9 @@ class V86Provider implements Provider {
     });
   }
 
-  release(remaining: readonly SandboxRef[]): Promise<void> {
+  diskUse = (ref: SandboxRef) => diskUse(ref.folder);
+
+  release(remaining: readonly SandboxRef[], { spares = false } = {}): Promise<void> {
     return this.#launcher.images.prune(async () => {
       const installed = await readImage(this.#launcher.imageSource('')).catch(() => undefined);
       const folders = [
@@ -192,7 +195,10 @@ class V86Provider implements Provider {
         ...this.#running.keys(),
       ];
       const records = await Promise.all(folders.map((folder) => new SandboxFolder(folder).read()));
-      return [installed?.id, this.#latestImage, ...records.map((record) => record?.imageId)];
+      return [
+        ...(spares ? [] : [installed?.id, this.#latestImage]),
+        ...records.map((record) => record?.imageId),
+      ];
     });
   }
 

@@ -45,8 +45,8 @@ export interface ServiceContext {
   readonly providers: readonly Provider[];
   /** With this client's variables, and the key for the server that they and the options name. Throws `usage`. */
   providerFor(client: Client, id: string, options: ProviderOptions): { provider: Provider; hasKey: boolean };
-  /** Lets a provider free what nothing needs any more. */
-  release(provider: Provider): Promise<void>;
+  /** Lets a provider free what nothing needs any more. Returns false if a damaged record hides what is needed. */
+  release(provider: Provider, options?: { spares?: boolean }): Promise<boolean>;
 
   status(): ServiceStatus;
   describe(): Promise<ServiceState>;

@@ -23,7 +23,7 @@ export interface SandboxContext {
   readonly ref: SandboxRef;
   readonly provider: Pick<
     Provider,
-    'id' | 'keepsHome' | 'isOwnProcess' | 'losesUnflushedWrites' | 'allowHosts' | 'templates'
+    'id' | 'keepsHome' | 'isOwnProcess' | 'losesUnflushedWrites' | 'allowHosts' | 'templates' | 'diskUse'
   >;
   readonly record: Readonly<SandboxRecord>;
   update(change: RecordChange): Promise<void>;

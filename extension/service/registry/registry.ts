@@ -141,13 +141,17 @@ export class Registry {
     this.host.onDidChange();
   }
 
-  /** Lets a provider free what no sandbox or feature needs. Tombstones still count as needing it. */
-  async release(provider: Provider): Promise<void> {
-    if (this.unusable.length > 0) return;
+  /**
+   * Lets a provider free what no sandbox or feature needs. Tombstones still count as needing it. Returns false if a
+   * damaged record keeps that from being known.
+   */
+  async release(provider: Provider, options?: { spares?: boolean }): Promise<boolean> {
+    if (this.unusable.length > 0) return false;
     const sandboxes = [...this.entries].filter((entry) => entry.record.provider === provider.id);
     const retained = this.host.retainedBy(provider.id);
-    if (!retained.every((refs) => refs !== undefined)) return;
-    await provider.release?.([...sandboxes.map((entry) => entry.ref), ...retained.flat()]);
+    if (!retained.every((refs) => refs !== undefined)) return false;
+    await provider.release?.([...sandboxes.map((entry) => entry.ref), ...retained.flat()], options);
+    return true;
   }
 
   private async loadOne(folderName: string): Promise<SandboxController | undefined> {

@@ -25,10 +25,13 @@ export function portsFeature(service: Pick<ServiceContext, 'clients' | 'sandbox'
         return ports.info.ports;
       }),
       /** Returns where the port can be opened, and a sentence on who can reach it there. */
-      forwardPort: call([text, port], async ([name, number]) => {
-        const { ports, session } = await awake(name);
-        return ports.forward(session, number);
-      }),
+      forwardPort: call(
+        [text, port, z.object({ localPort: port }).optional()],
+        async ([name, number, wish]) => {
+          const { ports, session } = await awake(name);
+          return ports.forward(session, number, wish?.localPort);
+        },
+      ),
       closePort: call([text, port], ([name, number]) => parts.named(name).close(number)),
     },
   } satisfies Feature;

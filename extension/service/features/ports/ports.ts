@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import type { PortInfo } from '../../../client/model';
-import { messageOf, SandpiperError } from '../../../sandbox/errors';
+import { hasCode, messageOf, SandpiperError } from '../../../sandbox/errors';
 import type { SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { Disposable, SandboxSession } from '../../contract/session';
@@ -16,7 +16,7 @@ const QUIET_POLL_MS = 15_000;
 
 type Sandbox = Pick<
   SandboxContext,
-  'record' | 'tree' | 'jobs' | 'busy' | 'use' | 'lastUsed' | 'touch' | 'log' | 'changed'
+  'record' | 'provider' | 'tree' | 'jobs' | 'busy' | 'use' | 'lastUsed' | 'touch' | 'log' | 'changed'
 >;
 
 /** Notices the servers that start in a sandbox, and forwards ports to this computer's loopback. */
@@ -76,8 +76,22 @@ export class Ports implements SandboxPart {
     this.sandbox.changed();
   }
 
-  async forward(session: SandboxSession, port: number): Promise<{ url: string; audience: string }> {
+  /** With `localPort`, no other will do. */
+  async forward(
+    session: SandboxSession,
+    port: number,
+    localPort?: number,
+  ): Promise<{ url: string; audience: string }> {
     const own = session.sandbox.portUrl?.(port);
+    const taken = own?.url ?? this.forwards.get(port)?.url;
+    if (localPort && taken && taken !== `http://127.0.0.1:${localPort}`)
+      throw new SandpiperError('refused', `Port ${port} has the address ${taken}, and cannot have another.`);
+    const hasOwnLoopback = this.sandbox.record.isolated && !session.sandbox.sharedLoopback;
+    if (localPort === port && !hasOwnLoopback && !this.sandbox.provider.keepsHome)
+      throw new SandpiperError(
+        'refused',
+        `The sandbox shares this computer's ports, so ${port} cannot be forwarded to itself.`,
+      );
     const sockets = new Set<Socket>();
     if (own) {
       this.forwards.set(port, { url: own.url, sockets });
@@ -88,8 +102,13 @@ export class Ports implements SandboxPart {
       });
       // The same number if it is free, since pages often name their own port. On a shared loopback, it may be the very same port.
       const listen = (number: number) => once(server.listen(number, '127.0.0.1'), 'listening');
-      const hasOwnLoopback = this.sandbox.record.isolated && !session.sandbox.sharedLoopback;
-      await listen(hasOwnLoopback ? port : 0).catch(() => listen(0));
+      await listen(localPort ?? (hasOwnLoopback ? port : 0)).catch((cause: unknown) => {
+        if (!localPort) return listen(0);
+        const why = hasCode(cause, 'EADDRINUSE') ? 'is in use' : `cannot be used (${messageOf(cause)})`;
+        throw new SandpiperError('refused', `This computer's port ${localPort} ${why}. Choose another.`, {
+          cause,
+        });
+      });
       if (this.forwards.has(port)) server.close();
       else
         this.forwards.set(port, {

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { lstat, mkdir, readdir, rm } from 'node:fs/promises';
+import { mkdir, readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import pLimit from 'p-limit';
 import * as z from 'zod';
 import type { TemplateInfo } from '../../../client/model';
+import { diskUse } from '../../../sandbox/disk-use';
 import { messageOf, SandpiperError } from '../../../sandbox/errors';
 import type { SandboxRef } from '../../../sandbox/provider';
 import { readStored, writeStored } from '../../../sandbox/stored';
@@ -163,13 +164,4 @@ async function describe(entry: Entry): Promise<TemplateInfo> {
     return { label, provider: 'unknown', source: '', createdAt: 0, bytes, problem: entry.problem };
   const { provider, source, createdAt } = entry.template;
   return { label, provider, source, createdAt, bytes };
-}
-
-/** By blocks, since a machine's disk is mostly holes. */
-async function diskUse(location: string): Promise<number> {
-  const stats = await lstat(location).catch(() => undefined);
-  if (!stats?.isDirectory()) return (stats?.blocks ?? 0) * 512;
-  const names = await readdir(location).catch(() => []);
-  const sizes = await Promise.all(names.map((name) => diskUse(path.join(location, name))));
-  return sizes.reduce((sum, size) => sum + size, 0);
 }
