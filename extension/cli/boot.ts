@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { BootRequest, BootResult } from '../client/api';
+import { extraFoldersFrom, requireExtraFolders } from '../client/extra-folders';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { SyncMode } from '../sandbox/sync';
 import { SandpiperError } from '../sandbox/errors';
@@ -22,6 +23,7 @@ export interface BootFlags extends DevContainerFlags {
   name?: string;
   sync?: string;
   syncMode?: SyncMode;
+  readOnly?: string[];
   watch: boolean;
   include?: string[];
   maxFiles?: number;
@@ -71,6 +73,7 @@ export function bootRequest(flags: BootFlags): BootRequest {
     adopt,
     from,
     sync,
+    extraFolders: extraFoldersFrom(flags.readOnly, process.cwd()),
     options,
     allowedHosts: flags.allow,
     secrets: secretsFrom(flags.secret, process.env),
@@ -94,6 +97,7 @@ export async function bootSandbox(
   const request = await withOfferedImage(invocation, filled, flags);
   // An older service would boot without them, and say nothing.
   if (request.secrets ?? variables) await (await invocation.service()).call.checkHosts([]);
+  await requireExtraFolders((await invocation.service()).call, request);
   const result = await invocation.task((call, task) => call.boot(request, task));
   if (!result.isolated) console.warn(`${result.name} is not isolated: ${result.isolation}`);
   if (request.devContainer) await setUpDevContainer(invocation, result.name);

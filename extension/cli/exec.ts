@@ -45,14 +45,22 @@ export async function runCommand(
   const write = (to: Writable, data: Uint8Array) =>
     new Promise<void>((resolve) => to.write(data, (error) => resolve(error ? unread.abort() : undefined)));
 
+  let isMidLine = false;
   const command = client.exec(
     user ? { ...request, terminal: sizeOf(user), env: { ...colourDepth(), ...request.env } } : request,
     {
       signal: AbortSignal.any([invocation.interrupted, unread.signal]),
-      onProgress: console.progress,
+      onProgress(message) {
+        // Progress is drawn over its line.
+        if (isMidLine) process.stderr.write('\r\n');
+        isMidLine = false;
+        console.progress(message);
+      },
       onOutput(data, stream) {
         console.clearProgress();
-        return write(stream === 'stdout' ? stdout : process.stderr, data);
+        const to = stream === 'stdout' ? stdout : process.stderr;
+        if (to.isTTY && process.stderr.isTTY && data.length > 0) isMidLine = data.at(-1) !== 0x0a;
+        return write(to, data);
       },
     },
   );

@@ -9,6 +9,11 @@ export function withBootFlags(command: Command): Command {
     .option('--from <label>', 'start with the tools of this template')
     .option('--sync <dir>', 'the folder to keep in sync')
     .addOption(new Option('--sync-mode <mode>', "what becomes of the sandbox's changes").choices(SYNC_MODES))
+    .option(
+      '--read-only <dir[=name]>',
+      'another folder, which it has as ../NAME; nothing comes back',
+      repeated,
+    )
     .option('--no-watch', 'sync only when asked')
     .option('--include <glob>', 'sync this although it is ignored or looks like a secret', repeated)
     .option('--max-files <n>', "raise or lower sync's limit on files", positive)

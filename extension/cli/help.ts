@@ -28,6 +28,7 @@ export const EXAMPLES: Record<string, [line: string, purpose: string][]> = {
     ['boot --sync .', 'a sandbox for this folder'],
     ['boot --sync . --provider auto -p 3000', 'the fastest, with a port'],
     ['boot --sync . --sync-mode review', 'its changes wait for you'],
+    ['boot --sync . --read-only ../shared', 'with a sibling repository'],
   ],
   run: [
     ['run -- make test', 'sources come back, and ignored output does not'],

@@ -58,6 +58,8 @@ export interface SandboxInfo {
   posix?: boolean;
   expiresAt?: number;
   sync?: { folder: string; mode: SyncMode; watch: boolean; status: SyncStatus };
+  /** The user's other folders, of which it has copies beside its workspace. */
+  extraFolders?: { folder: string; name: string }[];
   terminals: TerminalInfo[];
   ports: PortInfo[];
   checkpoints: CheckpointInfo[];

@@ -25,7 +25,12 @@ export interface SandboxRef {
   folder: string;
   /** The provider's own id for it. Missing until `create` has returned, so also after a crash. */
   id?: string;
+  /** The names of the user's other folders, which it has beside its workspace. */
+  extraFolders?: readonly string[];
 }
+
+/** Where the service writes its copy of an extra folder: through these files, or at this path in the sandbox. */
+export type FolderPlace = { files: Files } | { root: string };
 
 export interface Candidate {
   id: string;
@@ -147,6 +152,8 @@ export interface Provider {
    * what would only make the next boot faster.
    */
   release?(remaining: readonly SandboxRef[], options?: { spares?: boolean }): Promise<void>;
+  /** Makes or finds the place for one of `ref.extraFolders`. The sandbox sees it as `../NAME`, read-only if that can be. */
+  placeFolder?(ref: SandboxRef, sandbox: Sandbox, name: string, signal: AbortSignal): Promise<FolderPlace>;
   /** How many bytes the sandbox alone takes of this computer's disk. It never wakes it. */
   diskUse?(ref: SandboxRef): Promise<number>;
   /** Pushes `expiresAt` back, never forward. Returns a warning when the plan's cap is near. */

@@ -1,5 +1,5 @@
 // What sync tells the user. These shapes are also the command line's JSON.
-import { listedBriefly, printable } from './text';
+import { describeTransfer, listedBriefly, printable, type Transfer } from './text';
 
 export const SYNC_MODES = ['two-way', 'review', 'push'] as const;
 
@@ -46,7 +46,7 @@ export interface SyncStatus {
   /** `idle` means that both sides were compared and nothing is waiting to be copied. */
   phase: 'idle' | 'syncing' | 'halted' | 'failed' | 'offline';
   /** Files copied so far, during a long pass. */
-  progress?: { done: number; total: number };
+  progress?: Transfer;
   halt?: SyncHalt;
   error?: string;
   conflicts: number;
@@ -112,6 +112,10 @@ export interface SandboxOnly {
 /** With a root missing or replaced, nothing is known of how the sides differ. */
 export function stopsEverything(halt: SyncHalt | undefined): halt is SyncHalt {
   return halt !== undefined && halt.reason !== 'deletions';
+}
+
+export function describeSyncing({ progress }: SyncStatus): string {
+  return progress ? `Syncing: ${describeTransfer(progress)}` : 'Syncing';
 }
 
 /** What waits for the user in the sandbox of this name, if anything does, and the command that deals with it. */

@@ -8,6 +8,7 @@ import { devContainerFeature } from './features/dev-container';
 import { diagnosticsFeature } from './features/diagnostics';
 import { examineFeature } from './features/examine';
 import { exportFeature } from './features/export';
+import { extraFoldersFeature } from './features/extra-folders';
 import { flushFeature } from './features/flush';
 import { gitFeature } from './features/git';
 import { historyFeature } from './features/history';
@@ -44,6 +45,7 @@ interface Core {
 export function createFeatures(service: ServiceContext, { control, registry, dialer }: Core) {
   const pages = pagesFeature(service);
   const sync = syncFeature(service);
+  const extraFolders = extraFoldersFeature(service, sync);
   const secrets = secretsFeature(service);
   const trust = trustFeature(service, secrets);
   const inspection = inspectionFeature(service);
@@ -53,7 +55,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const flush = flushFeature();
   const terminals = terminalsFeature(service, { sync, pages, flush });
   const history = historyFeature(service, sync);
-  const commands = commandsFeature(service, { sync, network, history, flush, inspection });
+  const commands = commandsFeature(service, { sync, extraFolders, network, history, flush, inspection });
   const report = reportFeature(service, { sync, network, history, commands, inspection });
   const git = gitFeature(service, { sync, commands });
   const templates = templatesFeature(service);

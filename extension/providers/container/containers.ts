@@ -16,6 +16,8 @@ const MAX_PROCESSES = 4096;
 const IDLE = 'trap exit TERM; while :; do sleep 86400 & wait $!; [ $? != 127 ] || exit; done';
 /** The first process runs as the image's user. */
 const MAKE_ROOT = `mkdir -p ${ROOT} && chown "$(stat -c %u:%g /proc/1)" ${ROOT}`;
+/** What the image has there would be deleted. */
+const MAKE_EXTRA_FOLDER = 'mkdir "$1" && chown "$(stat -c %u:%g /proc/1)" "$1"';
 
 /** The agent answers names on port 53, and takes connections on ports such as 443, as any user. */
 const NO_NETWORK = ['--network=none', '--sysctl=net.ipv4.ip_unprivileged_port_start=0'];
@@ -34,6 +36,10 @@ const Inspection = z.array(
     Config: z.object({ Labels: z.record(z.string(), z.string()).nullish() }),
   }),
 );
+
+export function extraFoldersOf({ extraFolders = [] }: SandboxRef): string[] {
+  return extraFolders.map((name) => `/${name}`);
+}
 
 function containerName({ name, identity }: SandboxRef): string {
   return `sandpiper-${name.replace(/[^\w-]/g, '-')}-${identity.slice(0, 8)}`;
@@ -97,6 +103,16 @@ async function createContainer(
     await engine.run(`make ${ROOT}`, ['exec', '--user=0', '--workdir=/', id, '/bin/sh', '-c', script]);
   } catch (cause) {
     throw new SandpiperError('failed', `${messageOf(cause)} ${remedyFor(messageOf(cause))}`, { cause });
+  }
+  for (const folder of extraFoldersOf(ref)) {
+    const args = ['exec', '--user=0', '--workdir=/', id, '/bin/sh', '-c', MAKE_EXTRA_FOLDER, 'sh', folder];
+    await engine.run(`make ${folder}`, args).catch((cause: unknown) => {
+      throw new SandpiperError(
+        'failed',
+        `${messageOf(cause)} Give the folder another name, as FOLDER=NAME.`,
+        { cause },
+      );
+    });
   }
   return id;
 }

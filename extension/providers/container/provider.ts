@@ -125,6 +125,8 @@ export function createContainerProvider(
 
     find,
 
+    placeFolder: (_ref, _sandbox, name) => Promise.resolve({ root: `/${name}` }),
+
     async diskUse(ref) {
       const { engine, id } = await placeOf(ref);
       const args = ['container', 'inspect', '--size', '--format={{.SizeRw}}', id];

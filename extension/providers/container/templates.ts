@@ -5,9 +5,10 @@ import path from 'node:path';
 import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
+import { isWithin } from '../../sandbox/paths';
 import type { Provider, SandboxRef, Templates } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
-import { ROOT } from './containers';
+import { extraFoldersOf, ROOT } from './containers';
 import type { Engine } from './engine';
 import { isImageName } from './image-names';
 
@@ -56,7 +57,7 @@ export function containerTemplates(
       const pathsMarked = (marks: string) =>
         [...listing.matchAll(new RegExp(`^[${marks}] (/.+)$`, 'gm'))]
           .map(([, name = '']) => name)
-          .filter((name) => !LEFT_OUT.test(name))
+          .filter((name) => !LEFT_OUT.test(name) && !extraFoldersOf(ref).some((top) => isWithin(name, top)))
           .sort();
       progress('Copying it');
       await engine.runAsRoot('pack its changes', id, PACK, {

@@ -14,9 +14,11 @@ export interface Folders {
   settings: string;
   staging: string;
   canary: string;
+  /** The copies of extra folders, by name. */
+  extra: Map<string, string>;
 }
 
-export function foldersOf(ref: Pick<SandboxRef, 'folder'>): Folders {
+export function foldersOf(ref: Pick<SandboxRef, 'folder' | 'extraFolders'>): Folders {
   const all = path.join(ref.folder, 'local');
   const within = (name: string) => path.join(all, name);
   return {
@@ -26,6 +28,7 @@ export function foldersOf(ref: Pick<SandboxRef, 'folder'>): Folders {
     settings: within('etc'),
     staging: within('staging'),
     canary: within('canary'),
+    extra: new Map(ref.extraFolders?.map((name) => [name, within(name)])),
   };
 }
 

@@ -15,7 +15,7 @@ import { findToolchains } from './toolchains';
 /** Makes a sandbox's folders, and works out how to run its agent in them. */
 export async function prepareLaunch(
   context: ProviderContext,
-  ref: Pick<SandboxRef, 'name' | 'folder'>,
+  ref: Pick<SandboxRef, 'name' | 'folder' | 'extraFolders'>,
   options: LocalOptions,
   isolation: Isolation,
   log: (line: string) => void,
@@ -25,7 +25,7 @@ export async function prepareLaunch(
     throw new SandpiperError('damaged', `${agent} is missing. Install or build Sandpiper again.`);
   }
   const folders = foldersOf(ref);
-  for (const folder of [folders.workspace, folders.home])
+  for (const folder of [folders.workspace, folders.home, ...folders.extra.values()])
     await mkdir(folder, { recursive: true, mode: 0o700 });
   const onStarted = await prepareStaging(folders, 'confine' in isolation && isolation.mountsWorkspace);
 

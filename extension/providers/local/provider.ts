@@ -1,6 +1,7 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { createDiskFiles } from '../../files/disk-files';
 import type { Capability } from '../../sandbox/capabilities';
 import { diskUse } from '../../sandbox/disk-use';
 import { SandpiperError } from '../../sandbox/errors';
@@ -8,6 +9,7 @@ import { parseOptions } from '../../sandbox/options';
 import type {
   Candidate,
   Checkup,
+  FolderPlace,
   Operation,
   Provider,
   ProviderContext,
@@ -171,6 +173,11 @@ class LocalProvider implements Provider {
       // Last, so that a removal that fails half way is found and finished.
       await rm(recordFile(ref.folder), { force: true });
     });
+  }
+
+  /** The sandbox cannot write there, so the service may. */
+  placeFolder(ref: SandboxRef, _sandbox: Sandbox, name: string): Promise<FolderPlace> {
+    return Promise.resolve({ files: createDiskFiles(path.join(foldersOf(ref).all, name)) });
   }
 
   diskUse = (ref: SandboxRef) => diskUse(ref.folder);

@@ -15,6 +15,7 @@ import type {
 import type { Tool } from '../../sandbox/tools';
 import { cancellationOf } from '../../sandbox/waiting';
 import { CheckpointStore, copyMachine } from './checkpoint-store';
+import { placeFolder } from './extra-folders';
 import { awaitImage, imageStatus, readImage } from './images';
 import { Launcher } from './launcher';
 import { SandboxFolder, type MachineRecord } from './sandbox-folder';
@@ -183,6 +184,8 @@ class V86Provider implements Provider {
       await folder.remove();
     });
   }
+
+  placeFolder: Provider['placeFolder'] = (_ref, ...rest) => placeFolder(...rest);
 
   diskUse = (ref: SandboxRef) => diskUse(ref.folder);
 

@@ -27,6 +27,8 @@ export interface SandboxPart {
 
   /** Ends a boot or a rollback, by bringing the sandbox's files up to date. */
   sync?(task: Task): Promise<SyncReport>;
+  /** The same for files beside the workspace. Returns what did not travel. */
+  syncOthers?(task: Task): Promise<Pick<SyncReport, 'skipped' | 'failed'>>;
   /** What a destroy would discard. Without `files`, the files would stay where they are. */
   findLosses?(session: SandboxSession, task: Task, scope: { files: boolean }): Promise<Loss[]>;
 

@@ -21,6 +21,8 @@ export const SyncOptionsSchema = z.object({
     .optional(),
 });
 
+export const ExtraFolderSchema = z.object({ folder: z.string(), name: z.string() });
+
 const StoredTerminalSchema = z.object({
   id: z.string(),
   number: z.int(),
@@ -97,6 +99,7 @@ const SandboxRecordSchema = z.object({
   isolated: z.boolean(),
   isolation: z.string(),
   sync: SyncOptionsSchema.optional(),
+  extraFolders: z.array(ExtraFolderSchema).optional(),
   transport: z.enum(['auto', 'base64']),
   disabledCapabilities: z.array(z.enum(CAPABILITIES)),
   idleMinutes: z.number(),
@@ -117,6 +120,7 @@ const SandboxRecordSchema = z.object({
   suspended: z.array(z.int()),
 });
 
+export type ExtraFolder = z.infer<typeof ExtraFolderSchema>;
 export type StoredTerminal = z.infer<typeof StoredTerminalSchema>;
 export type StoredCheckpoint = z.infer<typeof StoredCheckpointSchema>;
 export type StoredDevContainer = z.infer<typeof StoredDevContainerSchema>;

@@ -23,7 +23,14 @@ export interface SandboxContext {
   readonly ref: SandboxRef;
   readonly provider: Pick<
     Provider,
-    'id' | 'keepsHome' | 'isOwnProcess' | 'losesUnflushedWrites' | 'allowHosts' | 'templates' | 'diskUse'
+    | 'id'
+    | 'keepsHome'
+    | 'isOwnProcess'
+    | 'losesUnflushedWrites'
+    | 'allowHosts'
+    | 'templates'
+    | 'diskUse'
+    | 'placeFolder'
   >;
   readonly record: Readonly<SandboxRecord>;
   update(change: RecordChange): Promise<void>;

@@ -123,7 +123,8 @@ export class SandboxController {
 
   get ref(): SandboxRef {
     const { identity, name, options, id } = this.record;
-    return { identity, name, options, id, folder: path.join(this.folder, 'provider') };
+    const extraFolders = this.record.extraFolders?.map((one) => one.name);
+    return { identity, name, options, id, extraFolders, folder: path.join(this.folder, 'provider') };
   }
 
   get tree(): string {

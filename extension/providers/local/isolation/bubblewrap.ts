@@ -55,6 +55,7 @@ export async function confine(confinement: Confinement): Promise<string[]> {
     ...Object.keys(settings).flatMap((name) => readOnly(path.join(folders.settings, name), `/etc/${name}`)),
     ...readOnly(agent, AGENT),
     ...readOnly(createRequire(agent).resolve(binary), `${AGENT_FOLDER}/node_modules/${binary}`),
+    ...[...folders.extra].flatMap(([name, copy]) => readOnly(copy, `/${name}`)),
     ...['--bind', folders.home, HOME, '--bind', folders.workspace, WORKSPACE],
     ...['--remount-ro', '/dev', '--remount-ro', '/', '--chdir', WORKSPACE, '--'],
   ];

@@ -44,7 +44,13 @@ async function commandFor(program: string, loopback: Loopback, start: Start): Pr
   const real = (folder: string) => path.join(all, path.basename(folder));
   const [workspace, home, settings] = [real(folders.workspace), real(folders.home), real(folders.settings)];
   const pty = createRequire(agent).resolve(`@lydell/node-pty-${process.platform}-${process.arch}/pty.node`);
-  const readable = realPaths([agent, path.dirname(pty), ...toolchains, ...runtimePaths()]);
+  const readable = realPaths([
+    agent,
+    path.dirname(pty),
+    ...toolchains,
+    ...runtimePaths(),
+    ...folders.extra.values(),
+  ]);
   const userFolderSuffix = `sandpiper-${createHash('sha256').update(all).digest('hex').slice(0, 12)}`;
   await writeSettings(folders, installSettings(home));
 

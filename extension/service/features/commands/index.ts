@@ -11,6 +11,7 @@ import type { SandboxContext } from '../../contract/sandbox-context';
 import { refuseSecretsAmong } from '../../contract/secret-request';
 import { finish, inputOf, stream } from '../../contract/streams';
 import type { Task } from '../../contract/task';
+import type { ExtraFoldersFeature } from '../extra-folders';
 import type { FlushFeature } from '../flush';
 import type { HistoryFeature } from '../history';
 import type { InspectionFeature } from '../inspection';
@@ -44,6 +45,7 @@ type RunListener = (sandbox: SandboxContext, argv: readonly string[], code: numb
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;
   network: Pick<NetworkFeature, 'describeRefusals'>;
+  extraFolders: ExtraFoldersFeature;
   flush: FlushFeature;
   inspection: InspectionFeature;
   history: Pick<HistoryFeature, 'deletedSince'>;
@@ -80,6 +82,7 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       await sandbox.use(task);
       sandbox.touch();
       await untilAborted(sync('before'), task.signal);
+      for (const warning of await uses.extraFolders.catchUp(sandbox, task)) warnings.add(warning);
       const argv = uses.inspection.of(sandbox).traced(request.argv);
       outcome = await commands.of(sandbox).execute({ ...request, argv }, io, task, warnings);
       for (const listener of runListeners) listener(sandbox, request.argv, outcome.code);

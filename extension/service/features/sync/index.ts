@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { SandpiperError } from '../../../sandbox/errors';
+import { describeSyncing } from '../../../sandbox/sync';
 import { call, flag, slowCall, text, texts } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import { sendContent, stream } from '../../contract/streams';
-import type { Task } from '../../contract/task';
+import { withProgress, type Task } from '../../contract/task';
 import { SharedFolders } from './shared-folders';
 import { SyncedFolder } from './synced-folder';
 
@@ -39,7 +40,14 @@ export function syncFeature(service: Pick<ServiceContext, 'home' | 'sandbox' | '
     calls: {
       sync: slowCall(
         [text, z.enum(['accept-deletions', 'restore']).optional()],
-        async ([name, answer], task) => (await awakeEngine(name, task)).sync({ answer, signal: task.signal }),
+        async ([name, answer], task) => {
+          const engine = await awakeEngine(name, task);
+          return withProgress(
+            task,
+            () => describeSyncing(engine.status),
+            engine.sync({ answer, signal: task.signal }),
+          );
+        },
       ),
       /** As of the last pass, without waking. The flag wakes and looks first, unless it syncs only when asked. */
       changes: call(

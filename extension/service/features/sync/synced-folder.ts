@@ -3,18 +3,17 @@ import path from 'node:path';
 import { createDiskFiles } from '../../../files/disk-files';
 import { createFolderContext } from '../../../host/folder-context/folder-context';
 import { messageOf } from '../../../sandbox/errors';
-import type { SyncOptions, SyncReport, SyncStatus } from '../../../sandbox/sync';
+import { describeSyncing, type SyncOptions, type SyncReport, type SyncStatus } from '../../../sandbox/sync';
 import { atMost } from '../../../sandbox/waiting';
 import { FolderSync } from '../../../sync/folder-sync';
 import type { SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { Disposable, SandboxSession } from '../../contract/session';
-import type { Task } from '../../contract/task';
+import { withProgress, type Task } from '../../contract/task';
 import type { SharedFolders } from './shared-folders';
 
 /** A pause waits this long for changes to come back, since what is left is held for review after it. */
 const LAST_SYNC_MS = 20_000;
-const PROGRESS_INTERVAL_MS = 250;
 
 type Sandbox = Pick<SandboxContext, 'folder' | 'record' | 'touch' | 'changed' | 'log' | 'attempt'>;
 
@@ -68,13 +67,8 @@ export class SyncedFolder implements SandboxPart {
 
   async sync(task: Task): Promise<SyncReport> {
     const engine = await this.engine();
-    const report = () => {
-      const { progress } = engine.status;
-      task.progress(progress ? `Syncing: ${progress.done} of ${progress.total} files` : 'Syncing');
-    };
-    report();
-    const timer = setInterval(report, PROGRESS_INTERVAL_MS);
-    return engine.sync({ signal: task.signal }).finally(() => clearInterval(timer));
+    task.progress('Syncing');
+    return withProgress(task, () => describeSyncing(engine.status), engine.sync({ signal: task.signal }));
   }
 
   async willDisconnect(): Promise<void> {

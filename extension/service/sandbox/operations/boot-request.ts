@@ -3,7 +3,12 @@ import { DevContainerSchema } from '../../../client/dev-container/model';
 import { CAPABILITIES } from '../../../sandbox/capabilities';
 import type { Provider, ProviderOptions } from '../../../sandbox/provider';
 import { flag, text, texts, variables } from '../../contract/calls';
-import { AgentSchema, ProviderOptionsSchema, SyncOptionsSchema } from '../../contract/record';
+import {
+  AgentSchema,
+  ExtraFolderSchema,
+  ProviderOptionsSchema,
+  SyncOptionsSchema,
+} from '../../contract/record';
 import { type SecretRequest, SecretRequestSchema } from '../../contract/secret-request';
 
 export const BootRequestSchema = z
@@ -21,6 +26,8 @@ export const BootRequestSchema = z
     /** From settings: they apply to a new sandbox only. */
     defaults: ProviderOptionsSchema,
     sync: SyncOptionsSchema.partial({ mode: true, watch: true }),
+    /** Copied beside the workspace, by default under their own names. Nothing comes back from them. */
+    extraFolders: z.array(ExtraFolderSchema.partial({ name: true })),
     transport: z.enum(['auto', 'base64']),
     disabledCapabilities: z.array(z.enum(CAPABILITIES)),
     /** 0 never pauses. */

@@ -17,6 +17,7 @@ import type { SandboxController } from '../controller';
 import type { BootRequest, BootResolvers, BootTemplate } from './boot-request';
 import { observe, wake } from './connect';
 import { bootNew, resultOf, syncFiles } from './create';
+import { resolveExtraFolders } from './extra-folders';
 import { adoptStartOptions, otherOptions } from './start-options';
 
 const DEFAULT_IDLE_MINUTES = 15;
@@ -37,7 +38,8 @@ export async function boot(
   const { name } = given;
   if (name !== undefined) checkName(name);
   const sync = given.sync && { ...given.sync, folder: await resolve.folder(given.sync.folder) };
-  const request = { ...given, sync, secrets: given.secrets?.map(resolve.secret) };
+  const extraFolders = await resolveExtraFolders(given.extraFolders, resolve.folder);
+  const request = { ...given, sync, extraFolders, secrets: given.secrets?.map(resolve.secret) };
   const { variables, secrets = [] } = request;
   checkVariables(variables ?? {});
   const twice = secrets.find((secret) => variables?.[secret.name] !== undefined);
@@ -82,7 +84,7 @@ export async function boot(
 async function planBoot(
   registry: Registry,
   resolve: BootResolvers,
-  request: BootRequest,
+  request: BootRequest & Pick<SandboxRecord, 'extraFolders'>,
   client: Client,
 ): Promise<Plan> {
   if (request.devContainer && (request.from ?? request.adopt) !== undefined)
@@ -105,6 +107,13 @@ async function planBoot(
         'through Sandpiper. Use v86, an isolated local sandbox, or a container with network by permission.',
     );
   }
+  if (request.extraFolders && !provider.placeFolder) {
+    const able = registry.providers.filter((one) => one.placeFolder !== undefined).map((one) => one.id);
+    throw new SandpiperError(
+      'unsupported',
+      `${provider.id} has no extra folders. Use one of ${able.join(', ')}, or copy the folder in with "sandpiper cp".`,
+    );
+  }
   // What an isolated sandbox installed may be hostile.
   if ((request.onlyIsolated || request.inspect || template?.isolated) && !isolated) {
     throw new SandpiperError('refused', `A ${provider.id} sandbox would not be isolated: ${isolation}`);
@@ -123,6 +132,7 @@ async function planBoot(
     isolated,
     isolation,
     sync: sync && { ...sync, mode: sync.mode ?? 'two-way', watch: sync.watch ?? true },
+    extraFolders: request.extraFolders,
     transport: request.transport ?? 'auto',
     disabledCapabilities: request.disabledCapabilities ?? [],
     idleMinutes: request.idleMinutes ?? DEFAULT_IDLE_MINUTES,
@@ -158,6 +168,7 @@ function checkMatch(record: SandboxRecord, request: BootRequest): void {
     ...(request.exact && {
       'idle time': [request.idleMinutes, record.idleMinutes],
       'network list': [request.allowedHosts?.map(parseEntry), record.allowedHosts.map(parseEntry)],
+      'list of extra folders': [request.extraFolders, record.extraFolders],
       'list of includes': [request.sync?.include, record.sync?.include],
       'set of limits': [
         request.sync?.limits && { ...record.sync?.limits, ...request.sync.limits },

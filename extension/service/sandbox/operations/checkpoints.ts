@@ -116,6 +116,7 @@ export async function fork(
       name,
       identity: randomUUID(),
       tree: source.tree,
+      extraFolders: undefined,
       id: undefined,
       adopted: undefined,
       sync: undefined,

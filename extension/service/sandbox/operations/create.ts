@@ -79,9 +79,20 @@ async function undoBoot(registry: Registry, lock: Lock, error: unknown): Promise
   }
 }
 
-/** Undefined for a sandbox with no synced folder. */
+/** Undefined for a sandbox that has none of the user's folders. */
 export async function syncFiles(sandbox: SandboxController, task: Task): Promise<SyncReport | undefined> {
-  return sandbox.parts.find((part) => part.sync !== undefined)?.sync?.(task);
+  const report = await sandbox.parts.find((part) => part.sync !== undefined)?.sync?.(task);
+  const others = await sandbox.parts.find((part) => part.syncOthers !== undefined)?.syncOthers?.(task);
+  if (!others) return report;
+  const { skipped = [], failed = [] } = report ?? {};
+  return {
+    toSandbox: 0,
+    toLocal: 0,
+    pending: [],
+    ...report,
+    skipped: [...skipped, ...others.skipped],
+    failed: [...failed, ...others.failed],
+  };
 }
 
 export function resultOf(
