@@ -1,5 +1,5 @@
 // Carries out steps on one side, in batches.
-import { isTrouble, type Trouble } from '../../sandbox/files';
+import { counted, isTrouble, type Trouble } from '../../sandbox/files';
 import { ancestorsOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
 import { batchesOf } from '../plan/batches';
@@ -70,7 +70,7 @@ export class Applier {
   }
 
   private async send(batch: Step[]): Promise<void> {
-    const { files, state, signal } = this.setup;
+    const { files, state, signal, onBytes } = this.setup;
     const sent: Step[] = [];
     const intents: Intent[] = [];
     let failure: { error: unknown } | undefined;
@@ -87,7 +87,7 @@ export class Applier {
           for (const [step, change] of group) {
             signal.throwIfAborted();
             sent.push(step);
-            yield change;
+            yield change.op === 'write' ? { ...change, content: counted(change.content, onBytes) } : change;
             onSent();
           }
         }

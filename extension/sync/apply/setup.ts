@@ -27,4 +27,5 @@ export interface ApplySetup {
   onDone: (step: Step) => void;
   onBlocked: (step: Step, blockReason: BlockReason) => void;
   onSent: () => void;
+  onBytes: (bytes: number) => void;
 }

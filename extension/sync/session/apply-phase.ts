@@ -37,8 +37,11 @@ export async function applyPhase(pass: Pass, steps: Step[], parts: ApplyParts): 
   const times = await firstTimes(pass.files.sandbox, snapshots, steps);
   const pulled: Step[] = [];
   const before = agreedBefore(state, steps);
-  let done = 0;
-  onProgress({ done, total: steps.length });
+  let [done, bytes, totalBytes] = [0, 0, 0];
+  for (const step of steps)
+    if (step.op === 'copy' && step.source.kind === 'file') totalBytes += step.source.size;
+  const report = () => onProgress({ done, total: steps.length, bytes, totalBytes });
+  report();
   for (const to of ['sandbox', 'local'] as const) {
     const applier = new Applier(to, {
       files: pass.files,
@@ -53,7 +56,14 @@ export async function applyPhase(pass: Pass, steps: Step[], parts: ApplyParts): 
       owner: { name: setup.name, identity: setup.identity },
       signal: pass.signal,
       log,
-      onSent: () => onProgress({ done: ++done, total: steps.length }),
+      onSent: () => {
+        done++;
+        report();
+      },
+      onBytes: (more) => {
+        bytes += more;
+        if (more > 0) report();
+      },
       onBlocked: (step, blockReason) => pass.blockReasons.set(step.path, blockReason),
       onDone: (step) => {
         // A new folder is not watched yet.

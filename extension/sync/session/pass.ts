@@ -2,6 +2,7 @@
 import type { Files } from '../../sandbox/files';
 import type { FolderContext } from '../../sandbox/folder-context';
 import type { HaltAnswer, Side, SyncLimits, SyncOptions } from '../../sandbox/sync';
+import type { Transfer } from '../../sandbox/text';
 import type { Place, Step } from '../plan/plan';
 import type { DiskSpace } from '../policy/disk-room';
 import type { SyncTiming } from '../policy/limits';
@@ -24,7 +25,7 @@ export interface ReconcilerSetup {
   /** Throws if nothing may be written to the local folder. */
   checkState: () => void;
   log: (line: string) => void;
-  onProgress: (progress: { done: number; total: number }) => void;
+  onProgress: (progress: Transfer) => void;
   onDone: (step: Step) => void;
 }
 

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { messageOf } from '../../sandbox/errors';
 import { stopsEverything, type SyncReport, type SyncStatus } from '../../sandbox/sync';
+import type { Transfer } from '../../sandbox/text';
 import { printable } from '../../sandbox/text';
 import type { Step } from '../plan/plan';
 import type { AgreedState, StoredExtras } from '../state/agreed-state';
@@ -51,7 +52,7 @@ export class Runner {
       this.totals[step.to]++;
       for (const listener of this.listeners) listener(step);
     };
-    const onProgress = (progress: { done: number; total: number }) => this.showProgress(progress);
+    const onProgress = (progress: Transfer) => this.showProgress(progress);
     this.reconciler = new Reconciler({ ...setup, onDone, onProgress }, state, stored);
     this.committer = new Committer(this.reconciler, this.exclusively, setup.timing.commitMs, setup.log);
   }
@@ -177,9 +178,9 @@ export class Runner {
     });
   }
 
-  private showProgress(progress: { done: number; total: number }): void {
+  private showProgress(progress: Transfer): void {
     const now = performance.now();
-    if (progress.done === 0) {
+    if (progress.done === 0 && !progress.bytes) {
       this.isBusy = true;
     } else if (now > this.progressAt + PROGRESS_MS) {
       this.progress = progress;
