@@ -14,6 +14,7 @@ export const TEST_PACKAGES = [
   'default-jdk-headless',
   'exfat-fuse',
   'exfatprogs',
+  'fish',
   'g++',
   'lsof',
   'make',

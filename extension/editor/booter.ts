@@ -1,6 +1,7 @@
 import type * as vscode from 'vscode';
 import type { BootRequest } from '../client/api';
 import { AUTO } from '../client/auto-provider';
+import { requireExtraFolders } from '../client/extra-folders';
 import { projectOptions, readProject, stricterMode, type Project } from '../client/project-file';
 import { SandpiperError } from '../sandbox/errors';
 import type { SyncMode } from '../sandbox/sync';
@@ -95,6 +96,7 @@ export class Booter {
       onlyIsolated,
       defaults: { ...base.defaults, ...defaults },
     };
+    await requireExtraFolders((await this.connection.client()).call, request);
     const title = choice.adopt ? 'Adopting the sandbox' : `Booting ${choice.name ?? 'a sandbox'}`;
     const { name, sync } = await this.connection.run(title, (service, task) => service.boot(request, task));
     if (sync) warnOfFailures(name, sync);

@@ -11,7 +11,9 @@ import { ChangesView } from './changes/changes-view';
 import { Review } from './changes/review';
 import { Versions } from './changes/versions';
 import { bootCommands } from './commands/boot';
+import { cleanUpCommands } from './commands/clean-up';
 import { registerCommands } from './commands/command';
+import { copyCommands } from './commands/copy';
 import { exportCommands } from './commands/export';
 import { historyCommands } from './commands/history';
 import { lifecycleCommands } from './commands/lifecycle';
@@ -107,6 +109,8 @@ export function activate(context: vscode.ExtensionContext): SandpiperApi {
       ...historyCommands(connection, history, historyDiffs, restorer),
       ...reportCommands(connection, booter, reports, context.workspaceState),
       ...exportCommands(connection),
+      ...copyCommands(connection),
+      ...cleanUpCommands(connection),
       ...reviewCommands(changes, review),
       ...networkCommands(connection),
       ...secretCommands(connection, vault),

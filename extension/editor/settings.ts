@@ -1,9 +1,12 @@
+import path from 'node:path';
 import * as vscode from 'vscode';
 import type { BootRequest } from '../client/api';
 import { AUTO, DEFAULT_PROVIDER } from '../client/auto-provider';
 import { readConfig } from '../client/config';
 import type { ProviderWishes } from '../client/confined-provider';
+import { extraFoldersFrom } from '../client/extra-folders';
 import type { Capability } from '../sandbox/capabilities';
+import { pathInside } from '../sandbox/local-path';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { SyncLimits, SyncMode } from '../sandbox/sync';
 
@@ -94,6 +97,7 @@ export class Settings {
     const include = this.get<string[]>('sync.include');
     return {
       sync: folder === undefined ? undefined : { folder, mode, include, limits: this.syncLimits() },
+      extraFolders: folder === undefined ? undefined : this.extraFoldersOf(folder),
       transport: this.get('sync.transport'),
       disabledCapabilities: this.get<Capability[]>('disabledCapabilities'),
       variables: this.get<Record<string, string>>('variables'),
@@ -103,6 +107,17 @@ export class Settings {
 
   private get chosenProvider(): string | undefined {
     return this.get<string>('defaultProvider') || readConfig().provider;
+  }
+
+  private extraFoldersOf(folder: string): BootRequest['extraFolders'] {
+    const byProject = Object.entries(this.get<Record<string, string[]>>('sync.readOnlyFolders') ?? {});
+    const own = byProject.filter(
+      ([project]) => path.isAbsolute(project) && pathInside(project, folder) === '',
+    );
+    return extraFoldersFrom(
+      own.flatMap(([, folders]) => folders),
+      folder,
+    );
   }
 
   private syncLimits(): SyncLimits {

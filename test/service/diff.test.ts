@@ -108,7 +108,10 @@ test('accept --patch takes only what it showed', async () => {
   await terminal.answer('(1/1) Accept a?', '');
   expect(existsSync(path.join(folder, 'a'))).toBe(false);
   await terminal.answer('+second', 'y\r');
-  expect(await terminal.result).toMatchObject({ code: 3, text: expect.stringContaining('2 changes left') });
+  expect(await terminal.result).toMatchObject({
+    code: 3,
+    text: expect.stringContaining('are held for review'),
+  });
   expect(shell(folder, 'grep -r . | sort')).toBe('a:second\nd/seen:seen\n');
   expect(await sandpiper.sh('asked', 'ls')).toBe('a\nb\nd\n');
 });

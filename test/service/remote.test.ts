@@ -108,7 +108,7 @@ test('a sandbox that was made without the agent takes it up later, and sync goes
   writeFiles(workspace, { edited: 'new' });
   rmSync(path.join(folder, 'removed'));
   // As after any stop of the service, the edit is held. The root must not be taken for another, which would halt.
-  expect((await sandpiper.run(['sync', name])).stderr).toContain('decision on 1 held change.');
+  expect((await sandpiper.run(['sync', name])).stderr).toContain(' is held for review.');
   expect(readFiles(workspace)).toEqual({ edited: 'new', kept: 'kept' });
   expect(JSON.stringify(await sandpiper.json(['ls']))).toContain('"native"');
 });

@@ -88,7 +88,7 @@ export class Ending {
   private async confirmDiscard(work: Work): Promise<boolean> {
     if (isAllHome(work)) return true;
     const { console } = this.invocation;
-    reportLosses(console, work.losses);
+    reportLosses(console, this.name, work.losses);
     return console.confirm(`Destroy ${this.name}, and discard all that?`);
   }
 

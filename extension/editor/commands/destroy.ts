@@ -11,8 +11,15 @@ import { askForNewFolder, reportSaved } from './export';
 const SAVE = 'Save, Then Destroy…';
 const DETACH = 'Detach';
 
-/** Shows what would be lost, offers to save it, and asks again whenever there turns out to be more. */
-export async function destroySandbox(connection: ServiceConnection, sandbox: SandboxInfo): Promise<void> {
+/**
+ * Shows what would be lost, offers to save it, and asks again whenever there turns out to be more. With `agreed`, it
+ * asks only if work would be lost.
+ */
+export async function destroySandbox(
+  connection: ServiceConnection,
+  sandbox: SandboxInfo,
+  { agreed = false } = {},
+): Promise<void> {
   const { name, identity, adopted } = sandbox;
   const destroy = (request: DestroyRequest) =>
     connection.run(`Destroying ${name}`, (service, task) =>
@@ -23,14 +30,15 @@ export async function destroySandbox(connection: ServiceConnection, sandbox: San
   let result: DestroyResult;
   try {
     const detaches = adopted && !deleteAdopted;
-    result = detaches
-      ? await destroy({})
-      : {
-          outcome: 'would-lose',
-          ...(await connection.run(`Checking ${name} for unsaved work`, (service, task) =>
-            service.losses(name, task),
-          )),
-        };
+    result =
+      detaches || agreed
+        ? await destroy({ deleteAdopted })
+        : {
+            outcome: 'would-lose',
+            ...(await connection.run(`Checking ${name} for unsaved work`, (service, task) =>
+              service.losses(name, task),
+            )),
+          };
     for (let again = false; result.outcome === 'would-lose'; again = true) {
       await confirmLosses(connection, sandbox, result.losses, again);
       result = await destroy({ accepted: result.losses, deleteAdopted });

@@ -2,6 +2,7 @@
 import * as vscode from 'vscode';
 import type { SandboxInfo, Tombstone } from '../../client/api';
 import { nameOf } from '../../sandbox/paths';
+import { byteSize } from '../../sandbox/text';
 import {
   availabilityOf,
   isUsable,
@@ -122,6 +123,19 @@ function rowOf(node: Node): Row {
         description: node.sandbox.transportReason,
         look: { icon: 'arrow-swap' },
       };
+    case 'disk':
+      return {
+        label: `Disk: ${byteSize(node.bytes)}`,
+        description: 'of this computer',
+        look: { icon: 'database' },
+      };
+    case 'extraFolder':
+      return {
+        id: node.name,
+        label: `../${node.name}`,
+        description: `read-only copy of ${node.folder}`,
+        look: { icon: 'folder-library' },
+      };
     case 'capability': {
       const availability = availabilityOf(node.sandbox, node.capability);
       return {
@@ -197,7 +211,7 @@ function syncRow({ name, sync }: SandboxInfo): Row {
 
 function entryRow(name: string, path: string, kind: 'folder' | 'file'): Row {
   const resourceUri = sandboxUri(name, path);
-  const row = { id: path, label: nameOf(path), tooltip: [path], resourceUri };
+  const row = { id: path, label: nameOf(path), tooltip: [path], resourceUri, contextValue: 'entry' };
   return kind === 'folder'
     ? { ...row, collapsibleState: Collapsed }
     : { ...row, command: { title: 'Open', command: 'vscode.open', arguments: [resourceUri] } };

@@ -13,6 +13,8 @@ export type Node =
   | ({ sandbox: SandboxInfo } & (
       | { kind: 'sandbox' | 'sync' | 'details' | 'isolation' | 'transport' }
       | { kind: 'capability'; capability: Capability }
+      | { kind: 'disk'; bytes: number }
+      | { kind: 'extraFolder'; name: string; folder: string }
       | { kind: 'network' | 'screen' }
       | { kind: 'secret'; secret: SecretInfo }
       | { kind: 'port'; port: PortInfo }

@@ -60,6 +60,8 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
         return [
           { kind: 'isolation', sandbox },
           { kind: 'transport', sandbox },
+          ...(await this.diskRows(sandbox)),
+          ...(sandbox.extraFolders ?? []).map((one): Node => ({ kind: 'extraFolder', sandbox, ...one })),
           ...CAPABILITIES.map((capability): Node => ({ kind: 'capability', sandbox, capability })),
         ];
       case 'folder':
@@ -75,6 +77,17 @@ export class SandboxTree extends Owner implements vscode.TreeDataProvider<Node> 
     const { state } = this.connection;
     const rows = this.drawn.roots(state);
     return state ? rows : [{ kind: 'disconnected', text }];
+  }
+
+  /** None for a sandbox on another computer, or with an older service. */
+  private async diskRows(sandbox: SandboxInfo): Promise<Node[]> {
+    if (!this.connection.state) return [];
+    const sizes = await this.connection
+      .client()
+      .then(({ call }) => call.diskUse())
+      .catch(() => undefined);
+    const bytes = sizes?.[sandbox.identity];
+    return bytes ? [{ kind: 'disk', sandbox, bytes }] : [];
   }
 
   private async entries(sandbox: SandboxInfo, folder: string): Promise<Node[]> {

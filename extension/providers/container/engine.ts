@@ -3,15 +3,15 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { promisify } from 'node:util';
+import { promisify, stripVTControlCharacters } from 'node:util';
 import { asUser, type Gateway, errorSummary, searchPathOf } from '../../host/gateway/gateway';
-import type { ProcessHost } from '../../host/process-host';
+import { ProcessHost } from '../../host/process-host';
 import { findProgram } from '../../host/programs';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { ProviderContext } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
 import { parseResources, type Resources } from './limits';
-import { cancellationOf } from '../../sandbox/waiting';
+import { cancellationOf, untilCancelled } from '../../sandbox/waiting';
 import type { EngineName } from './options';
 
 const ANSWER_MS = 120_000;
@@ -145,6 +145,41 @@ export class Engine {
       throw new SandpiperError('unavailable', `${this.label} could not ${purpose} (${words}).`, { cause });
     } finally {
       signal?.removeEventListener('abort', end);
+    }
+  }
+
+  /**
+   * As `run`, on a terminal, since only there does it print sizes. Each redrawn line is heard again. It has no input,
+   * which keeps it from asking anything.
+   */
+  async runOnTerminal(
+    purpose: string,
+    args: readonly string[],
+    { signal, log }: Required<Pick<RunOptions, 'signal' | 'log'>>,
+  ): Promise<void> {
+    if (process.platform === 'win32') return void (await this.run(purpose, args, { signal, log }));
+    const { cwd, env } = asUser(this.context);
+    const child = await new ProcessHost().start({
+      argv: ['/bin/sh', '-c', 'exec "$@" < /dev/null', 'sh', this.program(), ...args],
+      cwd,
+      env: { ...env, TERM: 'xterm', DOCKER_CLI_HINTS: 'false' },
+      terminal: { columns: 200, rows: 200 },
+    });
+    let last = '';
+    const lines = createInterface({ input: child.stdout }).on('line', (drawn) => {
+      const line = printable(stripVTControlCharacters(drawn).trim());
+      if (line) log((last = line));
+    });
+    try {
+      const [end] = await untilCancelled(Promise.all([child.ended, once(lines, 'close')]), signal);
+      if (end.kind !== 'exit' || end.code !== 0)
+        throw new SandpiperError(
+          'unavailable',
+          `${this.label} could not ${purpose} (${errorSummary(last)}).`,
+        );
+    } finally {
+      await child.signal('SIGTERM');
+      child.dispose();
     }
   }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Operation } from '../../sandbox/provider';
-import { count } from '../../sandbox/text';
+import { byteSize, count } from '../../sandbox/text';
 import type { Engine } from './engine';
 
 const ImageConfig = z.object({
@@ -59,13 +59,14 @@ export async function pull(engine: Engine, image: string, operation: Operation, 
     operation.progress(`Pulling ${image}${facts && ` (${facts})`}`);
   };
   const log = (line: string) => {
-    operation.log(line);
-    if (layers.read(line)) report();
+    const before = layers.text;
+    if (!layers.read(line) && !line.startsWith('Copying config')) operation.log(line);
+    else if (before === '') report();
   };
   report();
-  const timer = setInterval(report, 1000);
+  const timer = setInterval(report, 500);
   try {
-    await engine.run(`pull ${image}`, ['pull', ...flags, image], { signal, log });
+    await engine.runOnTerminal(`pull ${image}`, ['pull', ...flags, image], { signal, log });
   } catch (cause) {
     if (signal.aborted) throw cause;
     const remedy = `Check its name, and that "${engine.name} pull" can reach it.`;
@@ -75,22 +76,45 @@ export async function pull(engine: Engine, image: string, operation: Operation, 
   }
 }
 
-/** Without a terminal, neither engine prints sizes. Docker says when a layer is done, and Podman when it starts. */
+const UNITS: Record<string, number> = {
+  b: 1,
+  kb: 1e3,
+  mb: 1e6,
+  gb: 1e9,
+  kib: 2 ** 10,
+  mib: 2 ** 20,
+  gib: 2 ** 30,
+};
+const SIZES = /([\d.]+) ?([kmg]?i?b) ?\/ ?([\d.]+) ?([kmg]?i?b)\b/i;
+
+/** Adds up the bars that an engine draws. A layer's size is known only once its download has begun. */
 export class PullProgress {
-  private readonly seen = new Set<string>();
-  private readonly done = new Set<string>();
+  private readonly layers = new Map<string, { done: boolean; bytes: number; size: number }>();
 
   /** Returns whether the line was about a layer. */
   read(line: string): boolean {
-    const layer = /^(?:Copying blob (?:sha256:)?)?([a-f\d]{12})/.exec(line)?.[1];
-    if (layer === undefined) return false;
-    this.seen.add(layer);
-    if (/Pull complete|Already exists|done|skipped/.test(line)) this.done.add(layer);
+    const id = /^(?:Copying blob (?:sha256:)?)?([a-f\d]{12})/.exec(line)?.[1];
+    if (id === undefined) return false;
+    const layer = this.layers.get(id) ?? { done: false, bytes: 0, size: 0 };
+    this.layers.set(id, layer);
+    const [, part, partUnit = '', whole, wholeUnit = ''] = SIZES.exec(line) ?? [];
+    if (whole && !line.includes('Extracting')) {
+      layer.bytes = Number(part) * (UNITS[partUnit.toLowerCase()] ?? 0);
+      layer.size = Number(whole) * (UNITS[wholeUnit.toLowerCase()] ?? 0);
+    }
+    layer.done ||= /Pull complete|Already exists|done|skipped/.test(line);
+    if (layer.done || /Download complete|Extracting/.test(line)) layer.bytes = layer.size;
     return true;
   }
 
   get text(): string {
-    if (this.seen.size === 0) return '';
-    return `${this.done.size > 0 ? `${this.done.size} of ` : ''}${count(this.seen.size, 'layer')}`;
+    const layers = [...this.layers.values()];
+    if (layers.length === 0) return '';
+    const done = layers.filter((layer) => layer.done).length;
+    const sum = (what: 'bytes' | 'size') => layers.reduce((total, layer) => total + layer[what], 0);
+    const isWhole = layers.every(({ done, size }) => done || size > 0);
+    const bytes =
+      sum('size') > 0 ? `, ${byteSize(sum('bytes'))}${isWhole ? ` of ${byteSize(sum('size'))}` : ''}` : '';
+    return `${done > 0 ? `${done} of ` : ''}${count(layers.length, 'layer')}${bytes}`;
   }
 }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { ExecResult } from '../../../client/model';
 import { Interruption, messageOf } from '../../../sandbox/errors';
 import { checkRequest } from '../../../sandbox/launch';
-import { describeDecisions, type SyncReport } from '../../../sandbox/sync';
+import { describeDecisions, describeSyncing, type SyncReport } from '../../../sandbox/sync';
 import { untilAborted } from '../../../sandbox/waiting';
 import { call, flag, text, texts, variables } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
@@ -10,7 +10,7 @@ import { TerminalSizeSchema } from '../../contract/record';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import { refuseSecretsAmong } from '../../contract/secret-request';
 import { finish, inputOf, stream } from '../../contract/streams';
-import type { Task } from '../../contract/task';
+import { withProgress, type Task } from '../../contract/task';
 import type { ExtraFoldersFeature } from '../extra-folders';
 import type { FlushFeature } from '../flush';
 import type { HistoryFeature } from '../history';
@@ -68,7 +68,10 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       const options = sandbox.record.sync;
       if (!options || !(options.watch || request.sync) || sandbox.gone) return undefined;
       try {
-        return await (await uses.sync.engineOf(sandbox)).settle();
+        const engine = await uses.sync.engineOf(sandbox);
+        // A pass that copies little says nothing, since its line would get in the way of the command's output.
+        const describe = () => engine.status.progress && describeSyncing(engine.status);
+        return await withProgress(task, describe, engine.settle());
       } catch (error) {
         warnings.add(`Sync failed ${when} the command: ${messageOf(error)}`);
         return undefined;
