@@ -61,6 +61,7 @@ export async function applyPhase(pass: Pass, steps: Step[], parts: ApplyParts): 
         report();
       },
       onBytes: (more) => {
+        pass.signal.throwIfAborted();
         bytes += more;
         if (more > 0) report();
       },
