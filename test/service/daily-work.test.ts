@@ -16,9 +16,10 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { text } from 'node:stream/consumers';
 import { spawn } from '@lydell/node-pty';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { DIST, Sandpiper } from '../support/cli';
@@ -109,7 +110,7 @@ describe('Tab completes', () => {
 
   test('what waits for review in fish, but no name that a shell would act on', async () => {
     await sh("mkdir .vscode; : > '.vscode/$(reboot)'");
-    const script = 'sandpiper completion fish | source; complete -C "sandpiper accept "';
+    const script = 'sandpiper completion fish | source; complete -C "sandpiper accept ."';
     const printed = execFileSync('fish', ['--no-config', '-c', script], {
       cwd: project,
       env,
@@ -121,16 +122,16 @@ describe('Tab completes', () => {
         .split('\n')
         .filter((word) => word !== '.vscode')
         .sort(),
-    ).toEqual(['.envrc', 'box']);
+    ).toEqual(['.envrc']);
     await sh('rm -r .vscode .envrc');
   });
 });
 
 test('boot -p forwards a port before anything listens, and says when the local one is taken', async () => {
   const [url] = /http:\S+/.exec(booted);
-  const serve = "require('http').createServer((_, r) => r.end('hello', process.exit)).listen(47123)";
+  const serve = "const s = require('net').createServer((c) => c.end('hello', () => s.close())).listen(47123)";
   const serving = sh(`'${process.execPath}' -e "${serve}"`);
-  await expect.poll(async () => (await fetch(url)).text()).toBe('hello');
+  await expect.poll(() => text(connect(Number(new URL(url).port), '127.0.0.1'))).toBe('hello');
   await serving;
 
   const taken = createServer();

@@ -232,7 +232,7 @@ test('a pull shows its progress, and a cancel ends the download', async () => {
   const image = registry.publish('slow', {}, { stalls: true });
   const pulling = onTerminal(sandpiper, ['boot', '--provider', 'container', '--image', image], '/');
   await expect.poll(() => registry.downloads.size).toBe(1);
-  await pulling.answer(`Pulling ${image} (1 layer`, '\x03');
+  await pulling.answer(`Pulling ${image} (1 layer, 1.0 kB of 1.0 MB`, '\x03');
   expect(await pulling.result).toMatchObject({ code: 130 });
   await expect.poll(() => registry.downloads.size).toBe(0);
   expect(await sandpiper.json(['ls'])).toEqual([]);

@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import { SandpiperError } from '../../../sandbox/errors';
-import { describeSyncing } from '../../../sandbox/sync';
 import { call, flag, slowCall, text, texts } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import { sendContent, stream } from '../../contract/streams';
-import { withProgress, type Task } from '../../contract/task';
+import type { Task } from '../../contract/task';
 import { SharedFolders } from './shared-folders';
 import { SyncedFolder } from './synced-folder';
 
@@ -19,14 +18,16 @@ export function syncFeature(service: Pick<ServiceContext, 'home' | 'sandbox' | '
     return options && new SyncedFolder(sandbox, options, shared);
   });
 
-  function engineOf(sandbox: SandboxContext) {
+  function folderOf(sandbox: SandboxContext) {
     const folder = folders.of(sandbox);
-    if (folder) return folder.engine();
+    if (folder) return folder;
     throw new SandpiperError(
       'refused',
       `${sandbox.name} has no synced folder. Use export to copy files out.`,
     );
   }
+
+  const engineOf = (sandbox: SandboxContext) => folderOf(sandbox).engine();
 
   async function awakeEngine(name: string, task?: Task) {
     const sandbox = service.sandbox(name);
@@ -41,12 +42,8 @@ export function syncFeature(service: Pick<ServiceContext, 'home' | 'sandbox' | '
       sync: slowCall(
         [text, z.enum(['accept-deletions', 'restore']).optional()],
         async ([name, answer], task) => {
-          const engine = await awakeEngine(name, task);
-          return withProgress(
-            task,
-            () => describeSyncing(engine.status),
-            engine.sync({ answer, signal: task.signal }),
-          );
+          await awakeEngine(name, task);
+          return folderOf(service.sandbox(name)).sync(task, answer);
         },
       ),
       /** As of the last pass, without waking. The flag wakes and looks first, unless it syncs only when asked. */

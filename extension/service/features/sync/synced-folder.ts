@@ -3,8 +3,14 @@ import path from 'node:path';
 import { createDiskFiles } from '../../../files/disk-files';
 import { createFolderContext } from '../../../host/folder-context/folder-context';
 import { messageOf } from '../../../sandbox/errors';
-import { describeSyncing, type SyncOptions, type SyncReport, type SyncStatus } from '../../../sandbox/sync';
-import { atMost } from '../../../sandbox/waiting';
+import {
+  describeSyncing,
+  type HaltAnswer,
+  type SyncOptions,
+  type SyncReport,
+  type SyncStatus,
+} from '../../../sandbox/sync';
+import { atMost, untilAborted } from '../../../sandbox/waiting';
 import { FolderSync } from '../../../sync/folder-sync';
 import type { SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
@@ -65,10 +71,12 @@ export class SyncedFolder implements SandboxPart {
     };
   }
 
-  async sync(task: Task): Promise<SyncReport> {
+  async sync(task: Task, answer?: HaltAnswer): Promise<SyncReport> {
     const engine = await this.engine();
     task.progress('Syncing');
-    return withProgress(task, () => describeSyncing(engine.status), engine.sync({ signal: task.signal }));
+    // Its pass may wait behind a long one that began by itself, and a cancel must not.
+    const syncing = untilAborted(engine.sync({ answer, signal: task.signal }), task.signal);
+    return withProgress(task, () => describeSyncing(engine.status), syncing);
   }
 
   async willDisconnect(): Promise<void> {

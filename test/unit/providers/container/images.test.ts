@@ -112,9 +112,13 @@ describe('limits', () => {
   });
 });
 
-it("counts the layers of Docker's pull", () => {
+it("counts the layers and bytes of Docker's pull", () => {
   const progress = new PullProgress();
   const lines = ['22: Pulling from library/node', 'aaaaaaaaaaaa: Pulling fs layer', 'bbbbbbbbbbbb: Waiting'];
   for (const line of [...lines, 'aaaaaaaaaaaa: Pull complete']) progress.read(line);
   expect(progress.text).toBe('1 of 2 layers');
+  progress.read('bbbbbbbbbbbb: Downloading [=>     ]  1.5MB/30MB');
+  expect(progress.text).toBe('1 of 2 layers, 1.5 MB of 30 MB');
+  progress.read('bbbbbbbbbbbb: Extracting [>      ]  512kB/30MB');
+  expect(progress.text).toBe('1 of 2 layers, 30 MB of 30 MB');
 });
