@@ -53,7 +53,7 @@ export function sandboxEnd(
   signal: AbortSignal,
 ): End & { close(): void } {
   const workspace = untrustedFiles(session.files, signal);
-  const opened: { close?: () => void }[] = [];
+  const opened = new Map<string, ReturnType<SandboxSession['filesAt']>>();
   return {
     side: 'sandbox',
     where: `in ${name}`,
@@ -65,8 +65,8 @@ export function sandboxEnd(
       if (code !== 0 || !location?.startsWith('/')) return undefined;
       const inside = path.posix.relative(root, location);
       if (isWorkspacePath(inside)) return { files: workspace, path: inside, location };
-      const files = session.filesAt(location);
-      opened.push(files);
+      const files = opened.get(location) ?? session.filesAt(location);
+      opened.set(location, files);
       return { files: untrustedFiles(files, signal), path: '', location };
     },
     close: () => opened.forEach((files) => files.close?.()),
@@ -95,7 +95,9 @@ export function childOf(end: End, folder: Place, name: string): Place {
 export async function findSource(end: End, given: string): Promise<Place & { entry: Entry }> {
   const { paths } = end;
   const refusal = (why: string) => new SandpiperError('not-found', `${given} ${why} ${end.where}.`);
-  for (let location = given, hops = 0; hops < MAX_HOPS; hops++) {
+  const seen = new Set<string>();
+  for (let location = given; seen.size < MAX_HOPS && !seen.has(location);) {
+    seen.add(location);
     const folder = await end.openFolder(location);
     const parent = folder ?? (await end.openFolder(paths.dirname(location)));
     if (!parent) throw refusal(explainProblem('absent'));
