@@ -8,6 +8,7 @@ import { useVSCode } from '../../support/vscode';
 const bystanders = Object.fromEntries([...'stuvwxyz'].map((name) => [`src/${name}.js`, name]));
 const code = useVSCode({
   files: { '.gitignore': '*.log\n', 'lib.js': 'mine\n', 'a.md': 'a\n', 'b.md': 'b\n', ...bystanders },
+  env: () => ({ SANDPIPER_CACHE: path.join(code.scratch, 'cache') }),
 });
 const local = () => readFiles(code.folder);
 const sh = (script, name = 'box') => code.sandpiper.sh(name, script);
@@ -104,4 +105,33 @@ it('restores a file from the history once its sandbox is gone', async () => {
   await window.history.expand('lib.js');
   await window.history.act(/\d:\d\d/, 'Restore');
   await expect.poll(() => local()['lib.js']).toBe('last\n');
+});
+
+it('copies a file from outside the workspace, and asks before it replaces one', async () => {
+  const { window } = code;
+  await boot('box');
+  await window.statusBarItem('box: in sync').waitFor();
+  await sh('echo theirs > /tmp/a.md; echo work > ~/draft');
+  await window.runCommand('Sandpiper: Copy from Sandbox');
+  await window.quickInput.answer('The file or folder in box', '/tmp/a.md');
+  await expect.poll(() => window.quickInput.input.inputValue()).toContain(code.folder);
+  await window.page.getByRole('button', { name: 'Copy Here' }).click();
+  expect(await window.dialog.text()).toContain(path.join(code.folder, 'a.md'));
+  await window.dialog.choose('Copy Anyway');
+  await window.notifications.waitFor('Copied 1 file');
+  expect(local()['a.md']).toBe('theirs\n');
+});
+
+it('destroys all, after a second question for the one that has work, and frees disk space', async () => {
+  const { window, sandpiper } = code;
+  await window.runCommand('Sandpiper: Destroy All Sandboxes');
+  expect(await window.dialog.text()).toMatch(/box \(local, [\d.]+ kB\)/);
+  await window.dialog.choose('Destroy All');
+  await expect.poll(() => window.dialog.text()).toContain('~/draft');
+  await window.dialog.choose('Destroy Anyway');
+  await window.statusBarItem('box:').waitFor({ state: 'detached' });
+  expect(await sandpiper.json(['ls'])).toEqual([]);
+
+  await window.runCommand('Sandpiper: Free Disk Space');
+  await window.notifications.waitFor('There is nothing to free.');
 });
