@@ -3,26 +3,25 @@ import type { ProviderOptions } from '../sandbox/provider';
 import type { Side } from '../sandbox/sync';
 import { acceptPatch } from './accept-patch';
 import { addAgentCommand } from './agent/command';
-import { boot, type BootFlags } from './boot';
+import type { BootFlags } from './boot';
 import { addCompletionCommands } from './completion/command';
-import { config, type ConfigFlags } from './config';
+import type { ConfigFlags } from './config';
 import { copy, type CopyFlags } from './copy';
 import { destroyCommand, type DestroyFlags } from './destroy';
 import { showDiff } from './diff';
-import { doctor } from './doctor';
 import { exec, type ExecFlags } from './exec';
 import { providerOption, repeated, withBootFlags, withCommandFlags, withVariableFlags } from './flags';
 import { addHelp } from './help';
 import { addHistoryCommands } from './history';
 import type { Invocation } from './invocation';
 import { dismiss, list } from './list';
-import { mcp, type McpFlags } from './mcp/command';
+import type { McpFlags } from './mcp/command';
 import { addNetworkCommands } from './network';
 import { portOption } from './ports';
 import { prune } from './prune';
 import { addReportCommands } from './report';
-import { run, type RunFlags } from './run';
-import { addScreenCommands } from './screen';
+import type { RunFlags } from './run';
+import { addScreenCommands } from './screen-commands';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
 import { changes, decide, exportFiles, sync, type SyncFlags } from './sync';
@@ -32,7 +31,10 @@ import { addWorkCommands } from './work';
 
 type JsonFlag = { json?: boolean };
 
-/** Every command and its spelling. An action gives its exit code to `finish`. */
+/**
+ * Every command and its spelling. An action gives its exit code to `finish`. One that needs schemas is imported when it
+ * runs, since building them would slow the start of every other.
+ */
 export function createProgram(
   invocation: Invocation,
   version: string,
@@ -53,12 +55,16 @@ export function createProgram(
 
   withVariableFlags(withBootFlags(command('boot', 'start a sandbox, and wait for its first sync')))
     .addOption(portOption())
-    .action(does<[BootFlags & VariableFlags]>(boot));
+    .action(does(async (it, flags: BootFlags & VariableFlags) => (await import('./boot')).boot(it, flags)));
   withCommandFlags(withBootFlags(command('run <argv...>', 'run one command on this folder in a new sandbox')))
     .usage('[options] -- <argv...>')
     .addOption(portOption())
     .option('--keep <glob>', 'bring back this ignored output too', repeated)
-    .action(does((it, argv: string[], flags: RunFlags) => it.attentively(() => run(it, argv, flags))));
+    .action(
+      does((it, argv: string[], flags: RunFlags) =>
+        it.attentively(async () => (await import('./run')).run(it, argv, flags)),
+      ),
+    );
   addAgentCommand(program, invocation, finish);
   addReportCommands(program, invocation, finish);
   command('ls', 'list the sandboxes').addOption(json()).action(does<[JsonFlag]>(list));
@@ -144,15 +150,19 @@ export function createProgram(
     .option('--provider <id>', 'what the agent boots, or auto (default: v86)')
     .option('--never <id>', 'a provider that auto must not pick', repeated)
     .option('--allow <host>', 'let what the agent boots reach this host, or a preset such as npm', repeated)
-    .action(does((it, flags: McpFlags) => mcp(it, version, flags)));
+    .action(does(async (it, flags: McpFlags) => (await import('./mcp/command')).mcp(it, version, flags)));
 
   command('doctor', 'say which providers work here, and the remedy for the others')
     .addOption(json())
-    .action(does<[JsonFlag]>(doctor));
+    .action(does(async (it, flags: JsonFlag) => (await import('./doctor')).doctor(it, flags)));
   command('config [key] [value]', 'show or set your defaults: provider, or an option such as container.image')
     .option('--unset', 'forget that default')
     .addOption(json())
-    .action(does<[string | undefined, string | undefined, ConfigFlags]>(config));
+    .action(
+      does(async (it, key: string | undefined, value: string | undefined, flags: ConfigFlags) =>
+        (await import('./config')).config(it, key, value, flags),
+      ),
+    );
   command('log [name]', "print a sandbox's log, or the service's").action(async (name?: string) => {
     const log = await (await invocation.service()).call.log(name);
     for (const line of log.split('\n')) invocation.console.print(line);

@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import { EXIT } from './exit-codes';
 import { withBootFlags, withCommandFlags } from './flags';
-import { inspect, type InspectFlags } from './inspect';
+import type { InspectFlags } from './inspect';
 import type { Invocation } from './invocation';
 import { printInFull, printReport } from './report-text';
 
@@ -15,7 +15,11 @@ export function addReportCommands(
     .description('run a command in a new isolated sandbox, change nothing here, and say what it did')
     .usage('[options] -- <argv...>')
     .action(async (argv: string[], flags: InspectFlags) =>
-      finish(await invocation.attentively(() => inspect(invocation, argv, flags))),
+      finish(
+        await invocation.attentively(async () =>
+          (await import('./inspect')).inspect(invocation, argv, flags),
+        ),
+      ),
     );
   program
     .command('report <name>')

@@ -1,7 +1,6 @@
 // The commands that look at a sandbox's screen, and act on it.
 import { access, constants, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
 import {
   type Picture,
   type RunningScreen,
@@ -13,64 +12,29 @@ import { messageOf, SandpiperError } from '../sandbox/errors';
 import { count } from '../sandbox/text';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
-import { parseAction, SPELLINGS } from './screen-actions';
+import { parseAction } from './screen-actions';
 
-interface ActFlags {
+export interface ActFlags {
   shot?: string;
   json?: boolean;
 }
 
-interface ScreenFlags extends ActFlags {
-  size?: ScreenSize;
+export interface ScreenFlags extends ActFlags {
+  size?: string;
   install?: boolean;
   clipboard?: boolean;
   stop?: boolean;
 }
 
-export function addScreenCommands(
-  program: Command,
-  invocation: Invocation,
-  finish: (code: number) => void,
-): void {
-  program
-    .command('screen <name>')
-    .description("start a sandbox's screen, so that its programs can open windows, or look at it")
-    .option('--shot <file.png>', 'save a picture of it')
-    .option('--size <WIDTHxHEIGHT>', 'give it this size (default: 1280x800)', parseSize)
-    .option('--install', 'install the packages that it needs, without asking')
-    .option('--clipboard', 'print the text on its clipboard')
-    .addOption(
-      new Option('--stop', 'stop it, which closes its windows').conflicts([
-        'shot',
-        'size',
-        'install',
-        'clipboard',
-        'json',
-      ]),
-    )
-    .option('--json', 'print JSON')
-    .action((name: string, flags: ScreenFlags) => screen(invocation, name, flags));
-
-  const spellings = [...SPELLINGS].map(([action, [usage]]) => `  '${action} ${usage}'`);
-  program
-    .command('act <name> <actions...>')
-    .description("move, click and type on a sandbox's screen")
-    .option('--shot <file.png>', 'save a picture afterwards')
-    .option('--json', 'print JSON')
-    .addHelpText('after', `\nEach action is one argument:\n${spellings.join('\n')}`)
-    .action(async (name: string, actions: string[], flags: ActFlags) =>
-      finish(await act(invocation, name, actions, flags)),
-    );
-}
-
-async function screen(invocation: Invocation, name: string, flags: ScreenFlags): Promise<void> {
+export async function screen(invocation: Invocation, name: string, flags: ScreenFlags): Promise<void> {
   const { console } = invocation;
   if (flags.stop) {
     await invocation.task((call, task) => call.stopScreen(name, task));
     return console.print(`The screen of ${name} is off`);
   }
+  const size = flags.size === undefined ? undefined : parseSize(flags.size);
   await checkWritable(flags.shot);
-  const { width, height, variables, notes } = await start(invocation, name, flags);
+  const { width, height, variables, notes } = await start(invocation, name, { ...flags, size });
   for (const note of notes) console.warn(note);
   const shot =
     flags.shot === undefined
@@ -95,7 +59,7 @@ async function screen(invocation: Invocation, name: string, flags: ScreenFlags):
 async function start(
   invocation: Invocation,
   name: string,
-  { size, install }: ScreenFlags,
+  { size, install }: { size?: ScreenSize; install?: boolean },
 ): Promise<RunningScreen> {
   const started = await invocation.task((call, task) => call.startScreen(name, { size, install }, task));
   if (!('missing' in started)) return started;
@@ -107,7 +71,12 @@ async function start(
   throw new SandpiperError('unsupported', `${message} Add --install to install them there.`);
 }
 
-async function act(invocation: Invocation, name: string, given: string[], flags: ActFlags): Promise<number> {
+export async function act(
+  invocation: Invocation,
+  name: string,
+  given: string[],
+  flags: ActFlags,
+): Promise<number> {
   const { console } = invocation;
   const actions = given.map(parseAction);
   await checkWritable(flags.shot);
@@ -127,7 +96,8 @@ function parseSize(text: string): ScreenSize {
   const [, width, height] = (/^(\d+)x(\d+)$/i.exec(text) ?? []).map(Number);
   const { data } = ScreenSizeSchema.safeParse({ width, height });
   if (data) return data;
-  throw new InvalidArgumentError(
+  throw new SandpiperError(
+    'usage',
     `Give a size such as 1920x1080, with sides from 200 to ${SCREEN_LIMITS.side}.`,
   );
 }

@@ -89,3 +89,21 @@ test.each(['cli/main.ts', 'editor/extension.ts'])(
     expect(inputs.filter((input) => input.startsWith('extension/service/'))).toEqual([]);
   },
 );
+
+test('the command line builds no schema before it knows its command', async () => {
+  const entry = 'extension/cli/main.ts';
+  const options = { absWorkingDir: ROOT, entryPoints: [entry], packages: 'external' };
+  const { metafile } = await build({
+    ...NODE_BUNDLE,
+    ...options,
+    bundle: true,
+    metafile: true,
+    write: false,
+  });
+  const loaded = new Set([entry]);
+  for (const file of loaded)
+    for (const { path, kind } of metafile.inputs[file]?.imports ?? [])
+      if (kind !== 'dynamic-import') loaded.add(path);
+  expect(loaded).toContain('commander');
+  expect(loaded).not.toContain('zod');
+});
