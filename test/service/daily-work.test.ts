@@ -22,6 +22,8 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { spawn } from '@lydell/node-pty';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { runStep } from '../../extension/client/run-step';
+import { SharedFolder } from '../../extension/sync/trash/shared-folder';
 import { DIST, Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
 import { onTerminal } from '../support/on-terminal';
@@ -287,7 +289,7 @@ describe('an extra folder', () => {
   }
 });
 
-test('prune frees spare images and stale builds, and keeps the history', async () => {
+test('prune frees spare images, expired history and stale builds, and nothing else', async () => {
   const daysAgo = (days: number) => new Date(Date.now() - days * 24 * 3600_000);
   const entry = (step: string, digit: string, days: number) => {
     const name = `${step}-${digit.repeat(16)}`;
@@ -306,10 +308,19 @@ test('prune frees spare images and stale builds, and keeps the history', async (
   const image = path.join(sandpiper.home, 'providers/v86/images', 'a'.repeat(16));
   writeFiles(image, { kernel: 'x' });
   await sh('echo theirs > src/app.js');
+  const batches = [];
+  await new SharedFolder(`${top}/old`, `${sandpiper.home}/trash`).inTurn(console.log, async (trash) => {
+    for (const days of [31, 29]) {
+      const batch = { ...(await trash.begin({ pass: 'p', cause: 'sync' })), time: daysAgo(days).getTime() };
+      await trash.add(batch, { path: 'a', size: 1, executable: false, author: 'user' }, [Buffer.from('x')]);
+      await trash.commit(batch);
+      batches.push(batch.directory);
+    }
+  });
 
   const { freed } = await sandpiper.json(['prune']);
   expect(Math.min(freed.images, freed.buildCache)).toBeGreaterThan(0);
-  expect(existsSync(image)).toBe(false);
+  expect([image, ...batches].map((one) => existsSync(one))).toEqual([false, false, true]);
   expect(readdirSync(cache).sort()).toEqual(needed);
   expect((await here('undo', 'src/app.js')).stdout).toContain('Restored src/app.js');
   expect(readFiles(project)['src/app.js']).toBe('mine\n');
@@ -324,6 +335,23 @@ test('a long sync tells its files and bytes', async () => {
   const request = { provider: 'local', transport: 'base64', sync: { folder } };
   const booting = client.task({ signal: seen.signal, onProgress }, (task) => client.call.boot(request, task));
   await expect(booting).rejects.toMatchObject({ code: 'cancelled' });
+});
+
+test('an install tells what it has received, although it prints nothing', async () => {
+  const seen = new AbortController();
+  const server = createServer((socket) =>
+    socket.on('error', () => {}).write(`HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n${'x'.repeat(5000)}`),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const host = `127.0.0.1:${server.address().port}`;
+  await client.call.allowHosts('box', [host]);
+  const request = { name: 'box', argv: ['curl', '-so', '/dev/null', '--noproxy', '', `http://${host}`] };
+  const onProgress = (text: string) =>
+    text === 'Installing (5.0 kB over 1 connection)' && seen.abort(new Error(text));
+  await expect(runStep(client, 'Installing', request, { signal: seen.signal, onProgress })).rejects.toThrow(
+    '5.0 kB',
+  );
 });
 
 test('with two sandboxes the name is needed, and destroy --all keeps only the one that has work', async () => {
