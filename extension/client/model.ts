@@ -58,6 +58,8 @@ export interface SandboxInfo {
   posix?: boolean;
   expiresAt?: number;
   sync?: { folder: string; mode: SyncMode; watch: boolean; status: SyncStatus };
+  /** The user's other folders, of which it has copies beside its workspace. */
+  extraFolders?: { folder: string; name: string }[];
   terminals: TerminalInfo[];
   ports: PortInfo[];
   checkpoints: CheckpointInfo[];
@@ -130,6 +132,26 @@ export interface ExportResult {
   failed: SkippedPath[];
   /** Explains what was not saved as it was, such as a `.git`. */
   readme?: { file: string; summary: string };
+}
+
+export type CopyResult =
+  | {
+      outcome: 'copied';
+      destination: string;
+      files: number;
+      bytes: number;
+      skipped: SkippedPath[];
+      failed: SkippedPath[];
+      repositories: string[];
+    }
+  /** Nothing was copied. `replaces` exist there, and `risky` would be new, and may act on this computer by themselves. */
+  | { outcome: 'needs-consent'; destination: string; replaces: string[]; risky: string[] };
+
+export interface PruneResult {
+  /** In bytes. */
+  freed: { images: number; history: number };
+  kept: { sandboxes: number; templates: number; images: number; history: number };
+  warnings: string[];
 }
 
 export type DestroyResult =

@@ -3,10 +3,12 @@ import type { Signatures } from './contract/calls';
 import type { ServiceContext } from './contract/feature';
 import type { Requests } from './contract/streams';
 import { commandsFeature } from './features/commands';
+import { copyFeature } from './features/copy';
 import { devContainerFeature } from './features/dev-container';
 import { diagnosticsFeature } from './features/diagnostics';
 import { examineFeature } from './features/examine';
 import { exportFeature } from './features/export';
+import { extraFoldersFeature } from './features/extra-folders';
 import { flushFeature } from './features/flush';
 import { gitFeature } from './features/git';
 import { historyFeature } from './features/history';
@@ -22,11 +24,13 @@ import { reportFeature } from './features/report';
 import { screenFeature } from './features/screen';
 import { searchFeature } from './features/search';
 import { secretsFeature } from './features/secrets';
+import { storageFeature } from './features/storage';
 import { syncFeature } from './features/sync';
 import { templatesFeature } from './features/templates';
 import { terminalsFeature } from './features/terminals';
 import { trustFeature } from './features/trust';
 import { variablesFeature } from './features/variables';
+import { registryCalls } from './registry/calls';
 import type { Registry } from './registry/registry';
 import { lifecycleCalls } from './sandbox/calls';
 import { serviceCalls, type ServiceControl } from './service-calls';
@@ -41,6 +45,7 @@ interface Core {
 export function createFeatures(service: ServiceContext, { control, registry, dialer }: Core) {
   const pages = pagesFeature(service);
   const sync = syncFeature(service);
+  const extraFolders = extraFoldersFeature(service, sync);
   const secrets = secretsFeature(service);
   const trust = trustFeature(service, secrets);
   const inspection = inspectionFeature(service);
@@ -50,7 +55,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const flush = flushFeature();
   const terminals = terminalsFeature(service, { sync, pages, flush });
   const history = historyFeature(service, sync);
-  const commands = commandsFeature(service, { sync, network, history, flush, inspection });
+  const commands = commandsFeature(service, { sync, extraFolders, network, history, flush, inspection });
   const report = reportFeature(service, { sync, network, history, commands, terminals, inspection });
   const git = gitFeature(service, { sync, commands });
   const templates = templatesFeature(service);
@@ -76,9 +81,12 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
     screen,
     idle: idleFeature(service),
     export: exportFeature(service, losses),
+    copy: copyFeature(service),
+    storage: storageFeature(service, sync),
     examine: examineFeature(service),
     diagnostics: diagnosticsFeature(service),
     lifecycle: lifecycleCalls(registry, resolvers),
+    registry: registryCalls(registry),
     service: serviceCalls(service, control),
   };
 }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { ExecResult } from '../../../client/model';
 import { Interruption, messageOf } from '../../../sandbox/errors';
 import { checkRequest } from '../../../sandbox/launch';
-import { describeDecisions, type SyncReport } from '../../../sandbox/sync';
+import { describeDecisions, describeSyncing, type SyncReport } from '../../../sandbox/sync';
 import { untilAborted } from '../../../sandbox/waiting';
 import { call, flag, text, texts, variables } from '../../contract/calls';
 import type { Feature, ServiceContext } from '../../contract/feature';
@@ -10,7 +10,8 @@ import { TerminalSizeSchema } from '../../contract/record';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import { refuseSecretsAmong } from '../../contract/secret-request';
 import { finish, inputOf, stream } from '../../contract/streams';
-import type { Task } from '../../contract/task';
+import { withProgress, type Task } from '../../contract/task';
+import type { ExtraFoldersFeature } from '../extra-folders';
 import type { FlushFeature } from '../flush';
 import type { HistoryFeature } from '../history';
 import type { InspectionFeature } from '../inspection';
@@ -44,6 +45,7 @@ export type RunListener = (sandbox: SandboxContext, argv: readonly string[], cod
 interface Uses {
   sync: Pick<SyncFeature, 'engineOf'>;
   network: Pick<NetworkFeature, 'describeRefusals'>;
+  extraFolders: ExtraFoldersFeature;
   flush: FlushFeature;
   inspection: InspectionFeature;
   history: Pick<HistoryFeature, 'deletedSince'>;
@@ -66,7 +68,10 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       const options = sandbox.record.sync;
       if (!options || !(options.watch || request.sync) || sandbox.gone) return undefined;
       try {
-        return await (await uses.sync.engineOf(sandbox)).settle();
+        const engine = await uses.sync.engineOf(sandbox);
+        // A pass that copies little says nothing, since its line would get in the way of the command's output.
+        const describe = () => engine.status.progress && describeSyncing(engine.status);
+        return await withProgress(task, describe, engine.settle());
       } catch (error) {
         warnings.add(`Sync failed ${when} the command: ${messageOf(error)}`);
         return undefined;
@@ -80,6 +85,7 @@ export function commandsFeature(service: Pick<ServiceContext, 'sandbox' | 'perSa
       await sandbox.use(task);
       sandbox.touch();
       await untilAborted(sync('before'), task.signal);
+      for (const warning of await uses.extraFolders.catchUp(sandbox, task)) warnings.add(warning);
       const argv = uses.inspection.of(sandbox).traced(request.argv);
       outcome = await commands.of(sandbox).execute({ ...request, argv }, io, task, warnings);
       for (const listener of runListeners) listener(sandbox, request.argv, outcome.code);

@@ -18,14 +18,16 @@ export function syncFeature(service: Pick<ServiceContext, 'home' | 'sandbox' | '
     return options && new SyncedFolder(sandbox, options, shared);
   });
 
-  function engineOf(sandbox: SandboxContext) {
+  function folderOf(sandbox: SandboxContext) {
     const folder = folders.of(sandbox);
-    if (folder) return folder.engine();
+    if (folder) return folder;
     throw new SandpiperError(
       'refused',
       `${sandbox.name} has no synced folder. Use export to copy files out.`,
     );
   }
+
+  const engineOf = (sandbox: SandboxContext) => folderOf(sandbox).engine();
 
   async function awakeEngine(name: string, task?: Task) {
     const sandbox = service.sandbox(name);
@@ -41,7 +43,10 @@ export function syncFeature(service: Pick<ServiceContext, 'home' | 'sandbox' | '
       checkFolder: call([text], async ([folder]) => void (await shared.resolve(folder))),
       sync: slowCall(
         [text, z.enum(['accept-deletions', 'restore']).optional()],
-        async ([name, answer], task) => (await awakeEngine(name, task)).sync({ answer, signal: task.signal }),
+        async ([name, answer], task) => {
+          await awakeEngine(name, task);
+          return folderOf(service.sandbox(name)).sync(task, answer);
+        },
       ),
       /** As of the last pass, without waking. The flag wakes and looks first, unless it syncs only when asked. */
       changes: call(
