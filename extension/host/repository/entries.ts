@@ -111,6 +111,23 @@ export function parseDifferences(records: string[]): Difference[] {
   return found;
 }
 
+/** With one process, however many there are. */
+export async function readBlobs(repository: Repository, ids: string[]): Promise<Map<string, Buffer>> {
+  const blobs = new Map<string, Buffer>();
+  if (ids.length === 0) return blobs;
+  const input = ids.map((id) => `${id}\n`).join('');
+  const listing = await repository.bytes(['cat-file', '--batch=%(objectsize)'], { input });
+  let at = 0;
+  for (const id of ids) {
+    const start = listing.indexOf('\n', at) + 1;
+    const end = start + Number(listing.toString('latin1', at, start));
+    if (Number.isNaN(end)) throw new Error(`Git lacks the object ${id}.`);
+    blobs.set(id, listing.subarray(start, end));
+    at = end + 1;
+  }
+  return blobs;
+}
+
 export function emptyTree(repository: Repository): Promise<string> {
   return repository.git(['hash-object', '-t', 'tree', '--stdin']);
 }

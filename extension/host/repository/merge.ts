@@ -1,6 +1,7 @@
 // `git merge`, for a work tree in which sync may have put some of the incoming changes already.
 // All of it is worked out before anything is changed.
 import { statfs, writeFile } from 'node:fs/promises';
+import { messageOf, SandpiperError } from '../../sandbox/errors';
 import { listedBriefly, megabytes } from '../../sandbox/text';
 import { countCommits } from './commits';
 import {
@@ -13,6 +14,7 @@ import {
   listIndex,
   MODES,
   readable,
+  readBlobs,
   type Entry,
   type IndexEntry,
   type Version,
@@ -109,16 +111,23 @@ export class Merge {
   }
 
   /** The changes that the folder has not had yet, with the targets of those that are links. */
-  async unseen(): Promise<{ path: string; target?: string }[]> {
-    const unseen = [];
-    for (const { path, theirs, merged } of this.state.changes) {
-      const file = this.state.workTree.versions.get(path);
-      if (hasContentOf(file, theirs) || hasContentOf(file, merged)) continue;
-      const isLink = merged?.mode === MODES.link;
-      const target = isLink ? await this.repository.bytes(['cat-file', 'blob', merged.id]) : undefined;
-      unseen.push({ path, target: target?.toString() });
-    }
-    return unseen;
+  async unseen(): Promise<{ path: string; target?: string; isEditedHere: boolean }[]> {
+    const { changes, workTree } = this.state;
+    const knowsModes = this.repository.config.flag('core.filemode') !== false;
+    // Having their version is not enough: git follows renames, and so merges changes in from other paths.
+    const unseen = changes.filter(({ path, merged }) => {
+      const file = workTree.versions.get(path);
+      return knowsModes && merged?.mode === MODES.executable
+        ? !isSame(file, merged)
+        : !hasContentOf(file, merged);
+    });
+    const links = unseen.flatMap(({ merged }) => (merged?.mode === MODES.link ? merged.id : []));
+    const targets = await readBlobs(this.repository, links);
+    return unseen.map(({ path, ours, merged }) => ({
+      path,
+      target: merged?.mode === MODES.link ? targets.get(merged.id)?.toString() : undefined,
+      isEditedHere: !hasContentOf(workTree.versions.get(path), ours),
+    }));
   }
 
   /** What the merge does to these paths, as a patch. */
@@ -265,7 +274,8 @@ export class Merge {
 
   /** Git writes them, so it converts them, and follows no link on the way. */
   private async writeFiles(files: Outcome['files']): Promise<void> {
-    const { index, versions, contents } = this.state.workTree;
+    const { staged, workTree } = this.state;
+    const { index, versions, contents } = workTree;
     const changes = [...files].filter(([path, version]) => !isSame(version, versions.get(path)));
     if (changes.length === 0) return;
     await this.refuseIfTooLarge(changes.flatMap(([, version]) => (isFile(version) ? version.id : [])));
@@ -277,7 +287,19 @@ export class Merge {
         putting(path, version && { ...version, id: contents.get(version.id) ?? version.id }),
       ),
     );
-    await index.git(['read-tree', '-m', '-u', before, await after.tree()]);
+    await index.git(['read-tree', '-m', '-u', before, await after.tree()]).catch((cause: unknown) => {
+      // Git empties a file before it writes it, so a full disk can leave an edit only among the objects.
+      const edited = changes.flatMap(([path]) =>
+        versions.has(path) && !isSame(versions.get(path), staged.get(path)) ? path : [],
+      );
+      const rescue = edited.length > 0 ? ` You had uncommitted changes to ${named(edited)}.` : '';
+      throw new SandpiperError(
+        'failed',
+        `The merge stopped while it was writing files, and your branch has not moved.${rescue} ` +
+          `"git restore --source ${before} -- FILE" puts a file back as it was. ${messageOf(cause)}`,
+        { cause },
+      );
+    });
   }
 
   /** A small pack can hold very large files. */

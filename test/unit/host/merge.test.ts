@@ -29,6 +29,26 @@ const edits = fc.array(fc.tuple(fc.nat(EDITS.length - 1), fc.constantFrom(...NAM
 const STATE = `git ls-files --stage; git status --porcelain --no-renames; git rev-parse -q --verify MERGE_HEAD || git log -1 --format='%T %P'
   find . -name .git -prune -o -type f -exec cksum {} + | sort`;
 
+async function plan(folder: string) {
+  const commit = here(folder, 'git rev-parse other').trim();
+  const incoming = { commit, label: 'other', message: 'Merge', hasArrived: () => false };
+  return Merge.plan(await Repository.open(folder, GIT_ENVIRONMENT), temporaryFolder(), incoming);
+}
+
+async function merge(folder: string) {
+  const repository = await Repository.open(folder, GIT_ENVIRONMENT);
+  await IndexLock.during(repository, async (lock) => (await plan(folder)).apply(lock));
+}
+
+/** `cases` are tried on its arguments before the real one runs. */
+function standInForGit(cases: string) {
+  const real = here('/', 'command -v git').trim();
+  const programs = temporaryFolder({ git: `#!/bin/sh\ncase " $* " in ${cases} esac\nexec '${real}' "$@"\n` });
+  chmodSync(path.join(programs, 'git'), 0o755);
+  vi.stubEnv('PATH', `${programs}${path.delimiter}${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
+
 async function compare(ours: [number, string][], theirs: [number, string][], hasArrived: boolean) {
   const commit = (some: [number, string][], side: string) =>
     `${some.map(([edit, file]) => `(${EDITS[edit](file, side)}) || :`).join('\n')}
@@ -48,16 +68,7 @@ async function compare(ours: [number, string][], theirs: [number, string][], has
   const own = theirs.map(([, file]) => file).filter((file) => !ours.some(([, other]) => other === file));
   if (hasArrived) here(folder, own.map((file) => `git restore -q --source other ${file} || :`).join('\n'));
 
-  const repository = await Repository.open(folder, GIT_ENVIRONMENT);
-  const incoming = {
-    commit: here(folder, 'git rev-parse other').trim(),
-    label: 'other',
-    message: 'Merge',
-    hasArrived: () => false,
-  };
-  await IndexLock.during(repository, async (lock) =>
-    (await Merge.plan(repository, temporaryFolder(), incoming)).apply(lock),
-  );
+  await merge(folder);
   expect(here(folder, STATE)).toBe(expected);
 }
 
@@ -70,16 +81,47 @@ test('a merge leaves what "git merge" would, whatever sync has brought', { timeo
 );
 
 test('and so it does with a git that is older than 2.38', async () => {
-  const real = here('/', 'command -v git').trim();
-  const programs = temporaryFolder({
-    git: `#!/bin/sh\ncase " $* " in *' version ') echo git version 2.34.1 ;; *' merge-tree '*) exit 129 ;; *) exec '${real}' "$@" ;; esac\n`,
-  });
-  chmodSync(path.join(programs, 'git'), 0o755);
-  vi.stubEnv('PATH', `${programs}${path.delimiter}${process.env.PATH}`);
-  onTestFinished(() => void vi.unstubAllEnvs());
+  standInForGit(`*' version ') echo git version 2.34.1; exit ;; *' merge-tree '*) exit 129 ;;`);
   const conflicting: [number, string][] = [
     [0, 'a'],
     [2, 'b'],
   ];
   await compare(conflicting, [...conflicting, [5, 'd/c']], false);
+});
+
+/** `theirs` and `ours` are each committed on top of `base`. */
+function forked(base: string, theirs: string, ours = ':') {
+  const folder = temporaryFolder();
+  const commit = 'git add -A; git commit -q --allow-empty -m work';
+  here(
+    folder,
+    `git init -q -b main; ${IDENTIFY}; ${base}; ${commit}
+    git checkout -qb other; ${theirs}; ${commit}; git checkout -q main; ${ours}; ${commit}`,
+  );
+  return folder;
+}
+
+test('a change is unseen if git moves it to another folder, or it only makes a file executable', async () => {
+  const folder = forked(
+    'mkdir ci; seq 20 > ci/old; echo 1 > hook; echo 1 > accepted',
+    'echo theirs > ci/new; chmod +x hook; echo 2 > accepted; ln -s é one; ln -s "a\nb" two',
+    'mv ci .husky',
+  );
+  here(folder, 'echo 2 > accepted');
+  expect(await (await plan(folder)).unseen()).toMatchObject([
+    { path: '.husky/new', target: undefined },
+    { path: 'hook' },
+    { path: 'one', target: 'é' },
+    { path: 'two', target: 'a\nb' },
+  ]);
+});
+
+test('a merge that runs out of room halfway says how to get the uncommitted edits back', async () => {
+  const folder = forked('seq 9000 > a', "sed -i '1s/.*/theirs/' a");
+  const before = here(folder, 'echo mine >> a; cat a');
+  standInForGit(`*' read-tree -m -u '*) trap '' XFSZ; ulimit -f 8 ;;`);
+  const { message } = await merge(folder).catch((error) => error);
+  expect(here(folder, 'cat a')).not.toContain('mine');
+  expect(message).toContain('uncommitted changes to a');
+  expect(here(folder, `${/"(git restore .*) FILE"/.exec(message)[1]} a; cat a`)).toBe(before);
 });
