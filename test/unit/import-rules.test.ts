@@ -58,7 +58,11 @@ test.each([
     "import type { Lock } from './controller'",
     'state.ts → controller.ts → state.ts',
   ],
-  ['service/features/sync/index.ts', "export type * from '../git'", 'index.ts → ../git/index.ts → index.ts'],
+  [
+    'service/features/sync/index.ts',
+    "export type * from '../git'",
+    'index.ts → ../git/index.ts → ../git/context.ts → index.ts',
+  ],
   [
     'service/sandbox/backoff.ts',
     "await import('./display'); await import('./context')",
