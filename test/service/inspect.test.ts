@@ -3,10 +3,12 @@ import { once } from 'node:events';
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { Sandpiper } from '../support/cli';
 import { temporaryFolder } from '../support/folders';
 import { sandpiperWithInternet } from '../support/network/internet';
 import { IMAGE, importDebian, startPodman } from '../support/podman';
+import { startSshd } from '../support/sshd';
 import { INSTALL, SUSPICIOUS_PROJECT } from '../support/suspicious-project';
 import { scaled, THOROUGH } from '../support/thorough';
 import { packageFiles, PROJECTS } from '../support/v86-projects';
@@ -199,6 +201,18 @@ test('an inspection refuses whatever would let it change something here', async 
   expect(existsSync(path.join(cwd, 'x'))).toBe(false);
 });
 
+test("an inspection on an SSH host leaves nothing in the user's home folder there", async () => {
+  const sshd = await startSshd();
+  onTestFinished(sshd.dispose);
+  const before = readdirSync(sshd.home);
+  const stdout = await Sandpiper.forTest(sshd.environment).ok(
+    ['inspect', '--provider', 'ssh', '-o', 'host=direct', '--', 'true'],
+    { cwd: temporaryFolder() },
+  );
+  expect(readdirSync(sshd.home)).toEqual(before);
+  expect(stdout).toContain('Decoys: not seen.');
+});
+
 describe('any sandbox', () => {
   const CALL_OUT = 'curl -s http://refused.test/ > /dev/null';
 
@@ -256,6 +270,12 @@ describe('any sandbox', () => {
       network: [{ host: 'refused.test', refused: 2 }],
       programs: [{ running: false }, { running: false }, { argv: ['sleep'], running: true }],
     });
+  });
+
+  test('its report says so if it is not synced for it', async () => {
+    const flags = ['--provider', 'local', '--name', 'unwatched', '--sync', temporaryFolder(), '--no-watch'];
+    await sandpiper.ok(['boot', ...flags]);
+    expect(await sandpiper.ok(['report', 'unwatched'])).toContain('Files: seen in part.');
   });
 
   test('a stored report of format 1 opens whole', async () => {

@@ -1,5 +1,5 @@
 // What only an inspected sandbox has: decoys, and a tracer that follows its commands.
-import { messageOf } from '../../../sandbox/errors';
+import { messageOf, SandpiperError } from '../../../sandbox/errors';
 import { unseen, type Findings } from '../../../sandbox/report';
 import type { ServiceContext } from '../../contract/feature';
 import type { SandboxPart } from '../../contract/part';
@@ -43,9 +43,11 @@ export class Inspection implements SandboxPart {
   }
 
   /** What cannot be set up here becomes a gap in the report. */
-  async begin(session: SandboxSession): Promise<void> {
+  async begin({ provider }: SandboxContext, session: SandboxSession): Promise<void> {
     this.hasBegun = true;
     try {
+      // They would outlast the sandbox, and the user's own tools would take them for real.
+      if (provider.keepsHome) throw new SandpiperError('unsupported', 'The home folder there is your own.');
       ({ decoys: this.decoys, variables: this.variables } = await plantDecoys(session));
       this.scanner = new TokenScanner(this.decoys.map((decoy) => [decoy.token, decoy]));
     } catch (error) {

@@ -70,8 +70,9 @@ export class SandboxReport implements SandboxPart {
   /** The decoys are planted first, so that they do not count as changes. */
   async beginInspection(session: SandboxSession): Promise<void> {
     await this.marking;
-    await this.uses.inspection.of(this.sandbox).begin(session);
-    await markStart(session, { exactly: true });
+    const { sandbox } = this;
+    await this.uses.inspection.of(sandbox).begin(sandbox, session);
+    if (!whyUnseen(sandbox, session)) await markStart(session, { exactly: true });
   }
 
   /** Never wakes. A sandbox that runs is looked at anew, unless `asKnown` is set. */
@@ -104,17 +105,20 @@ export class SandboxReport implements SandboxPart {
   private async look(session: SandboxSession, task: Task): Promise<void> {
     const { sandbox, uses } = this;
     const inspection = uses.inspection.of(sandbox);
-    const { sync } = sandbox.record;
     await inspection.catchUp();
     // Before our own search would be among them.
     this.running = (await listPrograms(sandbox, session).catch(() => [])).map(({ name }) => name);
-    // A sandbox that syncs only when asked would otherwise change the folder by being looked at.
-    const maySync = sync && (sync.watch || sync.mode === 'review');
     [this.outside] = await Promise.all([
       findOutside(uses.commands.runScript, sandbox, session, task).catch((error) => unseen(messageOf(error))),
-      maySync && sandbox.attempt('sync', async () => (await uses.sync.engineOf(sandbox)).settle()),
+      this.maySync && sandbox.attempt('sync', async () => (await uses.sync.engineOf(sandbox)).settle()),
     ]);
     task.signal.throwIfAborted();
+  }
+
+  /** A sandbox that syncs only when asked would otherwise change the folder by being looked at. */
+  private get maySync(): boolean {
+    const { sync } = this.sandbox.record;
+    return sync !== undefined && (sync.watch || sync.mode === 'review');
   }
 
   private async compose(isConnected: boolean): Promise<Report> {
@@ -168,7 +172,9 @@ export class SandboxReport implements SandboxPart {
     if (!sandbox.record.sync) return unseen('It has no synced folder to compare with.');
     const engine = await uses.sync.engineOf(sandbox);
     const usersVersion = uses.history.usersVersions(sandbox);
-    return this.files.find({ engine, usersVersion, isConnected, startedWithoutGit: inspected });
+    const found = await this.files.find({ engine, usersVersion, isConnected, startedWithoutGit: inspected });
+    if (!isConnected || this.maySync) return found;
+    return { ...found, gap: found.gap ?? 'What has changed since its last sync is missing.' };
   }
 
   private findPrograms(traced: Findings<'programs'>): Findings<'programs'> {
