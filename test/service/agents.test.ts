@@ -60,6 +60,19 @@ test('three agents at once see nothing of each other, and come home, the last wi
   expect(await sandboxesOf(folder)).toHaveLength(1);
 });
 
+test("what an agent's commits hold and its diff does not show waits for review", async () => {
+  const folder = repositoryWith({ '.gitignore': 'dist\n', build: 'safe\n', shown: '' });
+  const work = `mkdir dist; echo unseen | tee build dist/main.js; echo seen > shown
+    git add -f .; git commit -qm work; echo safe > build`;
+  await sandpiper.ok(agent(work, '--name', 'sly'), { cwd: folder });
+  expect(await sandpiper.ok(['diff', 'sly'])).not.toContain('unseen');
+  const held = await sandpiper.run(['merge', 'sly', '--uncommitted']);
+  expect(held).toMatchObject({ code: 3, stdout: expect.stringContaining('+unseen') });
+  await sandpiper.ok(['merge', 'sly', '--without-held']);
+  expect(git(folder, 'diff', '--name-only', 'HEAD^')).toBe('shown');
+  await sandpiper.ok(['destroy', 'sly', '--force']);
+});
+
 test('an agent is installed once, away from the folder and its key, and reaches only its own hosts', async () => {
   const asked = [];
   const serve = async (name) => {

@@ -5,12 +5,14 @@ import { readable } from '../../../host/repository/entries';
 import { IndexLock } from '../../../host/repository/index-lock';
 import { Merge } from '../../../host/repository/merge';
 import { messageOf, SandpiperError } from '../../../sandbox/errors';
+import { pendingTest } from './commit-pending';
 import type { GitContext } from './context';
 import { fetchCommits } from './fetch';
 import { followBranch } from './send';
 import { isHead, lacking, type Tip, type Tips } from './tips';
 
 const LONGEST_DIFF_BYTES = 2 ** 20;
+const NOT_IN_DIFF = "It is in the commits, but not among the agent's changed files";
 
 /** The paths at which the workspace is not as in this commit. It prints nothing if another is checked out. */
 const LIST_UNCOMMITTED = `
@@ -92,6 +94,12 @@ async function mergeTip(
 
   const unseen = await merge.unseen();
   const holds = engine.holdsOn(unseen.map(({ path, target }) => ({ path: readable(path), target })));
+  // An agent's work is reviewed by its files, and its commits may hold other things.
+  if (sandbox.record.agent && isCheckedOut) {
+    const isPending = pendingTest(engine.pending());
+    for (const path of unseen.flatMap(({ path, isEditedHere }) => (isEditedHere ? [] : readable(path))))
+      if (!isPending(path) && !holds.has(path)) holds.set(path, NOT_IN_DIFF);
+  }
   const held = new Set(unseen.map(({ path }) => path).filter((path) => holds.has(readable(path))));
   const isRefused = held.size > 0 && request.accept !== commit;
   if (isRefused && !request.withoutHeld) {
