@@ -32,7 +32,7 @@ const RULES: [Kind, RegExp][] = [
   [
     'cache',
     below(String.raw`
-      ~/\.(?:cache|npm|node-gyp|m2|gradle|ccache|nuget|yarn/berry|cargo/(?:registry|git|\.[a-z-]*cache[a-z-]*)|bun/install/cache)
+      ~/\.(?:cache|npm|node-gyp|m2|gradle|ccache|nuget|yarn/berry|cargo/(?:registry|git|\.[a-z]+-cache[a-z-]*)|bun/install/cache)
       ~/\.local/share/(?:pnpm/store|virtualenv) ~/\.local/state/pnpm ~/go/pkg ~/Library/Caches ~/\.config/go/telemetry
       /var/(?:cache|log|lib/(?:apt|dpkg)) /tmp/(?:(?:node|v8)-compile-cache[^/]*|hsperfdata_[^/]*|pytest-of-[^/]*)
       /tmp/(?:\.yarn-cache|yarn-)-[^/]* /usr/local/share/\.cache`),

@@ -58,6 +58,8 @@ test.each([
   ['/usr/bin/ls', 'program', '/usr/bin/ls'],
   ['/usr/local/lib/node_modules/@a/b/bin/c', 'package', '/usr/local/lib/node_modules/@a/b'],
   ['~/.npm/_cacache/x', 'cache', '~/.npm'],
+  ['~/.cargo/.package-cache-mutate', 'cache', undefined],
+  ['~/.cargo/.cachecache', 'other', '~/.cargo'],
   ['~/.npm-evil/x', 'other', '~/.npm-evil'],
   ['~/.ssh/known_hosts', 'other', '~/.ssh'],
   ['/tmp/build/a/b', 'other', '/tmp/build'],
