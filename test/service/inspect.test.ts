@@ -129,7 +129,7 @@ test.each(Object.keys(PROJECTS).filter((language) => THOROUGH || language !== 'P
   async (language) => {
     const [url, { files, command, passed }] = ['http://allowed.test', PROJECTS[language]];
     packages = packageFiles(url);
-    const script = `export PIP_TRUSTED_HOST=allowed.test npm_config_update_notifier=false; ${command(url)} && git init -q /tmp/x && ssh -G example.test > /dev/null && rm -r /tmp/x`;
+    const script = `export PIP_TRUSTED_HOST=allowed.test npm_config_update_notifier=false; ${command(url)} && git ls-remote /nonesuch 2>&1 | grep -q fatal && ssh -G example.test > /dev/null`;
     const { stdout, report } = await inspect(script, files, flagsFor('local'));
     expect(stdout).toMatch(passed);
     expect(report).toMatchObject({ decoys: [], command: { code: 0 } });
