@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { BootRequest, BootResult } from '../client/api';
+import { extraFoldersFrom, requireExtraFolders } from '../client/extra-folders';
 import type { ProviderOptions } from '../sandbox/provider';
 import type { SyncMode } from '../sandbox/sync';
 import { SandpiperError } from '../sandbox/errors';
@@ -12,6 +13,7 @@ import {
 } from './dev-container';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { forwardPorts, type PortWish } from './ports';
 import { runSetup } from './setup';
 import { reportSync } from './sync';
 import { secretsFrom, type VariableFlags, variablesFrom } from './variables';
@@ -21,6 +23,7 @@ export interface BootFlags extends DevContainerFlags {
   name?: string;
   sync?: string;
   syncMode?: SyncMode;
+  readOnly?: string[];
   watch: boolean;
   include?: string[];
   maxFiles?: number;
@@ -36,6 +39,7 @@ export interface BootFlags extends DevContainerFlags {
   adopt?: string;
   from?: string;
   option?: ProviderOptions;
+  port?: PortWish[];
   /** No flag sets this. */
   inspect?: boolean;
 }
@@ -69,6 +73,7 @@ export function bootRequest(flags: BootFlags): BootRequest {
     adopt,
     from,
     sync,
+    extraFolders: extraFoldersFrom(flags.readOnly, process.cwd()),
     options,
     allowedHosts: flags.allow,
     secrets: secretsFrom(flags.secret, process.env),
@@ -92,6 +97,7 @@ export async function bootSandbox(
   const request = await withOfferedImage(invocation, filled, flags);
   // An older service would boot without them, and say nothing.
   if (request.secrets ?? variables) await (await invocation.service()).call.checkHosts([]);
+  await requireExtraFolders((await invocation.service()).call, request);
   const result = await invocation.task((call, task) => call.boot(request, task));
   if (!result.isolated) console.warn(`${result.name} is not isolated: ${result.isolation}`);
   if (request.devContainer) await setUpDevContainer(invocation, result.name);
@@ -109,5 +115,7 @@ export async function boot(invocation: Invocation, flags: BootFlags & VariableFl
     }[outcome],
   );
   if (invocation.interrupted.aborted) return EXIT.interrupted;
-  return sync ? reportSync(invocation.console, name, sync) : EXIT.done;
+  const code = sync ? reportSync(invocation.console, name, sync) : EXIT.done;
+  for await (const line of forwardPorts(invocation, name, flags.port)) invocation.console.print(line);
+  return code;
 }

@@ -181,6 +181,21 @@ export function isRange(piece: Piece): piece is Range {
   return !ArrayBuffer.isView(piece);
 }
 
+/** Tells of each chunk as it is taken, or of a small file's at once. */
+export function counted(content: Content, onBytes: (bytes: number) => void): Content {
+  const only = onlyChunkOf(content);
+  if (only) {
+    onBytes(only.length);
+    return content;
+  }
+  return (async function* () {
+    for await (const chunk of content) {
+      yield chunk;
+      onBytes(chunk.length);
+    }
+  })();
+}
+
 export function isTrouble(answer: object): answer is Trouble {
   return 'problem' in answer;
 }

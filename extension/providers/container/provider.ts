@@ -125,6 +125,14 @@ export function createContainerProvider(
 
     find,
 
+    placeFolder: (_ref, _sandbox, name) => Promise.resolve({ root: `/${name}` }),
+
+    async diskUse(ref) {
+      const { engine, id } = await placeOf(ref);
+      const args = ['container', 'inspect', '--size', '--format={{.SizeRw}}', id];
+      return z.coerce.number().parse(await engine.run('measure the container', args));
+    },
+
     async connect(ref, { signal }) {
       const { engine, id } = await placeOf(ref);
       const gateway = engine.gateway(host, id);

@@ -1,5 +1,5 @@
 // Carries out steps on one side, in batches.
-import { isTrouble, type Trouble } from '../../sandbox/files';
+import { counted, isTrouble, type Change, type Pieces, type Trouble } from '../../sandbox/files';
 import { ancestorsOf } from '../../sandbox/paths';
 import type { Side } from '../../sandbox/sync';
 import { batchesOf } from '../plan/batches';
@@ -70,7 +70,7 @@ export class Applier {
   }
 
   private async send(batch: Step[]): Promise<void> {
-    const { files, state, signal } = this.setup;
+    const { files, state, signal, onBytes } = this.setup;
     const sent: Step[] = [];
     const intents: Intent[] = [];
     let failure: { error: unknown } | undefined;
@@ -87,7 +87,7 @@ export class Applier {
           for (const [step, change] of group) {
             signal.throwIfAborted();
             sent.push(step);
-            yield change;
+            yield withBytesCounted(change, onBytes);
             onSent();
           }
         }
@@ -140,4 +140,18 @@ export class Applier {
     this.stuck.add(step.path);
     this.setup.onBlocked(step, blockReason);
   }
+}
+
+/** A range of a basis counts too, although it is not sent: progress is measured against the files' sizes. */
+function withBytesCounted(change: Change, onBytes: (bytes: number) => void): Change {
+  if (change.op !== 'write') return change;
+  const { content, basis } = change;
+  if (!basis) return { ...change, content: counted(content, onBytes) };
+  async function* each(pieces: Pieces) {
+    for await (const piece of pieces) {
+      yield piece;
+      onBytes(piece.length);
+    }
+  }
+  return { ...change, basis: { ...basis, pieces: each(basis.pieces) } };
 }
