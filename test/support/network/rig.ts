@@ -51,6 +51,7 @@ export async function startNetwork(options = {}) {
     ask: async (entry) => (seen.asked.push(entry), answer?.(entry)),
     onDidChange: () => network.enforce(),
     secrets,
+    eavesdrop: () => undefined,
     trusted: () => createSecureContext({ ca }),
     dialer: {
       resolve: async (host) => (seen.resolved.push(host), names[host] ?? [PUBLIC]),

@@ -22,7 +22,7 @@ export interface RelayUses {
   policy: EgressPolicy;
   secrets: Pick<SandboxSecrets, 'covers' | 'substitutionFor'>;
   onTraffic: () => void;
-  eavesdrop?: Eavesdrop;
+  eavesdrop: Eavesdrop;
   /** Takes over a connection to the proxy that has sent CONNECT. */
   onTunnel: (connection: Duplex, authority: string) => void;
 }
@@ -82,7 +82,7 @@ export class HttpRelay {
     const { url = '', headers, socket } = incoming;
     const [, named, rest = url] = /^(?:https?|ws):\/\/([^/?#]*)(.*)$/i.exec(url) ?? [];
     const meant = this.clients.get(socket)?.only?.target ?? parseTarget(named ?? '', 80);
-    const hear = meant && this.uses.eavesdrop?.(entryFor(meant));
+    const hear = meant && this.uses.eavesdrop(entryFor(meant));
     hear?.(Buffer.from([url, ...incoming.rawHeaders].join(' ')));
     try {
       const route = await this.routeFor(socket, /^https:/i.test(url) ? undefined : named);

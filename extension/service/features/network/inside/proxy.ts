@@ -18,7 +18,7 @@ export interface ProxyUses {
   secrets: Pick<SandboxSecrets, 'covers' | 'substitutionFor' | 'certificateFor'>;
   trusted: () => SecureContext;
   onTraffic: () => void;
-  eavesdrop?: Eavesdrop;
+  eavesdrop: Eavesdrop;
 }
 
 /** Carries a sandbox's connections out. It listens nowhere: it is handed each one. */
@@ -81,7 +81,7 @@ export class Proxy {
     if (upstream.proxy || REQUEST_LINE.test(start?.toString('latin1', 0, 16) ?? ''))
       return this.http.accept(connection, new Route(target, upstream, policy));
     if (start?.[0] !== TLS_HANDSHAKE) {
-      const hear = this.uses.eavesdrop?.(entryFor(target));
+      const hear = this.uses.eavesdrop(entryFor(target));
       if (hear) connection.on('data', hear);
       return splice(connection, upstream.socket, onTraffic);
     }
