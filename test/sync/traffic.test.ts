@@ -2,7 +2,9 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { TICK_MS } from '../../extension/files/stamps';
 import { isRange } from '../../extension/sandbox/files';
 import { noise } from '../support/files-suite';
 import { observed } from '../support/sync-doubles';
@@ -32,12 +34,16 @@ async function meteredRig(files, { patches = true, hook = (_moment) => {}, ...se
     });
   const workspace = diskWorkspace();
   const rig = await syncedRig(workspace, files, { wrapSandbox, ...settings });
+  // A file that is younger than a tick of the clock is rightly read again.
+  const outgrowTick = () => delay(2 * TICK_MS);
+  await outgrowTick();
   /** Returns what one sync cost. */
   async function sync() {
     sent = 0;
     read.clear();
     expect(await rig.sync.sync()).toMatchObject({ failed: [], pending: [] });
     await rig.atHome(`diff -r . '${workspace.root}'`);
+    await outgrowTick();
     return { sent, read: read.size };
   }
   return { rig, sync };
