@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { temporaryFolder } from '../support/folders';
-import { scaled } from '../support/thorough';
+import { THOROUGH } from '../support/thorough';
 import { PROJECTS, servePackages } from '../support/v86-projects';
 
-test.each(Object.entries(scaled({ C: PROJECTS.C }, PROJECTS)))(
+// The editor's tests run npm in a machine too.
+test.each(Object.entries(PROJECTS).filter(([language]) => THOROUGH || language !== 'Node'))(
   'a %s project passes its tests in the default sandbox',
   { timeout: 600_000 },
   async (_language, { files, command, passed }) => {
