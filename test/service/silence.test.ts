@@ -34,7 +34,8 @@ test.concurrent(
     expect(await sandpiper.run(['ls'])).toMatchObject({ code: 1, stderr: expect.stringMatching(news) });
     expect(warnings).toEqual([expect.stringMatching(news)]);
     expect(await sandpiper.ok(['service', 'stop'])).toContain('Killed the service');
-    expect(isAlive(pid)).toBe(false);
+    // A killed process loses its command line a moment before the kernel is done with it.
+    await expect.poll(() => isAlive(pid)).toBe(false);
     expect(await sandpiper.sh('box', 'cat file')).toBe('kept\n');
   },
 );
