@@ -101,3 +101,8 @@ function meantBy(answer: string | undefined, choices: string[]): string | undefi
   const typed = answer?.trim().toLowerCase();
   return typed ? choices.find((choice) => choice.toLowerCase().startsWith(typed)) : undefined;
 }
+
+export function showsColour(stream: { isTTY?: boolean }): boolean {
+  const { NO_COLOR, TERM } = process.env;
+  return stream.isTTY === true && !NO_COLOR && TERM !== 'dumb';
+}

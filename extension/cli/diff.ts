@@ -8,6 +8,7 @@ import { readableDiff, visible, type DiffLine } from '../client/patch/readable';
 import { joinPath } from '../sandbox/paths';
 import type { PendingChange } from '../sandbox/sync';
 import { isSameName } from '../sandbox/text';
+import { showsColour } from './console';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
 import { page, writeAll } from './pager';
@@ -59,8 +60,7 @@ export async function showDiff(invocation: Invocation, name: string, given: stri
 
 /** With the reason under its title, and in colour if stdout shows that. */
 export function renderChange(change: FileChange, pending: PendingChange): string {
-  const { NO_COLOR, TERM } = process.env;
-  const hasColour = process.stdout.isTTY && !NO_COLOR && TERM !== 'dumb';
+  const hasColour = showsColour(process.stdout);
   const highlight = (spelling: string) => (hasColour ? `\x1b[7m${spelling}\x1b[27m` : spelling);
   const lines = readableDiff(change, { highlight });
   lines.splice(1, 0, { role: 'note', text: visible(describeWait(pending)) });

@@ -3,6 +3,7 @@ import { visible } from '../client/patch/readable';
 import type { Row } from '../client/report/rows';
 import { IN_FULL, ONE_SCREEN, summarise, type Section } from '../client/report/summary';
 import type { Report } from '../sandbox/report';
+import { showsColour } from './console';
 import type { Invocation } from './invocation';
 import { page, writeAll } from './pager';
 
@@ -65,8 +66,7 @@ function sectionLines({ title, rows, notes }: Section, inFull: boolean): Piece[]
 }
 
 function render(lines: Piece[][], width: number, to: NodeJS.WriteStream = process.stdout): string {
-  const { NO_COLOR, TERM } = process.env;
-  const hasColour = to.isTTY && !NO_COLOR && TERM !== 'dumb';
+  const hasColour = showsColour(to);
   const paint = ([text, style = 'plain']: Piece) =>
     hasColour && STYLES[style] && text.trim() ? `\x1b[${STYLES[style]}m${text}\x1b[m` : text;
   return lines.map((line) => `${fitted(line, width).map(paint).join('')}\n`).join('');

@@ -1,6 +1,7 @@
 // The tree of programs in as many rows as there is room for.
+import { nameOf } from '../../sandbox/paths';
 import type { ReportedProgram } from '../../sandbox/report';
-import { baseName, commandLine, times, type Row } from './rows';
+import { commandLine, times, type Row } from './rows';
 
 /** They reach the network, outlast a command, or hide what runs. That alone is no fault, but they are shown first. */
 const TELLING =
@@ -43,14 +44,15 @@ export function programRows(programs: readonly ReportedProgram[], room: number) 
 /** The rarest first, since the common ones are a build's. */
 export function namesOf(programs: readonly ReportedProgram[]): string[] {
   const runs = new Map<string, number>();
-  for (const program of programs) runs.set(nameOf(program), (runs.get(nameOf(program)) ?? 0) + program.runs);
+  for (const program of programs)
+    runs.set(programOf(program), (runs.get(programOf(program)) ?? 0) + program.runs);
   const rank = ([name, amount]: [string, number]) => (TELLING.test(name) ? 0 : amount);
   return [...runs].sort((a, b) => rank(a) - rank(b)).map(([name]) => name);
 }
 
 function rowOf(node: Node, branch: string): Row {
   const { argv, executable = '', runs, varied, running } = node;
-  const isDisguised = TELLING.test(baseName(executable)) && baseName(executable) !== nameOf(node);
+  const isDisguised = TELLING.test(nameOf(executable)) && nameOf(executable) !== programOf(node);
   const facts = [
     running && 'left running',
     runs > 1 && `ran${times(runs)}${varied ? ', with various arguments' : ''}`,
@@ -60,18 +62,20 @@ function rowOf(node: Node, branch: string): Row {
   return {
     level,
     branch,
-    subject: varied ? `${nameOf(node)} …` : commandLine(argv),
+    subject: varied ? `${programOf(node)} …` : commandLine(argv),
     detail: facts.filter(Boolean).join(', '),
   };
 }
 
-function nameOf({ argv }: ReportedProgram): string {
-  return baseName(argv[0] ?? '');
+function programOf({ argv }: ReportedProgram): string {
+  return nameOf(argv[0] ?? '');
 }
 
 function isTelling(program: ReportedProgram): boolean {
   const { executable = '' } = program;
-  return TELLING.test(nameOf(program)) || TELLING.test(baseName(executable)) || FROM_SCRATCH.test(executable);
+  return (
+    TELLING.test(programOf(program)) || TELLING.test(nameOf(executable)) || FROM_SCRATCH.test(executable)
+  );
 }
 
 function treeOf(programs: readonly ReportedProgram[]): Node[] {
@@ -107,13 +111,11 @@ function withoutLaunchers(node: Node): Node[] {
 /** Whether its command line says nothing that its child's does not. */
 function onlyStarts(node: Node, { argv: [program = '', ...args] }: Node): boolean {
   const [, flag = '', script = ''] = node.argv;
-  if (nameOf(node) === 'env') return /^[\w./]+$/.test(flag);
-  if (!/^(ba|da)?sh$/.test(nameOf(node))) return false;
+  if (programOf(node) === 'env') return /^[\w./]+$/.test(flag);
+  if (!/^(ba|da)?sh$/.test(programOf(node))) return false;
   if (flag === '-c') return /^[\w@%+=:,./ -]*$/.test(script);
   const passed = node.argv.slice(-args.length - 1);
-  return (
-    [baseName(passed[0] ?? ''), ...passed.slice(1)].join('\0') === [baseName(program), ...args].join('\0')
-  );
+  return [nameOf(passed[0] ?? ''), ...passed.slice(1)].join('\0') === [nameOf(program), ...args].join('\0');
 }
 
 function breadthFirst(tops: Node[]): Node[] {

@@ -1,4 +1,5 @@
 // Each finding of a report as a row that people read. It states what happened, and judges nothing safe.
+import { nameOf } from '../../sandbox/paths';
 import type { ReportedDecoy, ReportedFile, ReportedHost, ReportedPlace } from '../../sandbox/report';
 import { byteSize, count, listed } from '../../sandbox/text';
 
@@ -34,15 +35,11 @@ export function times(amount: number): string {
 
 /** As a person would type it: without the program's folder, or the interpreter of an installed script. */
 export function commandLine(argv: readonly string[]): string {
-  const isScript = INTERPRETER.test(baseName(argv[0] ?? '')) && /^\/.*\/\.?s?bin\/[^/]+$/.test(argv[1] ?? '');
+  const isScript = INTERPRETER.test(nameOf(argv[0] ?? '')) && /^\/.*\/\.?s?bin\/[^/]+$/.test(argv[1] ?? '');
   const [program = '', ...args] = argv.slice(isScript ? 1 : 0);
-  return [baseName(program), ...args]
+  return [nameOf(program), ...args]
     .map((word) => (/^[^\s'"]+$/.test(word) ? word : word.includes("'") ? JSON.stringify(word) : `'${word}'`))
     .join(' ');
-}
-
-export function baseName(path: string): string {
-  return path.slice(path.lastIndexOf('/') + 1);
 }
 
 export function decoyRow({ path, kind, read, changed, sentTo, during }: ReportedDecoy): Row {
