@@ -75,8 +75,11 @@ export class Window {
     await this.showView('Explorer');
     for (const folder of names.slice(0, -1)) await this.explorer.expand(folder);
     const file = names.at(-1)!;
-    await this.explorer.click(file);
-    await this.editor.activeTab(file).waitFor();
+    // A file that sync adds or replaces can move the row away between the aim and the click.
+    await retry(async (limit) => {
+      await this.explorer.click(file);
+      await this.editor.activeTab(file).waitFor(limit);
+    });
   }
 
   statusBarItem(text: Text) {
