@@ -1,6 +1,6 @@
 // Builds the bundles into dist/. With names as arguments, builds only those.
 import { createHash } from 'node:crypto';
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
 import { BROWSER_BUNDLE, NODE_BUNDLE } from './scripts/bundle-options.mjs';
@@ -17,7 +17,16 @@ const BUNDLES = {
     // The extension host logs an error whenever a library looks at this.
     define: { ...NODE_BUNDLE.define, navigator: 'undefined' },
   },
-  'cli.js': { ...NODE_BUNDLE, entryPoints: ['extension/cli/main.ts'], banner: { js: '#!/usr/bin/env node' } },
+  'cli.js': {
+    platform: 'node',
+    entryPoints: ['extension/cli/launcher.ts'],
+    banner: { js: '#!/usr/bin/env node' },
+  },
+  'cli-main.js': {
+    ...NODE_BUNDLE,
+    entryPoints: ['extension/cli/main.ts'],
+    alias: { ...NODE_BUNDLE.alias, https: './scripts/no-tls.mjs', tls: './scripts/no-tls.mjs' },
+  },
   'mcp.js': { ...NODE_BUNDLE, entryPoints: ['extension/cli/mcp/server.ts'] },
   'report/page.js': { ...BROWSER_BUNDLE, entryPoints: ['webview/report/page.ts'] },
   'report/page.css': { entryPoints: ['webview/report/page.css'] },
@@ -61,6 +70,8 @@ const results = await Promise.all(
     }),
   ),
 );
+
+rmSync(path.join(dist, 'code-cache'), { recursive: true, force: true });
 
 const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const notices = noticesFor([...inputs, 'node_modules/@lydell/node-pty']);

@@ -27,7 +27,7 @@ await main(async (args) => {
   );
   const stage = mkdtempSync(path.join(tmpdir(), 'sandpiper-package-'));
   try {
-    const filter = (file) => !/\.(stamp|build\.(json|log))$/.test(file);
+    const filter = (file) => !/(\.stamp|\.build\.(json|log)|code-cache)$/.test(file);
     for (const name of ['dist', 'media', 'docs', 'README.md', 'LICENSE']) {
       await cp(path.join(root, name), path.join(stage, name), { recursive: true, dereference: true, filter });
     }

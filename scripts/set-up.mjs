@@ -32,7 +32,7 @@ function tolerateNoImage(building) {
 
 const BUNDLES = {
   inputs: ['extension', 'webview', 'scripts', 'esbuild.mjs', 'package.json', 'package-lock.json'],
-  outputs: ['dist/build.json', 'dist/cli.js', 'dist/extension.js', 'dist/service'],
+  outputs: ['dist/build.json', 'dist/cli.js', 'dist/cli-main.js', 'dist/extension.js', 'dist/service'],
 };
 const BUBBLEWRAP = { inputs: ['scripts/bubblewrap.mjs'], outputs: ['dist/bubblewrap'] };
 

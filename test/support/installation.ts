@@ -9,7 +9,7 @@ import { DIST } from './cli';
 export function copyInstallation(stamp: { version?: string; id: string }) {
   const root = mkdtempSync(path.join(tmpdir(), 'sandpiper-install-'));
   const dist = path.join(root, 'dist');
-  for (const name of ['cli.js', 'service'])
+  for (const name of ['cli.js', 'cli-main.js', 'service'])
     cpSync(path.join(DIST, name), path.join(dist, name), { recursive: true });
   symlinkSync(path.join(DIST, 'guest'), path.join(dist, 'guest'));
   symlinkSync(path.join(DIST, '../node_modules'), path.join(root, 'node_modules'));

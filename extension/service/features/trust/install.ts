@@ -6,7 +6,8 @@ import type { SandboxSession } from '../../contract/session';
 import { javaKeystore } from './java-keystore';
 import { bodiesIn, BUNDLE_VARIABLES } from './own-authorities';
 
-// Running programs may be reading, so each file is replaced whole. The arguments are a line of each authority.
+// Running programs may be reading, so each file is replaced whole. The arguments are a line of each authority,
+// and how many those are.
 const INSTALL = `
 folder=\${TMPDIR:-/tmp}; folder=\${folder%/}/.sandpiper-trust
 mkdir -p "$folder" && cd "$folder" && cat > added || exit
@@ -17,7 +18,7 @@ cat added "$system" > whole && mv whole bundle.pem && mv added extra.pem || exit
 echo "Acquire::https::CaInfo \\"$folder/bundle.pem\\";" > apt.conf
 lacks=; [ -s "$system" ] || lacks=roots
 if command -v java > /dev/null; then
-  for line; do grep -q -F -e "$line" "$system" || { lacks="$lacks java"; break; }; done
+  found=$(grep -o -F -e "$1" "$system" | sort -u | wc -l); [ $found -eq $2 ] || lacks="$lacks java"
 fi
 printf '%s\\n' "$folder" "$lacks" "$JAVA_TOOL_OPTIONS"`;
 const ADD_ROOTS = 'cat >> "$1/bundle.pem"';
@@ -38,8 +39,9 @@ export async function installAuthorities(
   }
 
   // The last whole line is part of the signature, so no other certificate has it.
-  const lines = authorities.map((pem) => pem.trim().split('\n').at(-3) ?? '');
-  const [folder = '', lacks = '', javaOptions = ''] = (await run(INSTALL, lines, authorities)).split('\n');
+  const lines = new Set(authorities.map((pem) => pem.trim().split('\n').at(-3) ?? ''));
+  const answer = await run(INSTALL, [[...lines].join('\n'), `${lines.size}`], authorities);
+  const [folder = '', lacks = '', javaOptions = ''] = answer.split('\n');
   if (lacks.includes('roots')) await run(ADD_ROOTS, [folder], rootCertificates);
   const variables = {
     ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, `${folder}/bundle.pem`])),
