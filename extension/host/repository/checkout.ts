@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { isPartial } from './commits';
 import {
+  asLines,
   differences,
   emptyTree,
   filtersOf,
@@ -72,7 +73,7 @@ export async function readCheckout(repository: Repository): Promise<Checkout> {
   };
 }
 
-/** Of these entries, which look changed elsewhere. */
+/** `suspects` look changed to git in the sandbox. Returns those that are unchanged here. */
 export async function findConverted(repository: Repository, suspects: IndexEntry[]): Promise<Converted[]> {
   const files = suspects.filter((entry) => entry.stage === 0 && statOf(repository, entry.path)?.isFile());
   const filters = await filtersOf(
@@ -88,7 +89,7 @@ export async function findConverted(repository: Repository, suspects: IndexEntry
   if (untouched.length === 0) return [];
   const paths = untouched.map(({ path }) => path);
   const contents = await repository.lines(['hash-object', '--no-filters', '--stdin-paths'], {
-    input: paths.map((path) => `${quoted(path)}\n`).join(''),
+    input: asLines(paths.map(quoted)),
   });
   return untouched.map(({ path, id }, at) => ({
     path,

@@ -1,13 +1,15 @@
 // Commits that go to a sandbox, and that come from one.
 import type { Readable } from 'node:stream';
 import { SandpiperError } from '../../sandbox/errors';
+import { asLines } from './entries';
 import type { Repository } from './repository';
 
-const asLines = (lines: readonly string[]) => lines.map((line) => `${line}\n`).join('');
-
-const range = (wanted: string[], had: string[]) => asLines([...wanted, ...had.map((id) => `^${id}`)]);
-
 const LIST_OBJECTS = ['rev-list', '--objects', '--missing=allow-any', '--stdin'];
+
+/** For `--stdin`: what `wanted` reach and `had` do not. */
+export function range(wanted: string[], had: string[]): string {
+  return asLines([...wanted, ...had.map((id) => `^${id}`)]);
+}
 
 export function isPartial({ config }: Repository): boolean {
   const isPromisor = (remote: string) => config.flag(`remote.${remote}.promisor`);

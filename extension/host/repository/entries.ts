@@ -1,6 +1,7 @@
 // What git's trees and its index hold. A path here is raw: one character for each byte, since it need not be UTF-8.
 import { lstatSync, type BigIntStats } from 'node:fs';
 import path from 'node:path';
+import { listedBriefly } from '../../sandbox/text';
 import type { GitRun, Repository } from './repository';
 
 export const MODES = { file: '100644', executable: '100755', link: '120000', submodule: '160000' };
@@ -33,6 +34,16 @@ export interface Difference {
 
 export const readable = (raw: string) => Buffer.from(raw, 'latin1').toString();
 
+/** For a message. */
+export function listedPaths(raw: readonly string[]): string {
+  return listedBriefly(raw.map(readable));
+}
+
+/** As a command with `--stdin` reads them. */
+export function asLines(lines: readonly string[]): string {
+  return lines.map((line) => `${line}\n`).join('');
+}
+
 /** As a command with `-z` reads them. */
 export function asRecords(records: readonly string[]): Buffer {
   return Buffer.from(records.map((record) => `${record}\0`).join(''), 'latin1');
@@ -45,6 +56,11 @@ export function quoted(raw: string): string {
 
 export function isSame(a: Version | undefined, b: Version | undefined): boolean {
   return a?.id === b?.id && a?.mode === b?.mode;
+}
+
+/** As `isSame`, but the executable bit does not count. */
+export function hasContentOf(file: Version | undefined, version: Version | undefined): boolean {
+  return file?.id === version?.id && isFile(file) === isFile(version);
 }
 
 export function isFile(version: Version | undefined): version is Version {
@@ -115,7 +131,7 @@ export function parseDifferences(records: string[]): Difference[] {
 export async function readBlobs(repository: Repository, ids: string[]): Promise<Map<string, Buffer>> {
   const blobs = new Map<string, Buffer>();
   if (ids.length === 0) return blobs;
-  const input = ids.map((id) => `${id}\n`).join('');
+  const input = asLines(ids);
   const listing = await repository.bytes(['cat-file', '--batch=%(objectsize)'], { input });
   let at = 0;
   for (const id of ids) {

@@ -7,6 +7,7 @@ import {
   checkComplete,
   countCommits,
   existingCommits,
+  range,
   takePack,
 } from '../../../host/repository/commits';
 import { listIndex } from '../../../host/repository/entries';
@@ -53,7 +54,7 @@ async function fetchTips(context: GitContext, tips: Tips): Promise<FetchedBranch
     repository,
     others.filter((commit) => !commits.includes(commit)),
   );
-  await download(context, [...commits, ...had.map((commit) => `^${commit}`)]);
+  await download(context, range(commits, had));
   await checkComplete(repository, commits);
 
   const fetched: FetchedBranch[] = [];
@@ -66,13 +67,13 @@ async function fetchTips(context: GitContext, tips: Tips): Promise<FetchedBranch
   return fetched;
 }
 
-function download(context: GitContext, revisions: string[]): Promise<void> {
+function download(context: GitContext, revisions: string): Promise<void> {
   return context.withScratchFolder(async (folder) => {
     const file = await open(path.join(folder, 'commits.pack'), 'w+');
     try {
       const isWhole = await context.stream(
         'git pack-objects --revs --stdout --quiet',
-        { input: revisions.map((revision) => `${revision}\n`).join('') },
+        { input: revisions },
         LARGEST_PACK_BYTES,
         (data) => file.appendFile(data),
       );

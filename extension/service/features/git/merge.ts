@@ -109,7 +109,7 @@ async function mergeTip(
   if (isRefused) await merge.leaveOut(held);
 
   const commits = await countCommits(repository, commit, ours);
-  const unfiltered = [...(await merge.unfiltered()).keys()].map(readable);
+  const unfiltered = (await merge.unfiltered()).map(readable);
   await merge.apply(lock);
   const conflicts = merge.conflicts.map(readable);
   const outcome = conflicts.length > 0 ? 'conflict' : 'merged';
