@@ -20,6 +20,8 @@ export interface Incoming {
   /** A name of it here, for conflict markers. */
   label: string;
   message: string;
+  /** How many more files and folders it may have than `HEAD`. */
+  maxFiles: number;
   /** Whether the file here is known to be this commit's, but for later edits. */
   hasArrived: (path: string) => boolean;
 }

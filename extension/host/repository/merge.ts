@@ -17,6 +17,7 @@ import {
 } from './entries';
 import { notMerged, type IndexLock } from './index-lock';
 import { outcomeOf, type Change, type Incoming, type MergePlan } from './merge-outcome';
+import { refuseIfTooMany } from './merge-size';
 import { mergeTrees } from './merge-trees';
 import { writeFiles, writeIndex } from './merge-writing';
 import type { Repository } from './repository';
@@ -42,6 +43,7 @@ export class Merge {
     if (unmerged.size > 0)
       throw notMerged(`git has a conflict in ${listedPaths([...unmerged])}. Resolve it first.`);
     const ours = head.commit ?? (await emptyTree(repository));
+    await refuseIfTooMany(repository, ours, incoming.commit, incoming.maxFiles);
     const isFastForward = !head.commit || (await countCommits(repository, ours, [incoming.commit])) === 0;
     const { tree, conflicts } = isFastForward
       ? { tree: incoming.commit, conflicts: new Map<string, Entry[]>() }

@@ -29,9 +29,9 @@ const edits = fc.array(fc.tuple(fc.nat(EDITS.length - 1), fc.constantFrom(...NAM
 const STATE = `git ls-files --stage; git status --porcelain --no-renames; git rev-parse -q --verify MERGE_HEAD || git log -1 --format='%T %P'
   find . -name .git -prune -o -type f -exec cksum {} + | sort`;
 
-async function plan(folder: string) {
+async function plan(folder: string, maxFiles = 100) {
   const commit = here(folder, 'git rev-parse other').trim();
-  const incoming = { commit, label: 'other', message: 'Merge', hasArrived: () => false };
+  const incoming = { commit, label: 'other', message: 'Merge', maxFiles, hasArrived: () => false };
   return Merge.plan(await Repository.open(folder, GIT_ENVIRONMENT), temporaryFolder(), incoming);
 }
 
@@ -124,4 +124,11 @@ test('a merge that runs out of room halfway says how to get the uncommitted edit
   expect(here(folder, 'cat a')).not.toContain('mine');
   expect(message).toContain('uncommitted changes to a');
   expect(here(folder, `${/"(git restore .*) FILE"/.exec(message)[1]} a; cat a`)).toBe(before);
+});
+
+test('a merge may add as many files and folders as the limit allows, however small their objects are', async () => {
+  // 10 folders that are one tree, of 10 files that are one blob.
+  const folder = forked('touch a b c', 'for d in $(seq 10); do mkdir $d; (cd $d; touch $(seq 10)); done');
+  await expect(plan(folder, 109)).rejects.toThrow('it would add more than 109 files, the limit maxFiles');
+  expect((await plan(folder, 110)).differing).toHaveLength(100);
 });

@@ -5,6 +5,7 @@ import { readable } from '../../../host/repository/entries';
 import { IndexLock } from '../../../host/repository/index-lock';
 import { Merge } from '../../../host/repository/merge';
 import { messageOf, SandpiperError } from '../../../sandbox/errors';
+import { DEFAULT_LIMITS } from '../../../sync/policy/limits';
 import { pendingTest } from './commit-pending';
 import type { GitContext } from './context';
 import { fetchCommits } from './fetch';
@@ -89,6 +90,7 @@ async function mergeTip(
     commit,
     label,
     message: `Merge the commits of sandbox ${sandbox.name}`,
+    maxFiles: sandbox.record.sync?.limits?.maxFiles ?? DEFAULT_LIMITS.maxFiles,
     hasArrived: (path) => isCheckedOut && engine.isInSync(readable(path)),
   });
 
