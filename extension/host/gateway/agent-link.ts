@@ -74,7 +74,8 @@ function explain(word: string, details: string, { folder }: AgentPlace): string 
     noexec: `The agent cannot run in ${place}, whose disk allows no programs (noexec).`,
     altered: `The agent's upload could not be verified${said}.`,
   };
-  return reasons[word] ?? `The agent did not start${said}.`;
+  // The sandbox chooses the word, which may be "constructor".
+  return (Object.hasOwn(reasons, word) && reasons[word]) || `The agent did not start${said}.`;
 }
 
 function defineChoose(agents: readonly ProgramBuild[]): string {
