@@ -99,6 +99,16 @@ export function cancelled(): SandpiperError {
   return new SandpiperError('cancelled', 'Cancelled.');
 }
 
+/** What `Sandbox.spawn` throws once its signal has aborted. */
+export function startCancelled(): SandpiperError {
+  return new SandpiperError('cancelled', 'The start was cancelled.');
+}
+
+/** The reason of `Sandbox.closed` when we closed the link ourselves. */
+export function linkClosed(): SandpiperError {
+  return new SandpiperError('unavailable', 'The link to the sandbox was closed.');
+}
+
 /** A cancel by Ctrl-C. A command that it ends gets SIGINT first. */
 export class Interruption extends SandpiperError {
   constructor() {

@@ -1,4 +1,4 @@
-import { SandpiperError } from '../../sandbox/errors';
+import { startCancelled } from '../../sandbox/errors';
 import { type LaunchSite, planLaunch } from '../../sandbox/launch';
 import { LaunchOutput } from '../../sandbox/launch-output';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
@@ -27,7 +27,7 @@ export async function spawnThroughAgent(
     await process.signal('SIGKILL');
     process.dispose();
     agent.closed.throwIfAborted();
-    throw signal.aborted ? new SandpiperError('cancelled', 'The start was cancelled.') : error;
+    throw signal.aborted ? startCancelled() : error;
   }
   return { ...process, stdout: output.stdout, stderr: output.stderr };
 }

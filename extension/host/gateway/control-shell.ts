@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { finished } from 'node:stream/promises';
-import { SandpiperError } from '../../sandbox/errors';
+import { linkClosed, SandpiperError } from '../../sandbox/errors';
 import { atMost, withAbortListener, withTimer } from '../../sandbox/waiting';
 import type { HostProcess } from '../process';
 import { firstLine, errorSummary, quote, stop } from './gateway';
@@ -89,7 +89,7 @@ export class ControlShell {
   async close(): Promise<void> {
     this.program.stdin.end();
     await atMost(CLOSE_MS, this.gone);
-    this.fail(new SandpiperError('unavailable', 'The link to the sandbox was closed.'));
+    this.fail(linkClosed());
   }
 
   private sendOwned(): void {

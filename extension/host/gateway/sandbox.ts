@@ -1,4 +1,4 @@
-import { SandpiperError } from '../../sandbox/errors';
+import { linkClosed, startCancelled } from '../../sandbox/errors';
 import { type LaunchSite, planLaunch } from '../../sandbox/launch';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
@@ -46,7 +46,7 @@ export class GatewaySandbox implements Sandbox {
     return new Promise<SandboxProcess>((resolve, reject) => {
       void withAbortListener(
         signal,
-        () => reject(cancelled()),
+        () => reject(startCancelled()),
         () => start.then(resolve, reject),
       ).finally(() => this.starts.delete(start));
     });
@@ -57,7 +57,7 @@ export class GatewaySandbox implements Sandbox {
   }
 
   private async finish(): Promise<void> {
-    this.closing.abort(new SandpiperError('unavailable', 'The link to the sandbox was closed.'));
+    this.closing.abort(linkClosed());
     await atMost(STARTS_MS, Promise.allSettled(this.starts));
     this.detachAll();
     await this.controlShell.close();
@@ -82,14 +82,10 @@ export class GatewaySandbox implements Sandbox {
 
   private throwIfCancelled(signal: AbortSignal | undefined): void {
     this.closed.throwIfAborted();
-    if (signal?.aborted) throw cancelled();
+    if (signal?.aborted) throw startCancelled();
   }
 
   private detachAll(): void {
     for (const process of this.processes) process.detach();
   }
-}
-
-function cancelled(): SandpiperError {
-  return new SandpiperError('cancelled', 'The start was cancelled.');
 }

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { abandon } from '../../files/shell/session';
-import { SandpiperError } from '../../sandbox/errors';
+import { linkClosed, SandpiperError } from '../../sandbox/errors';
 import type { SandboxProcess } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { printable } from '../../sandbox/text';
@@ -93,7 +93,7 @@ export class Control {
   }
 
   close(): void {
-    this.closing.abort(new SandpiperError('unavailable', 'The link to the sandbox was closed.'));
+    this.closing.abort(linkClosed());
   }
 }
 
