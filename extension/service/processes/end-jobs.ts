@@ -9,6 +9,11 @@ const GRACE_MS = 2000;
 /** A program that forks as fast as it can needs a few rounds. */
 const KILL_ROUNDS = 5;
 
+/** A job with no leader: every process that carries this tree's id. */
+export function wholeTree(tree: string): Job {
+  return { pid: -1, tree };
+}
+
 /** Asks the jobs' processes to end, makes them, and checks. Throws, naming survivors, if some remain. */
 export async function endJobs(session: SandboxSession, jobs: Job[]): Promise<void> {
   await Promise.all(jobs.map((job) => endJob(session, job)));

@@ -99,6 +99,12 @@ export function membersOf(table: ProcessInfo[], job: Job): ProcessInfo[] {
   return [...members];
 }
 
+/** The jobs' processes, and whatever else is in the tree that the table was listed for. */
+export function startedByUs(table: ProcessInfo[], jobs: Job[]): ProcessInfo[] {
+  const members = jobs.flatMap((job) => membersOf(table, job));
+  return [...new Set([...members, ...table.filter(({ inTree }) => inTree)])];
+}
+
 export function hasForegroundJob(table: ProcessInfo[], job: Job): boolean {
   const leader = table.find(({ pid }) => pid === job.pid);
   return (

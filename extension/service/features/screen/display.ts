@@ -5,7 +5,7 @@ import { SandpiperError } from '../../../sandbox/errors';
 import { printable } from '../../../sandbox/text';
 import type { ControlResult } from '../../capabilities/control';
 import type { SandboxSession } from '../../contract/session';
-import { endJobs } from '../../processes/end-jobs';
+import { endJobs, wholeTree } from '../../processes/end-jobs';
 import { helperTree, TREE_VARIABLE } from '../../processes/process-table';
 import { MOST_WIRE_BYTES } from './rfb/clipboard';
 import type { RfbLink } from './rfb/client';
@@ -76,7 +76,7 @@ export class Display {
 
   /** Programs lose their windows, and mostly end. */
   async stop(): Promise<void> {
-    await endJobs(this.session, [{ pid: -1, tree: this.tree }]);
+    await endJobs(this.session, [wholeTree(this.tree)]);
     await this.run(REMOVE, [this.folder]);
   }
 

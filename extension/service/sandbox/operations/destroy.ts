@@ -7,7 +7,7 @@ import { isSameName } from '../../../sandbox/text';
 import { flag, text } from '../../contract/calls';
 import { LossSchema, unknownLoss } from '../../contract/part';
 import type { Task } from '../../contract/task';
-import { endJobs } from '../../processes/end-jobs';
+import { endJobs, wholeTree } from '../../processes/end-jobs';
 import type { Registry } from '../../registry/registry';
 import type { Lock, SandboxController } from '../controller';
 import { EVEN_IF_FULL } from '../record';
@@ -138,9 +138,7 @@ class Destruction {
 
   private async endOurJobs(): Promise<void> {
     const { session } = this.sandbox;
-    // No process has this id: the job is all that carries the sandbox's mark.
-    const background = { pid: -1, tree: this.sandbox.tree };
-    if (session) await endJobs(session, [...this.sandbox.jobs, background]);
+    if (session) await endJobs(session, [...this.sandbox.jobs, wholeTree(this.sandbox.tree)]);
   }
 
   private async delete(): Promise<void> {

@@ -2,8 +2,8 @@ import type { SandboxSession } from '../../contract/session';
 import {
   groupsOf,
   listProcesses,
-  membersOf,
   signalGroups,
+  startedByUs,
   suspendGroups,
 } from '../../processes/process-table';
 import type { Lock } from '../controller';
@@ -14,10 +14,7 @@ export async function suspendJobs({ sandbox }: Lock, session: SandboxSession): P
   const { jobs } = sandbox;
   const table = await listProcesses(session, sandbox.tree);
   // What the user has suspended stays so afterwards.
-  const running = [
-    ...jobs.flatMap((job) => membersOf(table, job)),
-    ...table.filter(({ inTree }) => inTree),
-  ].filter((process) => !process.stopped);
+  const running = startedByUs(table, jobs).filter((process) => !process.stopped);
   // Shells go first and come back last. One that saw its job stop would take the terminal from it.
   const leaders = running.filter((process) => jobs.some((job) => job.pid === process.pid));
   const suspended = groupsOf([...leaders, ...running]);
