@@ -62,8 +62,9 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   const losses = lossesFeature(service, { sync, git });
   const devContainer = devContainerFeature(service, { commands, inspection, network, ports });
   const screen = screenFeature(service, { commands, network });
-  // Last, so that the user's own variables win.
+  // After every feature that sets variables, so that the user's own win.
   const variables = variablesFeature(service);
+  idleFeature(service);
   const resolvers = {
     folder: sync.resolveFolder,
     secret: secrets.check,
@@ -74,12 +75,11 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
     devContainer: devContainer.creatorFor,
   };
   return {
-    ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates, losses },
+    ...{ pages, sync, network, ports, mount, terminals, history, commands, git, templates },
     ...{ devContainer, secrets, variables, report },
     search: searchFeature(service, commands),
     mcp: mcpFeature(service),
     screen,
-    idle: idleFeature(service),
     export: exportFeature(service, losses),
     copy: copyFeature(service),
     storage: storageFeature(service, sync),
@@ -91,7 +91,7 @@ export function createFeatures(service: ServiceContext, { control, registry, dia
   };
 }
 
-export type Features = ReturnType<typeof createFeatures>;
+type Features = ReturnType<typeof createFeatures>;
 
 /** What all features declare under this key, as one object. */
 type Declared<Key extends string> = {

@@ -87,7 +87,7 @@ async function openInWorkspace(files: Files, name: string, given: string): Promi
     : undefined;
 }
 
-export function childOf(end: End, folder: Place, name: string): Place {
+function childOf(end: End, folder: Place, name: string): Place {
   return { ...folder, path: joinPath(folder.path, name), location: end.paths.join(folder.location, name) };
 }
 

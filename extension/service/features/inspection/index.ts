@@ -23,7 +23,7 @@ export function inspectionFeature(service: Pick<ServiceContext, 'perSandbox' | '
 export type InspectionFeature = ReturnType<typeof inspectionFeature>;
 
 /** It does nothing until it has begun, and ends with the session that it began in. */
-export class Inspection implements SandboxPart {
+class Inspection implements SandboxPart {
   hasBegun = false;
   variables: Record<string, string> = {};
   private decoys: Decoy[] = [];

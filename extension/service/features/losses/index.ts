@@ -7,7 +7,7 @@ import { joinPath } from '../../../sandbox/paths';
 import { stopsEverything } from '../../../sandbox/sync';
 import { count, listed } from '../../../sandbox/text';
 import { atMost } from '../../../sandbox/waiting';
-import type { Feature, ServiceContext } from '../../contract/feature';
+import type { ServiceContext } from '../../contract/feature';
 import { unknownLoss, type SandboxPart } from '../../contract/part';
 import type { SandboxContext } from '../../contract/sandbox-context';
 import type { SandboxSession } from '../../contract/session';
@@ -42,7 +42,6 @@ export function lossesFeature(service: Pick<ServiceContext, 'perSandbox'>, uses:
     };
   });
   return {
-    ...({ calls: {} } satisfies Feature),
     /** The caller closes it. */
     async homeFiles(session: SandboxSession) {
       const home = await listHome(session);
