@@ -137,8 +137,8 @@ export interface Provider {
   /** Whether it can end without notice while this computer runs on, and then loses what it has not flushed. */
   readonly losesUnflushedWrites?: boolean;
   /**
-   * Tells the processes that every such sandbox has. With this, any other keeps it from being paused as idle, also
-   * a quiet one in the background.
+   * Whether every sandbox of this provider has such a process, as it has an init. If this is set, any other process,
+   * even a quiet one in the background, keeps the sandbox from being paused as idle.
    */
   readonly isOwnProcess?: (process: { name: string; session?: number }) => boolean;
   /** Called with the link closed. It leaves the sandbox paused, or stopped where memory cannot be kept. */

@@ -109,7 +109,7 @@ export class GitConfig {
     return this.fileAt('core.attributesfile', 'attributes');
   }
 
-  /** Those outside the git folder too, and those that would be read if they existed. */
+  /** Every file that settings come from, or would come from if it existed. */
   get files(): string[] {
     const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM } = process.env;
     const users = GIT_CONFIG_GLOBAL

@@ -50,7 +50,7 @@ function wayFrom(top: string, folder: string): string {
 export class RepositoryReader {
   private repository: Repository | undefined;
   private sources: FileStamps | undefined;
-  /** It changes far more often than the rest, and costs one call instead of three. */
+  /** Kept apart, since the index changes far more often than the rest, and reading it alone takes one call of git. */
   private index: { file: string; stamps: FileStamps } | undefined;
   private complaint: string | undefined;
 

@@ -4,7 +4,7 @@ import type { Files, Trouble, Watch } from '../../../sandbox/files';
 /** A folder of the user's that can only be read, and that tells when a part of it which was listed has changed. */
 export class TrackedFolder {
   readonly files: Files;
-  /** If so, it may have changed at any time. */
+  /** Its watch has failed, so it may change without notice. */
   isBlind = false;
   private watch?: Promise<Watch>;
 

@@ -45,7 +45,10 @@ export async function followBranch(context: GitContext): Promise<string | undefi
   return undefined;
 }
 
-/** A shallow or a partial clone may have more by now, below the commits that it sent before. */
+/**
+ * Sends the history, the settings and the index, also of submodules. `news` leaves out the commits that were sent
+ * before. `everything` does not, since a shallow or a partial clone may have gained older objects by now.
+ */
 async function mirror(
   context: GitContext,
   report: SyncReport,
@@ -178,7 +181,7 @@ async function standInForFilters(context: GitContext, { index, ignoresModes }: C
   });
 }
 
-/** Those that were deleted long ago too. */
+/** The likely secrets in the commits that are sent, including files that a later commit deletes. */
 async function secretsIn(context: GitContext, wanted: string[], had: string[]): Promise<string[]> {
   const paths = await pathsIn(context.repository, wanted, had);
   return paths

@@ -12,7 +12,7 @@ export interface HomeContents {
   tools: string[];
 }
 
-/** A home folder that is the root, or part of the workspace, is none. Hidden names and the workspace are passed over. */
+/** Exits if the home folder is `/` or lies in the workspace. `each` passes over hidden names and the workspace. */
 const EACH_NAME = `
 root=$(cd "$1" 2>/dev/null && pwd -P) || root=$1
 [ -n "$HOME" ] && cd "$HOME" 2>/dev/null && home=$(pwd -P) || exit 0

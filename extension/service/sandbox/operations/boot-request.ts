@@ -41,7 +41,7 @@ export const BootRequestSchema = z
     onlyIsolated: flag,
     /** Plants decoys, and follows its commands. It must be new, isolated and in `review` mode. */
     inspect: flag,
-    /** Nothing here comes from settings, so an existing sandbox must match all of it, but for `defaults`. */
+    /** An existing sandbox must also match the idle time, the network list, the extra folders and sync's includes and limits. */
     exact: flag,
     /** Takes on this existing sandbox of the provider's instead of creating one. */
     adopt: text,

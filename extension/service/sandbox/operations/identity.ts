@@ -9,7 +9,7 @@ export function isOurs({ record }: SandboxController, candidate: Candidate): boo
   return candidate.identity === identity && (record.id === undefined || candidate.id === record.id);
 }
 
-/** As `Provider.find`, but that an empty answer from what may be another account proves nothing. */
+/** As `Provider.find`. If the key has changed, an empty answer may be another account's, so it throws instead. */
 export async function findCandidates({ sandbox }: Lock): Promise<Candidate[]> {
   const { access, record } = sandbox;
   const found = access.search();

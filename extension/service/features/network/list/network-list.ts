@@ -90,7 +90,7 @@ export class NetworkList {
     await this.uses.onDidChange();
   }
 
-  /** Or the host would seem revoked, and still be reachable. */
+  /** A host that a preset or a secret still allows would seem revoked, and stay reachable. */
   private refuseIfImplied(host: string, remaining: NetworkEntry[]): void {
     const { entry, secret } = remaining.find(({ hosts }) => hosts.includes(host)) ?? {};
     if (entry === undefined) return;
