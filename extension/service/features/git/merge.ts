@@ -5,6 +5,7 @@ import { readable } from '../../../host/repository/entries';
 import { IndexLock } from '../../../host/repository/index-lock';
 import { Merge } from '../../../host/repository/merge';
 import { messageOf, SandpiperError } from '../../../sandbox/errors';
+import { DEFAULT_LIMITS } from '../../../sync/policy/limits';
 import { pendingTest } from './commit-pending';
 import type { GitContext } from './context';
 import { fetchCommits } from './fetch';
@@ -89,6 +90,7 @@ async function mergeTip(
     commit,
     label,
     message: `Merge the commits of sandbox ${sandbox.name}`,
+    maxFiles: sandbox.record.sync?.limits?.maxFiles ?? DEFAULT_LIMITS.maxFiles,
     hasArrived: (path) => isCheckedOut && engine.isInSync(readable(path)),
   });
 
@@ -109,7 +111,7 @@ async function mergeTip(
   if (isRefused) await merge.leaveOut(held);
 
   const commits = await countCommits(repository, commit, ours);
-  const unfiltered = [...(await merge.unfiltered()).keys()].map(readable);
+  const unfiltered = (await merge.unfiltered()).map(readable);
   await merge.apply(lock);
   const conflicts = merge.conflicts.map(readable);
   const outcome = conflicts.length > 0 ? 'conflict' : 'merged';
