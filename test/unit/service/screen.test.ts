@@ -126,3 +126,11 @@ test('a question is answered if nobody watched when it was asked, whoever has co
   await shown();
   expect(answers).toEqual(['\x1b[2;7R', '\x1b[4;7R']);
 });
+
+test('a new shell inherits no mode and no scroll region from a program that was cut off', async () => {
+  const { screen, print, shown } = newScreen();
+  await print('\x1b[2;5r\x1b[?1003h\x1b[?25l\x1b[?1h');
+  expect(await shown()).toContain('2;5r');
+  screen.resetModes(async () => {});
+  expect(await shown()).not.toMatch(/2;5r|\?1003h|\?25l|\?1h/);
+});

@@ -13,11 +13,12 @@ const MAX_CWD_MARK = 4096;
 /** A replay is sent in one message, and stored. One with more characters than this leaves out the scrollback. */
 const MAX_DRAWING = 16 * 1024 * 1024;
 const HYPERLINK = 8;
+const SHOW_CURSOR = 25;
 const CANCEL = '\x18';
 
 /** Private modes that the serializer leaves out, with their defaults: the cursor, and the mouse's encodings. */
 const EXTRA_MODES = new Map([
-  [25, true],
+  [SHOW_CURSOR, true],
   [1006, false],
   [1016, false],
 ]);
@@ -78,6 +79,11 @@ export class ScreenModel {
     parser.registerCsiHandler({ final: 'r' }, (margins) => {
       this.scrollRegion = margins.some(Boolean) ? `\x1b7\x1b[${margins.join(';')}r\x1b8` : '';
       return false;
+    });
+    // A soft reset, as from `tput init`, leaves the mouse's encoding as it is.
+    parser.registerCsiHandler({ intermediates: '!', final: 'p' }, () => {
+      this.scrollRegion = '';
+      return this.noteModes([SHOW_CURSOR], true);
     });
     parser.registerEscHandler({ final: 'c' }, () => {
       this.modes = new Map();

@@ -1,5 +1,5 @@
 import { OutputLimiter, type Piece } from '../../../sandbox/output-limiter';
-import type { TerminalSize } from '../../../sandbox/process';
+import { LEAVE_MODES, type TerminalSize } from '../../../sandbox/process';
 import { NextChange } from '../../../sandbox/waiting';
 import type { ScreenReply, ScreenRequest } from './screen-protocol';
 import { ScreenThread } from './screen-thread';
@@ -10,8 +10,6 @@ const UNPARSED_COST = 128 * 1024;
 const BATCH_COST = 32 * 1024;
 const BATCH_MS = 4;
 
-/** Switches off mouse and focus reports, bracketed paste, a hidden cursor, application keys and colours. */
-const RESET_MODES = '\x1b[?1000l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?25h\x1b[?1l\x1b[0m';
 const ENTER_FULL_SCREEN = '\x1b[?1049h';
 const LEAVE_FULL_SCREEN = '\x1b[?1049l';
 
@@ -73,7 +71,7 @@ export class Screen {
 
   /** Undoes what a program that is gone had switched on, here and through `show`. */
   resetModes(show: (data: Uint8Array) => Promise<void>): void {
-    void this.write(Buffer.from((this.isFullScreen ? LEAVE_FULL_SCREEN : '') + RESET_MODES), show);
+    void this.write(Buffer.from((this.isFullScreen ? LEAVE_FULL_SCREEN : '') + LEAVE_MODES), show);
   }
 
   /** Takes effect after what has been written, which was laid out for the size before. */
