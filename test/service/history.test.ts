@@ -70,11 +70,18 @@ test('undo replaces a newer edit only with --force', async () => {
 });
 
 test("exec tells of a deletion of the user's file, and of no move or file of the sandbox's own", async () => {
-  const folder = temporaryFolder({ precious: 'mine', moving: 'along', ...BYSTANDERS });
+  const folder = temporaryFolder({
+    precious: 'mine',
+    moving: 'along',
+    'old/__init__.py': '',
+    blank: '',
+    ...BYSTANDERS,
+  });
   await sandpiper.ok(['boot', ...LOCAL, '--name', 'box', '--sync', folder]);
   const exec = (script) => sandpiper.run(['exec', 'box', '--', 'sh', '-c', script]);
   await exec('printf 1 > own');
-  expect((await exec('rm own; mv moving moved')).stderr).not.toContain('deleted');
+  expect((await exec('rm own; mv moving moved; mv old new')).stderr).not.toContain('deleted');
+  expect((await exec('rm blank')).stderr).toContain('box deleted blank from your folder');
   const { stderr } = await exec('rm precious');
   expect(stderr).toContain('box deleted precious from your folder');
   await sandpiper.ok(advice(stderr));
