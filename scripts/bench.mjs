@@ -13,7 +13,7 @@ const REPORT = path.join(root, 'test-results/bench.json');
 
 await main(async (args) => {
   installDependencies();
-  installSystemPackages(['python3-venv', 'rsync', 'unison'], 'to run the benchmarks');
+  installSystemPackages(['python3-venv', 'ripgrep', 'rsync', 'socat', 'unison'], 'to run the benchmarks');
   for (const need of needsOn(process.platform).browser) await need();
   mkdirSync(path.dirname(ROWS), { recursive: true });
   rmSync(ROWS, { force: true });

@@ -38,7 +38,12 @@ test('first sync on local', async () => {
     peer: { name: 'Unison', samples: first.unison },
     atMost: 0.75,
   });
-  record({ work: 'The same', samples: first.ours, peer: { name: 'rsync', samples: first.rsync } });
+  record({
+    work: 'The same',
+    samples: first.ours,
+    peer: { name: 'rsync', samples: first.rsync },
+    atMost: 1.5,
+  });
   record({
     work: 'A full pass with nothing changed',
     samples: unchanged.ours,
@@ -64,7 +69,7 @@ test('first sync on v86', async () => {
     work: 'First sync, `v86`',
     samples: first.ours,
     peer: { name: 'Unison', samples: first.unison },
-    atMost: 5,
+    atMost: 2,
   });
 });
 

@@ -57,7 +57,7 @@ test('exec', async () => {
     work: '`sandpiper exec NAME -- true`, `local`',
     samples: samples.ours,
     peer: { name: '`node -e 0`', samples: samples.node },
-    atMost: 2.5,
+    atMost: 2,
   });
 });
 

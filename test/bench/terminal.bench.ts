@@ -87,7 +87,7 @@ test('terminal and activation', async () => {
     await delay(1500);
     return timeUntil(window, '\x03', PROMPT);
   };
-  row('Ctrl-C to a prompt under a flood', await inTurn(ROUNDS + 2, interrupt), 1.5);
+  row('Ctrl-C to a prompt under a flood', await inTurn(ROUNDS + 8, interrupt), 1.2);
   const echo = async () => {
     const samples = [];
     for (const key of 'abcdefghijklmno')
