@@ -1,6 +1,17 @@
 // Copies a tree that hostile code made, and may still be changing.
-import { constants, type Dirent, type Stats } from 'node:fs';
-import { chmod, copyFile, mkdir, open, readdir, readlink, realpath, symlink, utimes } from 'node:fs/promises';
+import { type BigIntStats, constants, type Dirent } from 'node:fs';
+import {
+  chmod,
+  copyFile,
+  link,
+  mkdir,
+  open,
+  readdir,
+  readlink,
+  realpath,
+  symlink,
+  utimes,
+} from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode } from '../../sandbox/errors';
 
@@ -25,7 +36,8 @@ export interface Copying {
 
 /**
  * Copies folders, regular files and links into `target`, which must not exist. Returns how many other or unusable
- * entries it left out. Every folder of the copy is writable, so that it can be removed in the ordinary way.
+ * entries it left out. Names of one file stay names of one file. Every folder of the copy is writable, so that it
+ * can be removed in the ordinary way.
  */
 export async function copyTree(
   source: string,
@@ -33,13 +45,15 @@ export async function copyTree(
   { signal, except = [], platform = process.platform }: Copying,
 ): Promise<number> {
   const top = Buffer.from(target);
+  /** Where each file that has several names was last put, once that is done. */
+  const copies = new Map<string, Promise<Buffer | undefined>>();
   let leftOut = 0;
 
   async function copyFolder(from: Buffer, to: Buffer): Promise<boolean> {
     return withPinned(platform, from, O_DIRECTORY, async (folder, stats) => {
       const listed = await readdir(folder, { withFileTypes: true, encoding: 'buffer' });
       const entries = to === top ? listed.filter(({ name }) => !except.includes(String(name))) : listed;
-      await mkdir(to, { mode: (stats.mode & 0o755) | 0o700 });
+      await mkdir(to, { mode: (Number(stats.mode) & 0o755) | 0o700 });
       const copy = async (entry: Dirent<Buffer>) => {
         signal.throwIfAborted();
         if (!(await copyEntry(entry, within(folder, entry.name), within(to, entry.name)))) leftOut++;
@@ -60,7 +74,7 @@ export async function copyTree(
     if (to.length - top.length > MAX_RELATIVE_BYTES) return false;
     try {
       if (entry.isDirectory()) return await copyFolder(from, to);
-      if (entry.isFile()) return await copyRegularFile(platform, from, to);
+      if (entry.isFile()) return await copyRegularFile(from, to);
       if (entry.isSymbolicLink()) await symlink(await readlink(from, 'buffer'), to);
       return entry.isSymbolicLink();
     } catch (error) {
@@ -70,19 +84,46 @@ export async function copyTree(
     }
   }
 
+  function copyRegularFile(from: Buffer, to: Buffer): Promise<boolean> {
+    return withPinned(platform, from, O_NONBLOCK, async (file, stats) => {
+      if (!stats.isFile() || stats.size - stats.blocks * 512n > MAX_HOLE_BYTES) return false;
+      // An inode number alone may have gone to another file since.
+      const key = [stats.dev, stats.ino, stats.size, stats.mtimeNs].join();
+      const earlier = copies.get(key);
+      const placing = linkOrCopy(earlier, file, stats, to);
+      if (stats.nlink > 1)
+        copies.set(
+          key,
+          placing.then(
+            () => to,
+            () => earlier,
+          ),
+        );
+      await placing;
+      return true;
+    });
+  }
+
   await copyFolder(Buffer.from(path.join(await realpath(path.dirname(source)), path.basename(source))), top);
   return leftOut;
 }
 
-function copyRegularFile(platform: NodeJS.Platform, from: Buffer, to: Buffer): Promise<boolean> {
-  return withPinned(platform, from, O_NONBLOCK, async (file, stats) => {
-    if (!stats.isFile() || stats.size - stats.blocks * 512 > MAX_HOLE_BYTES) return false;
-    await copyFile(file, to, COPYFILE_EXCL | COPYFILE_FICLONE);
-    await chmod(to, (stats.mode & 0o755) | 0o400);
-    // Python and make compare times, so a cache without them is stale.
-    await utimes(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
-    return true;
-  });
+async function linkOrCopy(
+  earlier: Promise<Buffer | undefined> | undefined,
+  file: Buffer,
+  stats: BigIntStats,
+  to: Buffer,
+): Promise<void> {
+  try {
+    const twin = await earlier;
+    if (twin) return await link(twin, to);
+  } catch {
+    // This disk has no hard links, or allows that file no more.
+  }
+  await copyFile(file, to, COPYFILE_EXCL | COPYFILE_FICLONE);
+  await chmod(to, (Number(stats.mode) & 0o755) | 0o400);
+  // Python and make compare times, so a cache without them is stale.
+  await utimes(to, Number(stats.atimeNs) / 1e9, Number(stats.mtimeNs) / 1e9);
 }
 
 /**
@@ -93,11 +134,12 @@ async function withPinned<T>(
   platform: NodeJS.Platform,
   entry: Buffer,
   flags: number,
-  use: (pinned: Buffer, stats: Stats) => Promise<T>,
+  use: (pinned: Buffer, stats: BigIntStats) => Promise<T>,
 ): Promise<T> {
   const handle = await open(entry, O_RDONLY | (platform === 'darwin' ? O_NOFOLLOW_ANY : O_NOFOLLOW) | flags);
   try {
-    const stats = await handle.stat();
+    // Windows' inode numbers do not fit in a number.
+    const stats = await handle.stat({ bigint: true });
     if (platform === 'linux') return await use(Buffer.from(`/proc/self/fd/${handle.fd}`), stats);
     return await use(
       platform === 'darwin' && stats.isFile() ? Buffer.from(`/dev/fd/${handle.fd}`) : entry,
