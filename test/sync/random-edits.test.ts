@@ -100,8 +100,17 @@ async function live(workspace, { rounds, settings, winner, ending }, tally) {
     expect(pending.filter(({ path }) => !isConflict(path) && !isHeld(path))).toEqual([]);
     const holdsBait = (at) =>
       Object.keys(sandbox).some((path) => isWithin(path, at) && isBait(sandbox[path]));
+    // What a link on the way to the target leads to is held, so the sandbox gets no second link to it.
+    const endOf = (tree, at) =>
+      tree[at]?.startsWith('-> ') ? path.posix.join(at, '..', tree[at].slice(3)) : undefined;
+    const heldEnds = [local, sandbox].flatMap((tree) =>
+      Object.keys(tree)
+        .filter(isHeld)
+        .flatMap((at) => endOf(tree, at) ?? []),
+    );
+    const isRefused = (at) => holdsBait(at) || heldEnds.includes(endOf(sandbox, at));
     expect(failed.filter(({ path }) => !isOpen(path))).toEqual([]);
-    expect(skipped.filter(({ path }) => !holdsBait(path) && path !== SETTINGS)).toEqual([]);
+    expect(skipped.filter(({ path }) => !isRefused(path) && path !== SETTINGS)).toEqual([]);
     if (failed.some(({ path }) => isOpen(path))) tally.waited++;
     if (pending.some(({ path }) => !isConflict(path))) tally.held++;
 
