@@ -20,17 +20,25 @@ export async function sendContent(outflow: Outflow, content: Content, size: numb
     for await (const bytes of content) {
       missing -= bytes.length;
       if (missing < 0 || outflow.stopped) break;
-      for (let offset = 0; offset < bytes.length; offset += MAX_CHUNK) {
-        const chunk = bytes.subarray(offset, offset + MAX_CHUNK);
-        await outflow.write(u32(chunk.length), chunk);
-      }
+      await sendChunks(outflow, bytes);
     }
     if (missing !== 0) problem = 'failed';
   } catch (error) {
-    // Any other problem of the source would be mistaken for one of the target's.
-    problem = error instanceof FileError && error.problem === 'changed' ? 'changed' : 'failed';
+    problem = sourceProblemOf(error);
   }
   await outflow.write(u32(0), encodeProblem(problem));
+}
+
+export async function sendChunks(outflow: Outflow, bytes: Uint8Array): Promise<void> {
+  for (let offset = 0; offset < bytes.length; offset += MAX_CHUNK) {
+    const chunk = bytes.subarray(offset, offset + MAX_CHUNK);
+    await outflow.write(u32(chunk.length), chunk);
+  }
+}
+
+/** Any other problem of the source would be mistaken for one of the target's. */
+export function sourceProblemOf(error: unknown): FileProblem {
+  return error instanceof FileError && error.problem === 'changed' ? 'changed' : 'failed';
 }
 
 /** All of a small file at once. Only for what the host sent: many tiny chunks would be parsed again and again. */

@@ -1,9 +1,9 @@
 // The pieces of a write from a basis. They travel as content does, with ranges among the chunks.
-import { FileError } from '../sandbox/errors';
+import { FileError, type FileProblem } from '../sandbox/errors';
 import { isRange, type Piece, type Pieces } from '../sandbox/files';
+import { sendChunks, sourceProblemOf } from './content';
 import { type Fields, i64, u32, u8 } from './fields';
 import type { Outflow } from './flow';
-import { MAX_CHUNK } from './protocol';
 import type { RecordReader } from './record-reader';
 import { encodeProblem, parseProblem } from './records';
 
@@ -12,22 +12,19 @@ const RANGE = 0xffff_ffff;
 
 /** Pieces that throw are marked void, and the stream goes on. The agent checks that they add up. */
 export async function sendPieces(outflow: Outflow, pieces: Pieces): Promise<void> {
-  let problem: 'changed' | 'failed' | undefined;
+  let problem: FileProblem | undefined;
   try {
     for await (const piece of pieces) {
       if (outflow.stopped) return;
       if (isRange(piece)) {
         const { offset, length, sums = [] } = piece;
         await outflow.write(u32(RANGE), i64(offset), i64(length), u8(sums.length > 0), ...sums.map(u32));
-        continue;
-      }
-      for (let offset = 0; offset < piece.length; offset += MAX_CHUNK) {
-        const chunk = piece.subarray(offset, offset + MAX_CHUNK);
-        await outflow.write(u32(chunk.length), chunk);
+      } else {
+        await sendChunks(outflow, piece);
       }
     }
   } catch (error) {
-    problem = error instanceof FileError && error.problem === 'changed' ? 'changed' : 'failed';
+    problem = sourceProblemOf(error);
   }
   await outflow.write(u32(0), encodeProblem(problem));
 }
