@@ -19,6 +19,10 @@ const MAY_IMPORT = {
   webview: ['machine'],
 };
 
+const SYNC = 'extension/sync/';
+/** Each may import only those before it. */
+const SYNC_FOLDERS = ['state', 'plan', 'policy', 'databases', 'scan', 'delta', 'trash', 'apply', 'session'];
+
 const SERVICE = 'extension/service/';
 /** The folders of the service that features may use, and that therefore know nothing of its core. */
 const SHARED_IN_SERVICE = ['contract', 'processes', 'capabilities'];
@@ -53,6 +57,13 @@ function objectionInService(from, to) {
   return to === 'features' && !WIRING.includes(from) ? `${folder} knows no feature by name.` : undefined;
 }
 
+/** Both paths start below sync/. The files at its top come last. */
+function objectionInSync(from, to) {
+  const [folder, toFolder] = [from, to].map((file) => file.split('/')[0]);
+  const rankOf = (name) => (SYNC_FOLDERS.includes(name) ? SYNC_FOLDERS.indexOf(name) : Infinity);
+  return rankOf(toFolder) > rankOf(folder) ? `sync/${folder} may not import sync/${toFolder}.` : undefined;
+}
+
 function objection(filename, source, onlyTypes) {
   const file = relativeTo(filename);
   const from = layerOf(file);
@@ -65,6 +76,8 @@ function objection(filename, source, onlyTypes) {
   const to = layerOf(target);
   if (file.startsWith(SERVICE) && target.startsWith(SERVICE))
     return objectionInService(file.slice(SERVICE.length), target.slice(SERVICE.length));
+  if (file.startsWith(SYNC) && target.startsWith(SYNC))
+    return objectionInSync(file.slice(SYNC.length), target.slice(SYNC.length));
   if (file === 'extension/client/api.ts' && target === `${SERVICE}features`)
     return onlyTypes ? undefined : 'Use "import type", so that no service code enters a client.';
   if (from.layer === 'webview' && PAGE_MESSAGES.includes(target) && onlyTypes) return undefined;

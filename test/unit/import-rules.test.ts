@@ -37,6 +37,8 @@ test.each([
   ['service/sandbox/calls.ts', "import { gitFeature } from '../features/git'", 'no feature by name'],
   ['client/api.ts', "import { type ServiceCalls } from '../service/features'", 'import type'],
   ['cli/exec.ts', "import type { ServiceCalls } from '../service/features'", 'cli may not import service'],
+  ['sync/plan/plan.ts', "import { scan } from '../scan/scan'", 'sync/plan may not import sync/scan'],
+  ['sync/session/pass.ts', "import { FolderSync } from '../folder-sync'", 'may not import sync/folder-sync'],
 ])('%s may not say %s', (file, code, objection) => {
   expect(lint('layers', file, code)).toEqual([expect.stringContaining(objection)]);
 });
