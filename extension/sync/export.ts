@@ -72,7 +72,7 @@ export async function exportFiles(
   const leaveOut = lastChance ? onFailed : skip;
   const found = new PathTable<Seen>();
 
-  /** Returns the changes that were made. */
+  /** Returns the paths where the change was made. */
   async function apply(
     changes: Iterable<Change> | AsyncIterable<Change>,
     onTrouble: (path: string, trouble: Trouble) => void = fail,

@@ -1,16 +1,10 @@
 // Copies a sandbox's files into a new folder as they are, each database together with its side files.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explainProblem, type FileProblem } from '../../sandbox/errors';
-import {
-  isTrouble,
-  type Change,
-  type Entry,
-  type FileEntry,
-  type Files,
-  type Trouble,
-} from '../../sandbox/files';
+import { isTrouble, type Change, type FileEntry, type Files, type Trouble } from '../../sandbox/files';
 import { databaseOf, mayBeDatabase, SIDE_SUFFIXES } from '../databases/side-files';
 import { roomFor, type DiskRoom } from '../policy/disk-room';
+import { isFile } from '../state/entries';
 
 /** How long to wait before each further try at a file that a program keeps writing. */
 const RETRY_WAITS_MS = [25, 50, 100, 200, 400, 800];
@@ -34,10 +28,6 @@ interface Unit {
   isDatabase: boolean;
   copied: string[];
   trouble?: { problem: FileProblem } | { refusal: string };
-}
-
-function isFile(entry: Entry | Trouble | undefined): entry is FileEntry {
-  return entry !== undefined && !isTrouble(entry) && entry.kind === 'file';
 }
 
 /** Returns how many files were copied. */

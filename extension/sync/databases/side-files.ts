@@ -8,6 +8,7 @@ import {
   type Files,
   type Trouble,
 } from '../../sandbox/files';
+import { isFile } from '../state/entries';
 import {
   type Commits,
   LARGEST_PAGE,
@@ -56,7 +57,7 @@ export function hasDatabaseSize({ size }: { size: number }): boolean {
 }
 
 export function mayBeDatabase(entry: Entry | Trouble | undefined): entry is FileEntry {
-  return entry !== undefined && !isTrouble(entry) && entry.kind === 'file' && hasDatabaseSize(entry);
+  return isFile(entry) && hasDatabaseSize(entry);
 }
 
 export function logOf({ main, sides }: Unit): SideFile | undefined {

@@ -16,6 +16,7 @@ import {
   type Trouble,
 } from '../../sandbox/files';
 import { joinPath, nameOf } from '../../sandbox/paths';
+import { isFile } from '../state/entries';
 import { databaseOf, logOf, mayBeDatabase, peek, SIDE_SUFFIXES, SideFiles, type Unit } from './side-files';
 import { checkpointed, startsDatabase } from './sqlite';
 
@@ -150,7 +151,7 @@ class Databases {
       const start = index * (SIDE_SUFFIXES.length + 1);
       const candidates = SIDE_SUFFIXES.flatMap((suffix, offset): [string, FileEntry][] => {
         const entry = answers[start + offset];
-        return entry && !isTrouble(entry) && entry.kind === 'file' ? [[path + suffix, entry]] : [];
+        return isFile(entry) ? [[path + suffix, entry]] : [];
       });
       const unit = await this.sideFiles.unitOf(answers[start + SIDE_SUFFIXES.length], candidates);
       this.note(path, unit);

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 /** Smaller blocks send less around each change, and take more to remember: this is 2 MB for each GB. */
 export const BLOCK_BYTES = 16 * 1024;
 /** A block that has shifted is searched for by a rolling hash of its first bytes: its anchor. */
-export const ANCHOR_BYTES = 256;
+const ANCHOR_BYTES = 256;
 const MULTIPLIER = 0x0100_0193;
 const LEAVING = Array.from({ length: ANCHOR_BYTES }).reduce<number>(
   (power) => Math.imul(power, MULTIPLIER),

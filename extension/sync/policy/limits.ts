@@ -9,6 +9,9 @@ export const DEFAULT_LIMITS: SyncLimits = {
   maxTrashBytes: 8 * 2 ** 30,
 };
 
+/** A diff holds both versions in memory. */
+export const MAX_DIFF_BYTES = 50 * 2 ** 20;
+
 export interface SyncTiming {
   /** How long a local deletion or an emptied file waits, in case it is the first half of a save. */
   settleMs: number;

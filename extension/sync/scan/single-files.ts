@@ -4,6 +4,7 @@ import { nameOf, parentOf } from '../../sandbox/paths';
 import { databaseOf, hasDatabaseSize, SIDE_SUFFIXES } from '../databases/side-files';
 import { isMarkerName } from '../policy/markers';
 import { IGNORE_FILES, isGitName } from '../policy/names';
+import { isFile } from '../state/entries';
 import type { ScanRequest } from './change-tracker';
 import type { ScanSnapshot } from './snapshot';
 
@@ -40,7 +41,7 @@ export async function lookAtFiles(
   const answers = await files.stat(paths);
   for (const [index, path] of paths.entries()) {
     const [before, answer] = [snapshot.entries.get(path), answers[index]];
-    const now = answer && !isTrouble(answer) && answer.kind === 'file' ? answer : undefined;
+    const now = isFile(answer) ? answer : undefined;
     const isPlain = (now || isAbsent(answer)) && (!before || before.kind === 'file');
     // A disk that folds names finds a file under any spelling, so only a listing can add or remove one that travels.
     if (!isPlain || (!before !== !now && !snapshot.ignoresFile(path))) list(path);

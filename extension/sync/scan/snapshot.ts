@@ -8,6 +8,7 @@ import type { IgnoreRules } from '../policy/ignore-rules';
 import {
   isExcluded,
   isLeaf,
+  lacksHash,
   same,
   type Agreed,
   type Exclusion,
@@ -175,6 +176,12 @@ export class ScanSnapshot {
     let top = path;
     while (top !== '' && !this.isListed(parentOf(top))) top = parentOf(top);
     return this.entries.children(parentOf(top))?.get(nameOf(top))?.kind !== 'opaque';
+  }
+
+  /** Whether a file that travels is there, and has not been read yet. */
+  needsHash(path: string): boolean {
+    const seen = this.entries.get(path);
+    return lacksHash(seen) && !isExcluded(seen);
   }
 
   /** The files and links at or below this path that are not known to be as agreed. */

@@ -1,15 +1,13 @@
-// Turns the user's choices about pending changes into winners for the planner.
+// Reads the versions of a pending change for the user, and turns their choices into winners for the planner.
 import { SandpiperError } from '../../sandbox/errors';
 import { isTrouble, type Files } from '../../sandbox/files';
 import { ancestorsOf, isWorkspacePath } from '../../sandbox/paths';
 import type { Decision, PendingChange, Side } from '../../sandbox/sync';
 import { printable } from '../../sandbox/text';
+import { MAX_DIFF_BYTES } from '../policy/limits';
 import { collect, hashing, openSeen, problemOf } from '../scan/reading';
 import { SIDES, type Comparable, type SeenFile } from '../state/entries';
 import { digestOf, halfOf, type UnresolvedPaths } from './unresolved-paths';
-
-/** A diff holds both versions in memory. */
-const MAX_DIFF_BYTES = 50 * 2 ** 20;
 
 function changedSince(path: string): SandpiperError {
   return new SandpiperError(

@@ -7,9 +7,9 @@ import type { Place, Step } from '../plan/plan';
 import type { DiskSpace } from '../policy/disk-room';
 import type { SyncTiming } from '../policy/limits';
 import type { ChangeTracker } from '../scan/change-tracker';
-import type { ContentCache } from '../scan/reading';
+import type { ContentCache, Wanted } from '../scan/reading';
 import type { ScanSnapshot } from '../scan/snapshot';
-import { lacksHash, SIDES, type BlockReason, type SeenFile } from '../state/entries';
+import { lacksHash, SIDES, type BlockReason } from '../state/entries';
 import type { SharedFolder } from '../trash/shared-folder';
 import type { Scopes } from './scopes';
 
@@ -62,7 +62,7 @@ export async function hashPlaces(
 ): Promise<boolean> {
   for (const side of places.length > 0 ? SIDES : []) {
     const snapshot = snapshots[side];
-    const wanted = new Map<string, { path: string; file: SeenFile }>();
+    const wanted = new Map<string, Wanted>();
     for (const place of places) {
       const file = snapshot.entries.get(place.path);
       if (place.side === side && lacksHash(file)) wanted.set(place.path, { path: place.path, file });

@@ -3,15 +3,7 @@ import type { Side } from '../../sandbox/sync';
 import type { Place } from '../plan/plan';
 import type { ScanSnapshot } from '../scan/snapshot';
 import type { AgreedState } from '../state/agreed-state';
-import {
-  isExcluded,
-  lacksHash,
-  parseVersion,
-  same,
-  seenText,
-  versionOf,
-  type Comparable,
-} from '../state/entries';
+import { isExcluded, parseVersion, same, seenText, versionOf, type Comparable } from '../state/entries';
 import type { Intent } from '../state/journal';
 
 type ScanSnapshots = Record<Side, ScanSnapshot>;
@@ -39,10 +31,7 @@ export function unhashedForRecovery(state: AgreedState, snapshots: ScanSnapshots
     places.push({ path: top, side: 'sandbox' });
     for (const [path] of snapshots.sandbox.entries.below(top)) places.push({ path, side: 'sandbox' });
   }
-  return places.filter(({ path, side }) => {
-    const seen = snapshots[side].entries.get(path);
-    return lacksHash(seen) && !isExcluded(seen);
-  });
+  return places.filter(({ path, side }) => snapshots[side].needsHash(path));
 }
 
 export function recover(state: AgreedState, snapshots: ScanSnapshots): void {

@@ -4,7 +4,7 @@ import type { Side } from '../../sandbox/sync';
 import type { Place, Step } from '../plan/plan';
 import type { ScanSnapshot } from '../scan/snapshot';
 import type { AgreedState } from '../state/agreed-state';
-import { isExcluded, lacksHash, same, versionText, type Agreed } from '../state/entries';
+import { isExcluded, same, versionText, type Agreed } from '../state/entries';
 
 export class ReplacedRoot extends Error {
   constructor() {
@@ -28,10 +28,9 @@ export function isAnotherRoot(state: AgreedState, side: Side, identity: string |
 
 /** The files that `lacksAgreed` must know the hashes of. */
 export function unhashedAgreed(state: AgreedState, snapshot: ScanSnapshot): Place[] {
-  return [...state.entries.below()].flatMap(([path]) => {
-    const seen = snapshot.entries.get(path);
-    return lacksHash(seen) && !isExcluded(seen) ? [{ path, side: snapshot.side }] : [];
-  });
+  return [...state.entries.below()].flatMap(([path]) =>
+    snapshot.needsHash(path) ? { path, side: snapshot.side } : [],
+  );
 }
 
 /** If not, the new root is as good as the old. That is so after a remount on a disk whose inodes do not last. */

@@ -4,7 +4,7 @@ import type { Side } from '../../sandbox/sync';
 import type { Place, Plan } from '../plan/plan';
 import type { ScanSnapshot } from '../scan/snapshot';
 import type { AgreedState } from '../state/agreed-state';
-import { isExcluded, lacksHash, parseVersion, same, versionText } from '../state/entries';
+import { parseVersion, same, versionText } from '../state/entries';
 
 /** Takes in what a plan has found both sides to agree on. */
 export function agreeOn(
@@ -21,10 +21,9 @@ export function agreeOn(
 
 /** The files that `holdAgain` must know the hashes of. */
 export function unhashedUnreviewed(state: AgreedState, local: ScanSnapshot): Place[] {
-  return [...state.unreviewed.keys()].flatMap((path) => {
-    const seen = local.entries.get(path);
-    return lacksHash(seen) && !isExcluded(seen) ? [{ path, side: local.side }] : [];
-  });
+  return [...state.unreviewed.keys()].flatMap((path) =>
+    local.needsHash(path) ? { path, side: local.side } : [],
+  );
 }
 
 export function holdAgain(state: AgreedState, { local }: Record<Side, ScanSnapshot>): void {

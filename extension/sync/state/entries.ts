@@ -1,5 +1,6 @@
 // What a path holds, as one side shows it and as both once agreed.
 import { createHash, type Hash } from 'node:crypto';
+import { type Entry, type FileEntry, isTrouble, type Trouble } from '../../sandbox/files';
 import type { EntryKind, Side } from '../../sandbox/sync';
 
 export const SIDES = ['local', 'sandbox'] as const;
@@ -70,6 +71,11 @@ export interface BlockReason {
   reason: string;
   /** It is known when the waiting will be over. */
   timed?: boolean;
+}
+
+/** For an answer of `stat`. */
+export function isFile(entry: Entry | Trouble | undefined): entry is FileEntry {
+  return entry !== undefined && !isTrouble(entry) && entry.kind === 'file';
 }
 
 export function isLeaf(seen: Seen | undefined): seen is Leaf {

@@ -6,6 +6,7 @@ import { ancestorsOf } from '../../sandbox/paths';
 import type { EntryKind } from '../../sandbox/sync';
 import { isSameName, printable } from '../../sandbox/text';
 import { wholeDatabases } from '../databases/whole-databases';
+import { MAX_DIFF_BYTES } from '../policy/limits';
 import { collect } from '../scan/reading';
 import { kindOf } from '../state/entries';
 import { idOf, type TrashBatch, type TrashItem } from './batch';
@@ -13,9 +14,6 @@ import { bytesOf, restore, type StoredVersion } from './restore';
 import type { SharedFolder } from './shared-folder';
 import type { Trash } from './trash';
 import { chooseUndo, type UndoRequest } from './undo';
-
-/** A diff holds both versions in memory. */
-const MAX_DIFF_BYTES = 50 * 2 ** 20;
 
 /** The sync of a sandbox that still exists. */
 export interface LiveSync {
@@ -195,7 +193,10 @@ function notIn(ids: readonly string[], path: string): SandpiperError {
 
 function checkSize(path: string, size: number): void {
   if (size <= MAX_DIFF_BYTES) return;
-  throw new SandpiperError('refused', `"${printable(path)}" is larger than 50 MiB, too large to show.`);
+  throw new SandpiperError(
+    'refused',
+    `"${printable(path)}" is larger than ${MAX_DIFF_BYTES / 2 ** 20} MiB, too large to show.`,
+  );
 }
 
 async function readLocal(local: Files, path: string): Promise<Comparison['now']> {

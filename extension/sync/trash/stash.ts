@@ -1,5 +1,5 @@
 // Copies what is about to be replaced into the trash.
-import { hasCode } from '../../sandbox/errors';
+import { isDiskFull } from '../../sandbox/errors';
 import { isTrouble, type Files } from '../../sandbox/files';
 import { ancestorsOf } from '../../sandbox/paths';
 import { count } from '../../sandbox/text';
@@ -81,7 +81,7 @@ export async function stash(replacedFiles: readonly ReplacedFile[], request: Sta
         );
         if (problem) refused.set(path, readBlockReason(problem));
       } catch (error) {
-        if (!hasCode(error, 'ENOSPC', 'EDQUOT')) throw error;
+        if (!isDiskFull(error)) throw error;
         refused.set(path, {
           kind: 'held',
           reason: `The disk that holds the trash is full (${trash.directory})`,
