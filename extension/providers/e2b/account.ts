@@ -2,9 +2,9 @@
 // `Sandbox.getInfo` leaves out the token with which to reach one without that.
 import { randomUUID } from 'node:crypto';
 import type * as Sdk from 'e2b';
-import { SandpiperError } from '../../sandbox/errors';
+import { cancelled, SandpiperError } from '../../sandbox/errors';
 import type { ProviderContext, ProviderOptions, SandboxRef } from '../../sandbox/provider';
-import { detailOf, expired, KEY_VARIABLE, missingKey, outOfReach, refusal, wrongKey } from './failures';
+import { detailOf, expired, idOf, KEY_VARIABLE, missingKey, outOfReach, refusal, wrongKey } from './failures';
 import { DEFAULT_DOMAIN, e2bOptions, type E2bOptions } from './options';
 
 export const IDENTITY_FIELD = 'sandpiperIdentity';
@@ -107,6 +107,13 @@ export class Account {
     const details = this.content(answer);
     const seenAt = Date.parse(answer.response.headers.get('date') ?? '') || Date.now();
     return { ...details, seenAt, remainingMs: Date.parse(details.endAt) - seenAt };
+  }
+
+  /** As `details`, for a sandbox that must exist. */
+  async existing(ref: SandboxRef): Promise<Details> {
+    const details = await this.details(idOf(ref));
+    if (details) return details;
+    throw expired('not-found');
   }
 
   /** Every page, or an error. */
@@ -250,7 +257,7 @@ export class Account {
   }
 
   private explain(error: unknown): SandpiperError {
-    if (this.connection.signal?.aborted) return new SandpiperError('cancelled', 'Cancelled.');
+    if (this.connection.signal?.aborted) return cancelled();
     if (error instanceof this.sdk.AuthenticationError) return wrongKey();
     if (error instanceof this.sdk.SandboxNotFoundError) return expired('not-found');
     const detail = detailOf(error, this.connection.apiKey);

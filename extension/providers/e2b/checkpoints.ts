@@ -7,7 +7,7 @@ import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
 import type { Checkpoints, Operation, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { readStored, writeStored } from '../../sandbox/stored';
 import { Account, isAdopted } from './account';
-import { expired, idOf } from './failures';
+import { idOf } from './failures';
 import { closeAllHosts } from './network-rules';
 import { DEFAULT_DOMAIN } from './options';
 import { pause, pausesOnTimeout, resume } from './pausing';
@@ -24,8 +24,7 @@ export class Snapshots implements Checkpoints {
   async save(ref: SandboxRef, { signal, progress }: Operation): Promise<string> {
     // Not cancelled halfway, which would leave a snapshot that nobody knows of.
     const account = await Account.open(this.context, ref.options);
-    const details = await account.details(idOf(ref));
-    if (!details) throw expired('not-found');
+    const details = await account.existing(ref);
     signal.throwIfAborted();
     progress('Saving a snapshot at E2B');
     const { sandboxID: id, state, remainingMs } = details;

@@ -15,12 +15,8 @@ export async function runningDetails(account: Account, id: string): Promise<Deta
 }
 
 /** E2B's own call would shorten a longer lifetime, and says nothing when it stops at the cap. */
-export async function renew(
-  account: Account,
-  id: string,
-  lifetimeMinutes: number,
-): Promise<{ expiresAt: number; warning?: string }> {
-  const wantedMs = lifetimeMinutes * MINUTE_MS;
+export async function renew(account: Account, id: string): Promise<{ expiresAt: number; warning?: string }> {
+  const wantedMs = account.lifetimeSeconds * 1000;
   let details = await runningDetails(account, id);
   // E2B tells the time in whole seconds, so this can only overestimate what remains.
   if (details.remainingMs < wantedMs) {

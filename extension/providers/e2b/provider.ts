@@ -5,7 +5,7 @@ import { withAbortListener } from '../../sandbox/waiting';
 import { Account, IDENTITY_FIELD, NAME_FIELD } from './account';
 import { Snapshots } from './checkpoints';
 import { EnvdClient } from './envd-client';
-import { expired, idOf, KEY_VARIABLE } from './failures';
+import { idOf, KEY_VARIABLE } from './failures';
 import { renew, runningDetails } from './lifetime';
 import { closeAllHosts, NetworkRules } from './network-rules';
 import { DEFAULT_DOMAIN, e2bOptions } from './options';
@@ -149,8 +149,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
     async start(ref, { signal, progress }) {
       progress('Resuming the sandbox at E2B');
       const cancellable = await accountOf(ref, signal);
-      const details = await cancellable.details(idOf(ref));
-      if (!details) throw expired('not-found');
+      const details = await cancellable.existing(ref);
       if (details.state === 'running') return;
       const account = await accountOf(ref);
       await resume(cancellable, details.sandboxID).catch(async (error: unknown) => {
@@ -168,8 +167,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
     async pause(ref, { signal, progress }) {
       progress('Pausing the sandbox at E2B');
       const account = await accountOf(ref, signal);
-      const details = await account.details(idOf(ref));
-      if (!details) throw expired('not-found');
+      const details = await account.existing(ref);
       if (details.state === 'running') await closeAllHosts(account, ref, details);
       await pause(account, details);
     },
@@ -183,7 +181,7 @@ export function createE2bProvider(context: ProviderContext): Provider {
 
     async renew(ref) {
       const account = await accountOf(ref);
-      const renewal = await renew(account, idOf(ref), account.options.lifetimeMinutes);
+      const renewal = await renew(account, idOf(ref));
       await networkRules.get(idOf(ref))?.send(account, ref);
       return renewal;
     },
