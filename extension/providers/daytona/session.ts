@@ -1,6 +1,7 @@
 // The connection to one sandbox's toolbox, the daemon that Daytona runs inside it.
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import { MAX_EXCHANGE_MS } from '../../files/shell/base64-carrier';
 import { quote } from '../../files/shell/syntax';
 import { SandpiperError } from '../../sandbox/errors';
 import type { SignalName } from '../../sandbox/process';
@@ -11,8 +12,7 @@ import type * as Sdk from './sdk';
 
 /** Linux allows 128 KiB for one argument. */
 const MAX_COMMAND_BYTES = 120_000;
-/** As long as the base64 transport waits.  */
-const SLOW_REQUEST_SECONDS = 300;
+const SLOW_REQUEST_SECONDS = MAX_EXCHANGE_MS / 1000;
 
 export function commandLine(argv: readonly string[]): string {
   return argv.map(quote).join(' ');

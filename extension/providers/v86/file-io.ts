@@ -1,5 +1,5 @@
 import { open, type FileHandle } from 'node:fs/promises';
-import { hasCode, messageOf, SandpiperError } from '../../sandbox/errors';
+import { isDiskFull, messageOf, SandpiperError } from '../../sandbox/errors';
 
 /** Zeros stand for whatever lies past the end. */
 export async function readAt(file: FileHandle, offset: number, length: number): Promise<Buffer> {
@@ -39,7 +39,7 @@ export async function syncFolder(folder: string): Promise<void> {
 /** Our own errors pass unchanged. */
 export function storageError(cause: unknown, file: string): SandpiperError {
   if (cause instanceof SandpiperError) return cause;
-  const message = hasCode(cause, 'ENOSPC', 'EDQUOT')
+  const message = isDiskFull(cause)
     ? `This computer's disk is full, so ${file} could not be written. Free some space, then try again.`
     : `${file} could not be read or written: ${messageOf(cause)}.`;
   return new SandpiperError('failed', message, { cause });

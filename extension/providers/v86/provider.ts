@@ -46,7 +46,7 @@ const TRAITS: Traits = {
 };
 
 /** What the image that comes with Sandpiper has. */
-export const GUEST_TOOLS: readonly Tool[] = ['node', 'npm', 'python', 'pip', 'cc', 'make', 'git'];
+const GUEST_TOOLS: readonly Tool[] = ['node', 'npm', 'python', 'pip', 'cc', 'make', 'git'];
 
 export function createV86Provider(context: ProviderContext): Provider {
   return new V86Provider(context);

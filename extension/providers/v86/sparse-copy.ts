@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { rm } from 'node:fs/promises';
 import { promisify } from 'node:util';
+import { isHole } from '../../sandbox/holes';
 import { createDisk } from './disk';
 import { readAt, withFile, writeAt } from './file-io';
 
@@ -26,7 +27,6 @@ export async function copySparsely(source: string, target: string, signal: Abort
 
 /** Slower, since it reads the holes too. */
 function copyByReading(source: string, target: string, signal: AbortSignal): Promise<void> {
-  const zeros = Buffer.alloc(PART_BYTES);
   return withFile(source, 'r', async (from) => {
     const { size } = await from.stat();
     await createDisk(target, size);
@@ -34,7 +34,7 @@ function copyByReading(source: string, target: string, signal: AbortSignal): Pro
       for (let offset = 0; offset < size; offset += PART_BYTES) {
         signal.throwIfAborted();
         const part = await readAt(from, offset, PART_BYTES);
-        if (!part.equals(zeros)) await writeAt(to, offset, part.subarray(0, size - offset));
+        if (!isHole(part)) await writeAt(to, offset, part.subarray(0, size - offset));
       }
     });
   });
