@@ -1,12 +1,11 @@
 // Ticks the walkthrough's steps when they have happened. A command's own event would also come on a cancel.
-import * as vscode from 'vscode';
+import type * as vscode from 'vscode';
 import type { ServiceConnection } from './service-connection';
-import { belongsToWindow } from './workspace';
+import { belongsToWindow, setContext } from './workspace';
 
 export function tickStep(step: 'hasBooted' | 'hasRunCommand' | 'hasDestroyed'): void {
   // VS Code loads walkthroughs late, and never ticks a step whose key is already true by then.
-  for (const value of [true, false])
-    void vscode.commands.executeCommand('setContext', `sandpiper.${step}`, value);
+  for (const value of [true, false]) void setContext(step, value);
 }
 
 export function tickLifecycleSteps(connection: ServiceConnection): vscode.Disposable {

@@ -8,7 +8,6 @@ const MAX_LINKS = 16;
 export interface Resolved {
   path: string;
   entry: Entry;
-  viaLink: boolean;
 }
 
 export function hasProblem(error: unknown, ...problems: FileProblem[]): boolean {
@@ -25,15 +24,15 @@ export class LinkResolver {
   /** What a path leads to. A link out of the workspace, or in a circle, is `denied`. */
   async target(given: string, budget = { links: MAX_LINKS }): Promise<Resolved> {
     const { path, entry } = await this.itself(given, budget);
-    if (entry.kind !== 'link') return { path, entry, viaLink: false };
+    if (entry.kind !== 'link') return { path, entry };
     const next = posix.relative(this.root, posix.resolve(this.root, parentOf(path), entry.target));
     if (budget.links-- === 0 || !isWorkspacePath(next)) throw new FileError('denied', given);
-    return { ...(await this.target(next, budget)), viaLink: true };
+    return this.target(next, budget);
   }
 
-  /** What is at a path, be it a link. */
+  /** What is at a path, without following it if it is a link. */
   async itself(given: string, budget = { links: MAX_LINKS }): Promise<Resolved> {
-    const look = async (path: string) => ({ path, entry: await this.stat(path), viaLink: false });
+    const look = async (path: string) => ({ path, entry: await this.stat(path) });
     return this.belowLinks(given, look, budget);
   }
 

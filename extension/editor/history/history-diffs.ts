@@ -7,8 +7,7 @@ import { ReadOnlyFiles } from '../read-only-files';
 import type { ServiceConnection } from '../service-connection';
 import { allTabs, closeSavedTabs, diffSides } from '../workspace';
 import { timeText } from './history-view';
-
-export const HISTORY_SCHEME = 'sandpiper-history';
+import { HISTORY_SCHEME } from './nodes';
 
 /** All that a diff needs to come back after a reload. `openedAt` keeps an earlier "now" from being reused. */
 interface Shown {

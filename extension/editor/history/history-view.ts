@@ -8,7 +8,7 @@ import { Owner } from '../owner';
 import { plain, plainLines } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
 import { localFolders, setContext } from '../workspace';
-import { historyRows, type Grouping, type HistoryNode } from './nodes';
+import { HISTORY_SCHEME, historyRows, type Grouping, type HistoryNode } from './nodes';
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 /** A sandbox that rewrites a file all the time must not keep the rows from being clicked. */
@@ -141,7 +141,7 @@ function fileItem(file: HistoryEntry['path'], note: string): vscode.TreeItem {
     label: plain(nameOf(file)),
     description: plain([parentOf(file), note].filter(Boolean).join(' · ')),
     tooltip: plain(file),
-    resourceUri: vscode.Uri.from({ scheme: 'sandpiper-history', path: `/${file}` }),
+    resourceUri: vscode.Uri.from({ scheme: HISTORY_SCHEME, path: `/${file}` }),
     iconPath: vscode.ThemeIcon.File,
   };
 }

@@ -2,6 +2,8 @@
 import path from 'node:path';
 import type { DamagedBatch, FolderHistory, HistoryEntry } from '../../sandbox/history';
 
+export const HISTORY_SCHEME = 'sandpiper-history';
+
 export type Grouping = 'time' | 'file';
 
 export type HistoryNode = { folder: string } & (

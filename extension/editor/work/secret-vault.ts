@@ -1,6 +1,6 @@
 import type * as vscode from 'vscode';
 import type { SandboxInfo } from '../../client/api';
-import { sandpiperHome } from '../../client/connect';
+import { sandpiperHome } from '../../client/home';
 import { inBackground } from '../messages';
 import { Owner } from '../owner';
 import type { ServiceConnection } from '../service-connection';

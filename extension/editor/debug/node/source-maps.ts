@@ -7,7 +7,7 @@ import { fileOf, harmlessUrl, urlOf } from './script-urls';
 export type ReadFile = (file: string, limit: number) => Promise<string | undefined>;
 
 /** For a map, and again for the sources that it does not hold. */
-export const LARGEST_MAP_BYTES = 24 * 2 ** 20;
+const LARGEST_MAP_BYTES = 24 * 2 ** 20;
 const MOST_SOURCES = 20_000;
 /** The debugger allocates each line before a section. */
 const MOST_LINES = 1_000_000;
