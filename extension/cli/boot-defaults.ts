@@ -10,6 +10,7 @@ import {
   SPEED_TEXTS,
 } from '../client/auto-provider';
 import { changeConfig, optionsIn, readConfig, type Config } from '../client/config';
+import { findSandbox } from '../client/find-sandbox';
 import { needsOf } from '../client/needs';
 import {
   PROJECT_FILE,
@@ -40,7 +41,7 @@ export async function withDefaults(
 
   const { call } = await invocation.service();
   const given = isAuto ? { ...asked, provider: undefined, onlyIsolated: true } : asked;
-  const existing = name && (await call.state()).sandboxes.find((one) => isSameName(one.name, name));
+  const existing = name && (await findSandbox(call, name));
   if (existing) {
     if (!isAuto || existing.isolated) return { request: given };
     const message = `${existing.name} exists, and is not isolated. Choose another name, or destroy it first.`;

@@ -10,10 +10,10 @@ import {
   isDockerfile,
   providerForDevContainer,
 } from '../client/dev-container/find';
+import { findSandbox } from '../client/find-sandbox';
 import { needsOf } from '../client/needs';
 import { allowHostOf } from '../sandbox/electron';
 import { cancelled, messageOf, SandpiperError } from '../sandbox/errors';
-import { isSameName } from '../sandbox/text';
 import type { Invocation } from './invocation';
 
 export interface DevContainerFlags {
@@ -69,7 +69,7 @@ export async function withOfferedImage(
   const { call } = await invocation.service();
   const info = (await call.providers()).find(({ id }) => id === provider);
   if (!info?.takesDevContainers) return request;
-  if (name && (await call.state()).sandboxes.some((one) => isSameName(one.name, name))) return request;
+  if (name && (await findSandbox(call, name))) return request;
 
   const agrees = async (message: string) => {
     const answer = await console.choose({ message, choices: ['yes', 'no'] });
@@ -102,7 +102,7 @@ async function describedBy(
   );
   const request = { ...asked, provider: id, devContainer };
   const { name } = asked;
-  if (name && (await call.state()).sandboxes.some((one) => isSameName(one.name, name))) return request;
+  if (name && (await findSandbox(call, name))) return request;
 
   for (const note of notes) console.note(note);
   if ('image' in devContainer.source || allowBuild) return request;

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { SandboxInfo } from '../client/api';
+import { findSandbox } from '../client/find-sandbox';
 import type { FileChange } from '../client/patch/change';
 import { gitPatch } from '../client/patch/git-patch';
 import { describeWait, hidesFolder, pendingAt, readChanges } from '../client/patch/pending';
 import { readableDiff, visible, type DiffLine } from '../client/patch/readable';
 import { joinPath } from '../sandbox/paths';
 import type { PendingChange } from '../sandbox/sync';
-import { isSameName } from '../sandbox/text';
 import { showsColour } from './console';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
@@ -27,7 +27,7 @@ export async function showDiff(invocation: Invocation, name: string, given: stri
   const { console } = invocation;
   const client = await invocation.service();
   const pending = await pendingAt(client, name, given.map(workspacePath));
-  const sync = (await client.call.state()).sandboxes.find((one) => isSameName(one.name, name))?.sync;
+  const sync = (await findSandbox(client.call, name))?.sync;
   if (pending.length === 0) console.note(`No changes are waiting${whyNone(name, sync)}`);
   const problems = new Set<string>();
 

@@ -1,9 +1,8 @@
 // The commands for a sandbox's network list and its secrets.
 import type { Command } from 'commander';
 import type { HostTotal, NetworkStatus } from '../client/api';
+import { requireSandbox } from '../client/find-sandbox';
 import { describeCounts } from '../client/network-summary';
-import { SandpiperError } from '../sandbox/errors';
-import { isSameName } from '../sandbox/text';
 import type { Invocation } from './invocation';
 import { secretsFrom } from './variables';
 
@@ -39,9 +38,7 @@ export function addNetworkCommands(program: Command, invocation: Invocation): vo
       const { call } = await invocation.service();
       if (flags.remove) await call.removeSecrets(name, flags.remove);
       if (added) await call.addSecrets(name, added);
-      const sandbox = (await call.state()).sandboxes.find((one) => isSameName(one.name, name));
-      if (!sandbox)
-        throw new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}.`);
+      const sandbox = await requireSandbox(call, name);
       const { secrets = [] } = sandbox;
       if (flags.json) return console.json(secrets);
       if (secrets.length === 0) return console.print('No secrets');

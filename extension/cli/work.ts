@@ -1,7 +1,6 @@
 // The commands for real work in a sandbox: its ports, checkpoints, git and search.
 import { Argument, type Command } from 'commander';
-import { SandpiperError } from '../sandbox/errors';
-import { isSameName } from '../sandbox/text';
+import { requireSandbox } from '../client/find-sandbox';
 import { EXIT } from './exit-codes';
 import { addGitCommands } from './git';
 import type { Invocation } from './invocation';
@@ -47,8 +46,7 @@ export function addWorkCommands(
       console.print(`${flags.remove ? 'Removed' : 'Saved'} checkpoint "${label}" of ${name}`);
     });
   command('checkpoints <name>', "list a sandbox's checkpoints").action(async (name: string) => {
-    const sandbox = (await (await service()).state()).sandboxes.find((one) => isSameName(one.name, name));
-    if (!sandbox) throw new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}.`);
+    const sandbox = await requireSandbox(await service(), name);
     console.table(
       sandbox.checkpoints.map(({ label, createdAt }) => [new Date(createdAt).toISOString(), label]),
     );

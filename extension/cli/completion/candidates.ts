@@ -1,6 +1,7 @@
 // What could come next on a command line. It follows from the commands' own declarations, and never wakes a sandbox.
 import type { Argument, Command, Option } from 'commander';
 import { AUTO } from '../../client/auto-provider';
+import { findSandbox } from '../../client/find-sandbox';
 import type { ServiceClient } from '../../client/service-client';
 import { isSameName } from '../../sandbox/text';
 import { mayOmitName } from '../implied-name';
@@ -21,7 +22,7 @@ const providers: Source = async (call) => [AUTO, ...(await call.providers()).map
 const templates: Source = async (call) => (await call.templates()).map(({ label }) => label);
 const pending: Source = async (call, name) => (await call.changes(name)).pending.map(({ path }) => path);
 const checkpoints: Source = async (call, name) => {
-  const sandbox = (await call.state()).sandboxes.find((one) => isSameName(one.name, name));
+  const sandbox = await findSandbox(call, name);
   return sandbox?.checkpoints.map(({ label }) => label) ?? [];
 };
 

@@ -1,4 +1,5 @@
 import type { BootRequest, BootResult, SandboxInfo } from '../../client/api';
+import { requireSandbox } from '../../client/find-sandbox';
 import { isSameName } from '../../sandbox/text';
 import type { ServiceClient } from '../../client/service-client';
 import { hasCode, SandpiperError } from '../../sandbox/errors';
@@ -32,9 +33,7 @@ export class Allowance {
   static async open(setup: AgentSetup, agentName: () => string): Promise<Allowance> {
     const allowance = new Allowance(setup, agentName);
     for (const name of setup.given) {
-      const sandbox = (await allowance.all()).find((one) => isSameName(one.name, name));
-      if (!sandbox)
-        throw new SandpiperError('not-found', `There is no sandbox named ${JSON.stringify(name)}.`);
+      const sandbox = await requireSandbox((await setup.service()).call, name);
       allowance.given.add(allowance.checked(sandbox).identity);
     }
     return allowance;

@@ -5,6 +5,7 @@ import type { Environment } from '../../sandbox/provider';
 import { isSameName, listed } from '../../sandbox/text';
 import type { BootRequest, BootResult } from '../api';
 import { chooseConfined, type ProviderWishes } from '../confined-provider';
+import { findSandbox } from '../find-sandbox';
 import { notesOnHistory } from '../git';
 import { needsOf } from '../needs';
 import { PROJECT_FILE, readProject } from '../project-file';
@@ -48,7 +49,7 @@ export async function prepareAgent(
     ...(asked.allowedHosts ?? []),
     ...(asked.secrets ?? []).flatMap(({ hosts }) => hosts),
   ]);
-  const exists = (await call.state()).sandboxes.some(({ name }) => isSameName(name, boot.name ?? ''));
+  const exists = boot.name !== undefined && (await findSandbox(call, boot.name));
   const place = exists ? {} : await choosePlace(client, request, listener);
   const sandbox = await client.task(listener, (task) => call.boot({ ...asked, ...place }, task));
   const { name } = sandbox;
