@@ -126,7 +126,8 @@ export function describeNeeds(needs: readonly Need[]): string {
   return `${listed(needs.map(({ tool }) => tool))} (for ${listed(files)})`;
 }
 
-function obstacleTo(report: ProviderReport, { networkList }: Wishes): string | undefined {
+/** Why it cannot be used where isolation is required, if it cannot. */
+export function obstacleTo(report: ProviderReport, { networkList }: Wishes): string | undefined {
   const { problem, isolated, isolation, capabilities } = report;
   if (problem) return `${problem.summary} ${problem.remedy}`;
   if (!isolated) return `It would not be isolated: ${isolation}.`;

@@ -4,7 +4,7 @@ import type { ProviderOptions } from '../sandbox/provider';
 import { listed } from '../sandbox/text';
 import type { Tool } from '../sandbox/tools';
 import type { ProviderInfo, ProviderReport } from './api';
-import { AUTO, chooseProvider, examiner } from './auto-provider';
+import { AUTO, chooseProvider, examiner, obstacleTo } from './auto-provider';
 import type { Need } from './needs';
 import type { ServiceClient } from './service-client';
 
@@ -42,6 +42,7 @@ export async function chooseConfined(
   const providers = (await call.providers()).filter(({ id }) => !never.includes(id));
   const own = tools.map((tool) => ({ tool, file: title, essential: true }));
   const examine = examiner(call, [...own, ...needs], optionsOf);
+  const wishes = { needs, networkList: true };
   const result = (report: ProviderReport, explanation: string[]) => {
     const info = providers.find(({ id }) => id === report.id);
     if (!info) throw new SandpiperError('usage', `The ${report.id} provider is turned off.`);
@@ -51,7 +52,7 @@ export async function chooseConfined(
 
   if (provider !== AUTO) {
     const report = await examine(provider);
-    const objection = report.problem ? `${report.problem.summary} ${report.problem.remedy}` : leakOf(report);
+    const objection = obstacleTo(report, wishes);
     if (objection) throw new SandpiperError('refused', `${provider} cannot confine ${title}. ${objection}`);
     return result(report, []);
   }
@@ -59,13 +60,8 @@ export async function chooseConfined(
     const report = await examine(id);
     return { ...report, problem: report.problem ?? shortfallOf(report, requirements) };
   };
-  const choice = await chooseProvider(providers, examineStrictly, { needs, networkList: true });
+  const choice = await chooseProvider(providers, examineStrictly, wishes);
   return result(choice.report, [choice.reason, ...choice.notes]);
-}
-
-function leakOf({ isolated, isolation, capabilities }: ProviderReport): string | undefined {
-  if (!isolated) return `It would not be isolated: ${isolation}.`;
-  return capabilities.includes('network') ? undefined : 'It cannot allow single hosts.';
 }
 
 function shortfallOf(report: ProviderReport, { title, tools, native }: Requirements) {
