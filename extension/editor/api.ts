@@ -1,3 +1,4 @@
+import { captureOutput } from '../client/capture';
 import { SandpiperError } from '../sandbox/errors';
 import type { Booter } from './booter';
 import type { SandpiperApi } from './public-api';
@@ -29,27 +30,13 @@ export function createApi(connection: ServiceConnection, booter: Booter, termina
     },
 
     async run(name, argv, { input, signal, cwd, env, timeoutSeconds } = {}) {
-      const output = { stdout: [] as Uint8Array[], stderr: [] as Uint8Array[] };
-      const flood = new AbortController();
-      let bytes = 0;
-      const command = (await connection.client()).exec(
+      const { isCutOff, ...result } = await captureOutput(
+        await connection.client(),
         { name, argv, cwd, env, timeoutSeconds },
-        {
-          signal: AbortSignal.any([flood.signal, ...(signal ? [signal] : [])]),
-          onOutput(data, stream) {
-            if ((bytes += data.length) <= MOST_OUTPUT_BYTES) output[stream].push(data);
-            else
-              flood.abort(
-                new SandpiperError('refused', 'The command printed more than 64 MB, and was ended.'),
-              );
-          },
-        },
+        { limitBytes: MOST_OUTPUT_BYTES, input, signal },
       );
-      void command.write(input ?? new Uint8Array());
-      void command.endInput();
-      const { code } = await command.result;
-      flood.signal.throwIfAborted();
-      return { code, stdout: Buffer.concat(output.stdout), stderr: Buffer.concat(output.stderr) };
+      if (!isCutOff) return result;
+      throw new SandpiperError('refused', 'The command printed more than 64 MB, and was ended.');
     },
 
     async openTerminal(name) {

@@ -1,4 +1,5 @@
 import type * as vscode from 'vscode';
+import { captureOutput } from '../../client/capture';
 import type { ServiceClient } from '../../client/service-client';
 import { cancelled, SandpiperError } from '../../sandbox/errors';
 import type { Booter } from '../booter';
@@ -45,17 +46,7 @@ export async function capture(
   limitBytes: number,
   signal: AbortSignal,
 ) {
-  const enough = new AbortController();
-  const parts = { stdout: [] as Uint8Array[], stderr: [] as Uint8Array[] };
-  let bytes = 0;
-  const onOutput = (data: Uint8Array, stream: keyof typeof parts) => {
-    if ((bytes += data.length) > limitBytes) enough.abort();
-    else parts[stream].push(data);
-  };
-  const command = client.exec({ name, argv }, { signal: AbortSignal.any([signal, enough.signal]), onOutput });
-  void command.endInput();
-  const { code } = await command.result;
+  const { stdout, stderr, ...result } = await captureOutput(client, { name, argv }, { limitBytes, signal });
   if (signal.aborted) throw cancelled();
-  const text = (stream: keyof typeof parts) => Buffer.concat(parts[stream]).toString();
-  return { code, stdout: text('stdout'), stderr: text('stderr'), isCutOff: enough.signal.aborted };
+  return { ...result, stdout: stdout.toString(), stderr: stderr.toString() };
 }
