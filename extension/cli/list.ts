@@ -1,5 +1,5 @@
 import type { SandboxInfo } from '../client/api';
-import { syncFacts } from '../client/sync-summary';
+import { pendingCount, syncFacts, syncProblem } from '../client/sync-summary';
 import { byteSize, isSameName } from '../sandbox/text';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
@@ -23,9 +23,9 @@ export async function list(invocation: Invocation, flags: { json?: boolean }): P
   for (const { name, state, detail, sync } of sandboxes) {
     if (state === 'damaged' || state === 'unreachable' || state === 'needs-key')
       console.warn(`${name}: ${detail}`);
-    const problem = sync?.status.halt?.message ?? sync?.status.error;
+    const problem = syncProblem(sync);
     if (problem) console.warn(`${name}: ${problem}`);
-    if (!flags.json && sync && sync.status.held + sync.status.conflicts > 0)
+    if (!flags.json && pendingCount(sync) > 0)
       remindOf(
         console,
         name,

@@ -1,5 +1,5 @@
 import type { BootResult } from '../client/api';
-import { PROJECT_FILE } from '../client/project-file';
+import { describeSkippedSetup } from '../client/project-file';
 import { messageOf } from '../sandbox/errors';
 import type { Invocation } from './invocation';
 
@@ -10,10 +10,7 @@ export async function runSetup(
   setup: string,
 ): Promise<void> {
   const { console } = invocation;
-  if (!isolated)
-    return console.warn(
-      `The set-up command of ${PROJECT_FILE} was not run, because ${name} is not isolated.`,
-    );
+  if (!isolated) return console.warn(describeSkippedSetup(name));
   console.note(`Setting up: ${setup}`);
   const command = (await invocation.service()).exec(
     { name, argv: ['sh', '-c', setup] },

@@ -40,3 +40,8 @@ export function projectOptions(project: Project, provider: ProviderInfo): Provid
 export function stricterMode(mode: SyncMode, { syncMode = mode }: Project): SyncMode {
   return SYNC_MODES.indexOf(syncMode) > SYNC_MODES.indexOf(mode) ? syncMode : mode;
 }
+
+/** The folder's set-up command runs only in an isolated sandbox. */
+export function describeSkippedSetup(sandbox: string): string {
+  return `The set-up command of ${PROJECT_FILE} was not run, because ${sandbox} is not isolated.`;
+}

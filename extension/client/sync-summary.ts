@@ -2,6 +2,8 @@
 import { count } from '../sandbox/text';
 import type { SandboxInfo } from './api';
 
+type Sync = SandboxInfo['sync'];
+
 export interface SyncFact {
   kind:
     | 'halted'
@@ -19,7 +21,7 @@ export interface SyncFact {
 }
 
 /** Whatever most needs the user's attention comes first. */
-export function syncFacts({ status, watch }: NonNullable<SandboxInfo['sync']>): [SyncFact, ...SyncFact[]] {
+export function syncFacts({ status, watch }: NonNullable<Sync>): [SyncFact, ...SyncFact[]] {
   const { phase, progress, conflicts, held, skipped, differing = 0, polling } = status;
   const candidates: [SyncFact['kind'], unknown, string][] = [
     ['halted', phase === 'halted', 'sync halted'],
@@ -35,4 +37,14 @@ export function syncFacts({ status, watch }: NonNullable<SandboxInfo['sync']>): 
   ];
   const [first, ...others] = candidates.flatMap(([kind, holds, text]) => (holds ? [{ kind, text }] : []));
   return first ? [first, ...others] : [{ kind: 'in-sync', text: 'in sync' }];
+}
+
+/** Held changes and conflicts. */
+export function pendingCount(sync: Sync): number {
+  return sync ? sync.status.held + sync.status.conflicts : 0;
+}
+
+/** Why sync has halted or failed, if it has. */
+export function syncProblem(sync: Sync): string | undefined {
+  return sync?.status.halt?.message ?? sync?.status.error;
 }

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../client/api';
+import { pendingCount, syncProblem } from '../client/sync-summary';
 import { MODE_TEXTS, STATE_APPEARANCES, syncAction, syncAppearance } from './describe';
 import { plain, plainLines } from './plain-text';
 import type { ServiceConnection } from './service-connection';
@@ -45,13 +46,13 @@ export function showSyncStatus(connection: ServiceConnection): vscode.Disposable
 
 function rowOf({ name, state, sync }: SandboxInfo) {
   if (!sync) return [];
-  const pending = sync.status.conflicts + sync.status.held > 0;
+  const pending = pendingCount(sync) > 0;
   const asleep = state !== 'running' && sync.status.phase === 'offline' && !pending;
   const look = asleep ? STATE_APPEARANCES[state] : syncAppearance(sync);
   const urgency = [look.severity === 'error', look.severity, pending, !asleep].filter(Boolean).length;
   const tooltip = [
     `Sandbox ${name}: ${look.text.toLowerCase()}; ${MODE_TEXTS[sync.mode]}.`,
-    sync.status.halt?.message ?? sync.status.error,
+    syncProblem(sync),
   ];
   return [{ name, look, urgency, tooltip, action: syncAction(sync) }];
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
-import type { SandboxInfo } from '../../client/api';
+import { pendingCount } from '../../client/sync-summary';
 import type { PendingChange } from '../../sandbox/sync';
 import { inBackground, notify } from '../messages';
 import { Owner } from '../owner';
@@ -101,7 +101,7 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
 
   private stateChanged(): void {
     const shown = this.connection.sandboxes.filter(
-      (sandbox) => pendingCount(sandbox) > 0 && (this.guests.has(sandbox.name) || belongsToWindow(sandbox)),
+      (sandbox) => pendingCount(sandbox.sync) > 0 && (this.guests.has(sandbox.name) || belongsToWindow(sandbox)),
     );
     for (const name of new Set([...this.revisions.keys(), ...this.sections.keys()])) {
       if (shown.some((sandbox) => sandbox.name === name)) continue;
@@ -131,10 +131,6 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
     }
     this.changed.fire(undefined);
   }
-}
-
-function pendingCount({ sync }: SandboxInfo): number {
-  return sync ? sync.status.held + sync.status.conflicts : 0;
 }
 
 function createSection(sandbox: string): Section {

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import * as z from 'zod';
 import type { SandboxInfo } from '../../client/api';
-import { PROJECT_FILE, readProject } from '../../client/project-file';
+import { describeSkippedSetup, readProject } from '../../client/project-file';
 import { cancelled, hasCode, SandpiperError } from '../../sandbox/errors';
 import { firstIssue } from '../../sandbox/stored';
 import { SYNC_MODES, type SyncMode } from '../../sandbox/sync';
@@ -85,11 +85,7 @@ export function bootCommands(
     const setup = choice.folder && readProject(choice.folder.uri.fsPath).setup;
     if (setup && booted && !earlier.has(booted.identity)) {
       if (booted.isolated) shown?.sendText(setup);
-      else
-        notify(
-          'warning',
-          `The set-up command of ${PROJECT_FILE} was not run, because ${name} is not isolated.`,
-        );
+      else notify('warning', describeSkippedSetup(name));
     }
     return name;
   }

@@ -1,6 +1,7 @@
 // How each row of the Sandboxes tree looks. The words in a `contextValue` switch on menus in package.json.
 import * as vscode from 'vscode';
 import type { SandboxInfo, Tombstone } from '../../client/api';
+import { syncProblem } from '../../client/sync-summary';
 import { nameOf } from '../../sandbox/paths';
 import { byteSize } from '../../sandbox/text';
 import {
@@ -194,7 +195,7 @@ function sandboxRow(sandbox: SandboxInfo): Row {
 function syncRow({ name, sync }: SandboxInfo): Row {
   if (!sync) return { label: 'No synced folder', look: { icon: 'sync-ignored' } };
   const look = syncAppearance(sync);
-  const problem = sync.status.halt?.message ?? sync.status.error;
+  const problem = syncProblem(sync);
   return {
     label: look.text,
     description: problem ?? `· ${sync.mode} mode`,
