@@ -7,7 +7,7 @@ import { hasCode, messageOf, SandpiperError } from '../sandbox/errors';
 import { ancestorsOf } from '../sandbox/paths';
 import type { PendingChange } from '../sandbox/sync';
 import { count } from '../sandbox/text';
-import type { Console } from './console';
+import { meantBy, type Console } from './console';
 import { renderChange } from './diff';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
@@ -103,8 +103,7 @@ function asker(console: Console): (message: string) => Promise<string> {
   };
   return async (message) => {
     for (;;) {
-      const typed = (await readLine(`${message} [${CHOICES.join('/')}]`))?.trim().toLowerCase() ?? 'quit';
-      const choice = CHOICES.find((one) => typed !== '' && one.startsWith(typed));
+      const choice = meantBy((await readLine(`${message} [${CHOICES.join('/')}]`)) ?? 'quit', CHOICES);
       if (choice) return choice;
       console.note(HELP);
     }

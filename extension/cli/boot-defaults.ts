@@ -20,7 +20,7 @@ import {
   type Project,
 } from '../client/project-file';
 import { allowHostOf } from '../sandbox/electron';
-import { cancelled, SandpiperError } from '../sandbox/errors';
+import { SandpiperError } from '../sandbox/errors';
 import { isSameName } from '../sandbox/text';
 import type { Invocation } from './invocation';
 
@@ -115,9 +115,7 @@ async function offerAuto(invocation: Invocation, config: Config, asked: BootRequ
     `${better.report.id} is isolated too, and runs at full speed on this computer's kernel.`,
     'Use the fastest isolated sandbox from now on?',
   ].join('\n');
-  const answer = await console.choose({ message, choices: ['yes', 'no'] });
-  if (answer === undefined) throw cancelled();
-  const provider = answer === 'yes' ? AUTO : DEFAULT_PROVIDER;
+  const provider = (await console.offer(message)) ? AUTO : DEFAULT_PROVIDER;
   await changeConfig('provider', provider);
   console.note(`Your default is now ${provider}. "sandpiper config provider ID" changes it.`);
   return provider;

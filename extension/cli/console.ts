@@ -1,6 +1,7 @@
 // Results go to stdout and all else to stderr. Whatever may hold a sandbox's text is made printable here.
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
+import { cancelled } from '../sandbox/errors';
 import type { Question } from '../sandbox/provider';
 import { printable } from '../sandbox/text';
 
@@ -81,6 +82,13 @@ export class Console {
     return (await this.ask({ message, choices: ['yes', 'no'] })) === 'yes';
   }
 
+  /** Unlike `confirm`, Enter means yes, and Ctrl-C or Ctrl-D throws `cancelled`. */
+  async offer(message: string): Promise<boolean> {
+    const answer = await this.choose({ message, choices: ['yes', 'no'] });
+    if (answer === undefined) throw cancelled();
+    return answer === 'yes';
+  }
+
   private async readLine({ message, choices, secret }: Question): Promise<string | undefined> {
     this.clearProgress();
     const prompt = `${message.split('\n').map(printable).join('\n')}${choices ? ` [${choices.join('/')}]` : ''} `;
@@ -97,7 +105,8 @@ export class Console {
   }
 }
 
-function meantBy(answer: string | undefined, choices: string[]): string | undefined {
+/** The first choice that starts with the answer. */
+export function meantBy(answer: string | undefined, choices: string[]): string | undefined {
   const typed = answer?.trim().toLowerCase();
   return typed ? choices.find((choice) => choice.toLowerCase().startsWith(typed)) : undefined;
 }

@@ -71,17 +71,13 @@ export async function withOfferedImage(
   if (!info?.takesDevContainers) return request;
   if (name && (await findSandbox(call, name))) return request;
 
-  const agrees = async (message: string) => {
-    const answer = await console.choose({ message, choices: ['yes', 'no'] });
-    if (answer === undefined) throw cancelled();
-    return answer === 'yes';
-  };
   const [file] = sync ? findDescriptions(sync.folder) : [];
-  if (sync && file && (await agrees(`No image is named. Use this folder's ${file}?`)))
+  if (sync && file && (await console.offer(`No image is named. Use this folder's ${file}?`)))
     return describedBy(invocation, request, sync.folder, file, flags);
   const tools = (await needsOf(sync?.folder)).map(({ tool }) => tool);
   const { suggested, problem } = await call.examine(provider, options, tools);
-  const isTaken = !problem && suggested.image && (await agrees(`No image is named. Use ${suggested.image}?`));
+  const isTaken =
+    !problem && suggested.image && (await console.offer(`No image is named. Use ${suggested.image}?`));
   return isTaken ? { ...request, defaults: { ...request.defaults, ...suggested } } : request;
 }
 
