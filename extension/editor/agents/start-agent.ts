@@ -8,7 +8,7 @@ import { notify, withProgress } from '../messages';
 import type { ServiceConnection } from '../service-connection';
 import type { Settings } from '../settings';
 import { warnOfFailures } from '../sync-alerts';
-import { allowTerminals, wouldAskForTrust } from '../terminal/restricted-mode';
+import { allowTerminals } from '../terminal/restricted-mode';
 import type { Terminals } from '../terminal/terminals';
 import { isNode } from '../tree/nodes';
 import type { SecretVault } from '../work/secret-vault';
@@ -30,7 +30,7 @@ export function startAgentCommands(
       if (!folder) throw new SandpiperError('usage', 'Open the folder that the agent is to work on.');
       const { preset, update } = await chooseAgent(argument, earlier, keys);
       const environment = await keys.environmentFor(preset);
-      if (wouldAskForTrust() && !(await allowTerminals())) return undefined;
+      if (!(await allowTerminals())) return undefined;
 
       const defaults = settings.sandboxDefaults(folder);
       const variables = { COLORTERM: 'truecolor', ...defaults.variables };

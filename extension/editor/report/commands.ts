@@ -7,7 +7,7 @@ import type { Commands } from '../commands/command';
 import { namedSandbox, pick, pickFolder } from '../commands/pick';
 import { plain } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
-import { allowTerminals, wouldAskForTrust } from '../terminal/restricted-mode';
+import { allowTerminals } from '../terminal/restricted-mode';
 import { InspectionTerminal } from './inspection-terminal';
 import type { ReportPages } from './report-pages';
 
@@ -42,7 +42,7 @@ export function reportCommands(
         check: () => undefined,
       };
       const line = typeof given === 'string' ? given : await askChecked(asking);
-      if (wouldAskForTrust() && !(await allowTerminals())) return;
+      if (!(await allowTerminals())) return;
       await Promise.all([state.update(LAST_LINE, line), requireReports((await connection.client()).call)]);
       const pty = new InspectionTerminal(connection, {
         line,

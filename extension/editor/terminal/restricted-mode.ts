@@ -8,8 +8,9 @@ export function wouldAskForTrust(): boolean {
   return !vscode.workspace.isTrusted && vscode.workspace.getConfiguration().get(ALLOW) === false;
 }
 
-/** Returns whether the user agrees to terminals in Restricted Mode. */
+/** Returns whether a terminal may be opened. In Restricted Mode, it first asks the user to allow that. */
 export async function allowTerminals(): Promise<boolean> {
+  if (!wouldAskForTrust()) return true;
   const details = [
     'VS Code opens no terminal in a folder that you have not trusted. You need not trust it to use a sandbox.',
     '',

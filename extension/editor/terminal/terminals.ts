@@ -38,7 +38,7 @@ export class Terminals extends Owner {
 
   /** With `program`, the terminal runs that instead of a shell. */
   async open(sandbox: string, program?: string[]): Promise<vscode.Terminal | undefined> {
-    if (wouldAskForTrust() && !(await allowTerminals())) return undefined;
+    if (!(await allowTerminals())) return undefined;
     const terminal = vscode.window.createTerminal(
       this.options(sandbox, { findSandbox: async () => sandbox, program }),
     );
@@ -48,7 +48,7 @@ export class Terminals extends Owner {
 
   /** Reveals one of the service's terminals, whichever window or command line opened it. */
   async show(sandbox: string, info: TerminalInfo): Promise<void> {
-    if (wouldAskForTrust() && !(await allowTerminals())) return;
+    if (!(await allowTerminals())) return;
     this.viewOf(sandbox, info).show();
   }
 
