@@ -1,4 +1,5 @@
 import type { Activity } from '../extension/providers/v86/machine/machine';
+import { element } from './element';
 import type { WorkerMessage } from './worker';
 
 const LOG_LINES = 1000;
@@ -11,13 +12,6 @@ const STATES = {
   stopping: 'Halted',
   failed: 'Failed',
 };
-
-function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
 
 function rate(bytesPerSecond: number): string {
   if (bytesPerSecond >= 1e6) return `${(bytesPerSecond / 1e6).toFixed(1)} MB/s`;

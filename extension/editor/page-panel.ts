@@ -29,7 +29,17 @@ export function showPage(request: PageRequest, channel: PageChannel): void {
   channel.on('error', () => channel.destroy());
   channel.on('close', () => void panel.dispose());
   panel.onDidDispose(() => channel.destroy());
-  webview.html = pageHtml(request, webview.cspSource, (file) =>
+  loadPage(webview, request);
+}
+
+/** Loads one of the editor's own pages: the page.js and page.css in `assets`. */
+export function loadOwnPage(webview: vscode.Webview, title: string, assets: string): void {
+  const [script, style] = [path.join(assets, 'page.js'), path.join(assets, 'page.css')];
+  loadPage(webview, { title, script, style, resources: {} });
+}
+
+function loadPage(webview: vscode.Webview, page: Omit<PageRequest, 'identity'>): void {
+  webview.html = pageHtml(page, webview.cspSource, (file) =>
     webview.asWebviewUri(vscode.Uri.file(file)).toString(),
   );
 }

@@ -1,14 +1,9 @@
 import type { FromReportPage, PageRow, ToReportPage } from '../../extension/client/report/page';
+import { element } from '../element';
 
 const editor = acquireVsCodeApi();
 const post = (message: FromReportPage) => editor.postMessage(message);
 const MARKS = { alarm: ['!', 'Unusual'], notice: ['*', 'Worth a look'], plain: ['', ''] } as const;
-
-function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
 
 function rowElement({ level, branch, subject, detail, action }: PageRow, open: () => void): HTMLElement {
   const [sign, meaning] = MARKS[level];

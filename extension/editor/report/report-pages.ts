@@ -1,4 +1,3 @@
-import path from 'node:path';
 import * as vscode from 'vscode';
 import { visible } from '../../client/patch/readable';
 import type { FromReportPage, ToReportPage } from '../../client/report/page';
@@ -8,7 +7,7 @@ import { nameOf } from '../../sandbox/paths';
 import type { Report, ReportPart } from '../../sandbox/report';
 import { inBackground } from '../messages';
 import { Owner } from '../owner';
-import { pageHtml } from '../page-html';
+import { loadOwnPage } from '../page-panel';
 import { plain } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
 
@@ -67,10 +66,7 @@ export class ReportPages extends Owner {
       const row = rows[message.row];
       if (part && row) inBackground(async () => this.actionFor(report, part, row)?.run());
     });
-    const page = { title: report.name, script: 'page.js', style: 'page.css', resources: {} };
-    webview.html = pageHtml(page, webview.cspSource, (file) =>
-      webview.asWebviewUri(vscode.Uri.file(path.join(this.assets, file))).toString(),
-    );
+    loadOwnPage(webview, report.name, this.assets);
   }
 
   private contentOf(

@@ -1,4 +1,3 @@
-import path from 'node:path';
 import * as vscode from 'vscode';
 import type { Channel } from '../../client/channel';
 import type { FromScreenPage, ScreenFrame, ToScreenPage, ViewerInput } from '../../client/screen-view';
@@ -7,7 +6,7 @@ import type { StreamOutput } from '../../client/wire';
 import { hasCode, messageOf } from '../../sandbox/errors';
 import { inBackground } from '../messages';
 import { Owner } from '../owner';
-import { pageHtml } from '../page-html';
+import { loadOwnPage } from '../page-panel';
 import type { ServiceConnection } from '../service-connection';
 import { startScreen } from './start-screen';
 
@@ -44,10 +43,7 @@ export class ScreenTab extends Owner {
       enableForms: false,
       localResourceRoots: [vscode.Uri.file(assets)],
     };
-    const page = { title: name, script: 'page.js', style: 'page.css', resources: {} };
-    webview.html = pageHtml(page, webview.cspSource, (file) =>
-      webview.asWebviewUri(vscode.Uri.file(path.join(assets, file))).toString(),
-    );
+    loadOwnPage(webview, name, assets);
   }
 
   /** Also after it has given up. */
