@@ -7,7 +7,7 @@ import { SandpiperError } from '../sandbox/errors';
 import type { SyncMode } from '../sandbox/sync';
 import { isSameName } from '../sandbox/text';
 import type { Advisor } from './advisor';
-import { isUsable } from './describe';
+import { isUsable } from './sandbox-state';
 import type { ServiceConnection } from './service-connection';
 import type { Settings } from './settings';
 import { warnOfFailures } from './sync-alerts';

@@ -1,10 +1,7 @@
 // The words and icons for a sandbox's state, shared by the tree, the status bar and the pickers.
-import type { DisplayState, Loss, SandboxInfo } from '../client/api';
-import type { Availability, Capabilities, Capability } from '../sandbox/capabilities';
+import type { DisplayState, SandboxInfo } from '../client/api';
 import { syncFacts, type SyncFact } from '../client/sync-summary';
 import type { SyncMode } from '../sandbox/sync';
-import { count } from '../sandbox/text';
-import { excerpt } from './plain-text';
 
 export interface Appearance {
   text: string;
@@ -74,44 +71,4 @@ export function syncAction(sync: Sync): { title: string; command: string } {
     return { title: 'Show Sandbox Changes', command: 'sandpiper.showChanges' };
   if (kind === 'skipped') return { title: 'Show Skipped Files', command: 'sandpiper.showSkipped' };
   return { title: 'Sync Now', command: 'sandpiper.sync' };
-}
-
-/** As in "a.txt and 2 other files". */
-export function someOf([first = '', ...others]: readonly string[]): string {
-  return others.length > 0 ? `${first} and ${count(others.length, 'other file')}` : first;
-}
-
-export function lossLines(losses: readonly Loss[]): string[] {
-  return losses.flatMap((loss) => ['', loss.summary, ...excerpt(loss.items, 4)]);
-}
-
-/** `nativeSyncIn` reads as "Native sync in". */
-export function spelledOut(identifier: string): string {
-  const words = identifier.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
-  return words.charAt(0).toUpperCase() + words.slice(1);
-}
-
-/** Whether it runs, or would on being used. */
-export function isUsable({ state }: SandboxInfo): boolean {
-  return !['absent', 'damaged', 'destroying'].includes(state);
-}
-
-export function canPause({ state, capabilities }: SandboxInfo): boolean {
-  return state === 'running' && capabilities.pause.available;
-}
-
-/** Resuming also tries a login again. */
-export function canResume(sandbox: SandboxInfo): boolean {
-  return ['paused', 'stopped', 'unreachable', 'needs-key'].includes(sandbox.state) && !lacksKey(sandbox);
-}
-
-export function lacksKey({ state, takesKey }: SandboxInfo): boolean {
-  return state === 'needs-key' && takesKey;
-}
-
-export function availabilityOf({ capabilities }: SandboxInfo, capability: Capability): Availability {
-  const known: Partial<Capabilities> = capabilities;
-  return (
-    known[capability] ?? { available: false, reason: 'The service is older than this window. Restart it.' }
-  );
 }

@@ -1,4 +1,4 @@
-import { printable } from '../sandbox/text';
+import { count, printable } from '../sandbox/text';
 
 const ZERO_WIDTH_SPACE = '\u200b';
 
@@ -20,4 +20,9 @@ export function excerpt(items: readonly string[], limit = 6): string[] {
   return items.length > limit
     ? [...lines, `• and ${(items.length - limit).toLocaleString('en')} more`]
     : lines;
+}
+
+/** As in "a.txt and 2 other files". */
+export function someOf([first = '', ...others]: readonly string[]): string {
+  return others.length > 0 ? `${first} and ${count(others.length, 'other file')}` : first;
 }

@@ -2,7 +2,6 @@ import type { DestroyRequest, DestroyResult, Loss, SandboxInfo } from '../../cli
 import { isSavable } from '../../client/losses';
 import { cancelled, hasCode, messageOf } from '../../sandbox/errors';
 import { count } from '../../sandbox/text';
-import { lossLines } from '../describe';
 import { confirm, flash, notify } from '../messages';
 import { excerpt } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
@@ -83,7 +82,7 @@ async function confirmLosses(
   const question = again ? `There is now more to lose in ${name}. Destroy it?` : `Destroy ${name}?`;
   const details = [
     blocking.length > 0 ? 'This would be lost:' : 'No unsaved work was found.',
-    ...lossLines([...blocking, ...named]),
+    ...[...blocking, ...named].flatMap(({ summary, items }) => ['', summary, ...excerpt(items, 4)]),
     ...(sync ? ['', 'Your local folder stays as it is.'] : []),
   ];
   const saving = losses.some(isSavable) ? [SAVE] : [];

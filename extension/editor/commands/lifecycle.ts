@@ -1,7 +1,7 @@
-import { canPause, canResume, isUsable } from '../describe';
 import type { Mounts } from '../files/mounts';
 import type { Logs } from '../logs';
 import { confirm } from '../messages';
+import { canPause, canResume, isUsable } from '../sandbox-state';
 import type { ServiceConnection } from '../service-connection';
 import { isNode } from '../tree/nodes';
 import type { Commands } from './command';

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../../client/api';
 import { count } from '../../sandbox/text';
-import { isUsable } from '../describe';
 import { flash, notify } from '../messages';
 import { plain } from '../plain-text';
+import { isUsable } from '../sandbox-state';
 import type { ServiceConnection } from '../service-connection';
 import { offerToEndHalt, warnOfFailures } from '../sync-alerts';
 import { localUri, sandboxUri } from '../workspace';

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { HistoryEntry } from '../../sandbox/history';
 import { listed } from '../../sandbox/text';
-import { someOf } from '../describe';
 import { notify } from '../messages';
+import { someOf } from '../plain-text';
 import type { ServiceConnection } from '../service-connection';
 import { isInWindow } from '../workspace';
 import type { Restorer } from './restorer';

@@ -5,13 +5,7 @@ import { syncProblem } from '../../client/sync-summary';
 import { nameOf } from '../../sandbox/paths';
 import { byteSize } from '../../sandbox/text';
 import {
-  availabilityOf,
-  isUsable,
-  canPause,
-  canResume,
-  lacksKey,
   MODE_TEXTS,
-  spelledOut,
   STATE_APPEARANCES,
   summaryOf,
   syncAction,
@@ -19,6 +13,7 @@ import {
   type Appearance,
 } from '../describe';
 import { plain, plainLines } from '../plain-text';
+import { availabilityOf, isUsable, canPause, canResume, lacksKey } from '../sandbox-state';
 import { sandboxUri } from '../workspace';
 import type { Node } from './nodes';
 
@@ -227,4 +222,10 @@ function tombstoneRow({ identity, name, provider, id, reason }: Tombstone): Row 
     look: { icon: 'history', severity: 'warning' },
     contextValue: 'tombstone',
   };
+}
+
+/** `nativeSyncIn` reads as "Native sync in". */
+function spelledOut(identifier: string): string {
+  const words = identifier.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+  return words.charAt(0).toUpperCase() + words.slice(1);
 }

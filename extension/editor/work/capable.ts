@@ -1,7 +1,7 @@
 import type { SandboxInfo } from '../../client/api';
 import type { Capability } from '../../sandbox/capabilities';
 import { pickSandbox } from '../commands/pick';
-import { availabilityOf, isUsable } from '../describe';
+import { availabilityOf, isUsable } from '../sandbox-state';
 import type { ServiceConnection } from '../service-connection';
 
 /** The sandbox that a command is about, of those that can do what it needs. */

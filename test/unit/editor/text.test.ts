@@ -1,8 +1,9 @@
 import { expect, it } from 'vitest';
 import { orderedOffers } from '../../../extension/editor/commands/variants';
-import { canResume, lacksKey, summaryOf, syncAppearance } from '../../../extension/editor/describe';
+import { summaryOf, syncAppearance } from '../../../extension/editor/describe';
 import { pageHtml } from '../../../extension/editor/page-html';
 import { excerpt, plain, plainLines } from '../../../extension/editor/plain-text';
+import { canResume, lacksKey } from '../../../extension/editor/sandbox-state';
 
 it('lets no icon, link or line break through', () => {
   const text = plain('$(check) [Fix it](command:workbench.action.quit)\nnext\u202e');
