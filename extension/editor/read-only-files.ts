@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { fileSystemError } from './files/file-errors';
 import { Owner } from './owner';
-import { allTabs, diffSides } from './workspace';
+import { allTabs, diffSides } from './tabs';
 
 /** The sides of diffs, under a scheme of their own. One is kept while it is open, since its file may move on. */
 export abstract class ReadOnlyFiles extends Owner implements vscode.FileSystemProvider {

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { EntryKind, PendingChange, Side } from '../../sandbox/sync';
-import { diffSides } from '../workspace';
+import { diffSides } from '../tabs';
 
 export const CHANGE_SCHEME = 'sandpiper-change';
 

@@ -3,16 +3,8 @@ import { SandpiperError } from '../../sandbox/errors';
 import { inBackground } from '../messages';
 import { Owner } from '../owner';
 import type { ServiceConnection } from '../service-connection';
-import {
-  allTabs,
-  closeSavedTabs,
-  localFolders,
-  MOUNT_SCHEME,
-  mountedFolders,
-  mountOf,
-  sandboxUri,
-  windowKey,
-} from '../workspace';
+import { allTabs, closeSavedTabs } from '../tabs';
+import { localFolders, MOUNT_SCHEME, mountedFolders, mountOf, sandboxUri, windowKey } from '../workspace';
 
 const INTENT = 'mountIntent';
 /** Longer than any reload. An older intent is from a window that was closed instead. */

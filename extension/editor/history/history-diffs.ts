@@ -5,7 +5,7 @@ import { nameOf } from '../../sandbox/paths';
 import { plain } from '../plain-text';
 import { ReadOnlyFiles } from '../read-only-files';
 import type { ServiceConnection } from '../service-connection';
-import { allTabs, closeSavedTabs, diffSides } from '../workspace';
+import { allTabs, closeSavedTabs, diffSides } from '../tabs';
 import { timeText } from './history-view';
 import { HISTORY_SCHEME } from './nodes';
 

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import type { Settings } from '../settings';
-import { localFolders } from '../workspace';
+import type { Settings } from './settings';
+import { localFolders } from './workspace';
 
 /** Offers `sandpiper mcp` to VS Code's agents, once for each folder. VS Code starts it when it is needed. */
 export function registerMcpServers(cli: string, version: string, settings: Settings): vscode.Disposable {
