@@ -28,7 +28,8 @@ export async function shell(invocation: Invocation, name: string, flags: Variabl
     }
     return EXIT.interrupted;
   } finally {
-    giveBack({ cutOff: false });
+    // A destroy ends the terminal with code 0, like a clean exit, whatever was running in it.
+    giveBack({ cutOff: true });
     await client.call.closeTerminal(id);
   }
 }

@@ -38,3 +38,12 @@ test('a full-screen program that times out does not leave my terminal in its mod
   expect((await result).code).toBe(124);
   expect(output()).toMatch(/\[\?1047;1000[\d;]*l/);
 });
+
+test('nor does one in a shell whose sandbox is destroyed', async () => {
+  const { answer, result, output } = onTerminal(sandpiper, ['shell', 'box'], temporaryFolder());
+  await answer('', String.raw`printf '\033[?1049h\033[?1000h%s\n' $((6 * 7))nd; sleep 60` + '\r');
+  await answer('42nd', '');
+  await sandpiper.ok(['destroy', 'box', '--force']);
+  await result;
+  expect(output()).toMatch(/\[\?1047;1000[\d;]*l/);
+});
