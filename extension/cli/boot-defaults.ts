@@ -24,7 +24,7 @@ import { SandpiperError } from '../sandbox/errors';
 import { isSameName } from '../sandbox/text';
 import type { Invocation } from './invocation';
 
-/** Flags win, and nothing but flags says anything about a sandbox that exists. */
+/** Flags win. A sandbox that exists already gets no defaults, only the flags. */
 export async function withDefaults(
   invocation: Invocation,
   asked: BootRequest,

@@ -40,7 +40,7 @@ export interface BootFlags extends DevContainerFlags {
   from?: string;
   option?: ProviderOptions;
   port?: PortWish[];
-  /** No flag sets this. */
+  /** Set by the `inspect` command, not by a flag. */
   inspect?: boolean;
 }
 

@@ -88,7 +88,7 @@ async function destroy(
   if (asks || flags.save !== undefined) {
     const found = await invocation
       .task((call, task) => call.losses(name, task))
-      // The destroy tells a name that never was from one that is gone already.
+      // Left to the destroy, which can tell an unknown name from a sandbox that is gone already.
       .catch((error: unknown) => (hasCode(error, 'not-found') ? undefined : Promise.reject(error as Error)));
     request.identity ??= found?.identity;
     const isAgreed = flags.all && !found?.losses.some(({ blocking }) => blocking);

@@ -7,7 +7,7 @@ import { readWords, type Reading } from './words';
 
 /** These mean something else without a name, or are about a sandbox that no folder has any more. */
 const NEVER_IMPLIED = ['history', 'log', 'dismiss'];
-/** A script's empty variable must not come to discard work. */
+/** `destroy $name --force` with an empty variable must not destroy this folder's sandbox. */
 const NOT_IMPLIED_WITH: Record<string, string[]> = { destroy: ['--all', '--force'] };
 
 export function mayOmitName(command: Command): boolean {
@@ -38,7 +38,7 @@ export async function withName(invocation: Invocation, program: Command, words: 
   return words.toSpliced(reading.depth, 0, onlySandbox(names));
 }
 
-/** That of the current folder. */
+/** The name of the one sandbox that syncs the current folder. */
 export function onlySandbox({ here, all }: { here: string[]; all: string[] }): string {
   const [only] = here;
   if (only !== undefined && here.length === 1) return only;
@@ -48,7 +48,7 @@ export function onlySandbox({ here, all }: { here: string[]; all: string[] }): s
   throw new SandpiperError('usage', `The sandbox's name is missing, and none syncs this folder. ${remedy}`);
 }
 
-/** What the words alone say. Undefined if the name is there, or may not be left out. */
+/** Whether the name is missing, judged by the words alone. Undefined if it is there, or may not be left out. */
 function lackOfName({ command, operands, beforeDashes, options }: Reading) {
   if (!mayOmitName(command)) return undefined;
   const exceptions = NOT_IMPLIED_WITH[command.name()] ?? [];

@@ -115,7 +115,7 @@ export function fastestFirst<T extends { speed: Speed }>(providers: readonly T[]
   return providers.toSorted((a, b) => SPEEDS.indexOf(a.speed) - SPEEDS.indexOf(b.speed));
 }
 
-/** Nothing where its tools are not known. */
+/** The needs that a provider does not meet. Empty if its tools are not known. */
 export function lackedBy({ tools }: ProviderReport, needs: readonly Need[]): Need[] {
   return needs.filter(({ tool }) => tools && !tools.includes(tool));
 }

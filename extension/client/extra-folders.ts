@@ -14,7 +14,7 @@ export function extraFoldersFrom(
   });
 }
 
-/** An older service would boot without them, and say nothing. It lacks this call too, which then says what to do. */
+/** An older service would silently boot without them. It lacks `names` too, so that call fails with advice to restart it. */
 export async function requireExtraFolders(
   call: ServiceClient['call'],
   { extraFolders }: BootRequest,

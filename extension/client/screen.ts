@@ -78,7 +78,7 @@ export interface ActResult {
 export interface MissingPrograms {
   /** Names the packages, and says how to get them. */
   message: string;
-  /** What `installScreen` would install. Missing where Sandpiper cannot. */
+  /** What `startScreen` would install if given `install`. Missing where Sandpiper cannot. */
   installs?: string[];
 }
 

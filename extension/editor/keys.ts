@@ -2,7 +2,7 @@ import type * as vscode from 'vscode';
 
 const VARIABLES = 'keyVariables';
 
-/** API keys by their variable's name. The names are kept apart, so that without a key no keyring is opened. */
+/** API keys by their variable's name. The names are in plain storage, so no keyring is opened if there are none. */
 export class Keys {
   constructor(
     private readonly secrets: vscode.SecretStorage,

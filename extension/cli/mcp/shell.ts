@@ -26,7 +26,7 @@ export async function outputOf(sandbox: Opened, line: Omit<Line, 'onOutput'>) {
   return { ...result, stdout: output.stdout.toString(), stderr: output.stderr.toString() };
 }
 
-/** What an agent should hear of a command's warnings. The last of them may say that changes wait, as they always do. */
+/** A command's warnings, less the last if it only says that changes wait for review: an agent's always do. */
 export function notesOn({ warnings, needsDecision }: ExecResult): string {
   const notes = needsDecision ? warnings.slice(0, -1) : warnings;
   return notes.length > 0

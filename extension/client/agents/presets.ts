@@ -67,7 +67,7 @@ export function findPreset(id: string): Preset {
   );
 }
 
-/** For an agent that has none: it is not installed, and gets no host and no key. */
+/** A preset for any other program. Nothing is installed, and it gets no host and no key. */
 export function presetFor([program = '', ...args]: readonly string[]): Preset {
   const title = path.posix.basename(program);
   if (!title) throw new SandpiperError('usage', 'No program was named. Give the command to run.');

@@ -39,7 +39,7 @@ export async function prepareAgent(
   const { call } = client;
   const { preset, boot } = request;
   const asked = bootRequestFor(request);
-  // A service that has no reports would also give the agent all that its folder is allowed.
+  // A service too old for reports would also let the agent reach every host that is allowed for its folder.
   await requireReports(call);
   // What the boot would refuse is refused before a long install.
   if (boot.name !== undefined) checkName(boot.name);

@@ -13,7 +13,7 @@ export type ReadChange = { pending: PendingChange } & ({ change: FileChange } | 
 /** Each read is a round trip to the sandbox, and may hold 50 MiB. */
 const READ_AHEAD = 4;
 
-/** What waits at or below these paths, or with none anywhere. */
+/** The pending changes at or below these paths. With no paths, all of them. */
 export async function pendingAt(
   { call }: Pick<ServiceClient, 'call'>,
   name: string,

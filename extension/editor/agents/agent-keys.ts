@@ -9,7 +9,7 @@ import { plain } from '../plain-text';
 
 const INDEX = 'agentKeys';
 
-/** The keys that the user has typed for coding agents. The names are kept apart, so that no keyring is opened for nothing. */
+/** The keys that the user has typed for coding agents. As in `Keys`, their names are in plain storage. */
 export class AgentKeys {
   constructor(
     private readonly storage: vscode.SecretStorage,

@@ -4,7 +4,7 @@ import { messageOf, SandpiperError } from '../../sandbox/errors';
 import { frame, FrameReader } from './framing';
 import type { Target } from './target';
 
-/** LLDB's adapter takes the name that it was called by for its path. */
+/** LLDB's adapter takes argv[0] for its own path, so the program is started by its full path. */
 const BY_FULL_PATH = 'program=$(command -v "$0") || exit 127; exec "$program" "$@"';
 const STDERR_CHARACTERS = 1000;
 /** VS Code cannot push back, so a flood is held to what its window can draw. */

@@ -62,7 +62,7 @@ export abstract class Session implements vscode.DebugAdapter {
     void answering
       .catch((error: unknown) => ({
         success: false,
-        // VS Code keeps quiet about this one word.
+        // VS Code shows no error for a response with exactly this message.
         message: this.ending || hasCode(error, 'cancelled') ? 'canceled' : explain(error),
       }))
       .then((answer) => {
@@ -85,7 +85,7 @@ export abstract class Session implements vscode.DebugAdapter {
     this.send({ type: 'event', event, body });
   }
 
-  /** Has VS Code end the session. A failure before the launch is told by the request that it fails. */
+  /** Has VS Code end the session. Before the launch, the request that fails reports the failure instead. */
   protected finish(failure?: unknown): void {
     if (this.isFinished || this.ending) return;
     this.isFinished = true;

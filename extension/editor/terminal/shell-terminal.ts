@@ -23,7 +23,7 @@ export interface TerminalSource {
   program?: string[];
 }
 
-/** A view of one of the service's terminals. Closing the view leaves the shell running; `end` does not. */
+/** A view of one of the service's terminals. Closing it only detaches: `Terminals` decides whether the shell ends. */
 export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
   sandbox: string | undefined;
   info: TerminalInfo | undefined;

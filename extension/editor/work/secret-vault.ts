@@ -7,7 +7,7 @@ import type { ServiceConnection } from '../service-connection';
 
 /** Keeps the values of secrets for as long as a sandbox has them, and gives them to a service that has restarted. */
 export class SecretVault extends Owner {
-  /** The ids are kept apart, so that without a secret no keyring is opened. */
+  /** The ids are in plain storage, so no keyring is opened if there are none. */
   private readonly index = `secrets of ${sandpiperHome()}`;
 
   constructor(
