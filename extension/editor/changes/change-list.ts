@@ -101,7 +101,8 @@ export class ChangeList extends Owner implements vscode.FileDecorationProvider {
 
   private stateChanged(): void {
     const shown = this.connection.sandboxes.filter(
-      (sandbox) => pendingCount(sandbox.sync) > 0 && (this.guests.has(sandbox.name) || belongsToWindow(sandbox)),
+      (sandbox) =>
+        pendingCount(sandbox.sync) > 0 && (this.guests.has(sandbox.name) || belongsToWindow(sandbox)),
     );
     for (const name of new Set([...this.revisions.keys(), ...this.sections.keys()])) {
       if (shown.some((sandbox) => sandbox.name === name)) continue;
