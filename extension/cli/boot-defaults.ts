@@ -10,6 +10,7 @@ import {
   SPEED_TEXTS,
 } from '../client/auto-provider';
 import { changeConfig, optionsIn, readConfig, type Config } from '../client/config';
+import { findSandbox } from '../client/find-sandbox';
 import { needsOf } from '../client/needs';
 import {
   PROJECT_FILE,
@@ -19,11 +20,11 @@ import {
   type Project,
 } from '../client/project-file';
 import { allowHostOf } from '../sandbox/electron';
-import { cancelled, SandpiperError } from '../sandbox/errors';
+import { SandpiperError } from '../sandbox/errors';
 import { isSameName } from '../sandbox/text';
 import type { Invocation } from './invocation';
 
-/** Flags win, and nothing but flags says anything about a sandbox that exists. */
+/** Flags win. A sandbox that exists already gets no defaults, only the flags. */
 export async function withDefaults(
   invocation: Invocation,
   asked: BootRequest,
@@ -40,7 +41,7 @@ export async function withDefaults(
 
   const { call } = await invocation.service();
   const given = isAuto ? { ...asked, provider: undefined, onlyIsolated: true } : asked;
-  const existing = name && (await call.state()).sandboxes.find((one) => isSameName(one.name, name));
+  const existing = name && (await findSandbox(call, name));
   if (existing) {
     if (!isAuto || existing.isolated) return { request: given };
     const message = `${existing.name} exists, and is not isolated. Choose another name, or destroy it first.`;
@@ -114,9 +115,7 @@ async function offerAuto(invocation: Invocation, config: Config, asked: BootRequ
     `${better.report.id} is isolated too, and runs at full speed on this computer's kernel.`,
     'Use the fastest isolated sandbox from now on?',
   ].join('\n');
-  const answer = await console.choose({ message, choices: ['yes', 'no'] });
-  if (answer === undefined) throw cancelled();
-  const provider = answer === 'yes' ? AUTO : DEFAULT_PROVIDER;
+  const provider = (await console.offer(message)) ? AUTO : DEFAULT_PROVIDER;
   await changeConfig('provider', provider);
   console.note(`Your default is now ${provider}. "sandpiper config provider ID" changes it.`);
   return provider;

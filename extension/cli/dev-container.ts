@@ -10,10 +10,10 @@ import {
   isDockerfile,
   providerForDevContainer,
 } from '../client/dev-container/find';
+import { findSandbox } from '../client/find-sandbox';
 import { needsOf } from '../client/needs';
 import { allowHostOf } from '../sandbox/electron';
 import { cancelled, messageOf, SandpiperError } from '../sandbox/errors';
-import { isSameName } from '../sandbox/text';
 import type { Invocation } from './invocation';
 
 export interface DevContainerFlags {
@@ -69,19 +69,15 @@ export async function withOfferedImage(
   const { call } = await invocation.service();
   const info = (await call.providers()).find(({ id }) => id === provider);
   if (!info?.takesDevContainers) return request;
-  if (name && (await call.state()).sandboxes.some((one) => isSameName(one.name, name))) return request;
+  if (name && (await findSandbox(call, name))) return request;
 
-  const agrees = async (message: string) => {
-    const answer = await console.choose({ message, choices: ['yes', 'no'] });
-    if (answer === undefined) throw cancelled();
-    return answer === 'yes';
-  };
   const [file] = sync ? findDescriptions(sync.folder) : [];
-  if (sync && file && (await agrees(`No image is named. Use this folder's ${file}?`)))
+  if (sync && file && (await console.offer(`No image is named. Use this folder's ${file}?`)))
     return describedBy(invocation, request, sync.folder, file, flags);
   const tools = (await needsOf(sync?.folder)).map(({ tool }) => tool);
   const { suggested, problem } = await call.examine(provider, options, tools);
-  const isTaken = !problem && suggested.image && (await agrees(`No image is named. Use ${suggested.image}?`));
+  const isTaken =
+    !problem && suggested.image && (await console.offer(`No image is named. Use ${suggested.image}?`));
   return isTaken ? { ...request, defaults: { ...request.defaults, ...suggested } } : request;
 }
 
@@ -102,7 +98,7 @@ async function describedBy(
   );
   const request = { ...asked, provider: id, devContainer };
   const { name } = asked;
-  if (name && (await call.state()).sandboxes.some((one) => isSameName(one.name, name))) return request;
+  if (name && (await findSandbox(call, name))) return request;
 
   for (const note of notes) console.note(note);
   if ('image' in devContainer.source || allowBuild) return request;

@@ -115,7 +115,7 @@ export function fastestFirst<T extends { speed: Speed }>(providers: readonly T[]
   return providers.toSorted((a, b) => SPEEDS.indexOf(a.speed) - SPEEDS.indexOf(b.speed));
 }
 
-/** Nothing where its tools are not known. */
+/** The needs that a provider does not meet. Empty if its tools are not known. */
 export function lackedBy({ tools }: ProviderReport, needs: readonly Need[]): Need[] {
   return needs.filter(({ tool }) => tools && !tools.includes(tool));
 }
@@ -126,7 +126,8 @@ export function describeNeeds(needs: readonly Need[]): string {
   return `${listed(needs.map(({ tool }) => tool))} (for ${listed(files)})`;
 }
 
-function obstacleTo(report: ProviderReport, { networkList }: Wishes): string | undefined {
+/** Why it cannot be used where isolation is required, if it cannot. */
+export function obstacleTo(report: ProviderReport, { networkList }: Wishes): string | undefined {
   const { problem, isolated, isolation, capabilities } = report;
   if (problem) return `${problem.summary} ${problem.remedy}`;
   if (!isolated) return `It would not be isolated: ${isolation}.`;

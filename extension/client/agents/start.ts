@@ -5,6 +5,7 @@ import type { Environment } from '../../sandbox/provider';
 import { isSameName, listed } from '../../sandbox/text';
 import type { BootRequest, BootResult } from '../api';
 import { chooseConfined, type ProviderWishes } from '../confined-provider';
+import { findSandbox } from '../find-sandbox';
 import { notesOnHistory } from '../git';
 import { needsOf } from '../needs';
 import { PROJECT_FILE, readProject } from '../project-file';
@@ -38,7 +39,7 @@ export async function prepareAgent(
   const { call } = client;
   const { preset, boot } = request;
   const asked = bootRequestFor(request);
-  // A service that has no reports would also give the agent all that its folder is allowed.
+  // A service too old for reports would also let the agent reach every host that is allowed for its folder.
   await requireReports(call);
   // What the boot would refuse is refused before a long install.
   if (boot.name !== undefined) checkName(boot.name);
@@ -48,7 +49,7 @@ export async function prepareAgent(
     ...(asked.allowedHosts ?? []),
     ...(asked.secrets ?? []).flatMap(({ hosts }) => hosts),
   ]);
-  const exists = (await call.state()).sandboxes.some(({ name }) => isSameName(name, boot.name ?? ''));
+  const exists = boot.name !== undefined && (await findSandbox(call, boot.name));
   const place = exists ? {} : await choosePlace(client, request, listener);
   const sandbox = await client.task(listener, (task) => call.boot({ ...asked, ...place }, task));
   const { name } = sandbox;

@@ -1,16 +1,11 @@
 // How each row of the Sandboxes tree looks. The words in a `contextValue` switch on menus in package.json.
 import * as vscode from 'vscode';
 import type { SandboxInfo, Tombstone } from '../../client/api';
+import { syncProblem } from '../../client/sync-summary';
 import { nameOf } from '../../sandbox/paths';
 import { byteSize } from '../../sandbox/text';
 import {
-  availabilityOf,
-  isUsable,
-  canPause,
-  canResume,
-  lacksKey,
   MODE_TEXTS,
-  spelledOut,
   STATE_APPEARANCES,
   summaryOf,
   syncAction,
@@ -18,6 +13,7 @@ import {
   type Appearance,
 } from '../describe';
 import { plain, plainLines } from '../plain-text';
+import { availabilityOf, isUsable, canPause, canResume, lacksKey } from '../sandbox-state';
 import { sandboxUri } from '../workspace';
 import type { Node } from './nodes';
 
@@ -194,7 +190,7 @@ function sandboxRow(sandbox: SandboxInfo): Row {
 function syncRow({ name, sync }: SandboxInfo): Row {
   if (!sync) return { label: 'No synced folder', look: { icon: 'sync-ignored' } };
   const look = syncAppearance(sync);
-  const problem = sync.status.halt?.message ?? sync.status.error;
+  const problem = syncProblem(sync);
   return {
     label: look.text,
     description: problem ?? `· ${sync.mode} mode`,
@@ -226,4 +222,10 @@ function tombstoneRow({ identity, name, provider, id, reason }: Tombstone): Row 
     look: { icon: 'history', severity: 'warning' },
     contextValue: 'tombstone',
   };
+}
+
+/** `nativeSyncIn` reads as "Native sync in". */
+function spelledOut(identifier: string): string {
+  const words = identifier.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+  return words.charAt(0).toUpperCase() + words.slice(1);
 }
