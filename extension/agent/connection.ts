@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { messageOf, SandpiperError } from '../sandbox/errors';
+import { linkClosed, messageOf, SandpiperError } from '../sandbox/errors';
 import { withTimer } from '../sandbox/waiting';
 import { Channel, type ChannelKind, parseClose } from './channel';
 import { type Fields, u32 } from './fields';
@@ -54,7 +54,7 @@ export class AgentConnection {
 
   open(kind: ChannelKind, ...request: Uint8Array[]): Channel {
     this.closed.throwIfAborted();
-    if (this.disconnecting) throw closedOnRequest();
+    if (this.disconnecting) throw linkClosed();
     const number = ++this.lastChannel;
     const send = (type: number, ...fields: Uint8Array[]) => {
       if (!this.disconnecting) this.wire.send(type, number, ...fields);
@@ -80,7 +80,7 @@ export class AgentConnection {
 
   private finish(failure: SandpiperError | undefined): void {
     if (this.closed.aborted) return;
-    const reason = failure ?? closedOnRequest();
+    const reason = failure ?? linkClosed();
     this.stream.destroy(failure);
     this.closing.abort(reason);
     for (const channel of this.channels.values()) channel.finish(reason);
@@ -121,8 +121,4 @@ function parseGreeting(fields: Fields): Greeting {
   const greeting = { posix: fields.flag(), root: fields.str(), shell: fields.list() };
   if (greeting.shell.length === 0) throw violation('it names no shell');
   return { ...greeting, revision: fields.remaining > 0 ? fields.u32() : 0 };
-}
-
-function closedOnRequest(): SandpiperError {
-  return new SandpiperError('unavailable', 'The link to the sandbox was closed.');
 }

@@ -66,7 +66,7 @@ export async function dismiss(invocation: Invocation, name: string): Promise<num
   const { call } = await invocation.service();
   const tombstones = (await call.state()).tombstones.filter((one) => isSameName(one.name, name));
   for (const { identity } of tombstones) await call.dismissTombstone(identity);
-  if (tombstones.length === 0) invocation.console.warn(`Nothing is owed for ${name}.`);
+  if (tombstones.length === 0) invocation.console.warn(`No sandbox named ${name} is waiting to be deleted.`);
   else invocation.console.print(`Dismissed ${name}`);
   return tombstones.length > 0 ? EXIT.done : EXIT.failed;
 }

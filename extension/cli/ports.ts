@@ -1,5 +1,5 @@
 // Ports as they are typed, and their forwarding.
-import { InvalidArgumentError, Option } from 'commander';
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import type { Invocation } from './invocation';
 
 export interface PortWish {
@@ -8,7 +8,7 @@ export interface PortWish {
   localPort?: number;
 }
 
-export function portNumber(text: string): number {
+function portNumber(text: string): number {
   if (!/^[1-9]\d*$/.test(text) || Number(text) > 65535)
     throw new InvalidArgumentError('A port is from 1 to 65535.');
   return Number(text);
@@ -37,4 +37,31 @@ export async function* forwardPorts(invocation: Invocation, name: string, wishes
       : call.forwardPort(name, port));
     yield `Port ${port}: ${url}  ${audience}`;
   }
+}
+
+export function addPortCommands(program: Command, invocation: Invocation): void {
+  const { console } = invocation;
+  const command = (usage: string, summary: string) => program.command(usage).description(summary);
+  const service = async () => (await invocation.service()).call;
+
+  command('ports <name>', 'list the ports that are listened on or forwarded')
+    .option('--json', 'print JSON')
+    .action(async (name: string, flags: { json?: boolean }) => {
+      const ports = await (await service()).ports(name);
+      if (flags.json) console.json(ports);
+      else if (ports.length === 0) console.print('No ports');
+      else
+        console.table(
+          ports.map(({ port, listening, url = '' }) => [`${port}`, listening ? 'listening' : 'closed', url]),
+        );
+    });
+  command('forward <name>', "print an address for one of the sandbox's ports")
+    .addArgument(new Argument('<port>').argParser(portNumber))
+    .option('--stop', 'stop forwarding it')
+    .action(async (name: string, port: number, flags: { stop?: boolean }) => {
+      if (flags.stop) return (await service()).closePort(name, port);
+      const { url, audience } = await (await service()).forwardPort(name, port);
+      console.print(url);
+      console.note(audience);
+    });
 }

@@ -4,6 +4,7 @@ import type { Side } from '../sandbox/sync';
 import { acceptPatch } from './accept-patch';
 import { addAgentCommand } from './agent/command';
 import type { BootFlags } from './boot';
+import { addCheckpointCommands } from './checkpoints';
 import { addCompletionCommands } from './completion/command';
 import type { ConfigFlags } from './config';
 import { copy, type CopyFlags } from './copy';
@@ -11,23 +12,24 @@ import { destroyCommand, type DestroyFlags } from './destroy';
 import { showDiff } from './diff';
 import { exec, type ExecFlags } from './exec';
 import { providerOption, repeated, withBootFlags, withCommandFlags, withVariableFlags } from './flags';
+import { addGitCommands } from './git';
 import { addHelp } from './help';
 import { addHistoryCommands } from './history';
 import type { Invocation } from './invocation';
 import { dismiss, list } from './list';
 import type { McpFlags } from './mcp/command';
 import { addNetworkCommands } from './network';
-import { portOption } from './ports';
+import { addPortCommands, portOption } from './ports';
 import { prune } from './prune';
 import { addReportCommands } from './report';
 import type { RunFlags } from './run';
 import { addScreenCommands } from './screen-commands';
+import { addSearchCommand } from './search';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
 import { changes, decide, exportFiles, sync, type SyncFlags } from './sync';
 import { addTemplateCommands } from './templates';
 import type { VariableFlags } from './variables';
-import { addWorkCommands } from './work';
 
 type JsonFlag = { json?: boolean };
 
@@ -142,7 +144,10 @@ export function createProgram(
   );
 
   addNetworkCommands(program, invocation);
-  addWorkCommands(program, invocation, finish);
+  addPortCommands(program, invocation);
+  addCheckpointCommands(program, invocation, finish);
+  addGitCommands(program, invocation, finish);
+  addSearchCommand(program, invocation);
   addTemplateCommands(program, invocation);
   addScreenCommands(program, invocation, finish);
   command('mcp', 'serve the Model Context Protocol on stdio, for an agent in this folder')

@@ -1,7 +1,8 @@
 import type { DestroyResult, Loss } from '../client/api';
-import { named, oneLine } from '../client/report/summary';
+import { oneLine } from '../client/report/summary';
 import { messageOf } from '../sandbox/errors';
 import { restoreCommand, type HistoryEntry } from '../sandbox/history';
+import { listedBriefly } from '../sandbox/text';
 import { bootSandbox, type BootFlags } from './boot';
 import { reportLosses } from './destroy';
 import { commandOptions, runCommand, type ExecFlags } from './exec';
@@ -72,7 +73,8 @@ async function destroy(invocation: Invocation, name: string, identity: string): 
 function offerUndo({ console }: Invocation, name: string, entries: HistoryEntry[]): void {
   const own = entries.filter(({ author, action }) => author === 'user' && action !== 'rejected');
   const paths = [...new Set(own.map(({ path }) => path))].sort();
-  if (own.length > 0) console.note(`To bring back your ${named(paths)}: ${restoreCommand(name, own)}`);
+  if (own.length > 0)
+    console.note(`To bring back your ${listedBriefly(paths, 3)}: ${restoreCommand(name, own)}`);
 }
 
 /** The run's outcome does not depend on it. */

@@ -7,9 +7,6 @@ import { launchService, readBuild } from './launch-service';
 import { isNobodyListening, readClaim, type Build, type Claim } from './rendezvous';
 import { ServiceClient, type ClientSetup } from './service-client';
 
-export { sandpiperHome } from './home';
-export { watchForService } from './rendezvous';
-
 export interface ConnectOptions extends ClientSetup {
   home?: string;
   /** Asked when an older service is busy. Without a yes, that one is used. */

@@ -1,5 +1,6 @@
 // The address of a git repository, as people paste it.
 import { SandpiperError } from '../sandbox/errors';
+import { percentDecoded } from '../sandbox/text';
 
 export interface RepositoryUrl {
   /** Over HTTP or HTTPS, and without a login. */
@@ -29,14 +30,6 @@ export function parseRepositoryUrl(pasted: string): RepositoryUrl {
       'usage',
       'Give the URL of a repository, such as https://example.com/team/project.git.',
     );
-  const [user, password] = [decoded(url.username), decoded(url.password)];
-  return { href: url.origin + url.pathname, host: url.host, name: decoded(name), user, password };
-}
-
-function decoded(part: string): string {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
+  const [user, password] = [percentDecoded(url.username), percentDecoded(url.password)];
+  return { href: url.origin + url.pathname, host: url.host, name: percentDecoded(name), user, password };
 }

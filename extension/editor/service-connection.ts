@@ -1,6 +1,8 @@
 import * as vscode from 'vscode';
 import type { FileEvent, SandboxInfo, ServiceState, ServiceStatus } from '../client/api';
-import { connectToService, findService, sandpiperHome, watchForService } from '../client/connect';
+import { connectToService, findService } from '../client/connect';
+import { sandpiperHome } from '../client/home';
+import { watchForService } from '../client/rendezvous';
 import type { ClientHandlers, ServiceClient } from '../client/service-client';
 import { messageOf } from '../sandbox/errors';
 import type { HistoryEntry } from '../sandbox/history';

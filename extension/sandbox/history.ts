@@ -1,6 +1,6 @@
 // What sync replaced in a folder, as the user is told. These shapes are also the command line's JSON.
 import type { EntryKind } from './sync';
-import { listed } from './text';
+import { listedBriefly } from './text';
 
 const NAMED_DELETIONS = 5;
 const NAMED_BATCHES = 5;
@@ -76,9 +76,8 @@ export function describeEntry({ action, author, kind, sandbox = 'a sandbox' }: H
 export function describeDeletions(name: string, entries: readonly HistoryEntry[]): string | undefined {
   const deleted = entries.filter(isUsersDeletion);
   if (deleted.length === 0) return undefined;
-  const paths = deleted.slice(0, NAMED_DELETIONS).map(({ path }) => path);
-  if (deleted.length > paths.length) paths.push(`${deleted.length - paths.length} more`);
-  return `${name} deleted ${listed(paths)} from your folder. To undo: ${restoreCommand(name, deleted)}`;
+  const paths = deleted.map(({ path }) => path);
+  return `${name} deleted ${listedBriefly(paths, NAMED_DELETIONS)} from your folder. To undo: ${restoreCommand(name, deleted)}`;
 }
 
 /** The command that brings back these versions, and those that were replaced together with them. */

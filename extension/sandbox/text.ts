@@ -15,9 +15,20 @@ export function listed(words: readonly string[]): string {
   return words.length < 2 ? words.join('') : `${words.slice(0, -1).join(', ')} and ${words.at(-1)}`;
 }
 
-/** As in "a, b, c, d, e and 3 others". */
-export function listedBriefly(words: readonly string[], most = 5): string {
-  return listed(words.length > most ? [...words.slice(0, most), count(words.length - most, 'other')] : words);
+/** As in "a, b, c and 4 more". One more is named instead. `total` also counts those that `words` leaves out. */
+export function listedBriefly(words: readonly string[], most = 5, total = words.length): string {
+  const first = words.slice(0, total > most + 1 ? most : most + 1);
+  const rest = total - first.length;
+  return listed(rest > 0 ? [...first, `${rest.toLocaleString('en')} more`] : first);
+}
+
+/** A part of a URL as text. One that is not well escaped stays as it is. */
+export function percentDecoded(part: string): string {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
 }
 
 export function megabytes(bytes: number): string {

@@ -1,6 +1,6 @@
 // Sorts the properties of a devcontainer.json, or of an image's metadata, into those that apply and the rest.
 import * as z from 'zod';
-import { listed } from '../../sandbox/text';
+import { listedBriefly } from '../../sandbox/text';
 import { MOST_PORTS, STAGES, Target, Text, User, VariableName, type Settings, type Step } from './model';
 import { withFolderVariables, WORKSPACE } from './variables';
 
@@ -122,8 +122,8 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 }
 
 function abridged(names: string[]): string {
-  const shown = names.slice(0, 30).map((name) => (name.length > 300 ? `${name.slice(0, 300)}…` : name));
-  return listed(names.length > shown.length ? [...shown, `${names.length - shown.length} more`] : shown);
+  const shortened = names.map((name) => (name.length > 300 ? `${name.slice(0, 300)}…` : name));
+  return listedBriefly(shortened, 30);
 }
 
 function asksNothing(key: string, value: unknown): boolean {

@@ -1,7 +1,7 @@
 // Each finding of a report as a row that people read. It states what happened, and judges nothing safe.
 import { nameOf } from '../../sandbox/paths';
 import type { ReportedDecoy, ReportedFile, ReportedHost, ReportedPlace } from '../../sandbox/report';
-import { byteSize, count, listed } from '../../sandbox/text';
+import { byteSize, count, listed, listedBriefly } from '../../sandbox/text';
 
 /** `alarm` is what an ordinary install or test has no reason to do. */
 export const LEVELS = ['alarm', 'notice', 'plain'] as const;
@@ -18,16 +18,9 @@ export interface Row {
 }
 
 const INTERPRETER = /^(node|python[\d.]*|perl|ruby|(ba|da)?sh)$/;
-const NAMED = 3;
+/** How many of a list fit in a line. */
+export const NAMED = 3;
 const LONGEST_PROGRAM = 60;
-
-/** As in "a, b, c and 4 more". */
-export function named(names: readonly string[], total = names.length, most = NAMED): string {
-  const first = names.slice(0, total > most + 1 ? most : most + 1);
-  return listed(
-    total > first.length ? [...first, `${(total - first.length).toLocaleString('en')} more`] : first,
-  );
-}
 
 export function times(amount: number): string {
   return amount === 1 ? '' : ` ${amount.toLocaleString('en')} times`;
@@ -46,7 +39,7 @@ export function decoyRow({ path, kind, read, changed, sentTo, during }: Reported
   const deeds = [
     read && 'read',
     changed && 'changed or deleted',
-    sentTo.length > 0 && `addressed to ${named(sentTo)}`,
+    sentTo.length > 0 && `addressed to ${listedBriefly(sentTo, NAMED)}`,
   ];
   const program = during && commandLine(during);
   const when = program

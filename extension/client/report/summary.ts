@@ -1,10 +1,8 @@
 // A report as people read it, worst first: on one screen, in full, or in one line.
 import { REPORT_PARTS, type Report, type ReportPart } from '../../sandbox/report';
-import { count, listed } from '../../sandbox/text';
+import { count, listed, listedBriefly } from '../../sandbox/text';
 import { namesOf, programRows } from './programs';
-import { commandLine, decoyRow, fileRow, hostRow, LEVELS, named, placeRow, type Row } from './rows';
-
-export { named };
+import { commandLine, decoyRow, fileRow, hostRow, LEVELS, NAMED, placeRow, type Row } from './rows';
 
 export interface Section {
   part: ReportPart;
@@ -73,8 +71,8 @@ export function oneLine({ name, files, network, coverage }: Report): string | un
   const changed = files.filter(({ state }) => state !== 'ignored').map(({ path }) => path);
   const refused = network.filter((host) => host.refused > 0).map(({ host }) => host);
   const deeds = [
-    changed.length > 0 && `changed ${named(changed, changed.length + coverage.files.omitted)}`,
-    refused.length > 0 && `was refused ${named(refused)}`,
+    changed.length > 0 && `changed ${listedBriefly(changed, NAMED, changed.length + coverage.files.omitted)}`,
+    refused.length > 0 && `was refused ${listedBriefly(refused, NAMED)}`,
   ].filter(Boolean);
   return deeds.length > 0 ? `${name} ${deeds.join(', and ')}.` : undefined;
 }
@@ -98,7 +96,7 @@ const SECTIONS: Record<ReportPart, (report: Report, room: number) => Content> = 
       coverage.files.omitted,
     );
     if (ignored.length > 0)
-      content.notes.push(`New, and ignored by sync: ${named(ignored, ignored.length, Math.min(room, 1000))}`);
+      content.notes.push(`New, and ignored by sync: ${listedBriefly(ignored, Math.min(room, 1000))}`);
     return content;
   },
 
@@ -110,8 +108,9 @@ const SECTIONS: Record<ReportPart, (report: Report, room: number) => Content> = 
       coverage.outside.omitted,
     );
     const files = caches.reduce((sum, cache) => sum + cache.files, 0);
+    const cachePaths = caches.map(({ path }) => path);
     if (files > 0)
-      content.notes.push(`Caches: ${count(files, 'file')} in ${named(caches.map(({ path }) => path))}`);
+      content.notes.push(`Caches: ${count(files, 'file')} in ${listedBriefly(cachePaths, NAMED)}`);
     return content;
   },
 
@@ -120,7 +119,7 @@ const SECTIONS: Record<ReportPart, (report: Report, room: number) => Content> = 
     const runs = left.reduce((sum, program) => sum + program.runs, coverage.programs.omitted);
     const running = left.filter((program) => program.running).length;
     const names = namesOf(left);
-    const of = names.length > 0 ? `, of ${named(names, names.length, NAMED_PROGRAMS)}` : '';
+    const of = names.length > 0 ? `, of ${listedBriefly(names, NAMED_PROGRAMS)}` : '';
     const still = running > 0 ? ` (${running} left running)` : '';
     return { rows, notes: runs > 0 ? [`${count(runs, 'more run')}${still}${of}`] : [] };
   },

@@ -2,7 +2,7 @@
 import type { ProviderReport } from '../../client/api';
 import { lackedBy, SPEED_TEXTS } from '../../client/auto-provider';
 import type { Need } from '../../client/needs';
-import { listed } from '../../sandbox/text';
+import { listed, listedBriefly } from '../../sandbox/text';
 import type { Offer } from './variants';
 
 const NAMED_TOOLS = 5;
@@ -38,8 +38,6 @@ function toolsText({ provider }: Offer, needs: readonly Need[], report: Provider
   const lacked = lackedBy(report, needs).map(({ tool }) => tool);
   const needed = needs.map(({ tool }) => tool).filter((tool) => !lacked.includes(tool));
   const had = [...new Set([...needed, ...report.tools])];
-  const named =
-    had.length > NAMED_TOOLS + 1 ? [...had.slice(0, NAMED_TOOLS), `${had.length - NAMED_TOOLS} more`] : had;
-  const has = `Has ${listed(named) || 'no compiler or interpreter'}`;
+  const has = `Has ${listedBriefly(had, NAMED_TOOLS) || 'no compiler or interpreter'}`;
   return lacked.length > 0 ? `Lacks ${listed(lacked)}. ${has}` : has;
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
-import { SandpiperError } from '../../sandbox/errors';
+import { linkClosed, SandpiperError } from '../../sandbox/errors';
 import type { SandboxProcess } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
 import { withTimer } from '../../sandbox/waiting';
@@ -28,7 +28,7 @@ export class ShellSession {
     });
 
   close(): void {
-    const reason = new SandpiperError('unavailable', 'The link to the sandbox was closed.');
+    const reason = linkClosed();
     this.closing.abort(reason);
     this.shell?.end(reason);
   }

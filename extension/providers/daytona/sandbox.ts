@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { hasCode, SandpiperError } from '../../sandbox/errors';
+import { hasCode, linkClosed, startCancelled } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import type { SandboxProcess, SpawnRequest } from '../../sandbox/process';
 import type { Sandbox } from '../../sandbox/provider';
@@ -66,7 +66,7 @@ export class DaytonaSandbox implements Sandbox {
 
   async close(): Promise<void> {
     const { session } = this;
-    const reason = new SandpiperError('unavailable', 'The link to the sandbox was closed.');
+    const reason = linkClosed();
     this.ending.abort(reason);
     // What is left then, the next link ends.
     const swept = Promise.allSettled(this.starts).then(() => session.run(SWEEP, { args: [session.scratch] }));
@@ -96,6 +96,6 @@ export class DaytonaSandbox implements Sandbox {
 
   private throwIfCancelled({ signal }: SpawnRequest): void {
     this.closed.throwIfAborted();
-    if (signal?.aborted) throw new SandpiperError('cancelled', 'The start was cancelled.');
+    if (signal?.aborted) throw startCancelled();
   }
 }

@@ -1,5 +1,5 @@
 import { PassThrough, type Duplex } from 'node:stream';
-import { SandpiperError } from '../../sandbox/errors';
+import { linkClosed, SandpiperError, startCancelled } from '../../sandbox/errors';
 import type { Files } from '../../sandbox/files';
 import { planLaunch } from '../../sandbox/launch';
 import { LaunchOutput } from '../../sandbox/launch-output';
@@ -72,7 +72,7 @@ export class E2bSandbox implements Sandbox {
   }
 
   async close(): Promise<void> {
-    const reason = new SandpiperError('unavailable', 'The link to the sandbox was closed.');
+    const reason = linkClosed();
     // First, so that whoever hears of the closing and disposes of a terminal does not hang it up.
     for (const process of this.processes.values()) process.detach();
     this.ending.abort(reason);
@@ -86,7 +86,7 @@ export class E2bSandbox implements Sandbox {
     const { terminal, signal } = request;
     const throwIfCancelled = () => {
       this.closed.throwIfAborted();
-      if (signal?.aborted) throw new SandpiperError('cancelled', 'The start was cancelled.');
+      if (signal?.aborted) throw startCancelled();
     };
     throwIfCancelled();
     const launch = planLaunch(request, { root: this.root, loginShell: BASH });

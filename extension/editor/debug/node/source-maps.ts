@@ -1,6 +1,7 @@
 // VS Code's Node debugger would fetch a map from any file or server that this computer reaches, and likewise the maps
 // that its sections and its sources' texts name. So maps are read in the sandbox, and handed over complete and inline.
 import * as z from 'zod';
+import { percentDecoded } from '../../../sandbox/text';
 import type { PathMap } from '../path-map';
 import { fileOf, harmlessUrl, urlOf } from './script-urls';
 
@@ -38,7 +39,7 @@ export async function inlineSourceMap(
 ): Promise<string | undefined> {
   const script = fileOf(scriptUrl, paths) ?? paths.resolve('script');
   const isInline = mapUrl.startsWith('data:');
-  const mapFile = isInline ? script : locate(decoded(mapUrl.replace(/\?.*/s, '')), script, paths);
+  const mapFile = isInline ? script : locate(percentDecoded(mapUrl.replace(/\?.*/s, '')), script, paths);
   if (mapFile === undefined) return undefined;
   const map = parseMap(isInline ? contentOf(mapUrl) : await read(mapFile, LARGEST_MAP_BYTES));
   if (!map) return undefined;
@@ -79,15 +80,7 @@ function contentOf(dataUrl: string): string {
   const data = dataUrl.slice(start);
   return dataUrl.slice(0, start).endsWith(';base64,')
     ? Buffer.from(data, 'base64').toString()
-    : decoded(data);
-}
-
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
+    : percentDecoded(data);
 }
 
 function parseMap(text = ''): z.infer<typeof MapSchema> | undefined {
