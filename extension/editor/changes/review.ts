@@ -180,7 +180,7 @@ async function confirmDiscard(changes: Change[]): Promise<boolean> {
   if (changes.length === 1 && first?.kind === 'conflict') return true;
   const what = changes.length === 1 ? first?.path : count(changes.length, 'file');
   const details = [
-    'The sandbox gets your local version back. Its own is kept in Sync History.',
+    'The sandbox goes back to what your folder has. What it had is kept in Sync History.',
     ...(changes.length > 1 ? ['', ...excerpt(changes.map(({ path }) => path))] : []),
   ];
   return (await confirm(`Discard the sandbox's changes to ${what}?`, details, 'Discard')) !== undefined;

@@ -46,6 +46,6 @@ export class InspectionTerminal extends CommandTerminal {
       await (await connection.client()).call.destroy(name, { identity, force: true });
     }
     await screen.leaveModes();
-    await screen.notice(`${name} is destroyed, and changed nothing in your folder.`);
+    await screen.notice(`${name} is destroyed, with the changes that it held.`);
   }
 }
