@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { SandboxInfo } from '../client/api';
 import { pendingCount, syncProblem } from '../client/sync-summary';
@@ -35,7 +36,9 @@ export function showSyncStatus(connection: ServiceConnection): vscode.Disposable
       item.text = `$(${look.icon}) ${plain(name)}: ${look.text.toLowerCase()}${more}`;
       item.backgroundColor =
         look.severity && new vscode.ThemeColor(`statusBarItem.${look.severity}Background`);
-      item.command = { ...action, arguments: [name] };
+      // Setting it again would make VS Code drop a click that is on its way.
+      const command = { ...action, arguments: [name] };
+      if (!isDeepStrictEqual(item.command, command)) item.command = command;
       item.tooltip = plainLines([...own.flatMap(({ tooltip }) => tooltip), `Click: ${action.title}`]);
       item.show();
     }
