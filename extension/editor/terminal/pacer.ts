@@ -4,7 +4,7 @@ const QUERY = '\x1b[5n';
 const ANSWER = '\x1b[0n';
 
 /** Characters per query. More is faster, and makes Ctrl-C wait longer behind a flood. */
-const BLOCK = 64 * 1024;
+const BLOCK = 40 * 1024;
 /** How many blocks may be on their way to the screen. */
 const WINDOW = 4;
 /** A terminal that has stopped answering still gets a window this often, so nothing waits for ever. */
