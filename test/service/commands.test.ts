@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
+import { LOCAL_AND_V86 } from '../support/thorough';
 
 const sandpiper = new Sandpiper().warmed();
 afterAll(() => sandpiper.dispose());
 
-describe.each(['local', 'v86'])('commands on %s', (name) => {
+describe.each(LOCAL_AND_V86)('commands on %s', (name) => {
   const exec = (argv, flags = [], options?) =>
     sandpiper.run(['exec', name, ...flags, '--', ...argv], options);
   const sleepers = async () =>

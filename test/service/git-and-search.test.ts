@@ -4,6 +4,7 @@ import path from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { temporaryFolder, writeFiles } from '../support/folders';
+import { LOCAL_AND_V86 } from '../support/thorough';
 
 const sandpiper = new Sandpiper();
 afterAll(() => sandpiper.dispose());
@@ -29,7 +30,7 @@ const boot = (name, folder, provider = 'local') =>
   sandpiper.ok(['boot', '--provider', provider, '--name', name, '--sync', folder]);
 
 describe('git', () => {
-  test.each(['local', 'v86'])(
+  test.each(LOCAL_AND_V86)(
     'a commit made in %s arrives as a branch, and no hook runs on the way',
     async (name) => {
       const folder = repository();

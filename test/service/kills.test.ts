@@ -15,7 +15,7 @@ import { expect, test } from 'vitest';
 import { TEMPORARY_PREFIX } from '../../extension/sandbox/paths';
 import { Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder, writeFiles } from '../support/folders';
-import { scaled } from '../support/thorough';
+import { LOCAL_AND_V86, scaled } from '../support/thorough';
 
 const KILLS = Number(process.env.SANDPIPER_KILLS ?? scaled(3, 6));
 const FILES = scaled(90, 300);
@@ -27,7 +27,7 @@ const contentOf = (file: string, version: number) => `${file} ${version}\n`.repe
 const isWhole = (file: string, text: string) => text === contentOf(file, Number(/ (\d+)\n/.exec(text)?.[1]));
 const lasting = (files) => Object.entries<string>(files).filter(([file]) => !file.includes(TEMPORARY_PREFIX));
 
-test.each(['local', 'v86'])(
+test.each(LOCAL_AND_V86)(
   'killing the service in the middle of syncs with %s tears, deletes and reverts nothing',
   { timeout: 120_000 + KILLS * 60_000 },
   async (provider) => {

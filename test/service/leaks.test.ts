@@ -6,16 +6,15 @@ import { descendantsOf } from '../support/faults/bench';
 import { temporaryFolder } from '../support/folders';
 import { installWithService } from '../support/installation';
 import { openTerminal } from '../support/terminal-view';
-import { scaled } from '../support/thorough';
+import { LOCAL_AND_V86, scaled } from '../support/thorough';
 
 const MB = 2 ** 20;
 const WARM_UP = 5;
 
 // A VM that leaked would hold 256 MB, so a few cycles tell.
-test.each([
-  ['local', scaled(20, 50)],
-  ['v86', Number(process.env.SANDPIPER_VM_CYCLES ?? scaled(3, 6))],
-])(
+const CYCLES = { local: scaled(20, 50), v86: Number(process.env.SANDPIPER_VM_CYCLES ?? 6) };
+
+test.each(LOCAL_AND_V86.map((provider) => [provider, CYCLES[provider]]))(
   'on %s, memory, open files, threads and children are level after %i cycles',
   { timeout: 900_000 },
   async (provider, cycles) => {

@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { temporaryFolder } from '../support/folders';
+import { LOCAL_AND_V86 } from '../support/thorough';
 
 async function serve(words) {
   const server = createServer((_request, response) => response.end(words));
@@ -11,25 +12,22 @@ async function serve(words) {
   return `127.0.0.1:${server.address().port}`;
 }
 
-test.each(['local', 'v86'])(
-  '%s: a listed service of mine is at the same address inside',
-  async (provider) => {
-    const sandpiper = Sandpiper.forTest().warmed();
-    const [mirror, database] = [await serve('mirror'), await serve('database')];
-    const fetched = () =>
-      sandpiper.sh(
-        'box',
-        `for at in ${mirror} ${database}; do curl -s http://$at/ || printf closed; echo; done`,
-      );
+test.each(LOCAL_AND_V86)('%s: a listed service of mine is at the same address inside', async (provider) => {
+  const sandpiper = Sandpiper.forTest().warmed();
+  const [mirror, database] = [await serve('mirror'), await serve('database')];
+  const fetched = () =>
+    sandpiper.sh(
+      'box',
+      `for at in ${mirror} ${database}; do curl -s http://$at/ || printf closed; echo; done`,
+    );
 
-    await sandpiper.ok(['boot', '--provider', provider, '--name', 'box', '--allow', mirror]);
-    expect(await fetched()).toBe('mirror\nclosed\n');
-    await sandpiper.ok(['network', 'box', '--allow', database, '--revoke', mirror]);
-    expect(await fetched()).toBe('closed\ndatabase\n');
-    await sandpiper.ok(['service', 'stop']);
-    expect(await fetched()).toBe('closed\ndatabase\n');
-  },
-);
+  await sandpiper.ok(['boot', '--provider', provider, '--name', 'box', '--allow', mirror]);
+  expect(await fetched()).toBe('mirror\nclosed\n');
+  await sandpiper.ok(['network', 'box', '--allow', database, '--revoke', mirror]);
+  expect(await fetched()).toBe('closed\ndatabase\n');
+  await sandpiper.ok(['service', 'stop']);
+  expect(await fetched()).toBe('closed\ndatabase\n');
+});
 
 test('run tells how to allow a blocked host without naming its sandbox, which is gone by then', async () => {
   const sandpiper = Sandpiper.forTest();

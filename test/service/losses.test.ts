@@ -4,6 +4,7 @@ import path from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { readFiles, temporaryFolder } from '../support/folders';
+import { LOCAL_AND_V86 } from '../support/thorough';
 
 const sandpiper = new Sandpiper().warmed();
 afterAll(() => sandpiper.dispose());
@@ -13,7 +14,7 @@ const REPOSITORY = `git init -q ~/proj; cd ~/proj; echo work > code; git add .
   git -c user.name=Test -c user.email=test@example.invalid commit -qm 'only here'`;
 const LEFT_BY_TOOLS = `cd; mkdir -p .cache/pip go/pkg/mod env empty; touch .cache/pip/a .lesshst go/pkg/mod/a env/pyvenv.cfg`;
 
-test.each(['local', 'v86'])(
+test.each(LOCAL_AND_V86)(
   '%s: --save keeps everything that a destroy lists, and says how to use it',
   async (id) => {
     const folder = temporaryFolder({ '.gitignore': '*.log\n' });

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { temporaryFolder } from '../support/folders';
+import { LOCAL_AND_V86 } from '../support/thorough';
 
 const PRIVATE = 'words that only the first workspace holds';
 
@@ -21,43 +22,40 @@ let sandpiper;
 beforeAll(() => void (sandpiper = new Sandpiper().warmed()));
 afterAll(() => sandpiper.dispose());
 
-test.each(['local', 'v86'])(
-  '%s: a template carries tools to another folder, and no workspace',
-  async (id) => {
-    const { folder, more, check } = INSTALLS[id];
-    await sandpiper.ok([
-      'boot',
-      '--provider',
-      id,
-      '--name',
-      'first',
-      '--sync',
-      temporaryFolder({ a: PRIVATE }),
-    ]);
-    await sandpiper.sh(
-      'first',
-      `mkdir -p ${folder} ~/.cache; echo 'echo hello' > ${folder}/greet; chmod +x ${folder}/greet
+test.each(LOCAL_AND_V86)('%s: a template carries tools to another folder, and no workspace', async (id) => {
+  const { folder, more, check } = INSTALLS[id];
+  await sandpiper.ok([
+    'boot',
+    '--provider',
+    id,
+    '--name',
+    'first',
+    '--sync',
+    temporaryFolder({ a: PRIVATE }),
+  ]);
+  await sandpiper.sh(
+    'first',
+    `mkdir -p ${folder} ~/.cache; echo 'echo hello' > ${folder}/greet; chmod +x ${folder}/greet
      ln -s greet ${folder}/link; echo cached > ~/.cache/entry; ${more}`,
-    );
-    expect(await sandpiper.ok(['template', 'save', 'first', 'tools'])).toContain('Saved template "tools"');
-    expect(await sandpiper.sh('first', 'cat a')).toBe(PRIVATE);
-    expect(spawnSync('grep', ['-rqaF', PRIVATE, path.join(sandpiper.home, 'templates')]).status).toBe(1);
+  );
+  expect(await sandpiper.ok(['template', 'save', 'first', 'tools'])).toContain('Saved template "tools"');
+  expect(await sandpiper.sh('first', 'cat a')).toBe(PRIVATE);
+  expect(spawnSync('grep', ['-rqaF', PRIVATE, path.join(sandpiper.home, 'templates')]).status).toBe(1);
 
-    // It outlives its sandbox and the service.
-    await sandpiper.ok(['destroy', 'first', '--force']);
-    await sandpiper.ok(['service', 'stop']);
-    expect(await sandpiper.json(['template', 'ls'])).toMatchObject([
-      { label: 'tools', provider: id, source: 'first' },
-    ]);
-    await sandpiper.ok(['boot', '--from', 'Tools', '--name', 'second', '--sync', temporaryFolder({ b: '' })]);
-    await sandpiper.ok(['template', 'rm', 'tools']);
-    expect(readdirSync(path.join(sandpiper.home, 'templates'))).toEqual([]);
-    expect(
-      await sandpiper.sh('second', `sh ${folder}/link; cat ~/.cache/entry; ls -A; hostname; ${check}`),
-    ).toBe('hello\ncached\nb\nsecond\n');
-    await sandpiper.ok(['destroy', 'second', '--force']);
-  },
-);
+  // It outlives its sandbox and the service.
+  await sandpiper.ok(['destroy', 'first', '--force']);
+  await sandpiper.ok(['service', 'stop']);
+  expect(await sandpiper.json(['template', 'ls'])).toMatchObject([
+    { label: 'tools', provider: id, source: 'first' },
+  ]);
+  await sandpiper.ok(['boot', '--from', 'Tools', '--name', 'second', '--sync', temporaryFolder({ b: '' })]);
+  await sandpiper.ok(['template', 'rm', 'tools']);
+  expect(readdirSync(path.join(sandpiper.home, 'templates'))).toEqual([]);
+  expect(
+    await sandpiper.sh('second', `sh ${folder}/link; cat ~/.cache/entry; ls -A; hostname; ${check}`),
+  ).toBe('hello\ncached\nb\nsecond\n');
+  await sandpiper.ok(['destroy', 'second', '--force']);
+});
 
 describe('with a template of a local sandbox', () => {
   const refusal = async (args) => {

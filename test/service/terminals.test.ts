@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
 import { openTerminal, startCounter, viewTerminal } from '../support/terminal-view';
-import { scaled } from '../support/thorough';
+import { LOCAL_AND_V86, scaled } from '../support/thorough';
 
 const sandpiper = new Sandpiper().warmed();
 let client;
@@ -15,7 +15,7 @@ const states = async (name, program) => {
   return [...table.matchAll(new RegExp(`\\(${program}\\) ([^Z])`, 'g'))].map(([, state]) => state);
 };
 
-describe.each(['local', 'v86'])('terminals on %s', (name) => {
+describe.each(LOCAL_AND_V86)('terminals on %s', (name) => {
   test('what is typed while booting is kept, and the size is the last one given', async () => {
     const booting = client.call.boot({ name, provider: name });
     let id;

@@ -5,3 +5,6 @@ export const THOROUGH = process.env.SANDPIPER_THOROUGH === '1';
 export function scaled<T>(usual: T, thorough: T) {
   return THOROUGH ? thorough : usual;
 }
+
+/** For a feature that is written above the providers. A machine's turn takes several times as long. */
+export const LOCAL_AND_V86 = scaled(['local'], ['local', 'v86']);

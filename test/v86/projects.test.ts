@@ -5,7 +5,7 @@ import { THOROUGH } from '../support/thorough';
 import { PROJECTS, servePackages } from '../support/v86-projects';
 
 // The editor's tests run npm in a machine too.
-test.each(Object.entries(PROJECTS).filter(([language]) => THOROUGH || language !== 'Node'))(
+test.each(Object.entries(PROJECTS).filter(([language]) => THOROUGH || language === 'C'))(
   'a %s project passes its tests in the default sandbox',
   { timeout: 600_000 },
   async (_language, { files, command, passed }) => {

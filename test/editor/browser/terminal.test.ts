@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { readFiles, writeFiles } from '../../support/folders';
-import { scaled, THOROUGH } from '../../support/thorough';
+import { THOROUGH } from '../../support/thorough';
 import { useVSCode } from '../../support/vscode';
 import { COUNTER, expectUnbrokenCount, startCounter } from '../../support/vscode/counter';
 import { retry } from '../../support/vscode/waiting';
@@ -50,7 +50,7 @@ describe('a terminal on local', () => {
     return destroySandbox;
   });
 
-  describe('in use', () => usingCases(MEGABYTE));
+  describe('in use', usingCases);
   describe('across a reload', reloadCases);
 });
 
@@ -70,10 +70,11 @@ describe('a terminal on v86', () => {
     expect(machine).toBe('i686');
   });
 
-  // An emulator takes over a minute for the full sizes.
-  describe('in use', () => usingCases(scaled(MEGABYTE / 16, MEGABYTE)));
-  // The service replays a screen in the same way for every provider.
-  if (THOROUGH) describe('across a reload', reloadCases);
+  // An emulator takes over a minute for these.
+  if (THOROUGH) {
+    describe('in use', usingCases);
+    describe('across a reload', reloadCases);
+  }
 });
 
 function reloadCases() {
@@ -132,8 +133,7 @@ function reloadCases() {
   });
 }
 
-/** `bulk` is the size of the paste, and a quarter of the flood. */
-function usingCases(bulk: number) {
+function usingCases() {
   beforeEach(freshTerminal);
 
   test('holds a flood back, so that Ctrl-C finds little queued and another terminal goes on echoing', async () => {
@@ -143,14 +143,14 @@ function usingCases(bulk: number) {
       [...(await terminal.text()).matchAll(/^flood 1(\d{8}) \.+$/gm)].map((match) => Number(match[1]));
     const bytesShown = async () => ((await numbers()).at(-1) ?? 0) * FLOOD_LINE_BYTES;
     await terminal.run('sh flood.sh');
-    await expect.poll(bytesShown, { interval: 250 }).toBeGreaterThan(bulk);
+    await expect.poll(bytesShown, { interval: 250 }).toBeGreaterThan(MEGABYTE);
 
     await window.runCommand('Sandpiper: Open Terminal');
     await terminal.waitForPrompt();
     await terminal.run('echo "beside it $((6 * 7))"');
     await terminal.waitFor('beside it 42');
     await terminal.run('exit');
-    await expect.poll(bytesShown, { interval: 250 }).toBeGreaterThan(4 * bulk);
+    await expect.poll(bytesShown, { interval: 250 }).toBeGreaterThan(4 * MEGABYTE);
 
     await terminal.press('Control+C');
     const atInterrupt = await bytesShown();
@@ -162,13 +162,13 @@ function usingCases(bulk: number) {
     expect(await terminal.text()).not.toContain('[0n');
   });
 
-  test(`delivers a paste of ${bulk / 1024} kB whole and in order`, async () => {
+  test('delivers a paste of 1 MB whole and in order', async () => {
     const { terminal } = code.window;
     const pasted = Array.from(
-      { length: bulk / 32 },
+      { length: MEGABYTE / 32 },
       (_, index) => `${`pasted é ${index} `.padEnd(30, '.')}\n`,
     ).join('');
-    expect(Buffer.byteLength(pasted)).toBe(bulk);
+    expect(Buffer.byteLength(pasted)).toBe(MEGABYTE);
     await terminal.run('echo "ready $((6 * 7))"; cat > /tmp/pasted; sha256sum /tmp/pasted');
     await terminal.waitFor('ready 42');
 
@@ -180,7 +180,7 @@ function usingCases(bulk: number) {
     // An emulator takes long over this, so each quarter gets the whole of a step's patience.
     const linesShown = async () => Number([...(await terminal.text()).matchAll(/é (\d+) /g)].at(-1)?.[1]);
     for (const part of [1 / 4, 2 / 4, 3 / 4])
-      await expect.poll(linesShown).toBeGreaterThan((part * bulk) / 32);
+      await expect.poll(linesShown).toBeGreaterThan((part * MEGABYTE) / 32);
     const [, hash] = await terminal.waitFor(/([0-9a-f]{64}) +\/tmp\/pasted/);
     expect(hash).toBe(createHash('sha256').update(pasted).digest('hex'));
   });
