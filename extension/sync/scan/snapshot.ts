@@ -27,17 +27,6 @@ function isUnchanged(before: Seen, entry: NamedEntry): boolean {
   return before.stamp === entry.stamp && !before.racy;
 }
 
-/** Nearly every folder of a full pass is, and a new table for each would keep the garbage collector busy. */
-function isListedAgain(before: ReadonlyMap<string, Seen>, listed: readonly NamedEntry[]): boolean {
-  if (before.size !== listed.length) return false;
-  let index = 0;
-  for (const [name, seen] of before) {
-    const entry = listed[index++];
-    if (entry?.name !== name || !isUnchanged(seen, entry)) return false;
-  }
-  return true;
-}
-
 function isSignpost(path: string, seen: Seen | undefined): boolean {
   return seen?.kind === 'link' || (seen?.kind === 'folder' && isHostConfiguration(nameOf(path)));
 }
@@ -102,14 +91,6 @@ export class ScanSnapshot {
   /** Takes a folder's complete listing. */
   take(folder: string, listed: readonly NamedEntry[]): void {
     const before = this.entries.children(folder);
-    if (before && isListedAgain(before, listed)) {
-      for (const entry of listed) {
-        const seen = before.get(entry.name) as Seen;
-        this.notePrivacy(seen, entry, folder);
-        if (seen.kind === 'folder') this.follow(joinPath(folder, entry.name), seen);
-      }
-      return;
-    }
     const listing = new Map<string, Seen>();
     let classify;
     let changed = before?.size !== listed.length;
