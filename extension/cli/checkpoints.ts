@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { requireSandbox } from '../client/find-sandbox';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { commandAdder } from './subcommand';
 import { reportSync } from './sync';
 
 export function addCheckpointCommands(
@@ -10,7 +11,7 @@ export function addCheckpointCommands(
   finish: (code: number) => void,
 ): void {
   const { console } = invocation;
-  const command = (usage: string, summary: string) => program.command(usage).description(summary);
+  const command = commandAdder(program);
 
   command('checkpoint <name> <label>', 'save the whole machine')
     .option('--remove', 'delete that checkpoint instead')

@@ -6,6 +6,7 @@ import { listedBriefly } from '../sandbox/text';
 import type { Console } from './console';
 import { EXIT } from './exit-codes';
 import type { Invocation } from './invocation';
+import { commandAdder } from './subcommand';
 
 export function addGitCommands(
   program: Command,
@@ -13,7 +14,7 @@ export function addGitCommands(
   finish: (code: number) => void,
 ): void {
   const { console } = invocation;
-  const command = (usage: string, summary: string) => program.command(usage).description(summary);
+  const command = commandAdder(program);
 
   command('send-history <name>', "give the sandbox the current branch's history").action(
     async (name: string) => {

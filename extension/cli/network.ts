@@ -4,11 +4,12 @@ import type { HostTotal, NetworkStatus } from '../client/api';
 import { requireSandbox } from '../client/find-sandbox';
 import { describeCounts } from '../client/network-summary';
 import type { Invocation } from './invocation';
+import { commandAdder } from './subcommand';
 import { secretsFrom } from './variables';
 
 export function addNetworkCommands(program: Command, invocation: Invocation): void {
   const { console } = invocation;
-  const command = (usage: string, summary: string) => program.command(usage).description(summary);
+  const command = commandAdder(program);
 
   command('network <name>', 'show the network list and what was tried, or change the list')
     .option('--allow <hosts...>', 'allow hosts, *.domains, addresses or presets such as npm, for good')

@@ -1,6 +1,7 @@
 // Ports as they are typed, and their forwarding.
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import type { Invocation } from './invocation';
+import { commandAdder } from './subcommand';
 
 export interface PortWish {
   port: number;
@@ -41,7 +42,7 @@ export async function* forwardPorts(invocation: Invocation, name: string, wishes
 
 export function addPortCommands(program: Command, invocation: Invocation): void {
   const { console } = invocation;
-  const command = (usage: string, summary: string) => program.command(usage).description(summary);
+  const command = commandAdder(program);
   const service = async () => (await invocation.service()).call;
 
   command('ports <name>', 'list the ports that are listened on or forwarded')

@@ -27,6 +27,7 @@ import { addScreenCommands } from './screen-commands';
 import { addSearchCommand } from './search';
 import { serviceStatus, stopService } from './service';
 import { shell } from './shell';
+import { commandAdder } from './subcommand';
 import { changes, decide, exportFiles, sync, type SyncFlags } from './sync';
 import { addTemplateCommands } from './templates';
 import type { VariableFlags } from './variables';
@@ -47,8 +48,7 @@ export function createProgram(
     .version(version)
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
-  const command = (usage: string, summary: string, parent = program) =>
-    parent.command(usage).description(summary);
+  const command = commandAdder(program);
   const does =
     <Args extends unknown[]>(action: (invocation: Invocation, ...args: Args) => Promise<number>) =>
     async (...args: Args) =>
@@ -176,9 +176,9 @@ export function createProgram(
     const text = await (await invocation.service()).call.diagnostics();
     for (const line of text.split('\n')) invocation.console.print(line);
   });
-  const service = command('service', 'look at the background service, or stop it');
-  command('status', 'say whether it runs', service).addOption(json()).action(does<[JsonFlag]>(serviceStatus));
-  command('stop', 'put the sandboxes away, and exit', service).action(does(stopService));
+  const serviceCommand = commandAdder(command('service', 'look at the background service, or stop it'));
+  serviceCommand('status', 'say whether it runs').addOption(json()).action(does<[JsonFlag]>(serviceStatus));
+  serviceCommand('stop', 'put the sandboxes away, and exit').action(does(stopService));
   addCompletionCommands(program, invocation);
   addHelp(program);
   return program;

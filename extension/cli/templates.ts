@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
 import { megabytes } from '../sandbox/text';
 import type { Invocation } from './invocation';
+import { commandAdder } from './subcommand';
 
 export function addTemplateCommands(program: Command, invocation: Invocation): void {
   const { console } = invocation;
   const template = program.command('template').description("keep a sandbox's installed tools for others");
-  const command = (usage: string, summary: string) => template.command(usage).description(summary);
+  const command = commandAdder(template);
 
   command('save <name> <label>', "keep a sandbox's tools and caches, without its workspace")
     .option('--force', 'replace the template with this label')
