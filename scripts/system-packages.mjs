@@ -12,6 +12,7 @@ export const TEST_PACKAGES = [
   'bubblewrap',
   'busybox-static',
   'default-jdk-headless',
+  'e2fsprogs',
   'exfat-fuse',
   'exfatprogs',
   'fish',

@@ -12,10 +12,11 @@ import { attachProcess, spawnProcess } from './process';
 import { FRAME, REVISION, VERSION } from './protocol';
 import { dial, listen } from './sockets';
 
+/** Anything but zeros may ask an older machine to format its disk. */
+const RESERVED = new Uint8Array(9);
+
 export interface AgentSetup {
   hostname: string;
-  /** The greeting's nine bytes that only a virtual machine reads. Zeros ask nothing of it. */
-  machineRequest?: Uint8Array;
   /** Gives up waiting for the agent's first answer. It has no effect after that. */
   signal?: AbortSignal;
 }
@@ -32,8 +33,8 @@ export interface AgentSandbox extends Required<
  * closes: without an error only if the agent was left at a frame boundary, ready for another greeting.
  */
 export async function connectAgent(stream: Duplex, setup: AgentSetup): Promise<AgentSandbox> {
-  const { hostname, machineRequest = new Uint8Array(9), signal } = setup;
-  const hello = [u32(VERSION), i64(Date.now()), randomBytes(32), machineRequest, str(hostname)];
+  const { hostname, signal } = setup;
+  const hello = [u32(VERSION), i64(Date.now()), randomBytes(32), RESERVED, str(hostname)];
   const agent = new AgentConnection(stream, [...hello, u32(REVISION)]);
   const cancel = () =>
     agent.fail(new SandpiperError('cancelled', 'Connecting to the sandbox was cancelled.'));

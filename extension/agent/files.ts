@@ -158,7 +158,7 @@ function isSendable(path: string): boolean {
   return isWorkspacePath(path) && fits(path);
 }
 
-function isSendableChange(change: Change): boolean {
+export function isSendableChange(change: Change): boolean {
   if (change.op === 'move' && !isSendable(change.to)) return false;
   if (change.op === 'link' && !fits(change.target)) return false;
   return isSendable(change.path);

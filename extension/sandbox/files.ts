@@ -1,4 +1,4 @@
-import type { FileProblem } from './errors';
+import { FileError, type FileProblem } from './errors';
 import type { WordSums } from './word-sums';
 
 /**
@@ -198,4 +198,10 @@ export function counted(content: Content, onBytes: (bytes: number) => void): Con
 
 export function isTrouble(answer: object): answer is Trouble {
   return 'problem' in answer;
+}
+
+/** Any error that is not about one path is thrown again. */
+export function asTrouble(error: unknown): Trouble {
+  if (error instanceof FileError) return { problem: error.problem };
+  throw error;
 }

@@ -50,6 +50,14 @@ export interface Operation {
   log: (line: string) => void;
 }
 
+export interface Creation extends Operation {
+  /**
+   * Copies the user's folder into an empty workspace, for a provider that can write one faster before the sandbox
+   * runs. `files` need only take what is new, and must give it the stamps that the running sandbox will.
+   */
+  prefill?: (files: Files) => Promise<void>;
+}
+
 export interface Traits {
   isolated: boolean;
   /** A few words on how it is isolated, or on why it is not. */
@@ -120,7 +128,7 @@ export interface Provider {
     operation: Operation,
   ) => Promise<PreparedImage>;
   /** Returns its id once it runs. After a failure or a cancel, the caller finds and destroys what is left. */
-  create(ref: SandboxRef, operation: Operation, choice?: ImageChoice): Promise<string>;
+  create(ref: SandboxRef, operation: Creation, choice?: ImageChoice): Promise<string>;
   /** Everything that could be taken for this sandbox. Empty proves absence: it throws when it cannot tell. */
   find(ref: SandboxRef): Promise<Candidate[]>;
   /** Never wakes: it throws `unavailable` unless the sandbox runs. */

@@ -85,7 +85,6 @@ export class FolderSync {
 
   /** `rewound`: the sandbox crashed, resumed or rolled back since it was last connected. */
   connect(sandbox: Files, { rewound, concurrent }: { rewound: boolean; concurrent: boolean }): void {
-    const { local, options, timing, log } = this.setup;
     const { runner } = this;
     void this.disconnect();
     if (rewound) {
@@ -93,32 +92,31 @@ export class FolderSync {
       if (runner.exclusively.activeCount + runner.exclusively.pendingCount === 0) this.rewind();
       else void runner.exclusively(() => this.rewind());
     }
-    runner.use(
-      new SyncSession(
-        runner.reconciler.sources.repositories.watching(local),
-        sandbox,
-        concurrent,
-        {
-          enabled: options.watch,
-          timing,
-          onHint: () => runner.schedule(),
-          log,
-        },
-        (path) => this.isIgnored('sandbox', path),
-      ),
-    );
+    runner.use(this.openSession(sandbox, { concurrent, watch: this.setup.options.watch }));
   }
 
   /** Stops the pass in flight, and commits if the link still allows it. */
   disconnect(): Promise<void> {
-    const { session, committer, reconciler } = this.runner;
+    const { session } = this.runner;
     if (!session) return this.closing;
-    this.closing = session.close(async () => {
-      await committer.attempt(session);
-      reconciler.state.close();
-    });
+    this.closing = this.closeSession(session);
     this.runner.use(undefined);
     return this.closing;
+  }
+
+  /**
+   * Before the first `connect`: one pass into an empty workspace, and no second one, so it need only take what is new.
+   * Whatever fails or changes meanwhile is left to the passes that follow. Returns how many changes went in.
+   */
+  async prefill(workspace: Files, signal: AbortSignal): Promise<number> {
+    const session = this.openSession(workspace, { concurrent: true, watch: false });
+    try {
+      await this.runner.pass(session, { everything: SIDES, signal });
+      await this.runner.committer.now(session);
+      return this.runner.reconciler.state.entries.size;
+    } finally {
+      await this.closeSession(session);
+    }
   }
 
   /** One full pass that starts after the call. It waits for deletions to settle, and commits. */
@@ -282,6 +280,26 @@ export class FolderSync {
       listeners.delete(listener);
     }
     return came.sort();
+  }
+
+  private openSession(sandbox: Files, { concurrent, watch }: { concurrent: boolean; watch: boolean }) {
+    const { local, timing, log } = this.setup;
+    const { runner } = this;
+    return new SyncSession(
+      runner.reconciler.sources.repositories.watching(local),
+      sandbox,
+      concurrent,
+      { enabled: watch, timing, onHint: () => runner.schedule(), log },
+      (path) => this.isIgnored('sandbox', path),
+    );
+  }
+
+  private closeSession(session: SyncSession): Promise<void> {
+    const { committer, reconciler } = this.runner;
+    return session.close(async () => {
+      await committer.attempt(session);
+      reconciler.state.close();
+    });
   }
 
   private isIgnored(side: Side, path: string): boolean {

@@ -17,6 +17,7 @@
 #include "support.h"
 
 #define SEED_SIZE 32
+#define RESERVED_SIZE 9
 /* Each takes three places in a poll, which fails with more than a process may have descriptors: 1,024. */
 #define MAX_CHANNELS 300
 
@@ -67,8 +68,7 @@ static void greet(Agent *agent, Reader *fields) {
   }
   Hello hello = {.time_ms = take_u64(fields), .seed_size = SEED_SIZE};
   hello.seed = take_bytes(fields, SEED_SIZE);
-  hello.new_disk = take_u8(fields);
-  hello.disk_bytes = take_u64(fields);
+  take_bytes(fields, RESERVED_SIZE);
   char *hostname = take_string(fields);
   hello.hostname = hostname;
   if (fields->broken) die("the host's greeting is cut short");

@@ -61,7 +61,8 @@ void entry_identify(Entry *entry, int folder, const char *name) {
   close_once(&fd);
 }
 
-/* Written by hand, lowest digit first, because printf would be most of the cost of a scan. */
+/* Written by hand, lowest digit first, because printf would be most of the cost of a scan.
+   extension/agent/stamp.ts must give the same. */
 void entry_stamp(const Entry *entry, char stamp[STAMP_SIZE]) {
   const struct stat *s = &entry->stat;
   const uint64_t fields[] = {s->st_ino, s->st_size, s->st_mode, nanoseconds(s->st_mtim), nanoseconds(s->st_ctim)};

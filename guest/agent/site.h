@@ -10,10 +10,9 @@ extern const bool OWNS_MACHINE;
 extern const char *const SITE_SHELL[];
 
 typedef struct {
-  uint64_t time_ms, disk_bytes;
+  uint64_t time_ms;
   const uint8_t *seed;
   size_t seed_size;
-  bool new_disk;
   const char *hostname;
 } Hello;
 

@@ -90,15 +90,14 @@ static void raise_loopback(void) {
 }
 
 /* Runs a program of the read-only system, with its complaints going to the boot log. */
-static bool run_in_system(char *const argv[]) {
+static void run_in_system(char *const argv[]) {
   pid_t pid = fork();
   if (pid == 0) {
     char *const env[] = {"PATH=/usr/sbin:/usr/bin", "LANG=C.UTF-8", NULL};
     if (chroot(SYSTEM) == 0 && chdir("/") == 0) execve(argv[0], argv, env);
     _exit(127);
   }
-  int status;
-  return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+  if (pid > 0) waitpid(pid, NULL, 0);
 }
 
 int machine_prepare(void) {
@@ -166,16 +165,6 @@ void machine_refresh(uint64_t time_ms, const void *seed, size_t seed_size, const
   free(entropy);
 }
 
-static bool format_disk(uint64_t disk_bytes) {
-  char size[32];
-  snprintf(size, sizeof size, "%lluk", (unsigned long long)disk_bytes / 1024);
-  /* A new disk reads as zeros, so neither its inode tables nor its journal need writing. Many small files
-     are the usual load, hence an inode for every 8 KB. Checksums would cost the emulator too much. */
-  return run_in_system((char *[]){"/sbin/mke2fs", "-qF", "-t", "ext4", "-b", "4096", "-i", "8192", "-m", "0",
-                                  "-O", "^resize_inode,^metadata_csum,^64bit,^uninit_bg,sparse_super2", "-E",
-                                  "nodiscard,assume_storage_prezeroed=1", DISK_DEVICE, size, NULL});
-}
-
 /* The kernel may remember blocks of the disk that was attached when the snapshot was taken. */
 static bool forget_cached_blocks(void) {
   int fd = open(DISK_DEVICE, O_RDONLY | O_CLOEXEC);
@@ -214,9 +203,8 @@ static const char *failure(const char *what) {
   return sentence;
 }
 
-const char *machine_start(bool format, uint64_t disk_bytes) {
+const char *machine_start(void) {
   if (!forget_cached_blocks()) return failure("The sandbox's disk cannot be opened");
-  if (format && !format_disk(disk_bytes)) return "The sandbox's disk could not be formatted. The log says why.";
   mkdir(DISK, 0755);
   /* With delayed allocation, a rename can reach the journal before its file's data, and a kill leaves zeros. */
   const char *options = "commit=2,nodelalloc,errors=remount-ro,noinit_itable";

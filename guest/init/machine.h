@@ -19,4 +19,4 @@ void machine_refresh(uint64_t time_ms, const void *seed, size_t seed_size, const
 bool machine_stop(void);
 
 /* Mounts the sandbox's own disk and makes it the root. Returns NULL, or a sentence on what failed. */
-const char *machine_start(bool format, uint64_t disk_bytes);
+const char *machine_start(void);

@@ -27,7 +27,7 @@ const char *site_greet(const Hello *hello) {
   static bool started;
   static const char *failure;
   machine_refresh(hello->time_ms, hello->seed, hello->seed_size, hello->hostname);
-  if (!started) failure = machine_start(hello->new_disk, hello->disk_bytes);
+  if (!started) failure = machine_start();
   started = true;
   return failure;
 }

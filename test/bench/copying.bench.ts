@@ -61,16 +61,36 @@ test('first sync on local', async () => {
 test('first sync on v86', async () => {
   const tree = makeTree(FILES);
   const client = await Sandpiper.forTest().connect();
+  async function boot(folder: string, files: number) {
+    flushDisks();
+    const milliseconds = await timed(async () => {
+      const { sync } = await client.call.boot({
+        provider: 'v86',
+        name: 'vm',
+        sync: { folder, watch: false },
+      });
+      expect(sync.failed).toEqual([]);
+      expect(sync.toSandbox).toBeGreaterThanOrEqual(files);
+    });
+    await client.call.destroy('vm', { force: true });
+    return milliseconds;
+  }
+  await boot(temporaryFolder(), 0);
   const first = await interleaved(ROUNDS, {
-    ours: () => firstSync(client, tree, FILES, { provider: 'v86' }),
+    full: () => boot(tree, FILES),
+    empty: () => boot(temporaryFolder(), 0),
+    running: () => firstSync(client, tree, FILES, { provider: 'v86' }),
     unison: () => (flushDisks(), unison(tree, temporaryFolder(), temporaryFolder())),
   });
+  const peer = { name: 'Unison', samples: first.unison };
   record({
-    work: 'First sync, `v86`',
-    samples: first.ours,
-    peer: { name: 'Unison', samples: first.unison },
-    atMost: 2,
+    work: 'A boot of `v86`, until its first sync has ended',
+    samples: first.full,
+    peer: { name: 'on an empty folder', samples: first.empty },
   });
+  const added = first.full.map((milliseconds, round) => milliseconds - first.empty[round]);
+  record({ work: 'First sync, `v86`: the difference of those two', samples: added, peer, atMost: 2 });
+  record({ work: 'The same files, into a machine that runs already', samples: first.running, peer });
 });
 
 test('first sync on the E2B stand-in', async () => {

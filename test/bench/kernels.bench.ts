@@ -41,7 +41,9 @@ test('the two kernels', async () => {
     });
   };
   await compare('Boot from the snapshot', 'ms', ({ booted }) => booted((boot) => boot));
-  await compare('First sync', 'ms', ({ client, request }) => firstSync(client, tree, FILES, request));
+  await compare('10,000 files into a running machine', 'ms', ({ client, request }) =>
+    firstSync(client, tree, FILES, request),
+  );
   await compare('Idle', '% of a core', ({ booted, pid }) =>
     booted(async () => {
       await delay(10_000);

@@ -99,11 +99,8 @@ describe('booting', () => {
   test('a damaged snapshot is made again, for a new sandbox and for a stopped one', async () => {
     const { ref } = await bench.boot();
     await bench.provider.stop(ref);
-    for (const [name, start] of [
-      ['768-4g', () => bench.boot().then(({ sandbox }) => sandbox)],
-      ['768', () => bench.start(ref)],
-    ]) {
-      await overwrite(snapshot(name), 5_000_000, 'damage');
+    for (const start of [() => bench.boot().then(({ sandbox }) => sandbox), () => bench.start(ref)]) {
+      await overwrite(snapshot('768'), 5_000_000, 'damage');
       bench.log.length = 0;
       const sandbox = await start();
       expect(bench.log).toContain('The boot snapshot is damaged, and is being made again.');

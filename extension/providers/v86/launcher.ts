@@ -1,12 +1,13 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { SandpiperError } from '../../sandbox/errors';
-import type { Operation, ProviderContext, SandboxRef } from '../../sandbox/provider';
+import type { Creation, Operation, ProviderContext, SandboxRef } from '../../sandbox/provider';
 import { cancellationOf, untilCancelled, within } from '../../sandbox/waiting';
 import { createDisk, Disks } from './disk';
 import { storageError } from './file-io';
 import { openPage, type Host } from './hosts';
 import { Images } from './images';
+import { NewDisk } from './new-disk';
 import { SandboxFolder, type MachineRecord } from './sandbox-folder';
 import { readOptions } from './options';
 import { RemoteMachine } from './remote-machine';
@@ -41,7 +42,7 @@ export class Launcher {
   }
 
   /** After a failure or a cancel, no machine is left, and a paused sandbox is still paused if it never ran. */
-  async launch(ref: SandboxRef, record: MachineRecord, operation: Operation): Promise<RunningMachine> {
+  async launch(ref: SandboxRef, record: MachineRecord, operation: Creation): Promise<RunningMachine> {
     const { signal, progress } = operation;
     const folder = new SandboxFolder(ref.folder);
     const { memoryMB, diskBytes } = record;
@@ -52,11 +53,9 @@ export class Launcher {
     await folder.settle();
     const saved = await inspectMemory(folder.memory, record);
     const resuming = saved.state === 'usable';
-    const request = { image, model: record, operation };
-    const fresh = record.formatted ? undefined : await this.#snapshots.formatted(request);
-    const memory = fresh?.memory ?? (resuming ? saved : await this.#snapshots.booted(request));
+    const memory = resuming ? saved : await this.#snapshots.obtain({ image, model: record, operation });
     if (signal.aborted) throw cancellationOf(signal);
-    if (fresh) await this.#blankDisk(folder.disk, diskBytes);
+    if (!record.formatted) await this.#blankDisk(folder.disk, diskBytes);
 
     progress(resuming ? 'Resuming the machine' : 'Starting the machine');
     const disk = await this.#disks.lease(folder.disk, diskBytes);
@@ -70,8 +69,12 @@ export class Launcher {
       machine.note(line);
     };
     try {
-      const formatting = fresh && disk.write(fresh.disk.writes).then(() => disk.flush());
-      await untilCancelled(Promise.all([machine.load(ref.name), formatting]), signal);
+      const loading = machine.load(ref.name);
+      loading.catch(() => {});
+      // A machine that ends takes its disk away, and its own reason is the better one.
+      if (!record.formatted)
+        await format(new NewDisk(disk, diskBytes), operation).finally(() => machine.ended.throwIfAborted());
+      await untilCancelled(loading, signal);
       if (saved.state === 'damaged' || saved.state === 'foreign') {
         log(
           `The paused machine's memory ${UNUSABLE_MEMORY[saved.state]}. Its programs are lost, but not its files.`,
@@ -92,7 +95,7 @@ export class Launcher {
       const greeted = within(GREETING_MS, running.greet(), 'Linux does not answer. Start the sandbox again.');
       // By now a cancel would cost a resumed machine its programs, and the greeting takes a moment.
       await (resuming ? greeted : untilCancelled(greeted, signal));
-      if (fresh) await folder.write({ ...record, formatted: true });
+      if (!record.formatted) await folder.write({ ...record, formatted: true });
       if (relayed) await (resuming ? running.joinNetwork() : untilCancelled(running.joinNetwork(), signal));
       machine.ended.throwIfAborted();
       log(`Ready, with ${memoryMB} MB of memory and a disk of ${diskBytes / 2 ** 30} GB.`);
@@ -125,4 +128,9 @@ export class Launcher {
     }
     return this.#workers.start();
   }
+}
+
+async function format(disk: NewDisk, { prefill }: Creation): Promise<void> {
+  await prefill?.(disk);
+  await disk.flush();
 }

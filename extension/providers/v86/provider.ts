@@ -4,6 +4,7 @@ import { SandpiperError } from '../../sandbox/errors';
 import type {
   Checkpoints,
   Checkup,
+  Creation,
   Operation,
   Provider,
   ProviderContext,
@@ -116,7 +117,7 @@ class V86Provider implements Provider {
     };
   }
 
-  create(ref: SandboxRef, operation: Operation): Promise<string> {
+  create(ref: SandboxRef, operation: Creation): Promise<string> {
     return this.#inTurn(ref, async () => {
       const { image, memoryMB, diskGB, relayUrl } = readOptions(ref.options);
       const folder = await emptyFolder(ref);
@@ -205,7 +206,7 @@ class V86Provider implements Provider {
     });
   }
 
-  async #start(ref: SandboxRef, operation: Operation): Promise<void> {
+  async #start(ref: SandboxRef, operation: Creation): Promise<void> {
     if (this.#live(ref)) return;
     if (operation.signal.aborted) throw cancellationOf(operation.signal);
     await this.#running.get(ref.folder)?.machine.gone;

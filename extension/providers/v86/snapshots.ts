@@ -1,23 +1,28 @@
-// Machines that have booted, and in which nothing but the image has run. Sandboxes of one model share them.
+// Machines that have booted, and have not looked at a sandbox's disk yet. Sandboxes of one model share them.
 import path from 'node:path';
 import pLimit from 'p-limit';
-import { connectAgent } from '../../agent/connect';
 import { SandpiperError } from '../../sandbox/errors';
 import type { Operation } from '../../sandbox/provider';
 import { cancellationOf, untilCancelled, within } from '../../sandbox/waiting';
-import { formatRequest } from './format-request';
 import type { Image } from './images';
-import { NewDisk } from './new-disk';
-import { RemoteMachine } from './remote-machine';
+import { RemoteMachine, type MachineSetup } from './remote-machine';
 import { discardMemory, inspectMemory, saveMemory, type Extent, type Model } from './saved-memory';
 import type { Workers } from './workers';
 
 const BOOT_MS = 300_000;
 const LATE = "Linux did not finish booting. The sandbox's log shows how far it came.";
 
+/** While it boots, Linux only looks for a partition table. */
+export const BLANK_DISK: MachineSetup['disk'] = {
+  read: async (_offset, length) => new Uint8Array(length),
+  write: async () => {},
+  flush: async () => {},
+  release: async () => {},
+};
+
 export interface SnapshotRequest {
   image: Image;
-  model: Model & { diskBytes: number };
+  model: Model;
   operation: Operation;
 }
 
@@ -27,35 +32,15 @@ export class Snapshots {
 
   constructor(private readonly workers: Workers) {}
 
-  /** For a sandbox that has a disk: the machine has not looked at one yet. */
-  booted(request: SnapshotRequest): Promise<Extent> {
-    return this.#obtain(fileOf(request), request, () => this.#withBooted(request, async () => {}));
-  }
-
-  /** For a new sandbox: the machine has formatted a disk and mounted it, and fits that disk alone. */
-  async formatted(request: SnapshotRequest): Promise<{ memory: Extent; disk: NewDisk }> {
-    const { model, operation } = request;
-    const file = fileOf(request, `-${model.diskBytes / 2 ** 30}g`);
-    const make = () =>
-      this.#withBooted(request, async (machine, disk) => {
-        await untilCancelled(within(BOOT_MS, format(machine, model.diskBytes), LATE), operation.signal);
-        await machine.freeze();
-        await saveMemory(file, model, async (append) => {
-          await append(disk.toBytes());
-          await machine.save(append);
-        });
-      });
-    const { disk, rest } = await NewDisk.read(await this.#obtain(file, request, make));
-    return { memory: rest, disk };
-  }
-
-  #obtain(file: string, request: SnapshotRequest, make: () => Promise<void>): Promise<Extent> {
+  obtain(request: SnapshotRequest): Promise<Extent> {
     const { signal } = request.operation;
+    const file = fileOf(request);
     let begun = false;
     const result = this.#oneAtATime(async () => {
       begun = true;
       if (signal.aborted) throw cancellationOf(signal);
-      const found = (await find(file, request)) ?? (await make().then(() => find(file, request)));
+      const found =
+        (await find(file, request)) ?? (await this.#make(file, request).then(() => find(file, request)));
       if (found) return found;
       throw new SandpiperError(
         'damaged',
@@ -69,37 +54,24 @@ export class Snapshots {
     });
   }
 
-  /** Lends a frozen machine that has booted, and saves that snapshot first if there is none. */
-  async #withBooted(
-    request: SnapshotRequest,
-    work: (machine: RemoteMachine, disk: NewDisk) => Promise<void>,
-  ): Promise<void> {
-    const { image, model, operation } = request;
-    const memory = await find(fileOf(request), request);
-    if (!memory) {
-      operation.progress('Booting Linux for the first time');
-      operation.log(`Booting Linux from image ${image.id}. Later boots start from a snapshot of this one.`);
-    }
-    const disk = new NewDisk();
+  async #make(file: string, { image, model, operation }: SnapshotRequest): Promise<void> {
+    operation.progress('Booting Linux for the first time');
+    operation.log(`Booting Linux from image ${image.id}. Later boots start from a snapshot of this one.`);
     // Always in the background: that is faster, and nothing but the image has run yet.
     const host = this.workers.start();
-    const machine = new RemoteMachine({ host, image, model, memory, disk, log: operation.log });
+    const machine = new RemoteMachine({ host, image, model, disk: BLANK_DISK, log: operation.log });
     try {
-      const booted = machine.load('').then(() => (memory ? undefined : machine.boot()));
+      const booted = machine.load('').then(() => machine.boot());
       await untilCancelled(within(BOOT_MS, booted, LATE), operation.signal);
-      if (!memory) await saveMemory(fileOf(request), model, (append) => machine.save(append));
-      await work(machine, disk);
+      await saveMemory(file, model, (append) => machine.save(append));
     } finally {
       await machine.end(new SandpiperError('cancelled', 'The first boot is over.'));
     }
   }
 }
 
-function fileOf({ image, model }: SnapshotRequest, suffix = ''): string {
-  return path.join(
-    image.folder,
-    `snapshot-${model.memoryMB}${model.networkCard ? '-network' : ''}${suffix}.bin`,
-  );
+function fileOf({ image, model }: SnapshotRequest): string {
+  return path.join(image.folder, `snapshot-${model.memoryMB}${model.networkCard ? '-network' : ''}.bin`);
 }
 
 /** A damaged one is removed. */
@@ -111,14 +83,4 @@ async function find(file: string, { model, operation }: SnapshotRequest): Promis
     await discardMemory(file);
   }
   return undefined;
-}
-
-async function format(machine: RemoteMachine, diskBytes: number): Promise<void> {
-  await machine.run();
-  const agent = await connectAgent(machine.openLink(), {
-    hostname: '',
-    machineRequest: formatRequest(diskBytes),
-  });
-  await agent.files.flush();
-  await agent.close();
 }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { LOSS_KINDS } from '../../client/losses';
 import type { Loss, SandboxInfo } from '../../client/model';
 import { messageOf } from '../../sandbox/errors';
+import type { Files } from '../../sandbox/files';
 import type { SyncReport } from '../../sandbox/sync';
 import { flag, text, texts } from './calls';
 import type { StoredCheckpoint } from './record';
@@ -25,6 +26,8 @@ export interface SandboxPart {
   /** What a checkpoint that is saved now keeps of it. */
   readonly checkpointed?: Pick<StoredCheckpoint, 'terminals'>;
 
+  /** See `Creation`. The lock is held. */
+  prefill?(files: Files, task: Task): Promise<void>;
   /** Ends a boot or a rollback, by bringing the sandbox's files up to date. */
   sync?(task: Task): Promise<SyncReport>;
   /** The same for files beside the workspace. Returns what did not travel. */

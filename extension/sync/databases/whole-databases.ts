@@ -4,6 +4,7 @@
 // the log into the file, changes nothing that sync can see.
 import { FileError } from '../../sandbox/errors';
 import {
+  asTrouble,
   isTrouble,
   type Applied,
   type Change,
@@ -267,9 +268,4 @@ class Databases {
     if (isTrouble(answer)) throw new FileError(answer.problem, change.path);
     return answer;
   }
-}
-
-function asTrouble(error: unknown): Trouble {
-  if (error instanceof FileError) return { problem: error.problem };
-  throw error;
 }

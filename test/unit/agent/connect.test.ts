@@ -7,7 +7,6 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connectAgent } from '../../../extension/agent/connect';
 import { i64, list, str, u32, u8 } from '../../../extension/agent/fields';
 import { BULK_WINDOW, FRAME, INPUT_WINDOW, MAX_DATA } from '../../../extension/agent/protocol';
-import { formatRequest } from '../../../extension/providers/v86/format-request';
 import { SandpiperError } from '../../../extension/sandbox/errors';
 import { scanned, texts, write } from '../../support/files-suite';
 import { cuts, split } from '../../support/split';
@@ -56,24 +55,16 @@ describe('greeting', () => {
     expect(files.patches).toBe(revision === 2);
   });
 
-  it('carries the clock, a fresh seed, the disk and the host name', async () => {
+  it('carries the clock, a fresh seed and the host name, and asks no older machine to format its disk', async () => {
     const before = Date.now();
     const [one, two] = [agentByHand(), agentByHand()].map(({ stream, sent }) => {
-      void connectAgent(stream, { hostname: 'box', machineRequest: formatRequest(2 ** 33) });
+      void connectAgent(stream, { hostname: 'box' });
       return sent[0].payload;
     });
     expect(one.readUInt32LE(0)).toBe(1);
     expect(Number(one.readBigUInt64LE(4))).toBeGreaterThanOrEqual(before);
     expect(one.subarray(12, 44)).not.toEqual(two.subarray(12, 44));
-    expect(one.subarray(44).toString('hex')).toBe('01' + '0000000002000000' + '03000000626f78' + '02000000');
-  });
-
-  it('asks nothing of a machine by default', () => {
-    const { stream, sent } = agentByHand();
-    void connectAgent(stream, { hostname: 'box' });
-    expect(sent[0].payload.subarray(44).toString('hex')).toBe(
-      '00' + '0000000000000000' + '03000000626f78' + '02000000',
-    );
+    expect(one.subarray(44).toString('hex')).toBe('00'.repeat(9) + '03000000626f78' + '02000000');
   });
 
   it.each([

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { createDiskFiles } from '../../../files/disk-files';
 import { createFolderContext } from '../../../host/folder-context/folder-context';
 import { messageOf } from '../../../sandbox/errors';
+import type { Files } from '../../../sandbox/files';
 import {
   describeSyncing,
   type HaltAnswer,
@@ -30,6 +31,8 @@ export class SyncedFolder implements SandboxPart {
   private failure?: string;
   /** The session that is waiting for the stored state to open. */
   private unconnected?: SandboxSession;
+  /** How many changes went in before the sandbox ran. The boot's own sync reports them. */
+  private prefilled = 0;
 
   constructor(
     private readonly sandbox: Sandbox,
@@ -71,12 +74,25 @@ export class SyncedFolder implements SandboxPart {
     };
   }
 
+  async prefill(files: Files, task: Task): Promise<void> {
+    const { transport, disabledCapabilities } = this.sandbox.record;
+    // A shell gives other stamps, so it would have to read every file again.
+    if (transport === 'base64' || disabledCapabilities.some((name) => name.startsWith('nativeSync'))) return;
+    const engine = await this.engine();
+    task.progress('Syncing');
+    const filling = engine.prefill(files, task.signal);
+    this.prefilled = await withProgress(task, () => describeSyncing(engine.status), filling);
+  }
+
   async sync(task: Task, answer?: HaltAnswer): Promise<SyncReport> {
     const engine = await this.engine();
     task.progress('Syncing');
     // Its pass may wait behind a long one that began by itself, and a cancel must not.
     const syncing = untilAborted(engine.sync({ answer, signal: task.signal }), task.signal);
-    return withProgress(task, () => describeSyncing(engine.status), syncing);
+    const report = await withProgress(task, () => describeSyncing(engine.status), syncing);
+    report.toSandbox += this.prefilled;
+    this.prefilled = 0;
+    return report;
   }
 
   async willDisconnect(): Promise<void> {

@@ -55,7 +55,13 @@ async function create(lock: Lock, task: Task, make: Provider['create']): Promise
     await wake(lock, task);
     return sandbox.update(() => ({ phase: 'ready' }));
   }
-  const id = await make(sandbox.ref, sandbox.operation(task));
+  const operation = sandbox.operation(task);
+  const id = await make(sandbox.ref, {
+    ...operation,
+    prefill: async (files) => {
+      for (const part of sandbox.parts) await part.prefill?.(files, operation);
+    },
+  });
   await sandbox.update(() => ({ id, phase: 'ready' }));
   task.signal.throwIfAborted();
   lock.step({ type: 'created' });

@@ -2,8 +2,8 @@ import { Duplex } from 'node:stream';
 import { pack } from 'msgpackr';
 import { expect, test } from 'vitest';
 import type { Image } from '../../../../extension/providers/v86/images';
-import { NewDisk } from '../../../../extension/providers/v86/new-disk';
 import { RemoteMachine } from '../../../../extension/providers/v86/remote-machine';
+import { BLANK_DISK } from '../../../../extension/providers/v86/snapshots';
 
 async function afterReceiving(message: Uint8Array) {
   const channel = new Duplex({ objectMode: true, read() {}, write: (_message, _encoding, done) => done() });
@@ -12,7 +12,7 @@ async function afterReceiving(message: Uint8Array) {
     host: { channel, loss: 'its tab was closed' },
     image: {} as Image,
     model: { imageId: '', memoryMB: 128, networkCard: false },
-    disk: new NewDisk(),
+    disk: BLANK_DISK,
     log: (line) => log.push(line),
   });
   channel.push(message);
