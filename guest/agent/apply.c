@@ -8,6 +8,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "content.h"
 #include "entry.h"
 #include "files.h"
 #include "rename.h"
@@ -17,9 +18,6 @@
 
 /* More would overrun a thread's stack. */
 #define MAX_DEPTH 900
-/* In place of a chunk's length. */
-#define RANGE UINT32_MAX
-#define COPY_SIZE (1 << 17)
 
 enum {
   OP_WRITE = 1, OP_LINK, OP_MKDIR, OP_REMOVE, OP_RMDIR, OP_MOVE,
@@ -148,65 +146,6 @@ static void tell_watchers(Change *change) {
   change->result.racy = true;
 }
 
-typedef struct {
-  uint64_t offset, length;
-  bool has_sums;
-  /* Of the words, and of those sums. */
-  uint32_t sums[2];
-} Range;
-
-static Range take_range(Reader *requests) {
-  Range range = {0};
-  range.offset = take_u64(requests);
-  range.length = take_u64(requests);
-  range.has_sums = take_u8(requests);
-  for (size_t i = 0; range.has_sums && i < COUNT(range.sums); i++) range.sums[i] = take_u32(requests);
-  return range;
-}
-
-static Problem copy_range(const Job *job, int fd, int basis, Range range) {
-  uint32_t *words = allocate(MIN(range.length + 1, COPY_SIZE)), first = 0, second = 0;
-  Problem problem = NO_PROBLEM;
-  for (uint64_t done = 0; !problem && done < range.length; done += COPY_SIZE) {
-    ssize_t size = MIN(range.length - done, COPY_SIZE);
-    if (job->cancelled || pread(basis, words, size, range.offset + done) != size) problem = PROBLEM_FAILED;
-    else if (!write_all(fd, words, size)) problem = problem_from_errno();
-    for (ssize_t i = 0; range.has_sums && i < size / 4; i++) second += first += words[i];
-  }
-  free(words);
-  return !problem && range.has_sums && (first != range.sums[0] || second != range.sums[1]) ? PROBLEM_FAILED : problem;
-}
-
-/* Always takes the whole content off the stream. After a problem, it only drops it. Any trouble with the basis is
-   "failed", since another problem would be taken for the target's. */
-static Problem copy_content(Change *change, int fd, Problem problem) {
-  Reader *requests = &change->job->requests;
-  int basis = -1;
-  Entry entry;
-  if (!problem && change->basis_stamp &&
-      (open_file(&change->basis_parent, change->other, &basis, &entry) || !entry_has_stamp(&entry, change->basis_stamp))) {
-    problem = PROBLEM_FAILED;
-  }
-  uint64_t total = 0;
-  for (uint64_t size; (size = take_u32(requests)) > 0; total += size) {
-    if (size == RANGE) {
-      Range range = take_range(requests);
-      size = range.length;
-      if (!problem) problem = copy_range(change->job, fd, basis, range);
-    } else {
-      const uint8_t *chunk = take_bytes(requests, size);
-      if (chunk && !problem && !write_all(fd, chunk, size)) problem = problem_from_errno();
-    }
-  }
-  if (!problem && basis >= 0 && !(entry_examine(&entry, basis, "") && entry_has_stamp(&entry, change->basis_stamp))) {
-    problem = PROBLEM_FAILED;
-  }
-  close_once(&basis);
-  Problem senders_problem = take_u8(requests);
-  if (problem || senders_problem) return problem ? problem : senders_problem;
-  return requests->broken || change->job->cancelled || total != change->size ? PROBLEM_FAILED : NO_PROBLEM;
-}
-
 /* No later write can give the file this time, so its stamp can be trusted at once. */
 static struct timespec just_before_now(void) {
   struct timespec time = file_clock();
@@ -222,7 +161,8 @@ static Problem write_file(Change *change, Problem problem) {
                              : openat(change->staging, change->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     problem = problem_of(fd);
   }
-  problem = copy_content(change, fd, problem);
+  Basis basis = {&change->basis_parent, change->other, change->basis_stamp};
+  problem = copy_content(change->job, basis, change->size, fd, problem);
   struct timespec mtime = change->mtime_ms ? (struct timespec){.tv_sec = change->mtime_ms / 1000} : just_before_now();
   change->has_spare = false;
   if (!problem) problem = problem_of(futimens(fd, (struct timespec[]){mtime, mtime}));
