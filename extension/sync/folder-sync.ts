@@ -106,14 +106,17 @@ export class FolderSync {
 
   /**
    * Before the first `connect`: one pass into an empty workspace, and no second one, so it need only take what is new.
-   * Whatever fails or changes meanwhile is left to the passes that follow. Returns how many changes went in.
+   * A file that fails or changes meanwhile is left to the passes that follow. Returns how many changes went in.
    */
   async prefill(workspace: Files, signal: AbortSignal): Promise<number> {
+    const { state } = this.runner.reconciler;
     const session = this.openSession(workspace, { concurrent: true, watch: false });
     try {
       await this.runner.pass(session, { everything: SIDES, signal });
+      // The sandbox has not shown these files yet. If it lacks one, that halts sync, and deletes nothing here.
+      state.halted = state.entries.size > 0;
       await this.runner.committer.now(session);
-      return this.runner.reconciler.state.entries.size;
+      return state.entries.size;
     } finally {
       await this.closeSession(session);
     }

@@ -1,5 +1,14 @@
 // A new machine's disk is written on this computer, with the user's folder in it.
-import { chmodSync, mkdirSync, readFileSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Sandpiper } from '../support/cli';
@@ -69,4 +78,19 @@ test('a boot counts what went in beforehand, reads none of it again, and syncs o
   expect(readFileSync(path.join(folder, 'link'), 'utf8')).toBe('new\n');
   expect(await sandpiper.sh(name, 'cat .gitignore')).toBe('out\nmore\n');
   expect(await call.sync(name)).toMatchObject({ toSandbox: 0, toLocal: 0, pending: [] });
+});
+
+test('a cancel while the folder is copied leaves nothing, and starts no machine for a command that waited', async () => {
+  const folder = temporaryFolder({ large: '' });
+  truncateSync(path.join(folder, 'large'), 2 ** 30);
+  const sandpiper = Sandpiper.forTest().warmed();
+  const { call } = await sandpiper.connect();
+  const booting = sandpiper.start(['boot', '--provider', 'v86', '--name', 'vm', '--sync', folder]);
+  await expect.poll(async () => (await call.state()).sandboxes[0]?.sync.status.phase).toBe('syncing');
+  const waiting = call.sync('vm').catch((error) => error.message);
+  await call.state();
+  booting.child.kill('SIGINT');
+  expect(await booting.result).toMatchObject({ code: 130 });
+  expect(await waiting).toBe('vm did not boot.');
+  expect([await sandpiper.json(['ls']), readdirSync(folder)]).toEqual([[], ['large']]);
 });

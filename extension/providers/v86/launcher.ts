@@ -73,7 +73,9 @@ export class Launcher {
       loading.catch(() => {});
       // A machine that ends takes its disk away, and its own reason is the better one.
       if (!record.formatted)
-        await format(new NewDisk(disk, diskBytes), operation).finally(() => machine.ended.throwIfAborted());
+        await fillAndFlush(new NewDisk(disk, diskBytes), operation).finally(() =>
+          machine.ended.throwIfAborted(),
+        );
       await untilCancelled(loading, signal);
       if (saved.state === 'damaged' || saved.state === 'foreign') {
         log(
@@ -130,7 +132,7 @@ export class Launcher {
   }
 }
 
-async function format(disk: NewDisk, { prefill }: Creation): Promise<void> {
+async function fillAndFlush(disk: NewDisk, { prefill }: Creation): Promise<void> {
   await prefill?.(disk);
   await disk.flush();
 }

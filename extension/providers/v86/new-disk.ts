@@ -23,7 +23,7 @@ import type { Store } from './machine/relayed-drive';
 const AGE_SECONDS = 3;
 
 export class NewDisk implements Files {
-  /** There is no basis yet, but the machine will take one. So sync should learn what it needs for that. */
+  /** The machine will, so sync must store the signatures of the large files that it writes here. */
   readonly patches = true;
   readonly #writer: Ext4Writer;
   readonly #workspace: Folder;
@@ -48,6 +48,7 @@ export class NewDisk implements Files {
       .map((found) => ('problem' in found ? found : entryOf(found)));
   }
 
+  /** A pass into an empty workspace has nothing to read there. */
   async *read(paths: readonly string[]): AsyncGenerator<Trouble> {
     yield* paths.map(() => ({ problem: 'failed' as const }));
   }

@@ -14,7 +14,7 @@ const MachineRecord = z.object({
   memoryMB: z.int().positive(),
   networkCard: z.boolean(),
   diskBytes: z.int().positive(),
-  /** Until this is set, the disk holds nothing of the user's and may be made anew. */
+  /** Until this is set, no program has run on the disk, and it may be made anew. */
   formatted: z.boolean(),
 });
 export type MachineRecord = z.infer<typeof MachineRecord>;

@@ -68,7 +68,7 @@ export class Runner {
     const error = this.error ?? (failed && `"${printable(failed.path)}" ${failed.reason}.`);
     const conflicts = unresolved.pending.filter(({ kind }) => kind === 'conflict').length;
     let phase: SyncStatus['phase'] = 'idle';
-    if (!session) phase = 'offline';
+    if (!session) phase = this.isBusy ? 'syncing' : 'offline';
     else if (halt && !this.error) phase = 'halted';
     else if (error && !progress) phase = 'failed';
     else if (this.isBusy) phase = 'syncing';

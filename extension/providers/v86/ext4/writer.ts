@@ -18,7 +18,7 @@ import {
 } from './layout';
 import { SEED_BYTES } from './name-hash';
 
-/** Linux needs some to start. It has the end of group 0 for blocks. */
+/** Linux makes a few folders as it starts. It finds blocks for them in group 0, which holds none of our data. */
 const SPARE_INODES = 1024;
 /** More than the longest name takes of its folder, with its share of the index. */
 const BLOCKS_PER_NAME = 1 / 4;

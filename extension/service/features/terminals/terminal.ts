@@ -273,7 +273,7 @@ export class Terminal {
       this.notice('The earlier shell has ended. This is a new one.', { always: true });
     }
     if (!record.isolated) this.notice(`This sandbox is not isolated: ${record.isolation}`);
-    if (firstBoot && record.sync) this.notice('Your folder is still being copied in.');
+    if (firstBoot && record.sync) this.notice('The first sync of your folder has not ended yet.');
     this.hadShell = true;
     this.state = { ...this.state, shell: { id: process.id, pid: process.pid } };
     return process;

@@ -14,6 +14,9 @@ export async function wake(lock: Lock, task: Task): Promise<SandboxSession> {
   const { sandbox } = lock;
   task.signal.throwIfAborted();
   if (sandbox.gone) throw new SandpiperError('not-found', `${sandbox.name} has been destroyed.`);
+  // Its creation held the lock before us, and failed. What is left of it is about to be discarded.
+  if (sandbox.record.phase === 'creating' && !sandbox.record.adopted)
+    throw new SandpiperError('not-found', `${sandbox.name} did not boot.`);
   if (sandbox.openSession) return sandbox.openSession;
   await disconnect(lock);
 
