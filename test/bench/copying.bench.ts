@@ -60,7 +60,9 @@ test('first sync on local', async () => {
 
 test('first sync on v86', async () => {
   const tree = makeTree(FILES);
-  const client = await Sandpiper.forTest().connect();
+  const sandpiper = Sandpiper.forTest();
+  const client = await sandpiper.connect();
+  const reading = { first: [], again: [] };
   async function boot(folder: string, files: number) {
     flushDisks();
     const milliseconds = await timed(async () => {
@@ -72,6 +74,8 @@ test('first sync on v86', async () => {
       expect(sync.failed).toEqual([]);
       expect(sync.toSandbox).toBeGreaterThanOrEqual(files);
     });
+    for (const samples of files > 0 ? [reading.first, reading.again] : [])
+      samples.push(await timed(() => sandpiper.sh('vm', '! grep -rq "not in any file" .')));
     await client.call.destroy('vm', { force: true });
     return milliseconds;
   }
@@ -90,6 +94,11 @@ test('first sync on v86', async () => {
   });
   const added = first.full.map((milliseconds, round) => milliseconds - first.empty[round]);
   record({ work: 'First sync, `v86`: the difference of those two', samples: added, peer, atMost: 2 });
+  record({
+    work: 'The first `grep` through all of them after that boot',
+    samples: reading.first,
+    peer: { name: 'the second', samples: reading.again },
+  });
   record({ work: 'The same files, into a machine that runs already', samples: first.running, peer });
 });
 
