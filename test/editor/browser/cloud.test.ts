@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { startE2bServer } from '../../support/e2b/server';
 import { readFiles } from '../../support/folders';
 import { useVSCode } from '../../support/vscode';
+import { retry } from '../../support/vscode/waiting';
 
 let server;
 beforeAll(async () => (server = await startE2bServer()));
@@ -54,10 +55,13 @@ it('boots, syncs, mounts and destroys with the stored key', async () => {
     .toContainEqual(expect.stringMatching(/^project running · e2b · \d+ min left/));
 
   await window.reloadedBy(() => window.runCommand('Sandpiper: Mount Workspace'));
-  await window.explorer.expand('project (sandbox)');
   // The local folder has a file of this name too, so this is the first one below the mount.
   const row = (text) => `[role=treeitem]:has-text("${text}")`;
-  await window.page.locator(`.explorer-folders-view ${row('(sandbox)')} ~ ${row('loud.txt')}`).click();
+  await retry(async (limit) => {
+    await window.explorer.expand('project (sandbox)', limit);
+    await window.page.locator(`.explorer-folders-view ${row('(sandbox)')} ~ ${row('loud.txt')}`).click(limit);
+    await editor.activeTab('loud.txt').waitFor(limit);
+  });
   await editor.waitFor('FROM HOME');
   expect(await editor.uri()).toBe('sandpiper://project/loud.txt');
   await editor.replaceText('through the mount\n');

@@ -22,14 +22,15 @@ export class Tree {
     return texts.map((text) => text.trim());
   }
 
-  click(label: Text) {
-    return this.item(label).locator('.label-name, .name').first().click();
+  click(label: Text, limit = {}) {
+    return this.item(label).locator('.label-name, .name').first().click(limit);
   }
 
-  async expand(label: Text) {
+  /** If VS Code expands it between the look and the click, as it does a new root, the click collapses it again. */
+  async expand(label: Text, limit = {}) {
     const item = this.item(label);
-    if ((await item.getAttribute('aria-expanded')) !== 'true')
-      await item.locator('.monaco-tl-twistie').click();
+    if ((await item.getAttribute('aria-expanded', limit)) !== 'true')
+      await item.locator('.monaco-tl-twistie').click(limit);
   }
 
   /** Clicks an inline action, by the start of its title. */

@@ -73,11 +73,11 @@ export class Window {
   /** Opens a file through the Explorer, by the names that lead to it. */
   async openFile(...names: string[]) {
     await this.showView('Explorer');
-    for (const folder of names.slice(0, -1)) await this.explorer.expand(folder);
     const file = names.at(-1)!;
     // A file that sync adds or replaces can move the row away between the aim and the click.
     await retry(async (limit) => {
-      await this.explorer.click(file);
+      for (const folder of names.slice(0, -1)) await this.explorer.expand(folder, limit);
+      await this.explorer.click(file, limit);
       await this.editor.activeTab(file).waitFor(limit);
     });
   }
