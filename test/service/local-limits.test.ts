@@ -49,9 +49,13 @@ describe.each([
     expect(await log()).toContain('went over its limit of 200 processes');
     await expect.poll(sleepers).toBe(0);
 
+    const verdicts = async () => (await log()).match(/went over its limit/g).length;
+    const before = await verdicts();
     await exec('bash', '-c', 'for i in $(seq 260); do setsid sleep 100 > /dev/null 2>&1 & done');
+    await expect.poll(verdicts).toBeGreaterThan(before);
     await expect.poll(sleepers).toBeLessThan(200);
-    await sandpiper.sh('box', 'kill $(pgrep -f "^sleep 100") || true');
+    // So near the limit, this command is the newest, and may be ended too.
+    await expect.poll(() => exec('pkill', '-f', '^sleep 100').then(sleepers)).toBe(0);
 
     const threads =
       'import _thread, time\nfor _ in range(250): _thread.start_new_thread(time.sleep, (100,))\ntime.sleep(100)';
