@@ -16,6 +16,8 @@ export function askChecked({ title, prompt = '', value = '', check }: CheckedInp
     title: plain(title),
     prompt: plain(prompt),
     value,
+    // People leave the box to look up what it asks for.
+    ignoreFocusOut: true,
   });
   return new Promise<string>((resolve, reject) => {
     async function accept(text: string) {

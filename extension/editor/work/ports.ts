@@ -58,6 +58,7 @@ export function portCommands(connection: ServiceConnection): Commands {
 async function askForPort(name: string): Promise<number> {
   const typed = await vscode.window.showInputBox({
     title: `The port of ${name} to open`,
+    ignoreFocusOut: true,
     validateInput: (text) =>
       /^[1-9]\d*$/.test(text.trim()) && Number(text) <= 65535 ? undefined : 'A port is from 1 to 65535.',
   });

@@ -51,6 +51,7 @@ it('opens a private repository in a sandbox that can reach only its host, and ke
   const host = await startGitServer(served, 'token-1');
 
   await window.runCommand('Sandpiper: Open Repository in Sandbox');
+  await window.quickInput.keepsTextWhileAway("The repository's URL", 'http://half');
   await window.quickInput.answer("The repository's URL", served);
   await window.quickInput.answer('Give the URL of a repository', `http://${host}/theirs`);
   await window.reloadedBy(() => window.quickInput.answer('asks for a login', 'token-1'));

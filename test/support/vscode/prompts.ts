@@ -1,4 +1,5 @@
 import type { Page } from 'playwright-core';
+import { expect } from 'vitest';
 import { exactly, retry, type Text } from './waiting';
 
 /** After this long, a notification is looked for behind the bell. */
@@ -35,6 +36,17 @@ export class QuickInput {
     await this.widget.filter({ hasText: prompt }).waitFor();
     await this.input.fill(text);
     await this.input.press('Enter');
+  }
+
+  /** Types into the input box and leaves it, as someone does who looks the rest up. */
+  async keepsTextWhileAway(prompt: Text, text: string) {
+    await this.widget.filter({ hasText: prompt }).waitFor();
+    await this.input.fill(text);
+    await this.page.locator('.activitybar [role=tab]').first().focus();
+    // VS Code closes a box in a timer that the blur has set.
+    await this.page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
+    expect(await this.input.isVisible()).toBe(true);
+    expect(await this.input.inputValue()).toBe(text);
   }
 
   cancel() {
