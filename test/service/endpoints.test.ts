@@ -58,12 +58,11 @@ describe.each([
     await sandpiper.ok(['boot', '--provider', provider, '--name', 'box'], { env: ours.environment });
     await sandpiper.killService();
 
-    ours.requests.length = 0;
     const env = { ...other.environment, [keyVariable]: `${ours.key}0` };
     const { stderr } = await sandpiper.run(['exec', 'box', '--', 'true'], { env });
     expect(stderr).toContain(`The ${keyVariable} at hand was given for another server`);
-    expect(ours.requests).toEqual([]);
     expect(await runs({ ...env, [keyVariable]: ours.key })).toBe(true);
+    expect([...ours.keysSeen]).toEqual([ours.key]);
     expect(other.requests).toEqual([]);
   });
 

@@ -57,11 +57,13 @@ export async function startDaytonaServer(given: Partial<Conditions> = {}) {
         : ([...offered].find((name) => name.startsWith('X-Daytona-SDK-Version~')) ?? false),
   });
   const requests: string[] = [];
+  const keysSeen = new Set<unknown>();
   const sdkVersions = new Set<unknown>();
   const troubles = new Map<RegExp, Required<Trouble>>();
 
   function admit({ method, url, headers }: IncomingMessage) {
     requests.push(`${method} ${url}`);
+    if (headers.authorization) keysSeen.add(headers.authorization.replace('Bearer ', ''));
     sdkVersions.add(headers['x-daytona-sdk-version']);
     const { pathname, searchParams: query } = new URL(url!, origin);
     const [, id, path] = /^\/(?:api|toolbox\/([^/]+))(\/.*)$/.exec(pathname) ?? [];
@@ -126,6 +128,7 @@ export async function startDaytonaServer(given: Partial<Conditions> = {}) {
     conditions,
     /** "METHOD /path?query" of every request so far. */
     requests,
+    keysSeen,
     sdkVersions,
     plane,
     /** Makes the requests that match fail. */

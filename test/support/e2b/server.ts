@@ -52,6 +52,7 @@ export async function startE2bServer(given: Partial<Conditions> = {}) {
   const key = `e2b_${randomBytes(20).toString('hex')}`;
   const plane = new ControlPlane(conditions);
   const requests: string[] = [];
+  const keysSeen = new Set<unknown>();
   const faults: Fault[] = [];
   let seed = 1;
 
@@ -72,6 +73,7 @@ export async function startE2bServer(given: Partial<Conditions> = {}) {
     const url = new URL(response.req.url!, 'http://127.0.0.1');
     const name = `${response.req.method} ${url.pathname}`;
     requests.push(name);
+    if (response.req.headers['x-api-key']) keysSeen.add(response.req.headers['x-api-key']);
     seed = (seed * 48271) % 0x7fffffff;
     const wait = conditions.latencyMs + (seed % (conditions.jitterMs + 1));
     if (wait) await delay(wait);
@@ -101,6 +103,7 @@ export async function startE2bServer(given: Partial<Conditions> = {}) {
     conditions,
     /** "METHOD /path" of every request so far. */
     requests,
+    keysSeen,
     machines: () => plane.machines,
     snapshots: plane.snapshots,
     /** A sandbox that somebody else made. */
