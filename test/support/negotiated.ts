@@ -11,9 +11,10 @@ export async function negotiated({
   without = [],
   alter = (_sandbox) => {},
   tools = 'host',
+  standIns = {},
   ...request
 } = {}) {
-  const shell = shellSandbox({ tools });
+  const shell = shellSandbox({ tools, standIns });
   const sandbox = {
     ...shell,
     files: createDiskFiles(shell.root),

@@ -13,6 +13,12 @@ import { temporaryFolder } from './folders';
 
 const NOBODY = 65534;
 
+/** Stands in for an `rm -rf` on a busy machine: whatever still writes to a folder has time to fill it again. */
+export const SLOW_RM = `
+[ "$1" = -rf ] || exec rm "$@"
+shift
+for folder; do [ ! -e "$folder" ] || { find "$folder" -mindepth 1 -delete; sleep 0.3; rmdir "$folder"; }; done`;
+
 export interface ShellSandboxOptions {
   /** `busybox` puts nothing else on the PATH. */
   tools?: 'host' | 'busybox';

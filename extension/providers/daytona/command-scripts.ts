@@ -1,5 +1,6 @@
 // Daytona answers a command only at its end, with one text for both streams, and gives no pid. So a supervisor
 // runs each program apart from the request, and keeps its output and its exit code in a folder.
+import { REMOVE_IN_USE } from '../../files/shell/remove-in-use';
 import { quote } from '../../files/shell/syntax';
 
 export const ANSWER_MARK = 'sandpiper-command:';
@@ -52,4 +53,4 @@ for d in "$1"/*/; do
   read -r supervisor < "$d/supervisor" && read -r pid < "$d/pid" && [ ! -s "$d/code" ] && [ "$pid" -gt 1 ] &&
     grep -qF -e "\${d%/}" "/proc/$supervisor/cmdline" && kill -KILL "-$pid"
 done 2>/dev/null
-rm -rf "$1"`;
+${REMOVE_IN_USE}`;

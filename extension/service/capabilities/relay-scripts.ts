@@ -1,5 +1,6 @@
 // A relayed stream is a named pipe in a private folder. A helper cuts it into numbered files, or joins it from
 // them, and STREAM.end follows the last. Only a few files may wait, which is what holds a flood back.
+// Helpers use whole paths, so that they can add nothing once the folder is renamed for its removal.
 
 export const PREPARE = 'mkdir -m 700 "$1" && mkfifo "$1/in" "$1/out" "$1/err"';
 
@@ -7,25 +8,25 @@ export const PREPARE = 'mkdir -m 700 "$1" && mkfifo "$1/in" "$1/out" "$1/err"';
 export const LAUNCH = `
 relay_folder=$1
 relay_nap() { sleep 0.05 || sleep 1; }
-relay_helper() { ( (trap '' HUP INT QUIT TERM; cd "$relay_folder" && n=0 && "$@") </dev/null >/dev/null 2>&1 & ); }
+relay_helper() { ( (trap '' HUP INT QUIT TERM; cd / && n=0 && $1 "$relay_folder/$2") </dev/null >/dev/null 2>&1 & ); }
 relay_feed() {
-  exec > in
-  while [ -p in ] && kill -0 $$; do
-    if [ -e in.$n ]; then cat in.$n && rm in.$n || exit; n=$((n + 1))
-    elif [ -e in.end ] && [ ! -e in.$n ]; then exit
+  exec > "$1"
+  while [ -p "$1" ] && kill -0 $$; do
+    if [ -e "$1.$n" ]; then cat "$1.$n" && rm "$1.$n" || exit; n=$((n + 1))
+    elif [ -e "$1.end" ] && [ ! -e "$1.$n" ]; then exit
     else relay_nap
     fi
   done
 }
 relay_pump() {
-  exec < $1
-  while dd bs=65536 count=1 > $1.new && [ -s $1.new ] && mv $1.new $1.$n; do
+  exec < "$1"
+  while dd bs=65536 count=1 > "$1.new" && [ -s "$1.new" ] && mv "$1.new" "$1.$n"; do
     n=$((n + 1))
-    while [ -e $1.$((n - 48)) ]; do relay_nap; done
+    while [ -e "$1.$((n - 48))" ]; do relay_nap; done
   done
-  true > $1.end
+  true > "$1.end"
 }
-if $2; then relay_helper relay_feed; exec < "$1/in"; fi
+if $2; then relay_helper relay_feed in; exec < "$1/in"; fi
 if $3; then relay_helper relay_pump out; relay_helper relay_pump err; exec > "$1/out" 2> "$1/err"; fi
 shift 3
 exec "$@"`;

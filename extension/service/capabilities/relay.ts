@@ -2,6 +2,7 @@ import { PassThrough, type Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { temporaryName } from '../../files/names';
+import { REMOVE_IN_USE } from '../../files/shell/remove-in-use';
 import { FileError, messageOf } from '../../sandbox/errors';
 import { type Files, isTrouble } from '../../sandbox/files';
 import type { ProcessEnd, SandboxProcess, SpawnRequest } from '../../sandbox/process';
@@ -117,7 +118,7 @@ export class Relay {
   clean(): Promise<void> {
     this.stop.abort();
     return (this.cleaning ??= this.setup.control
-      .run(['rm', '-rf', this.folder])
+      .run(['sh', '-c', REMOVE_IN_USE, 'sh', this.folder])
       .then(this.onDidClean, this.onDidClean));
   }
 

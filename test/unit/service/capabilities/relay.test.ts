@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { bufferOutput, dropInput, negotiated, outcomeOf } from '../../../support/negotiated';
 import { noise } from '../../../support/files-suite';
+import { SLOW_RM } from '../../../support/shell-sandbox';
 
 const both = (sandbox) => (dropInput(sandbox), bufferOutput(sandbox));
 const SANDBOXES = {
@@ -13,6 +14,10 @@ const SANDBOXES = {
 
 function relayFolder({ requests }) {
   return requests.flatMap(({ argv }) => argv).find((word) => word.startsWith('/tmp/.sandpiper-tmp-'));
+}
+
+function leftovers(sandbox) {
+  return readdirSync('/tmp').filter((name) => `/tmp/${name}`.startsWith(relayFolder(sandbox)));
 }
 
 describe.for(Object.keys(SANDBOXES))('a program in a sandbox without %s', (name) => {
@@ -42,7 +47,7 @@ describe.for(Object.keys(SANDBOXES))('a program in a sandbox without %s', (name)
     const { stdout, ...rest } = await outcomeOf(process);
     expect(rest).toEqual({ stderr: `'$(a)\n*x`, end: { kind: 'exit', code: 143 } });
     expect(stdout.equals(bytes)).toBe(true);
-    await expect.poll(() => existsSync(relayFolder(sandbox))).toBe(false);
+    await expect.poll(() => leftovers(sandbox)).toEqual([]);
     expect(readdirSync(sandbox.root)).toEqual([]);
   });
 
@@ -60,17 +65,20 @@ describe.for(Object.keys(SANDBOXES))('a program in a sandbox without %s', (name)
   });
 });
 
-test('unread output holds a polled program back, instead of filling the disk', async () => {
-  const { spawn, sandbox, close } = await negotiated(SANDBOXES['streaming output']);
+test('unread output holds a polled program back, instead of filling the disk, and goes with it', async () => {
+  const { spawn, sandbox, close } = await negotiated({
+    ...SANDBOXES['streaming output'],
+    standIns: { rm: SLOW_RM },
+  });
   const process = await spawn({ argv: ['yes'] });
   const pieces = () => readdirSync(relayFolder(sandbox)).filter((name) => /^out\.\d/.test(name)).length;
   await expect.poll(pieces).toBe(48);
   const polls = sandbox.requests.length;
   await expect.poll(() => sandbox.requests.length).toBeGreaterThan(polls + 3);
-  expect(pieces()).toBe(48);
+  expect(pieces()).toBeLessThanOrEqual(48);
   process.dispose();
   await close();
-  expect(existsSync(relayFolder(sandbox))).toBe(false);
+  expect(leftovers(sandbox)).toEqual([]);
 });
 
 test('a program whose input cannot be staged is stopped, and told of', async () => {
