@@ -78,6 +78,11 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
     this.dispose();
   }
 
+  /** Names the tab after its shell, if it has one yet. */
+  showTitle(): void {
+    if (this.sandbox && this.info) this.renamed.fire(terminalTitle(this.sandbox, this.info.number));
+  }
+
   /** The id of the shell behind a closed view, once it is certain whether there is one. */
   async finalId(): Promise<string | undefined> {
     await Promise.allSettled([this.creating]);
@@ -117,9 +122,9 @@ export class ShellTerminal extends Owner implements vscode.Pseudoterminal {
         : client.call.createTerminal(sandbox, windowKey());
     const creating = (async () => (this.info = survived ?? (await create())))();
     this.creating = creating;
-    const { id, number } = await creating;
+    const { id } = await creating;
     if (this.isClosed) return;
-    this.renamed.fire(terminalTitle(sandbox, number));
+    this.showTitle();
 
     const size = this.size;
     const shell = await client.attachTerminal(id, size);

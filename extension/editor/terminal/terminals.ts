@@ -82,10 +82,13 @@ export class Terminals extends Owner {
     return { name, pty, iconPath: new vscode.ThemeIcon('package'), isTransient: true };
   }
 
-  /** VS Code does not open a closed panel for a profile's terminal. */
   private opened(terminal: vscode.Terminal): void {
     const shell = shellOf(terminal);
-    if (shell && this.fromProfile.has(shell)) terminal.show();
+    if (!shell) return;
+    // VS Code does not open a closed panel for a profile's terminal.
+    if (this.fromProfile.has(shell)) terminal.show();
+    // It also puts the first name back when it sees the terminal start, which undoes a quick rename.
+    void terminal.processId.then(() => shell.showTitle());
   }
 
   /** A reload closes every terminal too, and must end no shell. */

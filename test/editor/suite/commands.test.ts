@@ -69,6 +69,13 @@ describe('the commands', () => {
       assert.equal(readFileSync(local('precious.txt'), 'utf8'), 'precious');
     });
 
+    it('number each terminal, however soon its shell is there', async () => {
+      for (let number = 2; number <= 9; number++) {
+        await command('openTerminal', 'box');
+        await terminalNamed(`box #${number}`);
+      }
+    });
+
     it('show its diagnostics', async () => {
       await command('showDiagnostics');
       const shown = () => vscode.workspace.textDocuments.filter(({ uri }) => uri.scheme === 'output');
