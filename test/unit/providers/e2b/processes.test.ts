@@ -287,7 +287,7 @@ describe('an idle link', () => {
 
   test('leaves no process of its own behind when it is closed', async () => {
     const { sandbox, machine } = await sandboxForTest();
-    expect(await machine.namespace.shell(countOf('rounds=600'))).not.toBe('0\n');
+    await expect.poll(() => machine.namespace.shell(countOf('rounds=600'))).not.toBe('0\n');
     await sandbox.close();
     await expect.poll(() => machine.namespace.shell(countOf('rounds=600'))).toBe('0\n');
   });
