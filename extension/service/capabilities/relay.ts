@@ -118,7 +118,7 @@ export class Relay {
   clean(): Promise<void> {
     this.stop.abort();
     return (this.cleaning ??= this.setup.control
-      .run(['sh', '-c', REMOVE_IN_USE, 'sh', this.folder])
+      .script('clean up after a command', REMOVE_IN_USE, this.folder)
       .then(this.onDidClean, this.onDidClean));
   }
 
