@@ -75,7 +75,7 @@ test('unread output holds a polled program back, instead of filling the disk, an
   await expect.poll(pieces).toBe(48);
   const polls = sandbox.requests.length;
   await expect.poll(() => sandbox.requests.length).toBeGreaterThan(polls + 3);
-  expect(pieces()).toBeLessThanOrEqual(48);
+  expect(pieces()).toBe(48);
   process.dispose();
   await close();
   expect(leftovers(sandbox)).toEqual([]);
