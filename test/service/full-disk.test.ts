@@ -9,6 +9,13 @@ const PRELUDE = `
 sandpiper() { "$NODE" "$CLI" "$@"; }
 fill() { cat /dev/zero >> "$1" 2>/dev/null || true; }
 stop() { sandpiper service stop >/dev/null; }
+# Whether the log was saved before the disk filled is chance, so each file's size is set here.
+spareOnly() (
+  cd "$SANDPIPER_HOME"
+  for file in run/reserve run/claim-1.json service.log; do [ $file = "$1" ] || : > $file; done
+  [ -z "$1" ] || [ -s "$1" ] || echo text > "$1"
+  fill "$big"
+)
 sandpiper boot --provider local -o isolate=false --name box >/dev/null 2>&1
 sandpiper exec box -- sh -c 'cat /dev/zero > ~/big' 2>/dev/null || true
 big=$(find "$SANDPIPER_HOME" -name big)
@@ -45,10 +52,10 @@ test.each([
     'by a new service',
     'stop; fill "$big"; sandpiper ls >/dev/null; stop; fill "$big"; sandpiper destroy box --force',
   ],
-  [
-    'by the first service of a new version, which finds no reserve and has no room for its copy',
-    'stop; rm -r "$SANDPIPER_HOME"/bundles/* "$SANDPIPER_HOME/run/reserve"; fill "$big"; sandpiper destroy box --force',
-  ],
+  ...['run/reserve', 'run/claim-1.json', 'service.log'].map((file) => [
+    `by the first service of a new version, which has no room for its copy and only ${file} to give up`,
+    `stop; rm -r "$SANDPIPER_HOME"/bundles/*; spareOnly ${file}; sandpiper destroy box --force`,
+  ]),
 ])('a sandbox that has filled the disk is destroyed %s', async (_, script) => {
   expect(await onFullDisk(`${script}\nsandpiper destroy box --yes`)).toMatch(
     /^Destroyed box\n.*gone already\n$/,
@@ -63,7 +70,6 @@ test('on a full disk, a destroy still suspends, lists and continues what runs', 
 });
 
 test('a service that has no room at all to start says so', async () => {
-  const script =
-    'stop; rm "$SANDPIPER_HOME/run/reserve" "$SANDPIPER_HOME/service.log"; fill "$big"; ! sandpiper ls 2>&1';
+  const script = 'stop; spareOnly ""; ! sandpiper ls 2>&1';
   expect(await onFullDisk(script)).toMatch(/could not start. The disk that holds .* is full/);
 });

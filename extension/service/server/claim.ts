@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chmod, link, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
+import { chmod, link, mkdtemp, readdir, rm, truncate, writeFile } from 'node:fs/promises';
 import { connect, type Server } from 'node:net';
 import path from 'node:path';
 import {
@@ -62,6 +62,17 @@ export async function stakeClaim(home: string, claim: Claim): Promise<boolean> {
   } finally {
     await rm(draft, { force: true });
   }
+}
+
+/** Frees the room of the latest claim if its service is gone. The file stays, since it holds the number. */
+export async function emptyDeadClaim(home: string): Promise<void> {
+  const generation = latestGeneration(home);
+  const holder = readClaim(home, generation);
+  if (holder && (await answers(holder))) return;
+  if (holder) await removeSocket(holder);
+  await truncate(claimFile(home, generation)).catch((error: unknown) => {
+    if (!hasCode(error, 'ENOENT')) throw error;
+  });
 }
 
 async function answers({ address }: Claim): Promise<boolean> {

@@ -4,6 +4,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { runFolder } from '../../client/rendezvous';
 import { isDiskFull } from '../../sandbox/errors';
+import { emptyDeadClaim } from './claim';
 
 /** Several blocks of any file system. */
 const RESERVE_BYTES = 256 * 1024;
@@ -16,14 +17,19 @@ export async function keepReserve(home: string): Promise<void> {
   await writeFile(reserveFile(home), randomBytes(RESERVE_BYTES), { mode: 0o600 }).catch(() => undefined);
 }
 
-/** If the disk is full, tries again without the reserve. Earlier versions kept none, so the log goes next. */
+/** If the disk is full, makes room and tries again. What is missed least goes first, and any may be empty. */
 export async function withReserve<T>(home: string, write: () => Promise<T>): Promise<T> {
-  for (const expendable of [reserveFile(home), path.join(home, 'service.log')]) {
+  const waysToMakeRoom = [
+    () => rm(reserveFile(home), { force: true }),
+    () => emptyDeadClaim(home),
+    () => rm(path.join(home, 'service.log'), { force: true }),
+  ];
+  for (const makeRoom of waysToMakeRoom) {
     try {
       return await write();
     } catch (error) {
       if (!isDiskFull(error)) throw error;
-      await rm(expendable, { force: true });
+      await makeRoom();
     }
   }
   return write();
