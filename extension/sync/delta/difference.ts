@@ -63,12 +63,14 @@ export async function* difference(
     return taken;
   }
 
-  function* tellAllBut(reserve: number): Generator<Piece> {
-    while (bytes.length >= BLOCK_BYTES + reserve) {
+  function* tell(hasEnded: boolean): Generator<Piece> {
+    while (bytes.length >= BLOCK_BYTES) {
       const digest =
         position % BLOCK_BYTES === 0 ? fresh.digestOf(position / BLOCK_BYTES) : digestAt(bytes, 0);
       const next = range && (range.offset + range.length) / BLOCK_BYTES;
       const block = blocks.find(digest, next);
+      // A search looks a block ahead. Only it waits for more, since joining what is left to a chunk copies both.
+      if (block === undefined && !hasEnded && bytes.length < 2 * BLOCK_BYTES) return;
       if (range && (block !== next || range.length >= MAX_RANGE_BYTES)) {
         yield range;
         range = undefined;
@@ -87,10 +89,9 @@ export async function* difference(
 
   for await (const chunk of content) {
     bytes = joined(bytes, chunk);
-    // A search looks a block ahead.
-    yield* tellAllBut(BLOCK_BYTES);
+    yield* tell(false);
   }
-  yield* tellAllBut(0);
+  yield* tell(true);
   if (range) yield range;
   if (bytes.length > 0) yield bytes;
 }
