@@ -81,6 +81,8 @@ it('passes nothing to or from the clipboard until it is asked to', async () => {
   await window.page.evaluate(() => navigator.clipboard.writeText('mine €'));
   await keyboard.press('Escape');
   await keyboard.press('Control+v');
+  // Tk takes further keys while it waits for the clipboard, so it could paste what is copied below.
+  await written('events').toContain('pasted');
   await keyboard.type('theirs');
   await keyboard.press('Control+Shift+K');
   await written('events').toContain('copied');
